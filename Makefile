@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := .venv/bin
+export PATH := $(CURDIR)/.tools/node/bin:$(PATH)
+
+.PHONY: demo test lint bench programs
+
+demo: .venv/installed
+	$(BIN)/longrein demo
+
+test: .venv/installed-dev programs
+	$(BIN)/pytest -n auto $(ARGS)
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict
+	$(BIN)/lint-imports
+
+bench: .venv/installed-dev programs
+	$(BIN)/python benchmarks/run.py
+
+# Without npm the tests that need these programs skip, and name them.
+programs: $(if $(shell PATH="$(PATH)" command -v npm),.tools/installed)
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/installed-dev: requirements-dev.txt .venv/installed
+	$(BIN)/python -m pip install --quiet --requirement requirements-dev.txt
+	touch $@
+
+.tools/installed: tests/programs/package.json
+	mkdir -p .tools
+	cp $< .tools/package.json
+	cd .tools && npm install --no-package-lock --no-audit --no-fund
+	touch $@

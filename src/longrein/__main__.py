@@ -1,0 +1,3 @@
+from longrein._cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""The command line: it parses input and shows events, and holds no task logic."""

@@ -1,0 +1,55 @@
+"""`longrein doctor`."""
+
+import sys
+
+import click
+
+from longrein._cli import options
+from longrein._cli.console import Console, print_json
+from longrein._cli.signals import run_until_interrupted
+from longrein._core.serialize import to_json
+from longrein._core.state import state_folder
+from longrein._tasks.health import ToolStatus, examine
+from longrein._version import __version__
+from longrein.agents import AgentStatus
+
+
+@click.command()
+@options.as_json
+def doctor(as_json: bool) -> int:
+    """Check agents, logins and build tools. Exits with 1 if no task could run.
+
+    \b
+    Example:
+      longrein doctor
+    """
+    health = run_until_interrupted(examine(state_folder()))
+    if as_json:
+        print_json({"version": __version__, **to_json(health)})
+        return 0 if health.ok else 1
+    console = Console(sys.stdout)
+    console.line((f"longrein {__version__}", "bold"), f" on Python {health.python}")
+    _show(console, health.state, health.state.path)
+    console.gap()
+    console.line(("Agents", "bold"))
+    for agent in health.agents:
+        _show(console, agent, agent.login)
+    console.gap()
+    console.line(("Build tools", "bold"))
+    for tool in health.tools:
+        _show(console, tool, tool.path)
+    console.gap()
+    console.line(
+        ("Ready.", "green")
+        if health.ok
+        else ("Not ready: a task needs git, a state folder and one working agent.", "red")
+    )
+    return 0 if health.ok else 1
+
+
+def _show(console: Console, status: AgentStatus | ToolStatus, detail: str | None) -> None:
+    console.line(
+        ("  ✓ ", "green") if not status.problem else ("  ✗ ", "red") if status.path else ("  - ", "dim"),
+        f"{status.name:<9}{status.version or '':<10}",
+        status.problem or (detail or "", "dim"),
+    )

@@ -1,0 +1,58 @@
+"""The `longrein` command. A subcommand's module is imported only when it is needed."""
+
+import gc
+import os
+import sys
+from importlib import import_module
+
+import click
+
+from longrein._version import __version__
+
+_COMMANDS = ("run", "verify", "tasks", "trust", "doctor", "demo")
+_INTERRUPTED = 130
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = getattr(import_module(f"longrein._cli.{cmd_name}"), cmd_name)
+        return command
+
+
+@click.group(
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+)
+@click.version_option(__version__, "--version", prog_name="longrein", message="%(prog)s %(version)s")
+def longrein() -> None:
+    """Give a task to any coding agent. Get back a change that was built and tested.
+
+    \b
+    Example:
+      longrein run "fix the rounding bug"
+    """
+
+
+def main() -> None:
+    gc.set_threshold(50_000)  # Start-up makes many objects and no garbage.
+    try:
+        exit_code = longrein.main(prog_name="longrein", standalone_mode=False)
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        exit_code = error.exit_code
+    except (click.Abort, KeyboardInterrupt):
+        exit_code = _INTERRUPTED
+    except Exception as error:
+        from longrein._cli.errors import show_error
+
+        exit_code = show_error(error, sys.argv[1:])
+    try:
+        sys.stdout.flush()
+    except OSError:  # The reader has left, as `head` does.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    gc.freeze()  # Nor is any worth collecting on the way out.
+    sys.exit(exit_code)

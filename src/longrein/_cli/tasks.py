@@ -1,0 +1,178 @@
+"""`longrein tasks`."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from longrein._cli import options
+from longrein._cli.asking import Asker, at_terminal
+from longrein._cli.console import Console, Style, print_json
+from longrein._cli.signals import run_until_interrupted
+from longrein._cli.summary import outcome, show_report
+from longrein._core.errors import UsageError
+from longrein._core.state import state_folder
+from longrein._core.text import listing, one_line, shorten
+from longrein._git.repository import project_of
+from longrein._tasks import changes
+from longrein._tasks.store import Record, Store
+
+_LISTED = 20
+_DIFF_STYLES: dict[str, Style] = {"+": "green", "-": "red", "@": "cyan", "d": "bold"}
+
+_task_id = click.argument("task_id", metavar="[ID]", required=False)
+
+
+@click.group()
+def tasks() -> None:
+    """List, inspect and undo tasks. Without an ID, the project's last task is meant.
+
+    \b
+    Example:
+      longrein tasks diff
+    """
+
+
+@tasks.command("list")
+@click.option("-C", "folder", metavar="DIR", help="Only the tasks of this project.")
+@click.option(
+    "--limit", type=click.IntRange(min=1), metavar="N", help=f"Default: {_LISTED}, or all with --json."
+)
+@options.as_json
+def list_tasks(folder: str | None, limit: int | None, as_json: bool) -> None:
+    """List tasks, newest first.
+
+    \b
+    Example:
+      longrein tasks list -C . --limit 5
+    """
+    project = run_until_interrupted(project_of(folder)) if folder else None
+    with Store(state_folder()) as store:
+        reports = [
+            record.report for record in store.newest(project, limit=limit or (-1 if as_json else _LISTED))
+        ]
+    if as_json:
+        return print_json([report.to_dict() for report in reports])
+    console = Console(sys.stdout)
+    for report in reports:
+        word, style = outcome(report)
+        about = one_line(f"{Path(report.project).name}: {report.prompt[:500]}", max(console.width - 48, 24))
+        when = report.started_at[5:16].replace("T", " ")
+        console.line(
+            f"{report.id}  ",
+            (f"{when}Z  ", "dim"),
+            (f"{'undone' if report.undone else word:<13}", style),
+            f"{report.agent:<9}{about}",
+        )
+    if not reports:
+        console.line('No tasks yet. Start one with `longrein run "…"`.')
+    return None
+
+
+@tasks.command()
+@_task_id
+@options.folder
+@options.as_json
+def show(task_id: str | None, folder: str, as_json: bool) -> None:
+    """Show a task's prompt, answer and report.
+
+    \b
+    Example:
+      longrein tasks show 3fa9
+    """
+    with Store(state_folder()) as store:
+        report = _find(store, task_id, folder).report
+    if as_json:
+        return print_json(report.to_dict())
+    console = Console(sys.stdout)
+    console.line(
+        (report.agent, "bold"), (f" · {report.access} · {report.project} · {report.started_at}", "dim")
+    )
+    console.line(("> ", "dim"), shorten(report.prompt.strip(), 2000))
+    for attempt in report.attempts:
+        console.gap()
+        console.line(attempt.text)
+    for notice in report.notices:
+        console.line(("! ", "yellow"), notice.message)
+    return show_report(console, report)
+
+
+@tasks.command()
+@_task_id
+@options.folder
+@options.as_json
+def diff(task_id: str | None, folder: str, as_json: bool) -> None:
+    """Print what a task changed, as a patch.
+
+    \b
+    Example:
+      longrein tasks diff > change.patch
+    """
+    with Store(state_folder()) as store:
+        record = _find(store, task_id, folder)
+        patch = run_until_interrupted(changes.diff(store, record))
+    if as_json:
+        print_json({"id": record.report.id, "diff": patch.decode(errors="replace")})
+    elif sys.stdout.isatty():
+        console = Console(sys.stdout)
+        for line in patch.decode(errors="replace").split("\n")[:-1]:
+            console.line((line, _DIFF_STYLES.get(line[:1], "plain")))
+    else:
+        sys.stdout.buffer.write(patch)  # Byte for byte, so that `git apply` takes it.
+
+
+@tasks.command()
+@_task_id
+@options.folder
+@click.option(
+    "--unexplained",
+    type=click.Choice(["ask", "restore", "keep"]),
+    default="ask",
+    show_default=True,
+    help="For files that changed during the task though the agent reported no edit.",
+)
+@options.as_json
+def undo(task_id: str | None, folder: str, unexplained: str, as_json: bool) -> None:
+    """Take a task's change out of the working tree. Refuses if you have edited those files since.
+
+    \b
+    Example:
+      longrein tasks undo 3fa9
+    """
+
+    async def include(path: str) -> bool:
+        if unexplained != "ask":
+            return unexplained == "restore"
+        if at_terminal():
+            return await Asker().confirm(
+                f"{path} changed during the task, by a command or by you. Restore it too?"
+            )
+        assert record.delta
+        files = listing(record.delta.unexplained)
+        raise UsageError(
+            f"Nothing was undone: {files} changed during the task, by a command or by you.",
+            "Choose with --unexplained restore or --unexplained keep.",
+            code="unexplained",
+        )
+
+    with Store(state_folder()) as store:
+        record = _find(store, task_id, folder)
+        undone = run_until_interrupted(changes.undo(store, record, include=include))
+    if as_json:
+        return print_json({"id": record.report.id, "restored": undone.restored, "kept": undone.kept})
+    console = Console(sys.stdout)
+    console.line(f"Restored {listing(undone.restored, 20)}." if undone.restored else "Nothing to restore.")
+    if undone.kept:
+        console.line(f"Left as they are: {listing(undone.kept, 20)}.")
+    return None
+
+
+def _find(store: Store, task_id: str | None, folder: str) -> Record:
+    if task_id is not None:
+        return store.get(task_id)
+    project = run_until_interrupted(project_of(folder))
+    if not (newest := store.newest(project, limit=1)):
+        raise UsageError(
+            f"No task has run in {project}.", "Name one from `longrein tasks list`.", code="unknown-task"
+        )
+    return newest[0]

@@ -1,0 +1,49 @@
+"""`longrein trust`."""
+
+import sys
+
+import click
+
+from longrein._cli import options
+from longrein._cli.console import Console, print_json
+from longrein._cli.signals import run_until_interrupted
+from longrein._core.errors import UsageError
+from longrein._core.state import state_folder
+from longrein._core.text import spelled_out
+from longrein._git.repository import project_of
+from longrein._tasks import projects
+from longrein._tasks.store import Store
+
+
+@click.command()
+@options.folder
+@click.option("--show", is_flag=True, help="Change nothing; show what is trusted and always allowed.")
+@click.option("--revoke", is_flag=True, help='Stop trusting the project, and forget every "always" in it.')
+@options.as_json
+def trust(folder: str, show: bool, revoke: bool, as_json: bool) -> None:
+    """Let agents load this project's own settings, hooks and MCP servers.
+
+    These can run any command as you, and send model requests elsewhere. Read them first.
+
+    \b
+    Example:
+      longrein trust -C ~/src/app
+    """
+    if show and revoke:
+        raise UsageError("--show and --revoke were both given.", "Choose one.")
+    project = run_until_interrupted(project_of(folder))
+    with Store(state_folder()) as store:
+        if revoke:
+            store.drop_facts(project, projects.TRUSTED)
+            store.drop_facts(project, projects.RULE)
+        elif not show:
+            store.add_fact(project, projects.TRUSTED)
+        trusted, rules = bool(store.facts(project, projects.TRUSTED)), store.facts(project, projects.RULE)
+    if as_json:
+        print_json({"project": str(project), "trusted": trusted, "always": rules})
+        return
+    console = Console(sys.stdout)
+    state = "is trusted: agents load" if trusted else "is not trusted: below full access, agents ignore"
+    console.line(f"{project} {state} its settings, hooks and MCP servers.")
+    for rule in rules:
+        console.line(f"Always allowed: {spelled_out(rule)}")

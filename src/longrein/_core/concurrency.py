@@ -1,0 +1,96 @@
+"""The few asyncio idioms that the standard library lacks."""
+
+import asyncio
+import contextlib
+import inspect
+import threading
+from collections.abc import Awaitable, Callable, Coroutine
+from concurrent.futures import Future
+from typing import Any, TypeVar, cast
+
+_T = TypeVar("_T")
+_Argument = TypeVar("_Argument")
+
+
+async def uninterrupted(work: Awaitable[_T]) -> _T:
+    """Finish a clean-up even if the caller is cancelled meanwhile; the cancellation follows it."""
+    future = asyncio.ensure_future(work)
+    cancelled = False
+    while not future.done():
+        try:
+            await asyncio.wait([future])
+        except asyncio.CancelledError:
+            cancelled = True
+    result = future.result()
+    if cancelled:
+        raise asyncio.CancelledError
+    return result
+
+
+async def settled(future: "asyncio.Future[Any]", within: float | None) -> bool:
+    """Whether the future is done within that many seconds. It is never cancelled."""
+    if not future.done():
+        await asyncio.wait([future], timeout=within)
+    return future.done()
+
+
+async def first_of(*futures: "asyncio.Future[Any]", within: float | None = None) -> None:
+    """Return when one of them is done, or the time is up. None is cancelled."""
+    await asyncio.wait(futures, timeout=within, return_when=asyncio.FIRST_COMPLETED)
+
+
+async def abandon(*tasks: "asyncio.Future[Any]") -> None:
+    """Cancel tasks, wait for their clean-up, and drop their outcomes."""
+    for task in tasks:
+        task.cancel()
+    await uninterrupted(asyncio.gather(*tasks, return_exceptions=True))
+
+
+async def call(function: Callable[[_Argument], _T | Awaitable[_T]], argument: _Argument) -> _T:
+    """Call a user's function, plain or async. A plain one may block, on `input()` for instance."""
+    if inspect.iscoroutinefunction(function):
+        return cast(_T, await function(argument))
+    result = await asyncio.wrap_future(_in_thread(lambda: function(argument)))
+    return cast(_T, await result if inspect.isawaitable(result) else result)
+
+
+def block_on(work: Coroutine[Any, Any, _T]) -> _T:
+    """Run a coroutine to its end, also from inside a running loop, as in a notebook."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        return _block_beside_a_loop(work)
+    return asyncio.run(work)
+
+
+def _block_beside_a_loop(work: Coroutine[Any, Any, _T]) -> _T:
+    loop = asyncio.new_event_loop()
+    task = loop.create_task(work)
+    outcome = _in_thread(lambda: loop.run_until_complete(task))
+    try:
+        return outcome.result()
+    except KeyboardInterrupt:
+        loop.call_soon_threadsafe(task.cancel)
+        with contextlib.suppress(asyncio.CancelledError):
+            outcome.result()
+        raise
+    finally:
+        if outcome.done():
+            loop.close()
+
+
+def _in_thread(function: Callable[[], _T]) -> Future[_T]:
+    """A daemon thread, so that a question nobody answers cannot keep the program alive."""
+    future: Future[_T] = Future()
+    future.set_running_or_notify_cancel()
+
+    def work() -> None:
+        try:
+            future.set_result(function())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=work, daemon=True).start()
+    return future

@@ -1,0 +1,57 @@
+"""Text that came from outside: decoding it, shortening it, and making it safe to show."""
+
+import codecs
+import re
+from collections.abc import Sequence
+
+_SEQUENCE = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))"
+# Control characters but tab and newline, and the marks that reorder a line.
+_CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
+_SURROGATE = r"[\ud800-\udfff]"
+
+
+def decode(data: bytes) -> str:
+    """Read text as editors save it: UTF-8 or UTF-16 with a mark, UTF-8, or else Windows-1252."""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return data.decode("utf-16", "replace")
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        return data.decode("cp1252", "replace")
+
+
+def well_formed(text: str) -> str:
+    """Replace what UTF-8 cannot carry, such as the undecodable bytes of a file name."""
+    return text if text.isascii() else re.sub(_SURROGATE, "\ufffd", text)
+
+
+def printable(text: str) -> str:
+    """Drop whatever could drive a terminal."""
+    return well_formed(re.sub(f"{_SEQUENCE}|{_CONTROL}", "", text))
+
+
+def spelled_out(text: str) -> str:
+    """Like `printable`, but hiding nothing, for text that a person is asked to approve."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def shorten(text: str, limit: int) -> str:
+    """Keep the start and, more of it, the end, where tools put their conclusion."""
+    if len(text) <= limit:
+        return text
+    head, tail = limit // 4, limit - limit // 4
+    return f"{text[:head]}\n[... {len(text) - limit:,} characters left out ...]\n{text[-tail:]}"
+
+
+def one_line(text: str, limit: int = 200) -> str:
+    line = " ".join(printable(text[: limit * 8]).split())
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def listing(items: Sequence[str], limit: int = 5) -> str:
+    rest = f" and {len(items) - limit} more" if len(items) > limit else ""
+    return ", ".join(items[:limit]) + rest
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,1 @@
+"""Repositories, and snapshots of their working trees. Nothing here writes inside `.git`."""

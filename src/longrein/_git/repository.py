@@ -1,0 +1,108 @@
+"""Finding a repository and asking git about it."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from longrein import _process
+from longrein._core.errors import LongreinError, UsageError
+from longrein._core.text import one_line
+from longrein._process import environments
+
+# An agent can edit a hooks folder kept in the tree, so our own git commands must not run one.
+_SETTINGS = (
+    *("core.hooksPath=/dev/null", "core.fsmonitor=false", "core.splitIndex=false"),
+    *("core.safecrlf=false", "core.ignoreStat=false", "core.quotePath=false", "gc.auto=0"),
+)
+# What tools leave behind is nobody's change, even in a project that forgot to ignore it.
+_LITTER = ("__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".venv/", "node_modules/")
+UNTRACKED = ("--others", "--exclude-standard", *(f"--exclude={name}" for name in (*_LITTER, "*.egg-info/")))
+
+
+class GitError(LongreinError):
+    code = "git"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Repository:
+    root: Path
+    index: Path
+    objects: Path
+    env: Mapping[str, str] = field(default_factory=dict)
+    """Variables that redirect git, to another index for instance."""
+
+    async def git(self, *arguments: str, stdin: bytes | None = None) -> bytes:
+        outcome = await _git(arguments, cwd=self.root, env=self.env, stdin=stdin)
+        if outcome.exit_code != 0:
+            said = one_line(outcome.stderr.decode(errors="replace"), 400)
+            raise GitError(f"git {arguments[0]} failed in {self.root}: {said}")
+        return outcome.stdout
+
+    async def fields(self, *arguments: str) -> list[str]:
+        """The output of a command that was given `-z`."""
+        return [os.fsdecode(item) for item in (await self.git(*arguments)).split(b"\0") if item]
+
+    async def ask(self, *arguments: str) -> str | None:
+        """The one-line answer, or None where git has none."""
+        outcome = await _git(arguments, cwd=self.root, env=self.env)
+        return os.fsdecode(outcome.stdout).strip() if outcome.exit_code == 0 else None
+
+    async def files(self) -> list[str]:
+        """Tracked and untracked files that exist now."""
+        listed = await self.fields("ls-files", "-z", "--cached", *UNTRACKED)
+        return sorted({path.rstrip("/") for path in listed if os.path.lexists(f"{self.root}/{path}")})
+
+    async def ignored(self) -> list[str]:
+        """Ignored files, and wholly ignored folders with a closing slash."""
+        listed = await self.fields("ls-files", "-z", *UNTRACKED, "--ignored", "--directory")
+        # Git also names a folder that merely holds nothing but ignored files, followed by those files.
+        following = [*listed[1:], ""]
+        return [
+            path
+            for path, after in zip(listed, following, strict=False)
+            if not (path.endswith("/") and after.startswith(path))
+        ]
+
+
+def nul_separated(items: Iterable[str]) -> bytes:
+    return b"".join(os.fsencode(item) + b"\0" for item in items)
+
+
+def existing_folder(folder: str | os.PathLike[str]) -> Path:
+    path = Path(os.path.expanduser(folder)).resolve()  # noqa: PTH111 - pathlib's raises on an unknown user
+    if not os.access(path, os.X_OK) or not path.is_dir():
+        raise UsageError(f"There is no folder {os.fspath(folder)} to work in.", "Check the path.")
+    return path
+
+
+async def find_repository(folder: Path) -> Repository | None:
+    """The repository that holds `folder`; None outside git."""
+    if not any((parent / ".git").exists() for parent in (folder, *folder.parents)):
+        return None
+    question = ("rev-parse", "--show-toplevel", "--git-path", "index", "--git-path", "objects")
+    try:
+        outcome = await _git(question, cwd=folder, env={"LC_ALL": "C"})
+    except _process.CannotStartError as error:
+        raise UsageError(error.cause, error.remedy, code=error.code) from None
+    if outcome.exit_code != 0:
+        if "not a git repository" in outcome.output:
+            return None
+        raise UsageError(f"git cannot use {folder}:", one_line(outcome.output, 400), code="git")
+    root, index, objects = ((folder / os.fsdecode(line)).resolve() for line in outcome.stdout.splitlines())
+    return Repository(root=root, index=index, objects=objects)
+
+
+async def _git(
+    arguments: Iterable[str], *, cwd: Path, env: Mapping[str, str], stdin: bytes | None = None
+) -> _process.Outcome:
+    settings = [word for setting in _SETTINGS for word in ("-c", setting)]
+    env = {**environments.for_checks(), "GIT_OPTIONAL_LOCKS": "0", "GIT_LITERAL_PATHSPECS": "1", **env}
+    return await _process.run(["git", *settings, *arguments], cwd=cwd, env=env, stdin=stdin, forks=False)
+
+
+async def project_of(folder: str | os.PathLike[str]) -> Path:
+    """The git root above a folder; outside git, the folder itself."""
+    path = existing_folder(folder)
+    repository = await find_repository(path)
+    return repository.root if repository else path

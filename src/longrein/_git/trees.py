@@ -1,0 +1,143 @@
+"""Git trees kept in an object folder of our own, which borrows from the repository's."""
+
+import contextlib
+import os
+import tempfile
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from longrein._git.repository import Repository, nul_separated
+
+SUBMODULE = "160000"
+
+
+class Entry(NamedTuple):
+    mode: str
+    object_id: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Change:
+    path: str
+    old: Entry | None
+    new: Entry | None
+
+
+class Trees:
+    def __init__(self, repository: Repository, objects: Path) -> None:
+        (objects / "pack").mkdir(parents=True, exist_ok=True)
+        self.objects = objects
+        quoted = str(repository.objects).replace("\\", "\\\\").replace('"', '\\"')  # It may hold a colon.
+        env = {"GIT_OBJECT_DIRECTORY": str(objects), "GIT_ALTERNATE_OBJECT_DIRECTORIES": f'"{quoted}"'}
+        self.repository = replace(repository, env=env)
+
+    async def changes(self, old: str, new: str) -> list[Change]:
+        """A moved file is a deletion and an addition."""
+        return [] if old == new else await self._compare(old, new)
+
+    async def patch(self, old: str, new: str) -> bytes:
+        return await self.repository.git("diff-tree", "-p", "--binary", "--find-renames", old, new)
+
+    async def read(self, entry: Entry) -> bytes:
+        return await self.repository.git("cat-file", "blob", entry.object_id)
+
+    async def write(self, content: bytes) -> Entry:
+        object_id = await self.repository.git("hash-object", "-w", "--stdin", stdin=content)
+        return Entry("100644", object_id.decode().strip())
+
+    async def graft(self, tree: str, entries: Mapping[str, Entry | None]) -> str:
+        """The tree with these paths replaced, or removed where the entry is None."""
+        if not entries:
+            return tree
+        async with self._index_of(tree) as scratch:
+            await set_entries(scratch, entries, id_length=len(tree))
+            return (await scratch.git("write-tree")).decode().strip()
+
+    async def check_out(self, tree: str, folder: Path) -> None:
+        async with self._index_of(tree) as scratch:
+            await scratch.git("checkout-index", "--all", f"--prefix={folder}/")
+
+    async def entries(self, tree: str) -> dict[str, Entry]:
+        lines = (line.split("\t", 1) for line in await self.repository.fields("ls-tree", "-r", "-z", tree))
+        return {path: Entry(header.split()[0], header.split()[2]) for header, path in lines}
+
+    async def restore(self, entries: Mapping[str, Entry | None], *, id_length: int) -> None:
+        """Make these paths of the working tree so, with the repository's line endings and filters."""
+        root = self.repository.root
+        files = [root / path for path in entries]
+        modes = {file: file.stat().st_mode for file in files if file.is_file() and not file.is_symlink()}
+        for path in [path for path, entry in entries.items() if entry is None]:
+            (root / path).unlink(missing_ok=True)
+            with contextlib.suppress(OSError):
+                for parent in Path(path).parents[:-1]:
+                    (root / parent).rmdir()
+        with self.scratch_index() as scratch:
+            await set_entries(scratch, entries, id_length=id_length)
+            await scratch.git("checkout-index", "--all", "--force")
+        for file, mode in modes.items():
+            if file.is_file() and not file.is_symlink():  # Git knows no private files.
+                file.chmod(mode & 0o666 | file.stat().st_mode & 0o111)
+
+    async def pin_uncommitted(self, tree: str) -> None:
+        """Copy in what the tree borrows but no commit holds, such as a staged file."""
+        head = await self.repository.ask("rev-parse", "--verify", "--quiet", "HEAD^{tree}")
+        if head == tree:
+            return
+        head = head or (await self.repository.git("mktree", stdin=b"")).decode().strip()
+        ids = {tree, *_ids(change.new for change in await self._compare(head, tree, "-t"))}
+        await self._pack(name for name in ids if not (self.objects / name[:2] / name[2:]).exists())
+
+    async def keep_only(self, old: str, new: str) -> None:
+        """Hold what it takes to compare and restore the two, whatever `git gc` prunes, and drop the rest."""
+        changes = await self._compare(old, new, "-t")
+        kept = await self._pack({old, new, *_ids(entry for c in changes for entry in (c.old, c.new))})
+        for file in list(self.objects.glob("*/*")):
+            if not any(name in file.name for name in kept):
+                file.unlink()
+
+    @contextlib.contextmanager
+    def scratch_index(self) -> Iterator[Repository]:
+        """The repository with an index file of ours, empty at first, in place of the user's."""
+        with tempfile.TemporaryDirectory(prefix="longrein-index-") as folder:
+            index = Path(folder, "index")
+            yield replace(
+                self.repository, index=index, env={**self.repository.env, "GIT_INDEX_FILE": os.fspath(index)}
+            )
+
+    @contextlib.asynccontextmanager
+    async def _index_of(self, tree: str) -> AsyncIterator[Repository]:
+        with self.scratch_index() as scratch:
+            await scratch.git("read-tree", "--no-sparse-checkout", tree)
+            yield scratch
+
+    async def _pack(self, ids: Iterable[str]) -> list[str]:
+        if not (listed := "".join(f"{name}\n" for name in ids).encode()):
+            return []
+        names = await self.repository.git("pack-objects", "-q", str(self.objects / "pack/pack"), stdin=listed)
+        return names.decode().split()
+
+    async def _compare(self, old: str, new: str, *options: str) -> list[Change]:
+        fields = await self.repository.fields(
+            "diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", *options, old, new
+        )
+        changes = []
+        for header, path in zip(fields[::2], fields[1::2], strict=True):
+            old_mode, new_mode, old_id, new_id, _ = header.removeprefix(":").split()
+            changes.append(Change(path=path, old=_entry(old_mode, old_id), new=_entry(new_mode, new_id)))
+        return changes
+
+
+async def set_entries(scratch: Repository, entries: Mapping[str, Entry | None], *, id_length: int) -> None:
+    removed = Entry("0", "0" * id_length)
+    lines = (f"{' '.join(entry or removed)}\t{path}" for path, entry in entries.items())
+    await scratch.git("update-index", "-z", "--index-info", stdin=nul_separated(lines))
+
+
+def _entry(mode: str, object_id: str) -> Entry | None:
+    return None if mode == "000000" else Entry(mode, object_id)
+
+
+def _ids(entries: Iterable[Entry | None]) -> list[str]:
+    return [entry.object_id for entry in entries if entry and entry.mode != SUBMODULE]

@@ -1,0 +1,73 @@
+"""Finding every descendant of a child, including those that left its group or lost their parent."""
+
+import contextlib
+import os
+import resource
+import sys
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import psutil
+
+_LINEAGE = "LONGREIN_LINEAGE"
+_RLIMIT_LOCKS = 10  # Inherited like every limit, and unenforced since Linux 2.4.25.
+
+
+class Family:
+    """A process belongs if it is in the child's session, bears its mark, or descends from one that does."""
+
+    def __init__(self) -> None:
+        self._mark = (1 << 60) + int.from_bytes(os.urandom(7))
+        self._session: int | None = None
+        self._known: set[psutil.Process] = set()
+
+    def marked(self, env: Mapping[str, str]) -> dict[str, str]:
+        # Added to the marks we bear ourselves, since a check may itself run longrein.
+        return {**env, _LINEAGE: f"{os.environ.get(_LINEAGE, '')} {self._mark}".strip()}
+
+    def found(self, pid: int) -> None:
+        """Take `pid`, which leads a new session, as the founder."""
+        self._session = pid
+        if sys.platform == "linux":
+            # Daemons such as PostgreSQL overwrite their environment, so leave a second mark.
+            with contextlib.suppress(OSError, ValueError):
+                resource.prlimit(pid, _RLIMIT_LOCKS, (self._mark, resource.RLIM_INFINITY))
+
+    def living(self) -> list["psutil.Process"]:
+        import psutil
+
+        children = defaultdict(list)
+        members = []
+        for pid in psutil.pids():
+            with contextlib.suppress(psutil.Error, OSError):
+                os.kill(pid, 0)  # Passes over other users' processes at the cost of one call.
+                process = psutil.Process(pid)
+                with process.oneshot():
+                    if process.status() == psutil.STATUS_ZOMBIE:
+                        continue
+                    children[process.ppid()].append(process)
+                if self._belongs(process):
+                    members.append(process)
+        for member in members:
+            members.extend(children.pop(member.pid, ()))
+        self._known = set(members)
+        return list(self._known)
+
+    def signal(self, number: int) -> bool:
+        """Signal every living member. False when there is none."""
+        import psutil
+
+        members = self.living()
+        for member in members:
+            with contextlib.suppress(psutil.Error):
+                member.send_signal(number)
+        return bool(members)
+
+    def _belongs(self, process: "psutil.Process") -> bool:
+        if process in self._known or os.getsid(process.pid) == self._session:
+            return True
+        if sys.platform == "linux" and resource.prlimit(process.pid, _RLIMIT_LOCKS)[0] == self._mark:
+            return True
+        return str(self._mark) in process.environ().get(_LINEAGE, "")

@@ -1,0 +1,110 @@
+"""Showing and undoing what a finished task changed."""
+
+import os
+import tempfile
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from longrein._core.concurrency import uninterrupted
+from longrein._core.errors import LongreinError, UsageError
+from longrein._core.text import listing
+from longrein._git.repository import existing_folder, find_repository
+from longrein._git.snapshots import Snapshots
+from longrein._git.trees import SUBMODULE, Change, Entry, Trees
+from longrein._tasks import locks
+from longrein._tasks.store import Delta, Record, Store
+
+
+@dataclass(frozen=True, kw_only=True)
+class Undone:
+    restored: Sequence[str]
+    kept: Sequence[str]
+
+
+async def diff(store: Store, record: Record) -> bytes:
+    if (delta := _delta(record)) is None:
+        return b""
+    return await (await _trees(store, record)).patch(delta.before, delta.after)
+
+
+async def undo(store: Store, record: Record, *, include: Callable[[str], Awaitable[bool]]) -> Undone:
+    """All or nothing. `include` is asked about each file that no event of the agent's explains."""
+    if (delta := _delta(record)) is None:
+        return Undone(restored=(), kept=())
+    trees = await _trees(store, record)
+    root = trees.repository.root
+
+    def busy() -> None:
+        raise LongreinError(f"A task is writing in {root}.", "Try again when it has ended.", code="busy")
+
+    async with locks.working_tree(root, store.state, busy):
+        changes = await trees.changes(delta.before, delta.after)
+        now = await _entries_now(trees, changes)
+        changes = [change for change in changes if now.get(change.path) != change.old]
+        _check_untouched([c for c in changes if c.path not in delta.unexplained], changes, now, root)
+        kept = [
+            change.path
+            for change in changes
+            if _is_submodule(change) or (change.path in delta.unexplained and not await include(change.path))
+        ]
+        changes = [change for change in changes if change.path not in kept]
+        _check_untouched(changes, changes, await _entries_now(trees, changes), root)  # Asking takes time.
+        await uninterrupted(trees.restore({c.path: c.old for c in changes}, id_length=len(delta.before)))
+    store.save(replace(record, report=replace(record.report, undone=True)))
+    return Undone(restored=[change.path for change in changes], kept=kept)
+
+
+def _delta(record: Record) -> Delta | None:
+    report = record.report
+    if report.status == "running":
+        raise UsageError(f"Task {report.id} is still running.", "Try again when it has ended.")
+    if record.delta is None and (
+        report.changed_files or (report.error and report.error.code == "interrupted")
+    ):
+        why = "it was killed" if report.error and report.error.code == "interrupted" else "it ran outside git"
+        raise LongreinError(f"Task {report.id} has no snapshots: {why}.", "Look at the files themselves.")
+    return record.delta
+
+
+async def _trees(store: Store, record: Record) -> Trees:
+    repository = await find_repository(existing_folder(record.report.project))
+    if repository is None or str(repository.root) != record.report.project:
+        raise UsageError(f"{record.report.project} is no longer a git repository.", "Put it back first.")
+    return Trees(repository, store.snapshots_of(record.report.id))
+
+
+async def _entries_now(trees: Trees, changes: Sequence[Change]) -> dict[str, Entry]:
+    with tempfile.TemporaryDirectory(prefix="longrein-objects-") as objects:
+        scratch = Trees(trees.repository, Path(objects))
+        with Snapshots(scratch) as snapshots:
+            return await scratch.entries(await snapshots.take(also=[change.path for change in changes]))
+
+
+def _check_untouched(
+    changes: Sequence[Change], going: Sequence[Change], now: Mapping[str, Entry], root: Path
+) -> None:
+    removed = {root / change.path for change in going if change.old is None}
+    edited = [
+        c.path for c in changes if now.get(c.path) != c.new or (c.old and _in_the_way(root, c.path, removed))
+    ]
+    if edited:
+        raise LongreinError(
+            f"Nothing was undone: {listing(edited)} changed again after the task.",
+            "Use `longrein tasks diff` to take its change out by hand.",
+            code="conflict",
+        )
+
+
+def _in_the_way(root: Path, path: str, removed: set[Path]) -> bool:
+    """Whether writing the file would replace a folder's contents, or a file that stands for its folder."""
+    file = root / path
+    for parent in (root / up for up in Path(path).parents[:-1]):
+        if os.path.lexists(parent) and (parent.is_symlink() or not parent.is_dir()):
+            return parent not in removed
+    inside = file.rglob("*") if file.is_dir() and not file.is_symlink() else ()
+    return any(other not in removed and (other.is_symlink() or not other.is_dir()) for other in inside)
+
+
+def _is_submodule(change: Change) -> bool:
+    return any(entry and entry.mode == SUBMODULE for entry in (change.old, change.new))

@@ -1,0 +1,78 @@
+"""Looking the machine over: agents, build tools and the state folder."""
+
+import asyncio
+import re
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from longrein import _process
+from longrein._core.errors import LongreinError
+from longrein._core.text import one_line
+from longrein._process import environments
+from longrein._tasks.store import Store
+from longrein.agents import AgentStatus, all_agents
+
+_TIMEOUT = 10.0
+_NODE_REMEDY = "Install Node.js to verify JavaScript projects."
+_TOOLS = {
+    "git": "Install git: longrein needs it to see what changed.",
+    "python3": "Install Python to verify Python projects that have no environment of their own.",
+    "node": _NODE_REMEDY,
+    "npm": _NODE_REMEDY,
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolStatus:
+    name: str
+    path: str | None = None
+    version: str | None = None
+    problem: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Health:
+    ok: bool
+    """Whether a task could run: git, the state folder, and at least one agent are in order."""
+    python: str
+    state: ToolStatus
+    agents: list[AgentStatus]
+    tools: list[ToolStatus]
+
+
+async def examine(state: Path) -> Health:
+    agents, tools = await asyncio.gather(
+        asyncio.gather(*(agent.status() for agent in all_agents())),
+        asyncio.gather(*(_tool(name, remedy) for name, remedy in _TOOLS.items())),
+    )
+    problem = None
+    try:
+        with Store(state):
+            pass
+    except LongreinError as error:
+        problem = str(error)
+    git = next(tool for tool in tools if tool.name == "git")
+    return Health(
+        ok=not problem and not git.problem and any(not agent.problem for agent in agents),
+        python=sys.version.split()[0],
+        state=ToolStatus(name="state", path=str(state), problem=problem),
+        agents=agents,
+        tools=tools,
+    )
+
+
+async def _tool(name: str, remedy: str) -> ToolStatus:
+    env = environments.for_checks()
+    if (path := _process.find_program(name, env)) is None:
+        return ToolStatus(name=name, problem=f"{name} was not found on PATH. {remedy}")
+    try:
+        outcome = await _process.run([path, "--version"], cwd=Path("/"), env=env, timeout=_TIMEOUT, keep=4096)
+    except LongreinError as error:
+        return ToolStatus(name=name, path=path, problem=str(error))
+    if outcome.exit_code != 0:
+        return ToolStatus(
+            name=name, path=path, problem=f"{name} does not work: {one_line(outcome.output)} Reinstall it."
+        )
+    version = re.search(r"\d+(?:\.\d+)+", outcome.output)
+    return ToolStatus(name=name, path=path, version=version[0] if version else None)

@@ -1,0 +1,202 @@
+"""The loop: agent turn, what changed, verify, failures back to the agent, report."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import AsyncIterator
+
+from longrein._core.concurrency import abandon, settled, uninterrupted
+from longrein._core.errors import LongreinError
+from longrein._core.text import listing, one_line
+from longrein._core.values import Reason
+from longrein._git.snapshots import Snapshots
+from longrein._git.trees import Trees
+from longrein._tasks import locks
+from longrein._tasks.feedback import fix_prompt
+from longrein._tasks.planning import Plan, make_plan
+from longrein._tasks.recorder import Emit, Recorder
+from longrein._tasks.report import (
+    FixRoundStarted,
+    Report,
+    TaskStarted,
+    VerificationCompleted,
+    VerificationStarted,
+)
+from longrein._tasks.request import Request
+from longrein._tasks.store import Store
+from longrein._tasks.tracking import Tracker
+from longrein.agents import AgentError, FileChanged, Image, Session, TurnCompleted
+from longrein.agents._session import out_of_time
+from longrein.verify import Verification
+from longrein.verify._options import Options
+
+_CANCEL_GRACE = 10.0
+
+
+async def run_task(request: Request, emit: Emit) -> Report:
+    """Raises only `UsageError`, before anything starts. Cancel it to get a report that says so."""
+    with Store(request.state) as store:
+        plan = await make_plan(request, store)
+        recorder = Recorder(plan, store, emit)
+        with store.running(recorder.report.id):
+            recorder.save()
+            recorder.emit(
+                TaskStarted(id=recorder.report.id, agent=plan.agent.name, access=plan.session.access)
+            )
+            try:
+                await _Loop(plan, store, recorder).run()
+            except asyncio.CancelledError:
+                recorder.update(status="cancelled")
+            except LongreinError as error:
+                recorder.update(status="error", error=Reason.of(error))
+            except OSError as error:
+                recorder.update(status="error", error=Reason(code="system", message=str(error)))
+            else:
+                recorder.update(status="completed")
+            return recorder.finish()
+
+
+class _Loop:
+    def __init__(self, plan: Plan, store: Store, recorder: Recorder) -> None:
+        self._plan = plan
+        self._request = plan.request
+        self._store = store
+        self._recorder = recorder
+        self._deadline = time.monotonic() + plan.session.timeout
+        self._tracker: Tracker | None = None
+        self._reported: set[str] = set()
+
+    async def run(self) -> None:
+        request = self._request
+        async with contextlib.AsyncExitStack() as stack:
+            if self._plan.session.access != "readonly":
+                async with self._in_time():
+                    await stack.enter_async_context(self._sole_writer())
+            session = await stack.enter_async_context(self._plan.agent.open(self._plan.session))
+            await self._turn(session, request.prompt + request.attachments.text, request.attachments.images)
+            for fix_round in range(1, request.fix_rounds + 2) if request.verify else ():
+                prompt = fix_prompt(await self._verify())
+                if prompt is None or fix_round > request.fix_rounds:
+                    break
+                self._recorder.emit(FixRoundStarted(round=fix_round, of=request.fix_rounds))
+                await self._turn(session, prompt, ())
+        report = self._recorder.report
+        if report.refused and not (self._tracker.touched if self._tracker else ()) and not self._reported:
+            cause = (
+                f"The agent changed nothing, and was refused: {listing([*map(one_line, report.refused)])}."
+            )
+            remedy = "Answer its requests at a terminal, or grant more with --allow-command or --access."
+            raise AgentError(cause, remedy, code="refused")
+
+    @contextlib.asynccontextmanager
+    async def _sole_writer(self) -> AsyncIterator[None]:
+        """Hold the tree and track it. This outlasts the agent, whose last words may be edits."""
+        recorder, repository = self._recorder, self._plan.repository
+
+        def waiting() -> None:
+            recorder.notice("waiting", "Another task is writing in this working tree. Waiting for it to end.")
+
+        async with locks.working_tree(self._plan.session.project, self._store.state, waiting):
+            with contextlib.ExitStack() as stack:
+                if repository:
+                    trees = Trees(repository, self._store.snapshots_of(recorder.report.id))
+                    self._tracker = Tracker(stack.enter_context(Snapshots(trees)))
+                try:
+                    yield
+                finally:
+                    await uninterrupted(self._keep_changes())
+
+    async def _keep_changes(self) -> None:
+        await self._note_changes()
+        if self._tracker:
+            self._recorder.delta = await self._tracker.finish()
+
+    async def _turn(self, session: Session, prompt: str, images: tuple[Image, ...]) -> None:
+        async with self._in_time():
+            if self._tracker:
+                await self._tracker.before_turn()
+            listening = asyncio.create_task(self._listen(session, prompt, images))
+            try:
+                await settled(listening, None)
+            finally:
+                if not listening.done():
+                    await uninterrupted(_cancel_turn(session, listening))
+        end = listening.result()
+        if end.error:
+            raise AgentError(end.error.message, code=end.error.code)
+        if end.status == "cancelled":
+            raise asyncio.CancelledError
+        await uninterrupted(self._note_changes())
+
+    async def _listen(self, session: Session, prompt: str, images: tuple[Image, ...]) -> TurnCompleted:
+        end = None
+        async for event in session.send(prompt, images=images):
+            if isinstance(event, FileChanged):
+                self._reported.add(event.path)
+                if self._tracker:
+                    self._tracker.explain(event.path)
+            elif isinstance(event, TurnCompleted):
+                end = event
+            self._recorder.emit(event)
+        if end is None:
+            raise AgentError(
+                "The agent's turn had no end.", "Report this to its adapter's author.", code="protocol"
+            )
+        return end
+
+    async def _note_changes(self) -> None:
+        if self._tracker:
+            await self._tracker.after_turn()
+            self._recorder.update(changed_files=tuple(change.path for change in self._tracker.changes))
+        else:
+            self._recorder.update(changed_files=tuple(sorted(self._reported)))
+
+    async def _verify(self) -> Verification:
+        recorder, tracker = self._recorder, self._tracker
+        unseen = await tracker.unseen() if tracker else []
+        if unseen:
+            recorder.notice(
+                "unseen", f"Git does not track {listing(unseen)}, so `diff` and `undo` leave them out."
+            )
+        if tracker and (changed := (*tracker.touched, *unseen)):
+            from longrein.verify._engine import verify
+
+            message = "Builds and tests run the agent's code on this machine, with your permissions."
+            recorder.notice("unconfined", message, once_per_project=True)
+            recorder.emit(VerificationStarted(changed_files=changed))
+            options = Options(
+                allow_test_changes=self._request.allow_test_changes,
+                timeout=max(self._deadline - time.monotonic(), 0.001),
+                on_event=recorder.emit,
+                state=self._store.state,
+            )
+            verification = await verify(
+                tracker.trees, tree=tracker.latest, changes=tracker.changes, changed=changed, options=options
+            )
+        elif tracker is None and self._plan.session.access != "readonly":
+            message = "Outside a git repository, what changed is unknown. Run `git init` to have it verified."
+            verification = Verification(
+                verdict="unverified", reasons=(Reason(code="unsupported", message=message),)
+            )
+        else:
+            verification = Verification(
+                verdict="skipped", reasons=(Reason(code="no-change", message="Nothing changed."),)
+            )
+        recorder.emit(VerificationCompleted(verification=verification))
+        return verification
+
+    @contextlib.asynccontextmanager
+    async def _in_time(self) -> AsyncIterator[None]:
+        try:
+            async with asyncio.timeout(self._deadline - time.monotonic()):
+                yield
+        except TimeoutError:
+            raise out_of_time(self._plan.session.timeout) from None
+
+
+async def _cancel_turn(session: Session, listening: asyncio.Task[TurnCompleted]) -> None:
+    """Go on listening meanwhile, so that the turn's text and usage are not lost."""
+    await asyncio.sleep(0)  # The turn must have begun before it can be cancelled.
+    await session.cancel()
+    await settled(listening, _CANCEL_GRACE)
+    await abandon(listening)

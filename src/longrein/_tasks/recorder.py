@@ -1,0 +1,75 @@
+"""Keeping a task's report up to date from its events."""
+
+import os
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from longrein._core.values import Event, Reason
+from longrein._tasks import projects
+from longrein._tasks.planning import Plan
+from longrein._tasks.report import Attempt, Report, TaskCompleted, VerificationCompleted
+from longrein._tasks.store import Delta, Record, Store
+from longrein.agents import ApprovalResolved, Notice, SessionStarted, TurnCompleted
+
+Emit = Callable[[Event], None]
+
+
+class Recorder:
+    def __init__(self, plan: Plan, store: Store, forward: Emit) -> None:
+        self._plan = plan
+        self._store = store
+        self._forward = forward
+        self._started = time.monotonic()
+        self.delta: Delta | None = None
+        self.report = Report(
+            id=os.urandom(5).hex(),
+            agent=plan.agent.name,
+            prompt=plan.request.prompt,
+            project=str(plan.session.project),
+            access=plan.session.access,
+            started_at=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
+        )
+
+    def emit(self, event: Event) -> None:
+        report = self.report
+        match event:
+            case SessionStarted(session_id=session_id, model=model, billing=billing):
+                command = self._plan.continue_command(session_id)
+                self.update(session_id=session_id, model=model, billing=billing, continue_command=command)
+                self.save()
+            case Notice(code=code, message=message):
+                if (notice := Reason(code=code, message=message)) in report.notices:
+                    return
+                self.update(notices=(*report.notices, notice))
+            case ApprovalResolved(remember=str(rule)):
+                self._store.add_fact(self._plan.session.project, projects.RULE, rule)
+            case TurnCompleted():
+                self.update(
+                    text=event.text,
+                    attempts=(*report.attempts, Attempt(text=event.text)),
+                    verdict=None,
+                    usage=report.usage + event.usage,
+                    refused=tuple(dict.fromkeys((*report.refused, *event.refused))),
+                )
+            case VerificationCompleted(verification=verification):
+                verified = replace(report.attempts[-1], verification=verification)
+                self.update(attempts=(*report.attempts[:-1], verified), verdict=verification.verdict)
+        self._forward(event)
+
+    def notice(self, code: str, message: str, *, once_per_project: bool = False) -> None:
+        if not once_per_project or self._store.add_fact(self._plan.session.project, projects.TOLD, code):
+            self.emit(Notice(code=code, message=message))
+
+    def update(self, **fields: Any) -> None:
+        self.report = replace(self.report, **fields)
+
+    def save(self) -> None:
+        self._store.save(Record(report=self.report, folder=str(self._plan.session.folder), delta=self.delta))
+
+    def finish(self) -> Report:
+        self.update(seconds=round(time.monotonic() - self._started, 3))
+        self.save()
+        self._forward(TaskCompleted(report=self.report))
+        return self.report

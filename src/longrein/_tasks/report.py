@@ -1,0 +1,81 @@
+"""What a task reports, as it goes and at its end."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from longrein._core.serialize import to_json
+from longrein._core.values import Event, Reason, Usage
+from longrein.agents import Access
+from longrein.verify import Verdict, Verification
+
+
+@dataclass(frozen=True, kw_only=True)
+class Attempt:
+    """One turn of the agent's, and what verification made of it."""
+
+    text: str
+    verification: Verification | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report:
+    id: str
+    agent: str
+    session_id: str | None = None
+    status: Literal["running", "completed", "cancelled", "error"] = "running"
+    text: str = ""
+    changed_files: tuple[str, ...] = ()
+    verdict: Verdict | None = None
+    """That of the last attempt; None if it was not verified."""
+    attempts: tuple[Attempt, ...] = ()
+    usage: Usage = field(default_factory=Usage)
+    error: Reason | None = None
+    refused: tuple[str, ...] = ()
+    notices: tuple[Reason, ...] = ()
+    prompt: str
+    project: str
+    access: Access
+    model: str | None = None
+    billing: str | None = None
+    continue_command: str | None = None
+    started_at: str
+    seconds: float | None = None
+    undone: bool = False
+
+    def to_dict(self) -> dict[str, Any]:
+        return dict(to_json(self))
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskStarted(Event):
+    type = "task.started"
+    id: str
+    agent: str
+    access: Access
+
+
+@dataclass(frozen=True, kw_only=True)
+class VerificationStarted(Event):
+    type = "verification.started"
+    changed_files: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class VerificationCompleted(Event):
+    type = "verification.completed"
+    verification: Verification
+
+
+@dataclass(frozen=True, kw_only=True)
+class FixRoundStarted(Event):
+    type = "fix.started"
+    round: int
+    of: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskCompleted(Event):
+    """The last event of every task."""
+
+    type = "task.completed"
+    report: Report

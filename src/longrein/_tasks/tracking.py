@@ -1,0 +1,70 @@
+"""Working out what a task's turns changed, and nothing that happened before or between them."""
+
+import shutil
+
+from longrein._git.snapshots import Snapshots
+from longrein._git.trees import Change
+from longrein._tasks.store import Delta
+
+
+class Tracker:
+    def __init__(self, snapshots: Snapshots) -> None:
+        self.trees = snapshots.trees
+        self.latest = ""
+        """The last snapshot."""
+        self._snapshots = snapshots
+        self._first = ""
+        self._touched: dict[str, Change] = {}
+        self._unexplained: set[str] = set()
+        self._reported: set[str] = set()
+        self._explained: set[str] | None = None
+        """The edits reported in the turn that is open; None between turns."""
+
+    @property
+    def changes(self) -> list[Change]:
+        return [change for _, change in sorted(self._touched.items()) if change.old != change.new]
+
+    @property
+    def touched(self) -> list[str]:
+        """Also what a later turn changed back."""
+        return sorted(self._touched)
+
+    async def unseen(self) -> list[str]:
+        """Files that the agent said it wrote, and that no snapshot holds because git ignores them."""
+        candidates = {path for path in self._reported - self._touched.keys() if not path.startswith("/")}
+        return sorted(candidates - (await self.trees.entries(self.latest)).keys()) if candidates else []
+
+    async def before_turn(self) -> None:
+        self.latest = await self._snapshots.take()
+        if not self._first:
+            self._first = self.latest
+            await self.trees.pin_uncommitted(self._first)
+        self._explained = set()
+
+    def explain(self, path: str) -> None:
+        """The agent says that it edited this file."""
+        if self._explained is not None:
+            self._explained.add(path)
+
+    async def after_turn(self) -> None:
+        reported, self._explained = self._explained, None
+        if reported is None:
+            return
+        before, self.latest = self.latest, await self._snapshots.take()
+        self._reported.update(reported)
+        for change in await self.trees.changes(before, self.latest):
+            earlier = self._touched.get(change.path)
+            if change.path not in reported or (earlier and earlier.new != change.old):
+                self._unexplained.add(change.path)
+            self._touched[change.path] = Change(path=change.path, old=(earlier or change).old, new=change.new)
+
+    async def finish(self) -> Delta | None:
+        """Keep the change for `diff` and `undo`, and nothing else."""
+        if not (changes := self.changes):
+            shutil.rmtree(self.trees.objects, ignore_errors=True)
+            return None
+        before = await self.trees.graft(self._first, {change.path: change.old for change in changes})
+        after = await self.trees.graft(before, {change.path: change.new for change in changes})
+        await self.trees.keep_only(before, after)
+        unexplained = tuple(change.path for change in changes if change.path in self._unexplained)
+        return Delta(before=before, after=after, unexplained=unexplained)

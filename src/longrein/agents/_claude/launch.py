@@ -1,0 +1,86 @@
+"""Starting Claude Code so that, below `full`, every tool call comes to longrein for a decision."""
+
+import json
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from longrein._core.tables import table
+from longrein.agents._claude.login import config_folder, preferring_login, user_state
+from longrein.agents._contract import SessionOptions
+from longrein.agents._instructions import briefing
+
+_VARIABLES = ("ANTHROPIC_*", "CLAUDE_*", "DISABLE_*", "MAX_THINKING_TOKENS", "MCP_*", "API_TIMEOUT_MS")
+_CLOUD_VARIABLES = {
+    "CLAUDE_CODE_USE_BEDROCK": ("AWS_*",),
+    "CLAUDE_CODE_USE_VERTEX": ("GOOGLE_APPLICATION_CREDENTIALS", "CLOUD_ML_REGION", "VERTEX_REGION_*"),
+}
+# Set when longrein itself runs under Claude Code; they describe that session, not ours.
+_NESTING_VARIABLES = ("CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SSE_PORT")
+_INSTRUCTION_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", ".claude/rules/**/*.md")
+
+# Left out: plan mode, worktrees, schedules and workflows, which change the mode or outlive the turn.
+_TOOLS = (
+    *("Read", "Glob", "Grep", "Edit", "Write", "NotebookEdit", "Bash", "WebFetch", "WebSearch"),
+    *("Agent", "Skill", "AskUserQuestion", "ToolSearch", "ListMcpResourcesTool", "ReadMcpResourceTool"),
+    *("TodoWrite", "TaskCreate", "TaskGet", "TaskList", "TaskUpdate"),
+)
+# An ask rule outranks every allow rule, whoever wrote it.
+_ALWAYS_ASK = {"permissions": {"ask": ["*", *_TOOLS]}, "sandbox": {"autoAllowBashIfSandboxed": False}}
+_HOOK_TIMEOUT = 7 * 24 * 3600  # A person may be thinking; our own timeouts end the wait.
+
+
+def environment(options: SessionOptions) -> dict[str, str]:
+    env = options.environment(_VARIABLES)
+    clouds = [name for switch, names in _CLOUD_VARIABLES.items() if env.get(switch) for name in names]
+    env = options.environment((*_VARIABLES, *clouds))
+    if "ANTHROPIC_API_KEY" not in (*options.pass_env, *options.env):
+        env = preferring_login(env)
+    for name in _NESTING_VARIABLES:
+        env.pop(name, None)
+    # A background task would go on changing files while they are being verified.
+    return {**env, "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1"}
+
+
+def argv(options: SessionOptions, *, session_id: str, resume: bool) -> list[str]:
+    words = [
+        *("claude", "--print", "--verbose", "--include-partial-messages"),
+        *("--input-format=stream-json", "--output-format=stream-json"),
+        # Also at `full`, where we approve everything: Claude refuses to bypass its checks as root.
+        *("--permission-mode=default", "--permission-prompt-tool=stdio"),
+        # Otherwise a resumed session would keep the access level and instructions of its first turn.
+        "--system-prompt-snapshot=off",
+        f"--{'resume' if resume else 'session-id'}={session_id}",
+    ]
+    if options.model:
+        words.append(f"--model={options.model}")
+    if options.access != "full":
+        words += [f"--tools={','.join(_TOOLS)}", f"--settings={json.dumps(_ALWAYS_ASK)}"]
+    if not options.loads_project_settings:
+        words.append("--setting-sources=user")
+    return words
+
+
+def initialize(options: SessionOptions) -> dict[str, Any]:
+    told = briefing(options, own=_INSTRUCTION_FILES, loaded=options.loads_project_settings)
+    request: dict[str, Any] = {"appendSystemPrompt": told} if told else {}
+    if options.access != "full":
+        # A PermissionRequest hook can answer in our place; nothing overrules a refusal by this hook.
+        request["hooks"] = {"PreToolUse": [{"hookCallbackIds": ["access"], "timeout": _HOOK_TIMEOUT}]}
+    return request
+
+
+def local_mcp_servers(options: SessionOptions, env: Mapping[str, str]) -> dict[str, Any]:
+    """Servers that the user added for this project. They are dropped along with the project's settings."""
+    if options.loads_project_settings:
+        return {}
+    return table(user_state(env), "projects", str(options.project), "mcpServers")
+
+
+def own_folders(options: SessionOptions, env: Mapping[str, str]) -> list[Path]:
+    """What Claude must read outside the project: the user's skills, and its notes on this project."""
+    config = config_folder(env)
+    slugs = {re.sub(r"[^a-zA-Z0-9]", "-", str(folder)) for folder in (options.project, options.folder)}
+    folders = [config / "skills", *config.glob("skills/*"), config / "plugins"]
+    return [folder.resolve() for folder in (*folders, *(config / "projects" / slug for slug in slugs))]

@@ -1,0 +1,57 @@
+"""Claude Code's tool calls, in the access policy's terms."""
+
+import json
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from longrein.agents._policy import Action, resolve, shown
+
+EDIT_TOOLS = ("Edit", "Write", "MultiEdit", "NotebookEdit")
+_HARMLESS = (
+    *("AskUserQuestion", "Skill", "ToolSearch", "ListMcpResourcesTool"),
+    *("TodoWrite", "TaskCreate", "TaskGet", "TaskList", "TaskUpdate"),
+)
+
+
+def action_for(tool: str, arguments: Mapping[str, Any], cwd: Path) -> Action | None:
+    """None for a tool that touches nothing. A subagent's own calls come here one by one."""
+    if tool in _HARMLESS or (tool in ("Agent", "Task") and not arguments.get("isolation")):
+        return None
+    if tool == "Bash":
+        return Action(kind="command", tool=tool, command=str(arguments.get("command", "")), cwd=cwd)
+    if (file := file_of(arguments)) and tool in ("Read", *EDIT_TOOLS):
+        return Action(kind="read" if tool == "Read" else "edit", tool=tool, paths=(resolve(file, cwd),))
+    if tool in ("Glob", "Grep"):
+        folder = resolve(str(arguments.get("path") or ".").strip(), cwd)
+        pattern = str(arguments.get("pattern", "")) if tool == "Glob" else ""
+        return Action(kind="read", tool=tool, paths=(resolve(_reach(pattern), folder),))
+    target = _host(str(arguments.get("url"))) if tool == "WebFetch" else ""
+    return Action(kind="tool", tool=tool, target=target, detail=json.dumps(arguments, ensure_ascii=False))
+
+
+def file_of(arguments: Mapping[str, Any]) -> str:
+    # Claude trims the path before it opens it.
+    return str(arguments.get("file_path") or arguments.get("notebook_path") or "").strip()
+
+
+def summary(arguments: Mapping[str, Any], *, cwd: Path, project: Path) -> str:
+    if file := file_of(arguments):
+        return shown(resolve(file, cwd), project)
+    telling = ("command", "pattern", "url", "query", "skill", "description", "subject")
+    return next((str(arguments[key]) for key in telling if key in arguments), "")
+
+
+def _reach(pattern: str) -> str:
+    """The folder below which a glob pattern searches."""
+    fixed, wild = re.fullmatch(r"([^*?\[{]*)(.*)", pattern, re.DOTALL).groups()  # type: ignore[union-attr]
+    return "/" if ".." in wild else fixed[: fixed.rfind("/") + 1] or "."
+
+
+def _host(url: str) -> str:
+    try:
+        return urlsplit(url.replace("\\", "/")).hostname or url
+    except ValueError:
+        return url

@@ -1,0 +1,104 @@
+"""Starting a Codex thread inside a sandbox that matches the access level."""
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from longrein._core.tables import table, tables
+from longrein.agents._codex.login import config_folder, user_config
+from longrein.agents._contract import AgentError, SessionOptions
+from longrein.agents._host import Host
+from longrein.agents._instructions import briefing, folders_down_to
+from longrein.agents._policy import PROTECTED
+
+_VARIABLES = ("CODEX_*", "OPENAI_*")
+_INSTRUCTION_FILES = ("AGENTS.override.md", "AGENTS.md")
+_SANDBOX_TYPES = {"readonly": "readOnly", "read-write": "workspaceWrite", "full": "dangerFullAccess"}
+# Unlike "on-request", this also asks about a command that the sandbox blocked, so refusals are seen.
+_ASK = {"granular": {"sandbox_approval": True, "rules": True, "mcp_elicitations": True}}
+
+
+def environment(options: SessionOptions) -> dict[str, str]:
+    """Also passes the variables that the user's providers and MCP servers name."""
+    config = user_config(options.environment(_VARIABLES))
+    named: list[object] = []
+    for entry in tables([*table(config, "model_providers").values(), *table(config, "mcp_servers").values()]):
+        named += [entry.get("env_key"), entry.get("bearer_token_env_var")]
+        named += table(entry, "env_http_headers").values()
+        named += entry["env_vars"] if isinstance(entry.get("env_vars"), list) else []
+    return options.environment((*_VARIABLES, *(name for name in named if isinstance(name, str))))
+
+
+def thread_settings(host: Host, env: Mapping[str, str]) -> dict[str, Any]:
+    """For a new thread and a resumed one alike: a resumed thread would otherwise keep its old level."""
+    options = host.options
+    trusted = options.loads_project_settings
+    # Stated for this thread, or Codex would mark the project as trusted in the user's config.toml.
+    trust = {"trust_level": "trusted" if trusted else "untrusted"}
+    folders = folders_down_to(options) if trusted else (options.folder, *options.folder.parents)
+    config: dict[str, Any] = {"projects": {str(folder): trust for folder in folders}}
+    settings = {
+        "cwd": str(options.folder),
+        "model": options.model,
+        "approvalsReviewer": "user",
+        "config": config,
+    }
+    if options.access == "full":
+        return {**settings, "sandbox": "danger-full-access", "approvalPolicy": "on-request"}
+    profile = f"longrein-{os.urandom(4).hex()}"  # A name that no config file can add to.
+    config["permissions"] = {profile: {"filesystem": _filesystem(host, env)}}
+    config["web_search"] = "disabled"  # It runs at the provider, where no sandbox reaches.
+    return {**settings, "permissions": profile, "approvalPolicy": _ASK}
+
+
+def instructions(options: SessionOptions) -> str:
+    return briefing(options, own=_INSTRUCTION_FILES, loaded=options.loads_project_settings)
+
+
+def check_sandbox(options: SessionOptions, thread: Mapping[str, Any]) -> None:
+    """Never run with less protection than was asked for, whatever a version or a policy made of it."""
+    sandbox = table(thread, "sandbox")
+    roots = [Path(root) for root in sandbox.get("writableRoots", ())]
+    wider = sandbox.get("networkAccess") or not all(root.is_relative_to(options.project) for root in roots)
+    if options.access != "full" and (wider or sandbox.get("type") != _SANDBOX_TYPES[options.access]):
+        raise AgentError(
+            f"codex cannot hold {options.access} access here: it chose the sandbox {sandbox}.",
+            "Upgrade it with `npm install -g @openai/codex@latest`, or use another agent.",
+            code="access",
+        )
+
+
+def _filesystem(host: Host, env: Mapping[str, str]) -> dict[str, str]:
+    options = host.options
+    host.notice("access-gap", "Codex's sandbox lets it read files outside the project.")
+    paths = {":root": "read"}
+    if options.access == "read-write":
+        paths[str(options.project)] = "write"
+        paths |= {str((options.project / name).resolve()): "read" for name in _protected(options.project)}
+    if rules := _allow_rules(options, env):
+        if options.access == "read-write" and (options.approve or options.allow_commands):
+            message = f"Commands that {rules} allows run outside the sandbox, without asking."
+            host.notice("access-gap", message)
+        else:
+            # Codex runs a command that a rule allows outside the sandbox, unless the sandbox hides
+            # something. Then nothing leaves it, not even when approved, so hide only if nothing would be.
+            paths[str(rules.resolve())] = "deny"
+    return paths
+
+
+def _protected(project: Path) -> list[str]:
+    return [*PROTECTED, *(file.name for file in project.glob(".env.*") if file.name.endswith("local"))]
+
+
+def _allow_rules(options: SessionOptions, env: Mapping[str, str]) -> Path | None:
+    folders = [config_folder(env)]
+    if options.trusted:
+        folders += [folder / ".codex" for folder in folders_down_to(options)]
+    for folder in folders:
+        for file in folder.glob("rules/*.rules"):
+            # A rule with no decision allows, so any rule counts.
+            if file.is_file() and re.search(rb"prefix_rule", file.read_bytes()):
+                return file
+    return None

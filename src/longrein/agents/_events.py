@@ -1,0 +1,124 @@
+"""What a session reports. Paths inside the project are relative to it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from longrein._core.values import Event, Reason, Usage
+
+ActionKind = Literal["read", "edit", "command", "tool"]
+Status = Literal["completed", "cancelled", "error"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class SessionStarted(Event):
+    type = "session.started"
+    session_id: str
+    model: str | None = None
+    billing: str | None = None
+    """Which login or key pays."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Notice(Event):
+    """Something the user should know, such as a lost history or a gap in an access level."""
+
+    type = "notice"
+    code: str
+    message: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class TextDelta(Event):
+    type = "text.delta"
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolStarted(Event):
+    type = "tool.started"
+    id: str
+    name: str
+    summary: str = ""
+    input: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolCompleted(Event):
+    type = "tool.completed"
+    id: str
+    ok: bool
+    output: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileChanged(Event):
+    type = "file.changed"
+    path: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class ApprovalRequested(Event):
+    """The agent wants more than its access level gives."""
+
+    type = "approval.requested"
+    id: str
+    kind: ActionKind
+    tool: str
+    summary: str
+    command: str | None = None
+    paths: tuple[str, ...] = ()
+    detail: str = ""
+    """A tool's arguments, or the agent's reason."""
+    rule: str | None = None
+    """What the answer "always" allows from now on. None where it can be allowed only once."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ApprovalResolved(Event):
+    type = "approval.resolved"
+    id: str
+    summary: str
+    approved: bool
+    by: Literal["user", "rule", "level", "nobody"]
+    remember: str | None = None
+    """The rule, when the answer was "always"."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class QuestionAsked(Event):
+    type = "question.asked"
+    question: str
+    choices: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class RetryScheduled(Event):
+    """A model request failed, and the agent will send it again."""
+
+    type = "retry.scheduled"
+    attempt: int
+    code: str
+    message: str
+    delay_seconds: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class UsageReported(Event):
+    """What this turn spent, not the session so far."""
+
+    type = "usage.reported"
+    usage: Usage
+
+
+@dataclass(frozen=True, kw_only=True)
+class TurnCompleted(Event):
+    """The last event of every turn, however it went."""
+
+    type = "turn.completed"
+    status: Status
+    text: str
+    """The agent's last message."""
+    usage: Usage
+    refused: tuple[str, ...] = ()
+    error: Reason | None = None

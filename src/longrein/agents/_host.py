@@ -1,0 +1,151 @@
+"""The side of a session that an adapter talks to: events out, approvals and answers in."""
+
+import asyncio
+import contextlib
+import itertools
+import time
+from collections.abc import AsyncIterator, Callable, Sequence
+from pathlib import Path
+from typing import Literal, TypeVar
+
+from longrein._core.concurrency import call
+from longrein._core.values import Event, Usage
+from longrein.agents import _policy
+from longrein.agents._contract import AgentError, SessionOptions
+from longrein.agents._events import (
+    ApprovalRequested,
+    ApprovalResolved,
+    FileChanged,
+    Notice,
+    QuestionAsked,
+    RetryScheduled,
+    SessionStarted,
+)
+from longrein.agents._turn import Turn
+
+_Asked = TypeVar("_Asked", ApprovalRequested, QuestionAsked)
+
+NOBODY_TO_ASK = "Nobody can answer right now. Use your best judgement, and say what you assumed."
+
+
+class Host:
+    def __init__(self, options: SessionOptions) -> None:
+        self.options = options
+        self.session_id = options.session_id
+        self.events: asyncio.Queue[Event] = asyncio.Queue()
+        self.turn: Turn | None = None
+        self._rules = set(options.allow_rules)
+        self._one_person = asyncio.Lock()
+        self._request_numbers = itertools.count(1)
+
+    def heard(self) -> None:
+        """The agent showed a sign of life."""
+        if self.turn:
+            self.turn.last_heard = time.monotonic()
+
+    def emit(self, event: Event) -> None:
+        self.heard()
+        if isinstance(event, SessionStarted):
+            self.session_id = event.session_id
+        # Between turns only news of the session counts: a replayed history must not join the next answer.
+        if isinstance(event, SessionStarted | Notice) or (self.turn and self.turn.note(event)):
+            self.events.put_nowait(event)
+
+    def notice(self, code: str, message: str) -> None:
+        self.emit(Notice(code=code, message=message))
+
+    def spend(self, usage: Usage) -> None:
+        if self.turn:
+            self.turn.usage += usage
+
+    def changed(self, path: str) -> None:
+        resolved = _policy.resolve(path, self.options.folder)
+        self.emit(FileChanged(path=_policy.shown(resolved, self.options.project)))
+
+    def retrying(self, error: AgentError, *, attempt: int, delay_seconds: float | None = None) -> None:
+        """Show the retry, and end the turn with this error once it has gone on long enough."""
+        retry = RetryScheduled(
+            attempt=attempt, code=error.code, message=error.cause, delay_seconds=delay_seconds
+        )
+        if self.turn and self.turn.exhausted_by(retry):
+            self.turn.stop(error)
+        else:
+            self.emit(retry)
+
+    async def permit(self, action: _policy.Action, *, readable: Sequence[Path] = ()) -> bool:
+        if self.turn is None or self.turn.stopped.done():
+            return False
+        if _policy.decide(action, self.options, rules=(), readable=readable) == "allow":
+            return True
+        async with self._attention():
+            request = self._request(action)
+            self.emit(request)
+            decision = _policy.decide(action, self.options, rules=self._rules, readable=readable)
+            by: Literal["user", "rule", "level", "nobody"]
+            answer: object = decision == "allow-by-rule"
+            if decision != "ask":
+                by = "rule" if answer else "level"
+            elif self.options.approve is None:
+                by = "nobody"
+            else:
+                by, answer = "user", await self._consult(self.options.approve, request)
+            remember = request.rule if answer == "always" else None
+            self._rules.update([remember] if remember else [])
+            approved = answer is True or answer == "always"  # The string "no" is truthy too.
+            self.emit(
+                ApprovalResolved(
+                    id=request.id, summary=request.summary, approved=approved, by=by, remember=remember
+                )
+            )
+            return approved
+
+    async def ask(self, question: str, choices: Sequence[str] = ()) -> str | None:
+        if self.turn is None:
+            return None
+        async with self._attention():
+            asked = QuestionAsked(question=question, choices=tuple(choices))
+            self.emit(asked)
+            answer = self.options.answer and await self._consult(self.options.answer, asked)
+            return str(answer) if answer else None
+
+    @property
+    def refusal(self) -> str:
+        """What the agent is told of a refused action."""
+        return (
+            f"Refused: this goes beyond the {self.options.access} access that the user granted. "
+            "Do not work around it. Carry on without it, or say what you need."
+        )
+
+    def _request(self, action: _policy.Action) -> ApprovalRequested:
+        project = self.options.project
+        return ApprovalRequested(
+            id=f"approval-{next(self._request_numbers)}",
+            kind=action.kind,
+            tool=action.tool,
+            summary=_policy.describe(action, project),
+            command=action.command,
+            paths=tuple(_policy.shown(path, project) for path in action.paths),
+            detail=action.detail,
+            rule=_policy.rule_for(action, project),
+        )
+
+    @contextlib.asynccontextmanager
+    async def _attention(self) -> AsyncIterator[None]:
+        """One matter at a time, with the idle clock paused."""
+        assert self.turn
+        turn = self.turn
+        turn.people_asked += 1
+        try:
+            async with self._one_person:
+                yield
+        finally:
+            turn.people_asked -= 1
+            self.heard()
+
+    async def _consult(self, function: Callable[[_Asked], object], event: _Asked) -> object:
+        await self.events.join()  # The person sees what led up to this first.
+        try:
+            return await call(function, event)
+        except Exception as error:
+            self.notice("callback-failed", f"Taken as a refusal: your function raised {error!r}.")
+            return None

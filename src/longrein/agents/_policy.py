@@ -1,0 +1,110 @@
+"""The one place that decides what an access level allows, for every agent."""
+
+import json
+import os
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from longrein.agents import _shell
+from longrein.agents._contract import SessionOptions
+from longrein.agents._events import ActionKind
+
+# An edit to one of these could widen access at an agent's next start, or run code at git's.
+PROTECTED = (
+    *(".git", ".longrein", ".env", ".envrc", ".mcp.json", "opencode.json", "opencode.jsonc"),
+    *(".agents", ".claude", ".codex", ".gemini", ".opencode", ".pi", ".qwen"),
+)
+_ENV_TEMPLATES = (".env.example", ".env.sample", ".env.template")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Action:
+    """What an agent is about to do, in terms that are the same for all agents."""
+
+    kind: ActionKind
+    tool: str
+    paths: tuple[Path, ...] = ()
+    """Absolute, with links followed: see `resolve`."""
+    command: str | None = None
+    cwd: Path | None = None
+    """Where a command runs; None if the agent does not say."""
+    detail: str = ""
+    target: str = ""
+    """What a tool acts on, such as a host. "Always" covers the tool for this target alone."""
+    once: bool = False
+    """The request means more than its fields say, so no rule and no prefix can cover it."""
+
+
+def resolve(path: str, folder: Path) -> Path:
+    return Path(os.path.realpath(folder / os.path.expanduser(path.replace("\0", "\ufffd"))))  # noqa: PTH111
+
+
+def shown(path: Path, project: Path) -> str:
+    return str(path.relative_to(project) if path.is_relative_to(project) else path)
+
+
+def decide(
+    action: Action, options: SessionOptions, *, rules: Collection[str], readable: Sequence[Path] = ()
+) -> Literal["allow", "allow-by-rule", "ask", "refuse"]:
+    """`readable` are the agent's own folders, such as the user's skills."""
+    if options.access == "full" or _within_level(action, options, readable):
+        return "allow"
+    if _allowed_ahead(action, options):
+        return "allow-by-rule"
+    if options.access == "readonly":
+        return "refuse"
+    return "allow-by-rule" if rule_for(action, options.project) in rules else "ask"
+
+
+def describe(action: Action, project: Path) -> str:
+    if action.command is not None:
+        elsewhere = action.cwd and not action.cwd.is_relative_to(project)
+        return f"run {action.command}" + (f" (in {action.cwd})" if elsewhere else "")
+    if action.paths:
+        return f"{action.kind} " + ", ".join(shown(path, project) for path in action.paths)
+    return f"use {action.tool} {action.target}".strip()
+
+
+def rule_for(action: Action, project: Path) -> str | None:
+    """What "always" remembers: this very request, and nothing that merely resembles it."""
+    if action.once or (action.cwd and not action.cwd.is_relative_to(project)):
+        return None
+    if len(action.paths) > 1:
+        return f"{action.kind} these: {json.dumps([shown(path, project) for path in action.paths])}"
+    return describe(action, project) if action.kind == "tool" or action.command or action.paths else None
+
+
+def _within_level(action: Action, options: SessionOptions, readable: Sequence[Path]) -> bool:
+    project, paths = options.project, action.paths
+    if action.once:
+        return False
+    if action.kind == "edit":
+        return options.access != "readonly" and bool(paths) and all(_editable(p, project) for p in paths)
+    if action.kind == "command" and action.command and action.cwd:
+        # Below the top, git could take a folder that the agent wrote for a repository, config and all.
+        operands = _shell.files_read(action.command, git=action.cwd == project)
+        if operands is None:
+            return False
+        paths = (action.cwd, *(resolve(operand, action.cwd) for operand in operands))
+    elif action.kind != "read":
+        return False
+    return bool(paths) and all(any(map(path.is_relative_to, (project, *readable))) for path in paths)
+
+
+def _allowed_ahead(action: Action, options: SessionOptions) -> bool:
+    if action.command is None or action.once:
+        return False
+    in_project = action.cwd is None or action.cwd.is_relative_to(options.project)
+    return in_project and _shell.starts_with(action.command, options.allow_commands)
+
+
+def _editable(path: Path, project: Path) -> bool:
+    if not path.is_relative_to(project):
+        return False
+    names = [part.casefold() for part in path.relative_to(project).parts]  # macOS ignores case.
+    if any(name in PROTECTED or (name.startswith(".env.") and name not in _ENV_TEMPLATES) for name in names):
+        return False
+    # Settings may be links to ordinary names in the project.
+    return not any(path.is_relative_to(resolve(name, project)) for name in PROTECTED)

@@ -1,0 +1,72 @@
+"""JSON-RPC in both directions over a wire."""
+
+import asyncio
+import itertools
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any
+
+from longrein._core.text import one_line
+from longrein.agents._contract import AgentError
+from longrein.agents._wire import Record, Wire
+
+_METHOD_NOT_FOUND = -32601
+
+
+class RpcError(AgentError):
+    """The agent answered a request with an error."""
+
+
+class Rpc:
+    def __init__(
+        self,
+        wire: Wire,
+        *,
+        on_notification: Callable[[str, Record], None],
+        on_request: Callable[[str, Record], Awaitable[Record | None]],
+    ) -> None:
+        """`on_request` returns None for a method that it does not know."""
+        self._wire = wire
+        self._on_notification = on_notification
+        self._on_request = on_request
+        self._ids = itertools.count(1)
+        self._pending: dict[int, asyncio.Future[Record]] = {}
+        wire.on_record = self._receive
+
+    async def request(self, method: str, params: Mapping[str, Any]) -> Record:
+        request_id = next(self._ids)
+        self._pending[request_id] = asyncio.get_running_loop().create_future()
+        self._send(id=request_id, method=method, params=params)
+        try:
+            response = await self._wire.until(self._pending[request_id])
+        finally:
+            del self._pending[request_id]
+        match response:
+            case {"error": dict(error)}:
+                raise RpcError(f"{self._wire.name}: {one_line(str(error.get('message')), 400)}")
+            case {"result": dict(result)}:
+                return result
+        return {}
+
+    def notify(self, method: str, params: Mapping[str, Any]) -> None:
+        self._send(method=method, params=params)
+
+    def _send(self, **fields: object) -> None:
+        self._wire.send({"jsonrpc": "2.0", **fields})
+
+    def _receive(self, record: Record) -> None:
+        params = record["params"] if isinstance(record.get("params"), dict) else {}
+        # Both sides number their requests, so only `method` tells a request from a response.
+        match record:
+            case {"method": str(method), "id": int(request_id) | str(request_id)}:
+                self._wire.serve(request_id, self._reply(request_id, method, params))
+            case {"method": str(method)}:
+                self._on_notification(method, params)
+            case {"id": int(number)} if number in self._pending and not self._pending[number].done():
+                self._pending[number].set_result(record)
+
+    async def _reply(self, request_id: int | str, method: str, params: Record) -> None:
+        result = await self._on_request(method, params)
+        if result is None:
+            self._send(id=request_id, error={"code": _METHOD_NOT_FOUND, "message": f"Unsupported: {method}"})
+        else:
+            self._send(id=request_id, result=result)

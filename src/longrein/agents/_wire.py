@@ -1,0 +1,115 @@
+"""JSON lines to and from an agent's process."""
+
+import asyncio
+import contextlib
+import json
+from collections.abc import AsyncIterator, Callable, Coroutine, Hashable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+from longrein import _process
+from longrein._core.concurrency import abandon, first_of
+from longrein.agents._contract import AgentError
+from longrein.agents._failures import died
+from longrein.agents._host import Host
+
+Record = dict[str, Any]
+_T = TypeVar("_T")
+
+_EXIT_GRACE = 2.0
+_STDERR_KEPT = 64 * 1024
+
+
+class Wire:
+    """Each record goes to `on_record`. Lines that are not JSON objects are passed over."""
+
+    def __init__(self, name: str, host: Host) -> None:
+        self.name = name
+        self.on_record: Callable[[Record], None] = lambda record: None
+        self._host = host
+        self._lines = _process.Lines(self._receive)
+        self._stderr = _process.Excerpt(_STDERR_KEPT)
+        self._broken: asyncio.Future[AgentError] = asyncio.get_running_loop().create_future()
+        self._serving: dict[Hashable, asyncio.Task[None]] = {}
+
+    @property
+    def alive(self) -> bool:
+        return not self._broken.done()
+
+    @contextlib.asynccontextmanager
+    async def running(self, argv: Sequence[str], *, cwd: Path, env: Mapping[str, str]) -> AsyncIterator[None]:
+        async with _process.spawn(
+            argv, cwd=cwd, env=env, on_stdout=self._lines.feed, on_stderr=self._stderr.feed
+        ) as self._child:
+            watching = asyncio.create_task(self._watch())
+            patience = 0.0  # An agent that is still starting does not read its stdin.
+            try:
+                yield
+                patience = _EXIT_GRACE
+            finally:
+                try:
+                    await abandon(*self._serving.values())
+                    await self._child.stop(patience)
+                finally:
+                    await abandon(watching)
+
+    def send(self, record: Mapping[str, Any]) -> None:
+        self._child.write(json.dumps(record).encode() + b"\n")
+
+    async def until(self, future: asyncio.Future[_T]) -> _T:
+        """The future's result, unless the process dies first."""
+        try:
+            await first_of(future, self._broken)
+            if future.done():
+                return future.result()
+            raise self._broken.result()
+        finally:
+            future.cancel()
+
+    def serve(self, key: Hashable, reply: Coroutine[Any, Any, None]) -> None:
+        """Answer a request of the agent's without holding up its other records."""
+
+        def finished(task: asyncio.Task[None]) -> None:
+            if self._serving.get(key) is task:
+                del self._serving[key]
+            if not task.cancelled() and (error := task.exception()):
+                self._misread(error)
+
+        self._serving[key] = asyncio.create_task(reply)
+        self._serving[key].add_done_callback(finished)
+
+    def withdraw(self, key: Hashable) -> None:
+        if task := self._serving.get(key):
+            task.cancel()
+
+    def withdraw_all(self) -> None:
+        for task in self._serving.values():
+            task.cancel()
+
+    def fail(self, error: AgentError) -> None:
+        if self.alive:
+            self._broken.set_result(error)
+            self.withdraw_all()
+
+    def _receive(self, line: bytes) -> None:
+        try:
+            record = json.loads(line.decode(errors="replace"))
+        except (ValueError, RecursionError):
+            record = None
+        if not isinstance(record, dict):
+            self._stderr.feed(line[:1000] + b"\n")  # Some programs complain on stdout.
+            return
+        self._host.heard()
+        try:
+            self.on_record(record)
+        except Exception as error:
+            self._misread(error)
+
+    def _misread(self, error: BaseException) -> None:
+        cause = f"{self.name} sent a record that longrein cannot read ({error!r})."
+        self.fail(AgentError(cause, "Upgrade both, then try again.", code="protocol"))
+
+    async def _watch(self) -> None:
+        exit_code = await self._child.wait()
+        self._lines.flush()
+        self.fail(died(self.name, exit_code, str(self._stderr)))

@@ -1,0 +1,25 @@
+"""Build and test what a change affects, and say only what the evidence shows."""
+
+from longrein.verify._api import check
+from longrein.verify._results import (
+    CheckCompleted,
+    CheckStarted,
+    Command,
+    Failure,
+    ModuleResult,
+    TestCounts,
+    Verdict,
+    Verification,
+)
+
+__all__ = [
+    "CheckCompleted",
+    "CheckStarted",
+    "Command",
+    "Failure",
+    "ModuleResult",
+    "TestCounts",
+    "Verdict",
+    "Verification",
+    "check",
+]

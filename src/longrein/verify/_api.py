@@ -1,0 +1,87 @@
+"""Verifying a working tree against a base commit."""
+
+import os
+import tempfile
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from longrein._core.concurrency import block_on
+from longrein._core.errors import UsageError
+from longrein._core.values import Event, Reason
+from longrein._git.repository import Repository, existing_folder, find_repository
+from longrein._git.snapshots import Snapshots
+from longrein._git.trees import Trees
+from longrein.verify._options import CHECK_TIMEOUT, TIMEOUT, Options
+from longrein.verify._results import Verification
+
+_DEFAULT_BRANCHES = (
+    *("refs/remotes/origin/HEAD", "refs/remotes/origin/main", "refs/remotes/origin/master"),
+    *("refs/heads/main", "refs/heads/master", "refs/heads/trunk"),
+)
+
+
+def check(
+    project: str | os.PathLike[str] = ".",
+    *,
+    base: str | None = None,
+    all: bool = False,  # noqa: A002 - named after the flag
+    build_only: bool = False,
+    install: bool = True,
+    allow_test_changes: bool = False,
+    timeout: float = TIMEOUT,
+    check_timeout: float = CHECK_TIMEOUT,
+    jobs: int | None = None,
+    on_event: Callable[[Event], None] = lambda event: None,
+) -> Verification:
+    """Verify all that differs from the merge base with `base`, by default the default branch."""
+    options = Options(
+        everything=all,
+        build_only=build_only,
+        install=install,
+        allow_test_changes=allow_test_changes,
+        timeout=timeout,
+        check_timeout=check_timeout,
+        jobs=jobs,
+        on_event=on_event,
+    )
+    return block_on(check_folder(existing_folder(project), base, options))
+
+
+async def check_folder(folder: Path, base: str | None, options: Options) -> Verification:
+    from longrein.verify._engine import verify
+
+    repository = await find_repository(folder)
+    if repository is None:
+        raise UsageError(
+            f"{folder} is not in a git repository.", "Run `git init` there, or name one with -C."
+        )
+    commit = await _merge_base(repository, base)
+    with tempfile.TemporaryDirectory(prefix="longrein-objects-") as objects:
+        trees = Trees(repository, Path(objects))
+        with Snapshots(trees, look_inside=False) as snapshots:
+            tree = await snapshots.take()
+        changes = await trees.changes(commit, tree) if commit else []
+        # A submodule with uncommitted edits still has the same entry in both trees.
+        dirty = await snapshots.dirty_submodules()
+        changed = sorted({*(change.path for change in changes), *dirty})
+        options = replace(options, everything=options.everything or not changed or not commit)
+        verification = await verify(trees, tree=tree, changes=changes, changed=changed, options=options)
+    if commit:
+        return verification
+    note = Reason(
+        code="no-base", message="There is no base commit to compare with, so everything was chosen."
+    )
+    return replace(verification, reasons=(*verification.reasons, note))
+
+
+async def _merge_base(repository: Repository, base: str | None) -> str | None:
+    for name in _DEFAULT_BRANCHES if base is None else (base,):
+        tip = await repository.ask(
+            "rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}"
+        )
+        if tip:
+            return await repository.ask("merge-base", "HEAD", tip)
+    if base is not None:
+        raise UsageError(f"The base {base!r} is not a commit here.", "Check the name, or fetch it first.")
+    return None

@@ -1,0 +1,35 @@
+// A node:test reporter that appends each result, as a JSON line, to the file that longrein names.
+import { appendFileSync } from "node:fs";
+import { resolve } from "node:path";
+
+const record = (fields) => appendFileSync(process.env.LONGREIN_NODE_REPORT, JSON.stringify(fields) + "\n");
+
+export default async function* report(events) {
+  const parents = new Map();
+  const errorOutput = new Map();
+  record({ started: true });
+  for await (const { type, data } of events) {
+    const file = data?.file && resolve(data.file.replace(/^file:\/\//, ""));
+    if (type === "test:stderr") {
+      errorOutput.set(file, ((errorOutput.get(file) ?? "") + data.message).slice(-4000));
+    } else if (type === "test:start") {
+      parents.set(file, [...(parents.get(file) ?? []).slice(0, data.nesting), data.name]);
+    } else if (type === "test:pass" || type === "test:fail") {
+      const error = data.details?.error;
+      // Node counts a file without tests as one passing test, and repeats a failure for each parent.
+      const isFile = data.nesting === 0 && resolve(data.name) === file;
+      if (type === "test:pass" ? isFile || data.details?.type === "suite" : error?.failureType === "subtestsFailed") {
+        continue;
+      }
+      const skipped = data.skip !== undefined || data.todo !== undefined;
+      const message = isFile ? errorOutput.get(file) : error?.cause?.stack;
+      record({
+        test: isFile ? file : [...(parents.get(file) ?? []).slice(0, data.nesting), data.name].join(" > "),
+        file,
+        outcome: skipped ? "skipped" : type === "test:pass" ? "passed" : "failed",
+        message: String(message ?? error?.message ?? "").replace(/\n +at .*node:.*/g, "").slice(0, 8000),
+      });
+    }
+  }
+  record({ finished: true });
+}

@@ -1,0 +1,64 @@
+"""What a package's scripts run, as far as can be told without running them."""
+
+import re
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Literal
+
+Runner = Literal["node", "jest", "vitest", "mocha"]
+
+_LAUNCHERS = ("npx", "cross-env", "env", "c8", "nyc", "exec", "pnpm", "yarn", "--no-install", "--")
+_MANAGERS = ("npm", "pnpm", "yarn", "bun")
+_DOES_NOTHING = ("echo", "true", ":", "exit", "printf")
+
+
+def commands(script: str) -> list[list[str]]:
+    """The script's commands, as words."""
+    lexer = shlex.shlex(script.replace("\n", ";"), posix=True, punctuation_chars=";&|()")
+    lexer.whitespace_split = True
+    found: list[list[str]] = [[]]
+    try:
+        for word in lexer:
+            if word.strip(";&|()"):
+                found[-1].append(word)
+            else:
+                found.append([])
+    except ValueError:
+        return [script.split()]
+    return [words for words in found if words]
+
+
+def expanded(scripts: Mapping[str, str], name: str, seen: set[str] | None = None) -> Iterator[list[str]]:
+    """Every command that running a script comes to, through its pre and post scripts and `npm run`."""
+    seen = set() if seen is None else seen
+    if name in seen:
+        return
+    seen.add(name)
+    for words in (
+        words for part in (f"pre{name}", name, f"post{name}") for words in commands(scripts.get(part, ""))
+    ):
+        called = (
+            [word for word in words[1:] if word in scripts]
+            if words[0] in (*_MANAGERS, "run-s", "run-p")
+            else []
+        )
+        for other in called:
+            yield from expanded(scripts, other, seen)
+        if not called:
+            yield words
+
+
+def runner_of(words: Sequence[str]) -> Runner | None:
+    rest = [word for word in words if word not in _LAUNCHERS and not re.match(r"\w+=|-", word)]
+    if rest and rest[0] in ("node", "tsx") and "--test" in words:
+        return "node"
+    for word in rest[: 2 if rest and rest[0] == "node" else 1]:
+        match word.rpartition("/")[2].removesuffix(".js").removesuffix(".mjs").lstrip("_"):
+            case "jest" | "vitest" | "mocha" as runner:
+                return runner
+    return None
+
+
+def does_nothing(all_commands: Sequence[Sequence[str]]) -> bool:
+    """Such as the placeholder that `npm init` writes."""
+    return all(words[0] in _DOES_NOTHING for words in all_commands)

@@ -1,0 +1,74 @@
+"""Conventions about paths that hold in every language."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator
+from fnmatch import fnmatchcase
+from pathlib import PurePosixPath
+
+_TEST_FOLDERS = frozenset({"test", "tests", "__tests__", "__snapshots__", "__mocks__", "spec"})
+_SAMPLE_FOLDERS = frozenset({"fixtures", "__fixtures__", "testdata", "data", "templates"})
+_NOT_MODULES = (
+    _TEST_FOLDERS
+    | (_SAMPLE_FOLDERS - {"data"})
+    | {"node_modules", "vendor", "third_party", "site-packages", "doc", "docs", "example", "examples"}
+)
+_DOCUMENT = r"[^/]*\.(?:md|markdown|rst|adoc)"
+_INERT = (
+    rf"{_DOCUMENT}|docs?/(?:.*/)?(?:{_DOCUMENT}|[^/]*\.(?:png|jpe?g|gif|svg|webp))"
+    r"|(?:README|CHANGELOG|CHANGES|LICEN[CS]E|COPYING|NOTICE|AUTHORS)(?:-\w+)?(?:\.txt)?"
+    r"|\.gitignore|\.editorconfig|\.mailmap|\.(?:idea|vscode)/.*|\.github/(?:.*\.(?:md|ya?ml)|CODEOWNERS)"
+)
+
+
+def folder_of(path: str) -> str:
+    return posixpath.dirname(path) or "."
+
+
+def join(folder: str, name: str) -> str:
+    return posixpath.normpath(posixpath.join(folder, name))
+
+
+def contains(folder: str, path: str) -> bool:
+    return folder in (".", path) or path.startswith(f"{folder}/")
+
+
+def relative(path: str, folder: str) -> str:
+    return path if folder == "." else path[len(folder) + 1 :]
+
+
+def upwards(path: str) -> Iterator[str]:
+    """The path itself, then each folder above it, ending with `.`."""
+    while path != ".":
+        yield path
+        path = folder_of(path)
+    yield "."
+
+
+def named(path: str, patterns: Iterable[str]) -> bool:
+    name = posixpath.basename(path)
+    return any(fnmatchcase(name, pattern) for pattern in patterns)
+
+
+def folders_with(files: Iterable[str], patterns: Iterable[str]) -> list[str]:
+    """The folders that hold such a manifest, less those of samples and of other people's code."""
+    return sorted({folder_of(path) for path in files if named(path, patterns) and may_be_module(path)})
+
+
+def may_be_module(manifest: str) -> bool:
+    parts = PurePosixPath(manifest).parts[:-1]
+    return _NOT_MODULES.isdisjoint(parts) and not any(part.startswith((".", "{{")) for part in parts)
+
+
+def in_test_folder(path: str) -> bool:
+    return not _TEST_FOLDERS.isdisjoint(path.split("/")[:-1])
+
+
+def is_sample(path: str) -> bool:
+    """A file that may be broken on purpose."""
+    return "{{" in path or not _SAMPLE_FOLDERS.isdisjoint(path.split("/")[:-1])
+
+
+def is_inert(path_in_module: str) -> bool:
+    """Prose, and settings of editors and forges. Elsewhere, even a .md file may be a test's input."""
+    return re.fullmatch(_INERT, path_in_module) is not None

@@ -1,0 +1,30 @@
+"""How a verification is to be run."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from longrein._core.errors import UsageError
+from longrein._core.state import state_folder
+from longrein._core.values import Event
+
+CHECK_TIMEOUT = 1800.0
+TIMEOUT = 3600.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    everything: bool = False
+    build_only: bool = False
+    install: bool = True
+    allow_test_changes: bool = False
+    timeout: float = TIMEOUT
+    check_timeout: float = CHECK_TIMEOUT
+    jobs: int | None = None
+    on_event: Callable[[Event], None] = lambda event: None
+    state: Path = field(default_factory=state_folder)
+
+    def __post_init__(self) -> None:
+        for name in ("timeout", "check_timeout", "jobs"):
+            if (value := getattr(self, name)) is not None and not value > 0:
+                raise UsageError(f"{name} is {value}.", "Give a number above 0.")

@@ -1,0 +1,57 @@
+"""A pytest plugin that records each result for longrein."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import pytest
+from longrein_order import Order
+
+
+def pytest_addoption(parser: Any) -> None:
+    parser.addoption("--longrein-order")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_configure(config: Any) -> None:
+    for shortcut in ("lf", "stepwise", "testmon"):  # Each would skip tests on the word of an earlier run.
+        if getattr(config.option, shortcut, False):
+            setattr(config.option, shortcut, False)
+    config.pluginmanager.register(Recorder(config))
+
+
+class Recorder:
+    def __init__(self, config: Any) -> None:
+        self._order = Order(config.getoption("--longrein-order"))
+        self._top = Path(str(getattr(config, "rootpath", None) or config.rootdir))
+        self._is_worker = hasattr(config, "workerinput")  # Its results reach xdist's controller too.
+        self._finished = 0
+
+    def pytest_collection_modifyitems(self, items: list[Any]) -> None:
+        if self._order.files:
+            items[:] = [item for item in items if self._file(item.nodeid) in self._order.files]
+
+    def pytest_collectreport(self, report: Any) -> None:
+        if not report.passed:
+            self._result(report, name=str(self._file(report.nodeid)))
+
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        if report.when == "call" or not report.passed:
+            self._result(report, name=report.nodeid)
+
+    def pytest_runtest_logfinish(self) -> None:
+        self._finished += 1
+
+    def pytest_sessionfinish(self, session: Any) -> None:
+        self._order.record_imports()
+        if not self._is_worker:
+            self._order.record(finished=self._finished >= session.testscollected)
+
+    def _result(self, report: Any, name: str) -> None:
+        if not self._is_worker:
+            message = report.longreprtext if report.failed else ""
+            self._order.result(name, self._file(report.nodeid), report.outcome, message)
+
+    def _file(self, nodeid: str) -> Path:
+        return self._top / nodeid.split("::")[0]

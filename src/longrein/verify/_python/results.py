@@ -1,0 +1,58 @@
+"""Reading what the injected pytest plugin and unittest runner recorded."""
+
+from pathlib import Path
+
+from longrein._core.values import Reason
+from longrein.verify._contract import Case, Results, Workspace
+from longrein.verify._reports import case, read_json_lines
+
+_RANK = ("passed", "skipped", "failed")
+_PYTEST_USAGE_ERROR = 4
+_PYTEST_NO_TESTS = 5
+
+
+def read(report: Path, workspace: Workspace) -> Results | None:
+    cases: dict[str, Case] = {}
+    finished = broken = False
+    doubt = None
+    for record in read_json_lines(report):
+        match record:
+            case {"test": str(name), "outcome": "passed" | "failed" | "skipped" as outcome}:
+                found = case(
+                    workspace,
+                    name=name,
+                    file=record.get("file"),
+                    outcome=outcome,
+                    message=record.get("message"),
+                )
+                # Set-up, subtests and tear-down each report; the worst of them stands.
+                cases[name] = max(cases.get(name, found), found, key=lambda case: _RANK.index(case.outcome))
+            case {"package": str(name), "loaded_from": str(file)} if _is_a_copy(Path(file), workspace):
+                message = (
+                    f"The tests imported {name} from {file}, not from this tree. Install it as editable."
+                )
+                doubt = Reason(code="install", message=message)
+            case {"finished": bool(finished)}:
+                pass
+            case {"broken": True}:
+                broken = True
+    if broken or not finished:
+        doubt = Reason(code="no-tests", message="The test run ended before all of its tests had run.")
+    return Results.of(list(cases.values()), doubt) if cases or finished else None
+
+
+def excuse(exit_code: int, output: str) -> Reason | None:
+    if exit_code == _PYTEST_NO_TESTS:
+        return Reason(code="no-tests", message="pytest found no test.")
+    signs = ("unrecognized arguments", "Missing required plugins", "'minversion' requires")
+    lines = [line.strip() for line in output.splitlines() if any(sign in line for sign in signs)]
+    if exit_code == _PYTEST_USAGE_ERROR and lines:
+        return Reason(
+            code="missing-tool", message=f"pytest lacks what the project's settings need: {lines[0]}"
+        )
+    return None
+
+
+def _is_a_copy(file: Path, workspace: Workspace) -> bool:
+    in_tree = file.is_relative_to(workspace.root) or file.is_relative_to(workspace.home)
+    return not in_tree or "site-packages" in file.parts

@@ -1,0 +1,52 @@
+"""Reading the report files that test runners write. A broken or oversized one is no evidence."""
+
+import json
+import os
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from longrein._core.text import printable, shorten
+from longrein.verify._contract import Case, Outcome, Workspace
+
+_REPORT_LIMIT = 64 * 1024 * 1024
+_LINE_LIMIT = 1024 * 1024
+_MESSAGE_LIMIT = 4000
+
+
+def new_report(workspace: Workspace, name: str) -> Path:
+    return Path(tempfile.mkdtemp(dir=workspace.scratch), name)
+
+
+def read_json(report: Path) -> object:
+    try:
+        if report.stat().st_size > _REPORT_LIMIT:
+            return None
+        return json.loads(report.read_bytes().decode(errors="replace"))
+    except (OSError, ValueError, RecursionError):
+        return None
+
+
+def read_json_lines(report: Path) -> Iterator[dict[str, Any]]:
+    """A line that cannot be read comes as `{"broken": True}`: it may have held a failure."""
+    if not report.is_file():
+        return
+    with report.open("rb") as stream:
+        while line := stream.readline(_LINE_LIMIT):
+            try:
+                record = json.loads(line.decode(errors="replace"))
+            except (ValueError, RecursionError):
+                record = None
+            yield record if isinstance(record, dict) else {"broken": True}
+
+
+def case(workspace: Workspace, *, name: object, file: object, outcome: Outcome, message: object = "") -> Case:
+    """With paths made relative, so that a test has the same name in the tree and in a copy of it."""
+    top = f"{workspace.root}{os.sep}"
+    return Case(
+        name=printable(str(name)).replace(top, ""),
+        file=str(file).removeprefix(top) if file else None,
+        outcome=outcome,
+        message=shorten(printable(str(message or "")).replace(top, ""), _MESSAGE_LIMIT),
+    )

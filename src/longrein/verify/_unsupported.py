@@ -1,0 +1,38 @@
+"""Projects that no toolchain can check. They are modules too, so that no other's tests vouch for them."""
+
+from collections.abc import Iterator
+
+from longrein._core.values import Reason
+from longrein.verify import _layout
+from longrein.verify._contract import Module, Workspace
+
+_JVM = (".java", ".kt", ".scala", ".groovy")
+_BUILD_TOOLS = (
+    ("maven", ("pom.xml",), _JVM),
+    ("gradle", ("build.gradle", "build.gradle.kts"), _JVM),
+    ("sbt", ("build.sbt",), _JVM),
+    ("cargo", ("Cargo.toml",), (".rs",)),
+    ("go", ("go.mod",), (".go",)),
+    ("cmake", ("CMakeLists.txt",), (".c", ".cc", ".cpp", ".h", ".hpp")),
+    ("dotnet", ("*.csproj", "*.fsproj"), (".cs", ".fs")),
+    ("bundler", ("Gemfile",), (".rb",)),
+    ("composer", ("composer.json",), (".php",)),
+    ("mix", ("mix.exs",), (".ex",)),
+    ("swift", ("Package.swift",), (".swift",)),
+    ("dart", ("pubspec.yaml",), (".dart",)),
+)
+
+
+def survey(workspace: Workspace) -> Iterator[Module]:
+    for tool, manifests, suffixes in _BUILD_TOOLS:
+        sources = [path for path in workspace.files if path.endswith(suffixes)]
+        for folder in _layout.folders_with(workspace.files, manifests) if sources else ():
+            if any(_layout.contains(folder, path) for path in sources):
+                message = f"longrein cannot check the {tool} project in {folder}. Run its tests yourself."
+                yield Module(
+                    toolchain=tool,
+                    path=folder,
+                    name=(workspace.home / folder).name,
+                    suffixes=suffixes,
+                    problem=Reason(code="unsupported", message=message),
+                )

@@ -1,0 +1,270 @@
+"""One behaviour for every agent, with its real CLI."""
+
+import asyncio
+import base64
+import os
+import signal
+
+import psutil
+import pytest
+
+from longrein import UsageError
+from longrein.agents import Image, SessionOptions, get_agent
+from rig import wiring
+from rig.faces import of_type, processes_in, turn
+
+PNG = base64.b64decode(
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAIAAACQd1PeAAAADElEQVR4nGP4z8AAAAMBAQDJ/pLvAAAAAElFTkSuQmCC"
+)
+TRANSCRIPTS = {"claude": ".claude/projects/*/*.jsonl", "codex": ".codex/sessions/**/*.jsonl"}
+
+
+@pytest.fixture
+def open_session(agent, repo):
+    return lambda **options: get_agent(agent).open(SessionOptions(project=repo, **options))
+
+
+async def test_a_turn_reports_its_text_tools_files_and_usage(open_session, model, repo):
+    model.script({"write": str(repo / "new file é.txt"), "text": "x\n"}, {"say": "It is done now"})
+    async with open_session(access="read-write") as session:
+        events = await turn(session)
+
+    assert [event.text for event in of_type(events, "text.delta")] == ["It ", "is ", "done ", "now"]
+    (started,), (completed,) = of_type(events, "tool.started"), of_type(events, "tool.completed")
+    assert (started.summary, completed.id, completed.ok) == ("new file é.txt", started.id, True)
+    assert [event.path for event in of_type(events, "file.changed")] == ["new file é.txt"]
+    assert of_type(events, "session.started")[0].session_id == session.id
+    assert (events[-1].status, events[-1].text) == ("completed", "It is done now")
+    assert (events[-1].usage.input_tokens, events[-1].usage.output_tokens) == (200, 20)
+
+
+async def test_turns_share_a_process_and_a_new_process_resumes_them(open_session, model):
+    async with open_session() as session:
+        first = await turn(session, "Remember the walrus")
+        processes = psutil.Process().children()
+        second = await turn(session, "And the carpenter")
+        assert psutil.Process().children() == processes
+    async with open_session(session_id=session.id) as resumed:
+        third = await turn(resumed, "Who was it?")
+
+    assert resumed.id == session.id
+    assert "walrus" in model.requests[-1].text
+    assert "carpenter" in model.requests[-1].text
+    assert first[-1].usage == second[-1].usage == third[-1].usage
+    assert third[-1].usage.input_tokens == 100
+
+
+async def test_the_model_and_an_image_reach_the_provider(open_session, model):
+    async with open_session(model="chosen-model") as session:
+        await turn(session, images=[Image(media_type="image/png", data=PNG)])
+
+    assert model.requests[0].body["model"] == "chosen-model"
+    assert "image/png" in model.requests[0].text
+
+
+@pytest.mark.parametrize("fate", ["unknown", "not-an-id", "corrupt"])
+async def test_a_lost_session_is_replaced_and_the_user_is_told(open_session, agent, home, fate):
+    old = {"unknown": "0199f5e0-0000-7000-8000-000000000000", "not-an-id": "--no such id"}.get(fate)
+    if fate == "corrupt":
+        async with open_session() as session:
+            await turn(session)
+        old = session.id
+        (transcript,) = home.glob(TRANSCRIPTS[agent])
+        transcript.write_text("garbage\n")
+
+    async with open_session(session_id=old) as session:
+        events = await turn(session)
+
+    assert events[-1].status == "completed"
+    assert session.id != old
+    assert [notice.code for notice in of_type(events, "notice")].count("session-lost") == 1
+
+
+async def test_cancel_ends_the_command_and_keeps_the_session(open_session, model, repo):
+    model.script({"shell": "touch begun; sleep 987"})
+    async with open_session(access="full") as session:
+        running = asyncio.create_task(turn(session))
+        while not (repo / "begun").exists():
+            await asyncio.sleep(0.02)
+        await session.cancel()
+        events = await running
+        model.script({"say": "still here"})
+        after = await turn(session)
+        assert not [command for command in processes_in(repo) if "sleep 987" in command]
+
+    assert events[-1].status == "cancelled"
+    assert len(of_type(events, "tool.started")) == len(of_type(events, "tool.completed"))
+    assert (after[-1].status, after[-1].text) == ("completed", "still here")
+
+
+async def test_cancel_withdraws_an_open_approval(open_session, model, tmp_path):
+    asked = asyncio.Event()
+
+    async def never(request):
+        asked.set()
+        await asyncio.Future()
+
+    model.script({"write": str(tmp_path / "outside"), "text": "x"})
+    async with open_session(access="read-write", approve=never) as session:
+        running = asyncio.create_task(turn(session))
+        await asked.wait()
+        await session.cancel()
+        assert (await running)[-1].status == "cancelled"
+    assert not (tmp_path / "outside").exists()
+
+
+async def test_closing_ends_even_processes_that_left_their_group_and_parent(open_session, model, repo):
+    daemon = "import os, time; os.fork() and os._exit(0); os.setsid(); open('begun', 'w'); time.sleep(987)"
+    model.script({"shell": f'python3 -c "{daemon}" >/dev/null 2>&1; sleep 1'})
+    async with open_session(access="full") as session:
+        await turn(session)
+        assert (repo / "begun").exists()
+    assert processes_in(repo) == []
+
+
+async def test_a_killed_agent_ends_the_turn_and_the_next_turn_resumes(open_session, model):
+    async with open_session() as session:
+        await turn(session, "Remember the walrus")
+        model.script({"say": "a b c d e f", "pause": 30})
+        events = []
+        async for event in session.send("Go on"):
+            events.append(event)
+            if event.type == "text.delta":
+                for process in psutil.Process().children(recursive=True):
+                    os.kill(process.pid, signal.SIGKILL)
+        after = await turn(session)
+
+    assert (events[-1].status, events[-1].error.code) == ("error", "crashed")
+    assert after[-1].status == "completed"
+    assert "walrus" in model.requests[-1].text
+
+
+async def test_silence_times_out(open_session, model):
+    model.script({"say": "late", "delay": 60})
+    async with open_session(idle_timeout=2) as session:
+        assert (await turn(session))[-1].error.code == "idle-timeout"
+
+
+async def test_the_idle_clock_pauses_for_a_person_and_for_a_tool(open_session, model, tmp_path):
+    async def slowly(request):
+        await asyncio.sleep(6)
+        return True
+
+    model.script({"shell": f"sleep 6; touch {tmp_path}/outside"})
+    async with open_session(access="read-write", approve=slowly, idle_timeout=5) as session:
+        assert (await turn(session))[-1].status == "completed"
+
+
+async def test_the_total_timeout_does_not_pause(open_session, model):
+    model.script({"shell": "sleep 987"})
+    async with open_session(access="full", timeout=4) as session:
+        assert (await turn(session))[-1].error.code == "timeout"
+
+
+@pytest.mark.parametrize(("status", "code"), [(401, "auth"), (429, "rate-limit")])
+async def test_a_refusing_provider_is_named_after_a_few_requests(open_session, model, status, code):
+    model.script(*[{"status": status}] * 50)
+    async with open_session() as session:
+        events = await turn(session)
+
+    assert events[-1].error.code == code
+    assert str(status) in events[-1].error.message
+    assert len(model.requests) <= 6
+
+
+async def test_a_passing_failure_is_shown_as_a_retry(open_session, model):
+    model.script({"status": 401}, {"say": "recovered"})
+    async with open_session() as session:
+        events = await turn(session)
+
+    assert [retry.code for retry in of_type(events, "retry.scheduled")] == ["auth"]
+    assert events[-1].text == "recovered"
+
+
+async def test_a_missing_login_is_named_before_any_request(open_session, agent, home, model):
+    wiring.WIRE[agent](home, model.url, key=None)
+    async with open_session() as session:
+        error = (await turn(session))[-1].error
+
+    assert (error.code, model.requests) == ("login", [])
+    assert "login`" in error.message
+
+
+async def test_a_missing_program_is_named_with_its_install_command(open_session, tmp_path):
+    async with open_session(env={"PATH": str(tmp_path)}) as session:
+        error = (await turn(session))[-1].error
+    assert error.code == "missing-program"
+    assert "npm install -g" in error.message
+
+
+@pytest.mark.parametrize("logged_in", [True, False])
+async def test_a_stored_login_pays_ahead_of_an_inherited_key(
+    open_session, agent, home, model, monkeypatch, logged_in
+):
+    wiring.WIRE[agent](home, model.url, key=None)
+    if logged_in:
+        wiring.LOG_IN[agent](home)
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "inherited")
+    monkeypatch.setenv("OPENAI_API_KEY", "inherited")
+    async with open_session() as session:
+        (started,) = of_type(await turn(session), "session.started")
+
+    assert model.requests[0].credential == (wiring.LOGIN_TOKEN if logged_in else "inherited")
+    assert started.billing.startswith("subscription login" if logged_in else "API key")
+    assert (home / ".codex/auth.json").exists() == (logged_in and agent == "codex")
+
+
+@pytest.mark.parametrize("inherit", [False, True])
+async def test_the_environment_is_minimal_unless_inherited(open_session, model, repo, monkeypatch, inherit):
+    for name in ("DATABASE_URL", "WANTED", "LONGREIN_TELEGRAM_TOKEN"):
+        monkeypatch.setenv(name, "set")
+    model.script({"shell": "env > seen"})
+    async with open_session(access="full", inherit_env=inherit, pass_env=["WANTED"]) as session:
+        await turn(session)
+
+    seen = {line.partition("=")[0] for line in (repo / "seen").read_text().splitlines()}
+    assert "WANTED" in seen
+    assert ("DATABASE_URL" in seen) == inherit
+    assert "LONGREIN_TELEGRAM_TOKEN" not in seen
+
+
+async def test_a_record_of_several_megabytes_passes(open_session, model, repo):
+    text = "a line of text\n" * 150_000
+    model.script({"write": str(repo / "big.txt"), "text": text})
+    async with open_session(access="read-write") as session:
+        assert of_type(await turn(session), "file.changed")
+    assert (repo / "big.txt").read_text() == text
+
+
+CHOICES = [{"label": "tabs", "description": "Tabs"}, {"label": "spaces", "description": "Spaces"}]
+QUESTION = {"question": "Which?", "header": "Style", "options": CHOICES}
+
+
+@pytest.mark.parametrize(
+    ("name", "model_name", "tool", "question"),
+    [
+        ("claude", None, "AskUserQuestion", {**QUESTION, "multiSelect": False}),
+        ("codex", "gpt-5.1-codex", "request_user_input", {**QUESTION, "id": "style"}),
+        ("codex", None, "request_user_input_async", {"title": "Which?", "options": ["tabs", "spaces"]}),
+    ],
+)
+async def test_a_question_reaches_the_user_and_the_answer_the_model(
+    install_agent, model, repo, name, model_name, tool, question
+):
+    model.script({"tool": tool, "args": {"questions": [question]}})
+    options = SessionOptions(project=repo, model=model_name, answer=lambda asked: "form feeds")
+    async with get_agent(install_agent(name)).open(options) as session:
+        events = await turn(session)
+
+    assert [(q.question, q.choices) for q in of_type(events, "question.asked")] == [
+        ("Which?", ("tabs", "spaces"))
+    ]
+    assert "form feeds" in model.requests[-1].text
+
+
+async def test_a_closed_session_says_so(open_session):
+    async with open_session() as session:
+        pass
+    with pytest.raises(UsageError, match="closed"):
+        await turn(session)
+    assert psutil.Process().children() == []

@@ -1,0 +1,98 @@
+import os
+import sysconfig
+import venv
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from rig import programs, repos, wiring
+from rig.model_server import ModelServer
+
+pytest.register_assert_rewrite("rig.faces")
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+IN_CI = os.environ.get("CI") == "true"
+
+
+@pytest.fixture(scope="session")
+def python_with_pytest(tmp_path_factory):
+    """The user's Python: it has pytest, and nothing else of longrein's environment."""
+    prefix = tmp_path_factory.mktemp("python")
+    venv.create(prefix, symlinks=True)
+    packages = next(prefix.glob("lib/*/site-packages"))
+    for pattern in (
+        "pytest",
+        "pytest-*-info",
+        "_pytest",
+        "py.py",
+        "pluggy",
+        "iniconfig",
+        "packaging",
+        "pygments",
+    ):
+        for package in Path(sysconfig.get_path("purelib")).glob(pattern):
+            (packages / package.name).symlink_to(package)
+    return prefix
+
+
+@pytest.fixture
+def model():
+    with ModelServer() as server:
+        yield server
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, model, python_with_pytest, monkeypatch):
+    """Every test starts from an empty home and an environment with none of the machine's settings."""
+    for name in [name for name in os.environ if not name.startswith("PYTEST_")]:
+        monkeypatch.delenv(name)
+    env = programs.clean_environment(tmp_path, model.url, programs=())
+    env["PATH"] = env["PATH"].replace(os.pathsep, f"{os.pathsep}{python_with_pytest}/bin{os.pathsep}", 1)
+    for name, value in env.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.chdir(tmp_path)
+    return Path(env["HOME"])
+
+
+@pytest.fixture
+def need(tmp_path, home):
+    """Put real programs on PATH. A missing one skips the test, or fails it in CI."""
+
+    def put_on_path(*names):
+        for name in names:
+            if not (path := programs.find(name)):
+                (pytest.fail if IN_CI else pytest.skip)(f"{name} is not installed: run `make programs`")
+            if not (tmp_path / "bin" / name).exists():
+                (tmp_path / "bin" / name).symlink_to(path)
+
+    return put_on_path
+
+
+@pytest.fixture
+def install_agent(need, home, model):
+    def install(name, **settings):
+        need("node", name)
+        wiring.WIRE[name](home, model.url, **settings)
+        return name
+
+    return install
+
+
+@pytest.fixture(params=list(wiring.WIRE))
+def agent(request, install_agent):
+    """The name of each real agent in turn, installed and pointed at the scripted model."""
+    return install_agent(request.param)
+
+
+@pytest.fixture
+def make_repo(tmp_path, home):
+    return lambda files, name="project": repos.create(tmp_path / name, files)
+
+
+@pytest.fixture
+def repo(make_repo):
+    return make_repo(repos.CALCULATOR)

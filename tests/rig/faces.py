@@ -1,0 +1,113 @@
+"""Using longrein as a user does: as a command, at a terminal, and through a session."""
+
+import contextlib
+import json
+import os
+import pty
+import select
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+LONGREIN = str(Path(sys.executable).with_name("longrein"))
+PATIENCE = 60
+
+
+@dataclass
+class Finished:
+    exit_code: int
+    stdout: str
+    stderr: str
+
+    @property
+    def json(self):
+        return json.loads(self.stdout)
+
+
+def cli(*arguments, stdin="", cwd=None):
+    data = stdin if isinstance(stdin, bytes) else stdin.encode()
+    done = subprocess.run([LONGREIN, *map(str, arguments)], input=data, capture_output=True, cwd=cwd)
+    assert b"Traceback" not in done.stderr, done.stderr.decode()
+    return Finished(done.returncode, done.stdout.decode(), done.stderr.decode())
+
+
+@contextlib.contextmanager
+def background(*arguments):
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([LONGREIN, *map(str, arguments)], text=True, **pipes) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+class Terminal(contextlib.AbstractContextManager):
+    def __init__(self, *arguments):
+        self._ours, theirs = pty.openpty()
+        self._process = subprocess.Popen(
+            [LONGREIN, *map(str, arguments)], stdin=theirs, stdout=theirs, stderr=theirs
+        )
+        os.close(theirs)
+        self._screen = b""
+        self._seen = 0
+
+    def __exit__(self, *exception):
+        self._process.terminate()
+        self._process.wait()
+        os.close(self._ours)
+
+    @property
+    def screen(self):
+        return self._screen.decode(errors="replace")
+
+    def reply(self, prompt, answer):
+        while prompt not in self.screen[self._seen :]:
+            assert self._read(), f"{prompt!r} never came:\n{self.screen}"
+        self._seen = len(self.screen)
+        os.write(self._ours, f"{answer}\n".encode())
+
+    def finish(self):
+        while self._read():
+            pass
+        return self._process.wait(PATIENCE)
+
+    def _read(self):
+        assert select.select([self._ours], [], [], PATIENCE)[0], f"It hangs at:\n{self.screen}"
+        try:
+            data = os.read(self._ours, 65536)
+        except OSError:  # How Linux says that the other side has closed.
+            return False
+        self._screen += data
+        return bool(data)
+
+
+async def turn(session, prompt="Go", **options):
+    """All the events of one turn, which has exactly one end."""
+    events = [event async for event in session.send(prompt, **options)]
+    assert [event for event in events if event.type == "turn.completed"] == [events[-1]]
+    return events
+
+
+def of_type(events, name):
+    return [event for event in events if event.type == name]
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not condition():
+        assert time.monotonic() < deadline, "The condition never came true."
+        time.sleep(0.02)
+
+
+def processes_in(folder):
+    """What is still running there, ourselves aside."""
+    found = []
+    for process in psutil.process_iter(["cwd", "status", "cmdline"]):
+        inside = process.info["cwd"] and Path(process.info["cwd"]).is_relative_to(folder)
+        if inside and process.pid != os.getpid() and process.info["status"] != psutil.STATUS_ZOMBIE:
+            found.append(" ".join(process.info["cmdline"] or ()))
+    return found

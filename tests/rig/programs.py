@@ -1,0 +1,37 @@
+"""The pinned programs that `make programs` installs, and the environment that they run in."""
+
+import os
+import shutil
+from pathlib import Path
+
+TOOLS = Path(__file__).parents[2] / ".tools"
+PINNED = TOOLS / "node_modules/.bin"
+
+_SEARCH = os.pathsep.join([str(TOOLS / "node/bin"), os.environ["PATH"]])
+_FROM_THE_MACHINE = ("git", "node", "npm")
+
+
+def find(name):
+    """An agent or a test runner is only ever our pinned copy, never the machine's."""
+    return shutil.which(name, path=_SEARCH if name in _FROM_THE_MACHINE else PINNED)
+
+
+def clean_environment(folder, model_url, programs):
+    """A home and a PATH of their own, under `folder`."""
+    home, bin_folder = folder / "home", folder / "bin"
+    home.mkdir()
+    bin_folder.mkdir()
+    for name in (*_FROM_THE_MACHINE, *programs):
+        if path := find(name):
+            (bin_folder / name).symlink_to(path)
+    (home / ".gitconfig").write_text(
+        "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n"
+    )
+    return {
+        "HOME": str(home),
+        "PATH": os.pathsep.join([str(bin_folder), "/usr/bin", "/bin"]),
+        "LANG": "C.UTF-8",
+        # The scripted model refuses to be a proxy, so a stray request ends there.
+        **dict.fromkeys(("HTTPS_PROXY", "HTTP_PROXY"), model_url),
+        "NO_PROXY": "127.0.0.1,localhost",
+    }
