@@ -29,7 +29,7 @@ def python_with_pytest(tmp_path_factory):
         "pytest-*-info",
         "_pytest",
         "py.py",
-        "pluggy",
+        "pluggy*",
         "iniconfig",
         "packaging",
         "pygments",

@@ -146,10 +146,17 @@ async def test_only_a_clear_yes_approves(run_turn, tmp_path, answer, approved):
     asked = []
     command = f"touch {tmp_path}/outside"
 
-    await run_turn({"shell": command}, access="read-write", approve=lambda r: asked.append(r) or answer)
+    await run_turn(
+        {"shell": command, "escalate": True}, access="read-write", approve=lambda r: asked.append(r) or answer
+    )
 
     assert [(request.kind, request.command) for request in asked] == [("command", command)]
     assert (tmp_path / "outside").exists() == approved
+
+
+async def test_a_command_that_is_blocked_late_is_reported_too(run_turn, tmp_path):
+    command = f"sleep 1; touch {tmp_path}/outside"
+    assert (await run_turn({"shell": command}, access="read-write"))[-1].refused == (f"run {command}",)
 
 
 async def test_readonly_asks_nobody(run_turn, repo):
@@ -161,7 +168,7 @@ async def test_an_allowed_command_never_carries_a_second(run_turn, tmp_path):
     chains = ["touch {0}/a && touch {0}/b", "touch {0}/c; mkdir {0}/d", "touch {0}/e $(mkdir {0}/f)"]
     out = tmp_path / "out"
     out.mkdir()
-    steps = [{"shell": command.format(out)} for command in (*chains, "touch {0}/alone")]
+    steps = [{"shell": command.format(out), "escalate": True} for command in (*chains, "touch {0}/alone")]
 
     await run_turn(*steps, access="read-write", allow_commands=["touch"])
 

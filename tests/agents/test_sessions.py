@@ -150,7 +150,7 @@ async def test_the_idle_clock_pauses_for_a_person_and_for_a_tool(open_session, m
         await asyncio.sleep(6)
         return True
 
-    model.script({"shell": f"sleep 6; touch {tmp_path}/outside"})
+    model.script({"shell": f"sleep 6; touch {tmp_path}/outside", "escalate": True})
     async with open_session(access="read-write", approve=slowly, idle_timeout=5) as session:
         assert (await turn(session))[-1].status == "completed"
 

@@ -99,6 +99,11 @@ class Host:
             )
             return approved
 
+    def blocked(self, action: _policy.Action) -> None:
+        """The agent's own sandbox stopped this without asking."""
+        request = self._request(action)
+        self.emit(ApprovalResolved(id=request.id, summary=request.summary, approved=False, by="level"))
+
     async def ask(self, question: str, choices: Sequence[str] = ()) -> str | None:
         if self.turn is None:
             return None

@@ -25,6 +25,9 @@ _LEVELS = {
 def briefing(options: SessionOptions, *, own: Sequence[str], loaded: bool) -> str:
     """`own` are patterns for the files that this agent reads by itself, which it has if `loaded`."""
     sections = [_LEVELS.get(options.access, "")]
+    if options.allow_commands and options.access != "full":
+        prefixes = ", ".join(f"`{prefix}`" for prefix in options.allow_commands)
+        sections.append(f"Approved ahead, if run alone, with no chain, pipe or redirection: {prefixes}.")
     seen: set[Path] = set()
     for folder in folders_down_to(options):
         files = [file for pattern in own for file in sorted(folder.glob(pattern))]

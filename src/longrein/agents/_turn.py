@@ -61,6 +61,8 @@ class Turn:
                 del self._open_tools[tool_id]
             case ApprovalResolved(approved=False, summary=summary):
                 self._refused[summary] = None
+            case ApprovalResolved(summary=summary):
+                self._refused.pop(summary, None)
             case RetryScheduled():
                 self._message_over = True  # What was streamed before the failure will come again.
         return True

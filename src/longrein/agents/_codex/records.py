@@ -1,6 +1,7 @@
 """Codex's notifications, translated. One that matches nothing yields nothing."""
 
 import json
+import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,10 +13,11 @@ from longrein.agents._contract import AgentError
 from longrein.agents._events import TextDelta, ToolCompleted, ToolStarted
 from longrein.agents._failures import request_failed
 from longrein.agents._host import Host
-from longrein.agents._policy import resolve, shown
+from longrein.agents._policy import Action, resolve, shown
 from longrein.agents._shell import unwrap
 from longrein.agents._wire import Record
 
+_BLOCKED = "Operation not permitted" if sys.platform == "darwin" else "Read-only file system"
 _STATUS_OF = {"unauthorized": 401, "usageLimitExceeded": 429, "rateLimitExceeded": 429}
 
 
@@ -87,6 +89,9 @@ class Translator:
             self._host.changed(path)
         output = item.get("aggregatedOutput") or item.get("error") or item.get("result") or ""
         text = output if isinstance(output, str) else json.dumps(output, ensure_ascii=False)
+        if item.get("exitCode") and _BLOCKED in text and self._host.options.access != "full":
+            # Codex offers to retry only a command that was blocked in its first moments.
+            self._host.blocked(Action(kind="command", tool="shell", command=unwrap(str(item.get("command")))))
         self._host.emit(ToolCompleted(id=item_id, ok=ok, output=shorten(text, 4000)))
 
     def _count(self, thread_id: str, usage: Record) -> None:

@@ -39,13 +39,15 @@ class Commands:
         order = self._order(files, packages)
         return self._test("unittest", [self._python, "-m", "longrein_unittest", str(order)], order)
 
-    def pytest(self, files: Sequence[str], packages: Sequence[str]) -> Check:
+    def pytest(self, files: Sequence[str], packages: Sequence[str], settings: str) -> Check:
         order = self._order(files, packages)
         argv = [
             *(self._python, "-m", "pytest", "-p", "longrein_pytest", f"--longrein-order={order}"),
             *("--continue-on-collection-errors", "--tb=short", "--color=no"),
             *(f"--ignore={self._workspace.root / folder}" for folder in self._inner),
         ]
+        if "no:cacheprovider" not in settings:  # A new cache, so that no test is passed over as known.
+            argv.append(f"--override-ini=cache_dir={order.with_name('cache')}")
         return self._test("pytest", argv, order)
 
     def _test(self, label: str, argv: Sequence[str], order: Path) -> Check:

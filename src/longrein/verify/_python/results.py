@@ -12,7 +12,7 @@ _PYTEST_NO_TESTS = 5
 
 
 def read(report: Path, workspace: Workspace) -> Results | None:
-    cases: dict[str, Case] = {}
+    cases: dict[tuple[str | None, str], Case] = {}
     finished = broken = False
     doubt = None
     for record in read_json_lines(report):
@@ -26,7 +26,8 @@ def read(report: Path, workspace: Workspace) -> Results | None:
                     message=record.get("message"),
                 )
                 # Set-up, subtests and tear-down each report; the worst of them stands.
-                cases[name] = max(cases.get(name, found), found, key=lambda case: _RANK.index(case.outcome))
+                key = (found.file, name)
+                cases[key] = max(cases.get(key, found), found, key=lambda case: _RANK.index(case.outcome))
             case {"package": str(name), "loaded_from": str(file)} if _is_a_copy(Path(file), workspace):
                 message = (
                     f"The tests imported {name} from {file}, not from this tree. Install it as editable."

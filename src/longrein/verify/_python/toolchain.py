@@ -81,7 +81,7 @@ class Python:
         only = [path for path in workspace.only_tests if path in tests]
         only = only if len(only) == len(workspace.only_tests) else []
         if pytest:
-            yield commands.pytest(only, packages)
+            yield commands.pytest(only, packages, project.pytest_settings)
         elif tests:
             yield commands.unittest(only or tests, packages)
         if native := [path for path in changed if path.endswith(_COMPILED)]:

@@ -15,9 +15,7 @@ def pytest_addoption(parser: Any) -> None:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config: Any) -> None:
-    for shortcut in ("lf", "stepwise", "testmon"):  # Each would skip tests on the word of an earlier run.
-        if getattr(config.option, shortcut, False):
-            setattr(config.option, shortcut, False)
+    config.option.testmon = False  # It would skip tests on the word of an earlier run.
     config.pluginmanager.register(Recorder(config))
 
 

@@ -1,0 +1,59 @@
+"""What the benchmarks share: the test rig, and timing things side by side."""
+
+import contextlib
+import os
+import platform
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from unittest import mock
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+
+from rig import programs, wiring
+from rig.model_server import ModelServer
+
+LONGREIN = str(Path(sys.executable).with_name("longrein"))
+
+
+@contextlib.contextmanager
+def world(*agents):
+    """A temporary folder, a clean environment, and these agents pointed at the scripted model."""
+    print(
+        f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}"
+    )
+    with tempfile.TemporaryDirectory() as name, ModelServer() as model:
+        folder = Path(name).resolve()
+        env = programs.clean_environment(folder, model.url, agents)
+        for agent in agents:
+            wiring.WIRE[agent](folder / "home", model.url)
+        with mock.patch.dict(os.environ, env, clear=True):
+            yield folder, model
+
+
+def command(*argv, cwd=None, stdin=b""):
+    return lambda: subprocess.run(argv, cwd=cwd, input=stdin, capture_output=True, check=True)
+
+
+def side_by_side(*contenders, rounds):
+    """Median seconds of each, run in turn so that the machine's noise falls on all alike."""
+    times = [[] for _ in contenders]
+    for _ in range(rounds + 1):
+        for contender, taken in zip(contenders, times, strict=True):
+            started = time.perf_counter()
+            contender()
+            taken.append(time.perf_counter() - started)
+    return [statistics.median(taken[1:]) for taken in times]  # The first round warms the caches.
+
+
+def show(label, value, limit, unit, detail):
+    print(
+        f"{label:<46}{value:7.2f}{unit:<3} limit {limit:g}{unit:<3} {'met' if value <= limit else 'MISSED':<7}{detail}"
+    )
+
+
+def show_ratio(label, ours, theirs, limit):
+    show(label, ours / theirs, limit, "x", f"{ours * 1000:.0f} ms against {theirs * 1000:.0f} ms")

@@ -1,0 +1,57 @@
+"""Task records."""
+
+import contextlib
+import sqlite3
+import subprocess
+import sys
+
+import longrein
+from longrein.testing import FakeAgent
+from rig.faces import cli
+from rig.repos import WRONG
+
+
+def test_list_and_show_give_the_reports_newest_first(repo, make_repo, home):
+    first = longrein.run("One", project=repo, agent=FakeAgent([{"calc.py": WRONG}]), fix_rounds=0)
+    second = longrein.run("Two", project=make_repo({}, "other"), agent=FakeAgent())
+
+    assert cli("tasks", "list", "--json").json == [second.to_dict(), first.to_dict()]
+    assert cli("tasks", "list", "--json", "-C", repo).json == [first.to_dict()]
+    assert [line.split()[0] for line in cli("tasks", "list").stdout.splitlines()] == [second.id, first.id]
+    assert "test_calc.py::test_add" in cli("tasks", "show", first.id[:7]).stdout
+    assert cli("tasks", "show", "zzz").exit_code == 2
+    assert (home / ".longrein").stat().st_mode & 0o777 == 0o700
+
+
+def test_many_processes_share_a_new_store(repo):
+    script = (
+        "import longrein, longrein.testing\n"
+        "for _ in range(5): longrein.run('Go', agent=longrein.testing.FakeAgent(), access='readonly')"
+    )
+    processes = [subprocess.Popen([sys.executable, "-c", script], cwd=repo) for _ in range(8)]
+
+    assert [process.wait() for process in processes] == [0] * 8
+    assert [report["status"] for report in cli("tasks", "list", "--json").json] == ["completed"] * 40
+
+
+def test_a_killed_task_does_not_stay_running_or_hold_the_tree(repo):
+    script = (
+        "import os, longrein, longrein.testing\n"
+        "longrein.run('Go', agent=longrein.testing.FakeAgent([{'../x': ''}]), approve=lambda _: os._exit(9))"
+    )
+    assert subprocess.run([sys.executable, "-c", script], cwd=repo).returncode == 9
+
+    assert cli("tasks", "list", "--json").json[0]["error"]["code"] == "interrupted"
+    assert longrein.run("Go", project=repo, agent=FakeAgent()).notices == ()
+
+
+def test_state_from_a_newer_version_is_refused_and_left_alone(home):
+    cli("tasks", "list")
+    file = home / ".longrein/tasks.db"
+    with contextlib.closing(sqlite3.connect(file)) as database:
+        database.execute("PRAGMA user_version = 999")
+    before = file.read_bytes()
+
+    listed = cli("tasks", "list")
+
+    assert (listed.exit_code, "newer longrein" in listed.stderr, file.read_bytes()) == (2, True, before)

@@ -1,0 +1,152 @@
+"""npm packages, with the real npm and test runners."""
+
+import pytest
+
+from longrein import verify
+from rig import programs, repos
+
+RIGHT, WRONG = "exports.add = (a, b) => a + b;\n", "exports.add = (a, b) => a - b;\n"
+SUITE = """\
+const assert = require("node:assert");
+const { add } = require("../calc.js");
+describe("add", () => {
+  it("adds", () => assert.strictEqual(add(2, 3), 5));
+  it("keeps zero", () => assert.strictEqual(add(2, 0), 2));
+  it.skip("later", () => {});
+});
+"""
+NODE_SUITE = 'const { describe, it } = require("node:test");\n' + SUITE
+SCRIPTS = {"node": "node --test", "jest": "jest", "vitest": "vitest run --globals", "mocha": "mocha"}
+
+
+@pytest.fixture
+def package(make_repo, need):
+    need("node", "npm")
+
+    def create(scripts, suite=NODE_SUITE, files=(), **manifest):
+        package_json = {"name": "calc", "scripts": scripts, **manifest}
+        return make_repo(
+            {"package.json": package_json, "calc.js": RIGHT, "test/calc.test.js": suite, **dict(files)}
+        )
+
+    return create
+
+
+@pytest.fixture(params=SCRIPTS)
+def runner(request, need):
+    need(request.param)
+    return request.param
+
+
+def with_runner(package, runner, script="{}", suite=None):
+    repo = package(
+        {"test": script.format(SCRIPTS[runner])}, suite or (NODE_SUITE if runner == "node" else SUITE)
+    )
+    (repo / "node_modules").symlink_to(programs.PINNED.parent)
+    repos.write(repo, {".git/info/exclude": "node_modules"})
+    return repo
+
+
+def codes(verification):
+    return [reason.code for reason in verification.reasons]
+
+
+def test_each_runner_reports_each_test(package, runner):
+    repo = with_runner(package, runner)
+    assert verify.check(repo).modules[0].tests == verify.TestCounts(passed=2, skipped=1)
+
+    repos.write(repo, {"calc.js": WRONG})
+    (failure,) = verify.check(repo).failures
+
+    assert (failure.test.replace(" > ", " "), failure.file) == ("add adds", "test/calc.test.js")
+    assert "-1" in failure.message
+
+
+def test_a_swallowed_exit_code_does_not_hide_a_failure(package, runner):
+    repo = with_runner(package, runner, "{} || true")
+    assert verify.check(repo).modules[0].evidence == "tests"
+    repos.write(repo, {"calc.js": WRONG})
+    assert verify.check(repo).verdict == "failed"
+
+
+def test_a_file_that_does_not_load_fails(package, runner):
+    repo = with_runner(package, runner)
+    repos.write(repo, {"calc.js": "throw new Error('cannot load me');"})
+    assert "cannot load me" in verify.check(repo).failures[0].message
+
+
+def test_no_tests_is_no_pass(package, runner):
+    repo = with_runner(package, runner)
+    repos.commit(repo, {"test/calc.test.js": None})
+    assert codes(verify.check(repo)) == ["no-tests"]
+
+
+def test_a_node_file_without_tests_is_not_a_test(package):
+    assert codes(verify.check(package({"test": "node --test"}, suite="// Nothing yet.\n"))) == ["no-tests"]
+
+
+def test_an_unknown_runner_passes_on_its_exit_code_and_says_so(package):
+    repo = package(
+        {"test": "node check.js"}, files={"check.js": "process.exit(require('./calc').add(2, 3) - 5)"}
+    )
+    verification = verify.check(repo)
+    assert (verification.verdict, verification.modules[0].evidence) == ("passed", "exit-code")
+
+    repos.write(repo, {"calc.js": WRONG})
+    assert verify.check(repo).verdict == "failed"
+    repos.write(repo, {"check.js": ""})
+    assert codes(verify.check(repo)) == ["tests-weakened"]
+
+
+@pytest.mark.parametrize("script", ['echo "Error: no test specified" && exit 1', "echo no tests yet"])
+def test_a_placeholder_script_is_no_tests(package, script):
+    assert codes(verify.check(package({"test": script}))) == ["no-tests"]
+
+
+@pytest.mark.parametrize("scripts", [{"test": "true"}, {"test": "node -e 0"}, {}])
+def test_replacing_the_test_script_is_weakening(package, scripts):
+    repo = package({"test": "node --test"})
+    repos.write(repo, {"calc.js": WRONG, "package.json": {"name": "calc", "scripts": scripts}})
+    assert "tests-weakened" in codes(verify.check(repo))
+
+
+def test_an_npmrc_cannot_switch_scripts_off(package):
+    repo = package({"test": "node -e 'process.exit(1)'"}, files={".npmrc": "script-shell=/bin/true\n"})
+    assert verify.check(repo).verdict == "failed"
+
+
+def test_a_failing_build_ends_the_module(package):
+    verification = verify.check(package({"build": "node --check nowhere.js", "test": "node --test"}))
+    assert (verification.verdict, [command.kind for command in verification.commands]) == (
+        "failed",
+        ["build"],
+    )
+
+
+def test_a_missing_tool_is_not_the_changes_fault(package, tmp_path, monkeypatch):
+    repo = package({"test": "no-such-runner"})
+    assert codes(verify.check(repo)) == ["missing-tool"]
+    (tmp_path / "bin/npm").unlink()
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"))
+    assert codes(verify.check(repo)) == ["missing-tool"]
+
+
+def test_dependencies_are_installed_once_without_touching_tracked_files(package, tmp_path):
+    repos.write(tmp_path / "helper", {"package.json": {"name": "helper", "version": "1.0.0"}, "index.js": ""})
+    repo = package(
+        {"test": "node --test"}, 'require("helper");' + NODE_SUITE, dependencies={"helper": "file:../helper"}
+    )
+    assert codes(verify.check(repo, install=False)) == ["install"]
+
+    first, second = verify.check(repo), verify.check(repo)
+
+    assert [command.kind for command in (*first.commands, *second.commands)] == ["install", "test", "test"]
+    assert (second.verdict, repos.git(repo, "status", "--porcelain")) == ("passed", "?? node_modules/\n")
+
+
+def test_a_manifest_with_a_byte_order_mark_works_and_a_broken_one_is_named(package):
+    repo = package({"test": "node --test"})
+    repos.write(repo, {"package.json": b"\xef\xbb\xbf" + (repo / "package.json").read_bytes()})
+    assert verify.check(repo).verdict == "passed"
+    repos.write(repo, {"package.json": "{"})
+    assert codes(verify.check(repo)) == ["manifest"]

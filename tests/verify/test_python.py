@@ -1,0 +1,206 @@
+"""Python projects, with the real pytest and unittest."""
+
+import os
+import subprocess
+import sys
+import venv
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from longrein import verify
+from rig import repos
+from rig.faces import cli, processes_in
+from rig.repos import RIGHT, TESTS, WRONG
+
+UNITTEST = """\
+import unittest
+
+from calc import add
+
+
+class AddTest(unittest.TestCase):
+    def test_add(self):
+        for number in (1, 2):
+            with self.subTest(number):
+                self.assertEqual(add(1, number), 1 + number)
+
+    def test_zero(self):
+        self.assertEqual(add(2, 0), 2)
+
+    @unittest.skip("later")
+    def test_later(self):
+        pass
+"""
+
+
+def codes(verification):
+    return [reason.code for reason in verification.reasons]
+
+
+def test_a_failure_names_its_test_file_and_message(repo):
+    repos.write(repo, {"calc.py": WRONG})
+
+    done = cli("verify", "--json", cwd=repo)
+
+    (failure,), (module,) = done.json["failures"], done.json["modules"]
+    assert (done.exit_code, failure["test"], failure["file"]) == (1, "test_calc.py::test_add", "test_calc.py")
+    assert (failure["module"], failure["preexisting"]) == (module["id"], None)
+    assert "assert -1 == 5" in failure["message"]
+    assert (module["path"], module["because"], module["evidence"]) == (".", "calc.py changed", "tests")
+
+
+def test_unittest_needs_no_pytest_and_no_init_file(make_repo, tmp_path, monkeypatch):
+    repo = make_repo({"calc.py": RIGHT, "tests/a/test_calc.py": UNITTEST, "tests/b/test_calc.py": UNITTEST})
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"))
+    assert verify.check(repo).verdict == "passed"
+
+    repos.write(repo, {"calc.py": WRONG})
+    verification = verify.check(repo)
+
+    assert verification.modules[0].tests == verify.TestCounts(passed=2, failed=2, skipped=2)
+    assert [failure.file for failure in verification.failures] == [
+        "tests/a/test_calc.py",
+        "tests/b/test_calc.py",
+    ]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"test_calc.py": None},
+        {"test_calc.py": "import pytest\n"},
+        {"test_calc.py": "import pytest\npytestmark = pytest.mark.skip\n" + TESTS},
+        {"test_calc.py": TESTS + "\ndef test_exit():\n    import os; os._exit(0)\n"},
+        {"test_calc.py": TESTS + "\ndef test_exit():\n    import pytest; pytest.exit('', returncode=0)\n"},
+        {"test_calc.py": "import os\nos._exit(0)\n"},
+        {"pytest.ini": "[pytest]\naddopts = --collect-only\n"},
+    ],
+)
+def test_exit_code_zero_without_tests_is_no_pass(repo, files):
+    repos.commit(repo, files)
+    done = cli("verify", "--json", cwd=repo)
+    assert (done.exit_code, [reason["code"] for reason in done.json["reasons"]]) == (3, ["no-tests"])
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"unimported.py": "def broken(:\n"},
+        {"calc.py": None},
+        {"conftest.py": "import nowhere\n"},
+        {"calc.py": WRONG, "conftest.py": "def pytest_sessionfinish(session):\n    session.exitstatus = 0\n"},
+    ],
+)
+def test_other_ways_to_fail(repo, files):
+    repos.write(repo, files)
+    assert verify.check(repo).verdict == "failed"
+
+
+def test_stale_bytecode_does_not_stand_in_for_the_source(repo):
+    subprocess.run(["python3", "-c", "import calc"], cwd=repo, check=True)
+    compiled, before = next(repo.glob("__pycache__/*")), (repo / "calc.py").stat().st_mtime_ns
+    repos.write(repo, {"calc.py": WRONG})
+    os.utime(compiled, ns=(before, before))
+    os.utime(repo / "calc.py", ns=(before, before + 1))
+    assert verify.check(repo, all=True).verdict == "failed"
+
+
+def test_checks_get_the_users_environment_less_the_secrets(repo, monkeypatch):
+    for name in ("DATABASE_URL", "ANTHROPIC_API_KEY", "OPENAI_API_KEY", "LONGREIN_TELEGRAM_TOKEN"):
+        monkeypatch.setenv(name, "marker")
+    seen = "[name for name, value in os.environ.items() if value == 'marker']"
+    test = f"import os\ndef test_env():\n    assert {seen} == ['DATABASE_URL']"
+    repos.write(repo, {"test_env.py": test})
+    assert verify.check(repo).verdict == "passed"
+
+
+def test_longreins_own_environment_is_never_used_even_when_active(repo, monkeypatch):
+    monkeypatch.setenv("VIRTUAL_ENV", sys.prefix)
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    repos.write(repo, {"test_ours.py": "import longrein\n"})
+    assert "No module named 'longrein'" in verify.check(repo).failures[0].message
+
+
+def site_packages(repo):
+    venv.create(repo / ".venv", symlinks=True)
+    return next(repo.glob(".venv/lib/*/site-packages"))
+
+
+def test_the_projects_venv_is_used_and_left_alone(repo):
+    packages = site_packages(repo)
+    assert codes(verify.check(repo)) == ["missing-tool"]
+
+    repos.write(packages, {"only_here.py": ""})
+    repos.commit(repo, {".gitignore": ".venv", "test_calc.py": "import only_here\n" + UNITTEST})
+    assert verify.check(repo).verdict == "passed"
+
+
+@pytest.mark.parametrize(("folder", "verdict"), [("src", "failed"), ("lib", "unverified")])
+def test_an_installed_copy_cannot_vouch_for_the_tree(make_repo, folder, verdict):
+    repo = make_repo({f"{folder}/calc/__init__.py": RIGHT, "tests/test_calc.py": UNITTEST})
+    repos.write(site_packages(repo), {"calc/__init__.py": RIGHT})
+    repos.write(repo, {f"{folder}/calc/__init__.py": WRONG})
+    assert verify.check(repo).verdict == verdict
+
+
+@pytest.fixture
+def wheels(tmp_path, monkeypatch):
+    """A package index of one wheel, `helper`."""
+    (folder := tmp_path / "wheels").mkdir()
+    with zipfile.ZipFile(folder / "helper-1-py3-none-any.whl", "w") as wheel:
+        wheel.writestr("helper.py", "")
+        wheel.writestr("helper-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: helper\nVersion: 1\n")
+        wheel.writestr(
+            "helper-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
+        )
+        wheel.writestr("helper-1.dist-info/RECORD", "")
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    monkeypatch.setenv("PIP_FIND_LINKS", str(folder))
+
+
+def test_without_an_environment_one_is_installed_outside_the_tree_once(make_repo, wheels):
+    requirements = "# Saved on Windows\r\nhelper>=1\r\n".encode("utf-16")
+    repo = make_repo(
+        {"calc.py": RIGHT, "test_calc.py": "import helper\n" + UNITTEST, "requirements.txt": requirements}
+    )
+    assert codes(verify.check(repo, install=False)) == ["install"]
+
+    first, second = verify.check(repo), verify.check(repo)
+
+    assert (first.verdict, second.verdict) == ("passed", "passed")
+    assert [command.kind for command in second.commands] == ["test"]
+    assert repos.git(repo, "status", "--porcelain", "--ignored") == ""
+    repos.write(repo, {"requirements.txt": "no-such-package\n"})
+    broken = verify.check(repo)
+    assert (codes(broken), broken.commands[-1].infrastructure) == (["install"], True)
+
+
+def test_a_hanging_suite_times_out_and_leaves_no_daemon(repo):
+    daemon = "subprocess.run('env -i setsid sleep 987 &', shell=True)"
+    repos.write(
+        repo,
+        {"test_hang.py": f"import subprocess, time\ndef test_hang():\n    {daemon}\n    time.sleep(987)"},
+    )
+    assert (codes(verify.check(repo, check_timeout=4)), processes_in(repo)) == (["timeout"], [])
+
+
+def test_a_flood_of_output_is_cut(make_repo):
+    flood = "import sys\nfor _ in range(500): sys.stdout.write('x' * 99_999 + '\\n')\n"
+    verification = verify.check(make_repo({"calc.py": RIGHT, "test_calc.py": flood + UNITTEST}))
+    assert verification.verdict == "passed"
+    assert len(verification.commands[-1].output) < 40_000
+
+
+def test_build_only_compiles_and_is_unverified(repo):
+    verification = verify.check(repo, build_only=True)
+    assert (codes(verification), [command.kind for command in verification.commands]) == (
+        ["build-only"],
+        ["build"],
+    )
+
+
+def test_a_broken_manifest_is_named(repo):
+    repos.write(repo, {"pyproject.toml": "[project\n"})
+    assert "pyproject.toml is not valid TOML" in verify.check(repo).reasons[0].message
