@@ -22,9 +22,7 @@ LONGREIN = str(Path(sys.executable).with_name("longrein"))
 @contextlib.contextmanager
 def world(*agents):
     """A temporary folder, a clean environment, and these agents pointed at the scripted model."""
-    print(
-        f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}"
-    )
+    print(f"{platform.machine()} {sys.platform}, {os.cpu_count()} cores, Python {platform.python_version()}")
     with tempfile.TemporaryDirectory() as name, ModelServer() as model:
         folder = Path(name).resolve()
         env = programs.clean_environment(folder, model.url, agents)
@@ -50,9 +48,8 @@ def side_by_side(*contenders, rounds):
 
 
 def show(label, value, limit, unit, detail):
-    print(
-        f"{label:<46}{value:7.2f}{unit:<3} limit {limit:g}{unit:<3} {'met' if value <= limit else 'MISSED':<7}{detail}"
-    )
+    result = "met" if value <= limit else "MISSED"
+    print(f"{label:<46}{value:7.2f} {unit:<3} limit {limit:<5g}{result:<7}{detail}")
 
 
 def show_ratio(label, ours, theirs, limit):

@@ -16,9 +16,10 @@ from longrein._cli.summary import exit_code, show_report
 from longrein._core.errors import UsageError
 from longrein._core.text import one_line
 from longrein._process import environments
-from longrein._tasks.api import make_request
+from longrein._tasks.launch import launched
 from longrein._tasks.loop import run_task
 from longrein._tasks.report import Report
+from longrein._tasks.request import make_request
 from longrein.agents import get_agent
 from longrein.testing import FakeAgent
 
@@ -79,7 +80,8 @@ def demo(agent: str | None, model: str | None) -> int:
 
         async def work() -> Report:
             await _create_sample(project)
-            return await run_task(replace(request, state=Path(folder, "state")), Progress(console))
+            async with launched(replace(request, state=Path(folder, "state"))) as launch:
+                return await run_task(launch, Progress(console))
 
         report = run_until_interrupted(work())
     show_report(console, replace(report, continue_command=None))

@@ -8,15 +8,12 @@ import click
 from longrein._cli import options
 from longrein._cli.asking import Asker, at_terminal
 from longrein._cli.console import Console, print_json
-from longrein._cli.progress import Progress
 from longrein._cli.signals import run_until_interrupted
-from longrein._cli.summary import exit_code, show_report
 from longrein._core.errors import UsageError
 from longrein._core.text import decode
 from longrein._core.values import Event
-from longrein._tasks.api import make_request
-from longrein._tasks.loop import run_task
-from longrein._tasks.request import FIX_ROUNDS, PROMPT_LIMIT
+from longrein._tasks.launch import launched
+from longrein._tasks.request import FIX_ROUNDS, PROMPT_LIMIT, Request, make_request
 from longrein.agents import Access
 
 
@@ -87,15 +84,23 @@ def run(prompt: str, folder: str, no_verify: bool, as_json: bool, events: bool, 
         )
     if prompt == "-":
         prompt = decode(sys.stdin.buffer.read(4 * PROMPT_LIMIT + 1)) if sys.stdin else ""
-    interactive = at_terminal()
-    if interactive:
+    if at_terminal():
         asker = Asker()
         given |= {"approve": asker.approve, "answer": asker.answer}
     request = make_request(prompt, inherit_env=True, project=folder, verify=not no_verify, **given)
+    return run_until_interrupted(_follow(request, as_json=as_json, events=events))
+
+
+async def _follow(request: Request, *, as_json: bool, events: bool) -> int:
     console = Console(sys.stderr if as_json else sys.stdout)
-    report = run_until_interrupted(
-        run_task(request, _print_event if events else Progress(console, interactive=interactive))
-    )
+    async with launched(request) as launch:
+        # Imported here, while the agent starts.
+        from longrein._cli.progress import Progress
+        from longrein._cli.summary import exit_code, show_report
+        from longrein._tasks.loop import run_task
+
+        progress = Progress(console, interactive=request.session.answer is not None)
+        report = await run_task(launch, _print_event if events else progress)
     if as_json:
         console.end_line()
         print_json(report.to_dict())

@@ -1,6 +1,8 @@
 """`longrein tasks`."""
 
+import contextlib
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 import click
@@ -15,6 +17,7 @@ from longrein._core.state import state_folder
 from longrein._core.text import listing, one_line, shorten
 from longrein._git.repository import project_of
 from longrein._tasks import changes
+from longrein._tasks.state import State
 from longrein._tasks.store import Record, Store
 
 _LISTED = 20
@@ -47,7 +50,7 @@ def list_tasks(folder: str | None, limit: int | None, as_json: bool) -> None:
       longrein tasks list -C . --limit 5
     """
     project = run_until_interrupted(project_of(folder)) if folder else None
-    with Store(state_folder()) as store:
+    with _open_store() as store:
         reports = [
             record.report for record in store.newest(project, limit=limit or (-1 if as_json else _LISTED))
         ]
@@ -80,7 +83,7 @@ def show(task_id: str | None, folder: str, as_json: bool) -> None:
     Example:
       longrein tasks show 3fa9
     """
-    with Store(state_folder()) as store:
+    with _open_store() as store:
         report = _find(store, task_id, folder).report
     if as_json:
         return print_json(report.to_dict())
@@ -108,7 +111,7 @@ def diff(task_id: str | None, folder: str, as_json: bool) -> None:
     Example:
       longrein tasks diff > change.patch
     """
-    with Store(state_folder()) as store:
+    with _open_store() as store:
         record = _find(store, task_id, folder)
         patch = run_until_interrupted(changes.diff(store, record))
     if as_json:
@@ -155,7 +158,7 @@ def undo(task_id: str | None, folder: str, unexplained: str, as_json: bool) -> N
             code="unexplained",
         )
 
-    with Store(state_folder()) as store:
+    with _open_store() as store:
         record = _find(store, task_id, folder)
         undone = run_until_interrupted(changes.undo(store, record, include=include))
     if as_json:
@@ -165,6 +168,12 @@ def undo(task_id: str | None, folder: str, unexplained: str, as_json: bool) -> N
     if undone.kept:
         console.line(f"Left as they are: {listing(undone.kept, 20)}.")
     return None
+
+
+@contextlib.contextmanager
+def _open_store() -> Iterator[Store]:
+    with State(state_folder()) as state:
+        yield Store(state)
 
 
 def _find(store: Store, task_id: str | None, folder: str) -> Record:

@@ -11,8 +11,8 @@ from longrein._core.errors import UsageError
 from longrein._core.state import state_folder
 from longrein._core.text import spelled_out
 from longrein._git.repository import project_of
-from longrein._tasks import projects
-from longrein._tasks.store import Store
+from longrein._tasks.projects import Project
+from longrein._tasks.state import State
 
 
 @click.command()
@@ -32,18 +32,18 @@ def trust(folder: str, show: bool, revoke: bool, as_json: bool) -> None:
     if show and revoke:
         raise UsageError("--show and --revoke were both given.", "Choose one.")
     project = run_until_interrupted(project_of(folder))
-    with Store(state_folder()) as store:
+    with State(state_folder()) as state:
+        settled = Project(state, project)
         if revoke:
-            store.drop_facts(project, projects.TRUSTED)
-            store.drop_facts(project, projects.RULE)
+            settled.revoke()
         elif not show:
-            store.add_fact(project, projects.TRUSTED)
-        trusted, rules = bool(store.facts(project, projects.TRUSTED)), store.facts(project, projects.RULE)
+            settled.trust()
+        trusted, rules = settled.trusted, settled.rules
     if as_json:
         print_json({"project": str(project), "trusted": trusted, "always": rules})
         return
     console = Console(sys.stdout)
-    state = "is trusted: agents load" if trusted else "is not trusted: below full access, agents ignore"
-    console.line(f"{project} {state} its settings, hooks and MCP servers.")
+    status = "is trusted: agents load" if trusted else "is not trusted: below full access, agents ignore"
+    console.line(f"{project} {status} its settings, hooks and MCP servers.")
     for rule in rules:
         console.line(f"Always allowed: {spelled_out(rule)}")

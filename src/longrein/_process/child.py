@@ -6,6 +6,7 @@ import os
 import shutil
 import signal
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from importlib import import_module
 from pathlib import Path
 from subprocess import DEVNULL, PIPE, STDOUT
 from typing import cast
@@ -69,8 +70,9 @@ class Child(asyncio.SubprocessProtocol):
 
     async def _stop(self, patience: float) -> None:
         if not self._exited.done():
-            self._family.living()  # Noted now: a parent that exits takes the trail to its children along.
             self.close_stdin()
+            await asyncio.sleep(0)
+            self._family.living()  # Noted now: a parent that exits takes the trail to its children along.
             await settled(self._exited, patience)
         elif not self._forks and await settled(self._drained, _DRAIN_GRACE):
             self._transport.close()
@@ -147,6 +149,8 @@ async def spawn(
             await uninterrupted(starting)
         except (OSError, ValueError) as error:
             raise CannotStartError(f"Cannot start {program}: {error}.", "Check its installation.") from None
+        if forks:  # Loaded while the child starts, not while the user waits for it to end.
+            asyncio.get_running_loop().call_later(_POLL, import_module, "psutil")
         yield child
     finally:
         if starting.done() and not starting.cancelled() and not starting.exception():

@@ -22,6 +22,8 @@ class Family:
         self._mark = (1 << 60) + int.from_bytes(os.urandom(7))
         self._session: int | None = None
         self._known: set[psutil.Process] = set()
+        self._strangers: set[int] = set()
+        """Seen in the last search, which was moments ago: searches happen only while stopping."""
 
     def marked(self, env: Mapping[str, str]) -> dict[str, str]:
         # Added to the marks we bear ourselves, since a check may itself run longrein.
@@ -40,9 +42,12 @@ class Family:
 
         children = defaultdict(list)
         members = []
-        for pid in psutil.pids():
+        pids = set(psutil.pids())
+        for pid in pids - self._strangers:
             with contextlib.suppress(psutil.Error, OSError):
                 os.kill(pid, 0)  # Passes over other users' processes at the cost of one call.
+                if not os.getsid(pid):  # A thread of the kernel's.
+                    continue
                 process = psutil.Process(pid)
                 with process.oneshot():
                     if process.status() == psutil.STATUS_ZOMBIE:
@@ -53,6 +58,7 @@ class Family:
         for member in members:
             members.extend(children.pop(member.pid, ()))
         self._known = set(members)
+        self._strangers = pids - {member.pid for member in members}
         return list(self._known)
 
     def signal(self, number: int) -> bool:

@@ -38,7 +38,7 @@ async def undo(store: Store, record: Record, *, include: Callable[[str], Awaitab
     def busy() -> None:
         raise LongreinError(f"A task is writing in {root}.", "Try again when it has ended.", code="busy")
 
-    async with locks.working_tree(root, store.state, busy):
+    async with locks.working_tree(root, store.state.folder, busy):
         changes = await trees.changes(delta.before, delta.after)
         now = await _entries_now(trees, changes)
         changes = [change for change in changes if now.get(change.path) != change.old]

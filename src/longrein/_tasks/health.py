@@ -10,7 +10,7 @@ from longrein import _process
 from longrein._core.errors import LongreinError
 from longrein._core.text import one_line
 from longrein._process import environments
-from longrein._tasks.store import Store
+from longrein._tasks.state import State
 from longrein.agents import AgentStatus, all_agents
 
 _TIMEOUT = 10.0
@@ -48,7 +48,7 @@ async def examine(state: Path) -> Health:
     )
     problem = None
     try:
-        with Store(state):
+        with State(state):
             pass
     except LongreinError as error:
         problem = str(error)

@@ -13,7 +13,7 @@ from longrein._git.snapshots import Snapshots
 from longrein._git.trees import Trees
 from longrein._tasks import locks
 from longrein._tasks.feedback import fix_prompt
-from longrein._tasks.planning import Plan, make_plan
+from longrein._tasks.launch import Launch
 from longrein._tasks.recorder import Emit, Recorder
 from longrein._tasks.report import (
     FixRoundStarted,
@@ -22,7 +22,6 @@ from longrein._tasks.report import (
     VerificationCompleted,
     VerificationStarted,
 )
-from longrein._tasks.request import Request
 from longrein._tasks.store import Store
 from longrein._tasks.tracking import Tracker
 from longrein.agents import AgentError, FileChanged, Image, Session, TurnCompleted
@@ -33,46 +32,46 @@ from longrein.verify._options import Options
 _CANCEL_GRACE = 10.0
 
 
-async def run_task(request: Request, emit: Emit) -> Report:
-    """Raises only `UsageError`, before anything starts. Cancel it to get a report that says so."""
-    with Store(request.state) as store:
-        plan = await make_plan(request, store)
-        recorder = Recorder(plan, store, emit)
-        with store.running(recorder.report.id):
-            recorder.save()
-            recorder.emit(
-                TaskStarted(id=recorder.report.id, agent=plan.agent.name, access=plan.session.access)
-            )
-            try:
-                await _Loop(plan, store, recorder).run()
-            except asyncio.CancelledError:
-                recorder.update(status="cancelled")
-            except LongreinError as error:
-                recorder.update(status="error", error=Reason.of(error))
-            except OSError as error:
-                recorder.update(status="error", error=Reason(code="system", message=str(error)))
-            else:
-                recorder.update(status="completed")
-            return recorder.finish()
+async def run_task(launch: Launch, emit: Emit) -> Report:
+    """Whatever happens is in the report, a cancellation of this coroutine included."""
+    store = Store(launch.state)
+    recorder = Recorder(launch, store, emit)
+    with store.running(recorder.report.id):
+        recorder.save()
+        recorder.emit(
+            TaskStarted(id=recorder.report.id, agent=launch.agent.name, access=launch.options.access)
+        )
+        try:
+            await _Loop(launch, store, recorder).run()
+        except asyncio.CancelledError:
+            recorder.update(status="cancelled")
+        except LongreinError as error:
+            recorder.update(status="error", error=Reason.of(error))
+        except OSError as error:
+            recorder.update(status="error", error=Reason(code="system", message=str(error)))
+        else:
+            recorder.update(status="completed")
+        return recorder.finish()
 
 
 class _Loop:
-    def __init__(self, plan: Plan, store: Store, recorder: Recorder) -> None:
-        self._plan = plan
-        self._request = plan.request
+    def __init__(self, launch: Launch, store: Store, recorder: Recorder) -> None:
+        self._launch = launch
+        self._request = launch.request
         self._store = store
         self._recorder = recorder
-        self._deadline = time.monotonic() + plan.session.timeout
+        self._deadline = time.monotonic() + launch.options.timeout
         self._tracker: Tracker | None = None
         self._reported: set[str] = set()
 
     async def run(self) -> None:
         request = self._request
         async with contextlib.AsyncExitStack() as stack:
-            if self._plan.session.access != "readonly":
+            if self._launch.options.access != "readonly":
                 async with self._in_time():
                     await stack.enter_async_context(self._sole_writer())
-            session = await stack.enter_async_context(self._plan.agent.open(self._plan.session))
+            stack.push_async_callback(self._launch.close_session)
+            session = await self._launch.session()
             await self._turn(session, request.prompt + request.attachments.text, request.attachments.images)
             for fix_round in range(1, request.fix_rounds + 2) if request.verify else ():
                 prompt = fix_prompt(await self._verify())
@@ -91,12 +90,12 @@ class _Loop:
     @contextlib.asynccontextmanager
     async def _sole_writer(self) -> AsyncIterator[None]:
         """Hold the tree and track it. This outlasts the agent, whose last words may be edits."""
-        recorder, repository = self._recorder, self._plan.repository
+        recorder, repository = self._recorder, self._launch.repository
 
         def waiting() -> None:
             recorder.notice("waiting", "Another task is writing in this working tree. Waiting for it to end.")
 
-        async with locks.working_tree(self._plan.session.project, self._store.state, waiting):
+        async with locks.working_tree(self._launch.options.project, self._launch.state.folder, waiting):
             with contextlib.ExitStack() as stack:
                 if repository:
                     trees = Trees(repository, self._store.snapshots_of(recorder.report.id))
@@ -168,12 +167,12 @@ class _Loop:
                 allow_test_changes=self._request.allow_test_changes,
                 timeout=max(self._deadline - time.monotonic(), 0.001),
                 on_event=recorder.emit,
-                state=self._store.state,
+                state=self._launch.state.folder,
             )
             verification = await verify(
                 tracker.trees, tree=tracker.latest, changes=tracker.changes, changed=changed, options=options
             )
-        elif tracker is None and self._plan.session.access != "readonly":
+        elif tracker is None and self._launch.options.access != "readonly":
             message = "Outside a git repository, what changed is unknown. Run `git init` to have it verified."
             verification = Verification(
                 verdict="unverified", reasons=(Reason(code="unsupported", message=message),)
@@ -191,7 +190,7 @@ class _Loop:
             async with asyncio.timeout(self._deadline - time.monotonic()):
                 yield
         except TimeoutError:
-            raise out_of_time(self._plan.session.timeout) from None
+            raise out_of_time(self._launch.options.timeout) from None
 
 
 async def _cancel_turn(session: Session, listening: asyncio.Task[TurnCompleted]) -> None:

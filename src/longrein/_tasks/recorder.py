@@ -7,8 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from longrein._core.values import Event, Reason
-from longrein._tasks import projects
-from longrein._tasks.planning import Plan
+from longrein._tasks.launch import Launch
 from longrein._tasks.report import Attempt, Report, TaskCompleted, VerificationCompleted
 from longrein._tasks.store import Delta, Record, Store
 from longrein.agents import ApprovalResolved, Notice, SessionStarted, TurnCompleted
@@ -17,18 +16,18 @@ Emit = Callable[[Event], None]
 
 
 class Recorder:
-    def __init__(self, plan: Plan, store: Store, forward: Emit) -> None:
-        self._plan = plan
+    def __init__(self, launch: Launch, store: Store, forward: Emit) -> None:
+        self._launch = launch
         self._store = store
         self._forward = forward
         self._started = time.monotonic()
         self.delta: Delta | None = None
         self.report = Report(
             id=os.urandom(5).hex(),
-            agent=plan.agent.name,
-            prompt=plan.request.prompt,
-            project=str(plan.session.project),
-            access=plan.session.access,
+            agent=launch.agent.name,
+            prompt=launch.request.prompt,
+            project=str(launch.options.project),
+            access=launch.options.access,
             started_at=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
         )
 
@@ -36,7 +35,7 @@ class Recorder:
         report = self.report
         match event:
             case SessionStarted(session_id=session_id, model=model, billing=billing):
-                command = self._plan.continue_command(session_id)
+                command = self._launch.continue_command(session_id)
                 self.update(session_id=session_id, model=model, billing=billing, continue_command=command)
                 self.save()
             case Notice(code=code, message=message):
@@ -44,7 +43,7 @@ class Recorder:
                     return
                 self.update(notices=(*report.notices, notice))
             case ApprovalResolved(remember=str(rule)):
-                self._store.add_fact(self._plan.session.project, projects.RULE, rule)
+                self._launch.project.remember(rule)
             case TurnCompleted():
                 self.update(
                     text=event.text,
@@ -59,14 +58,16 @@ class Recorder:
         self._forward(event)
 
     def notice(self, code: str, message: str, *, once_per_project: bool = False) -> None:
-        if not once_per_project or self._store.add_fact(self._plan.session.project, projects.TOLD, code):
+        if not once_per_project or self._launch.project.first_telling(code):
             self.emit(Notice(code=code, message=message))
 
     def update(self, **fields: Any) -> None:
         self.report = replace(self.report, **fields)
 
     def save(self) -> None:
-        self._store.save(Record(report=self.report, folder=str(self._plan.session.folder), delta=self.delta))
+        self._store.save(
+            Record(report=self.report, folder=str(self._launch.options.folder), delta=self.delta)
+        )
 
     def finish(self) -> Report:
         self.update(seconds=round(time.monotonic() - self._started, 3))

@@ -1,27 +1,40 @@
 """What the user asked for, checked before anything starts."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypedDict, Unpack
 
 from longrein._core.errors import UsageError
 from longrein._core.state import state_folder
-from longrein._core.text import decode
-from longrein.agents import Agent, Image, SessionOptions
+from longrein._tasks.attachments import Attachments, read_attachments
+from longrein.agents import Access, Agent, Approve, SessionOptions
+from longrein.agents._contract import IDLE_TIMEOUT, TOTAL_TIMEOUT, Answer
 
 FIX_ROUNDS = 2
 PROMPT_LIMIT = 8 * 1024 * 1024
 
-_IMAGE_LIMIT = 20 * 1024 * 1024
-_TEXT_LIMIT = 1024 * 1024
-_IMAGE_SIGNATURES = {b"\x89PNG\r\n": "png", b"\xff\xd8\xff": "jpeg", b"GIF87a": "gif", b"GIF89a": "gif"}
 
+class TaskOptions(TypedDict, total=False):
+    """The keyword arguments of `run` and `start`."""
 
-@dataclass(frozen=True, kw_only=True)
-class Attachments:
-    text: str = ""
-    images: tuple[Image, ...] = ()
+    project: str | os.PathLike[str]
+    agent: str | Agent | None
+    model: str | None
+    access: Access
+    allow_commands: Sequence[str]
+    approve: Approve | None
+    answer: Answer | None
+    continue_last: bool
+    session: str | None
+    attachments: Sequence[str | os.PathLike[str]]
+    fix_rounds: int
+    verify: bool
+    allow_test_changes: bool
+    timeout: float
+    idle_timeout: float
+    pass_env: Sequence[str]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,35 +65,32 @@ class Request:
             raise UsageError("The session id is empty.", "`longrein tasks show` prints a task's.")
 
 
-def read_attachments(files: Iterable[str | os.PathLike[str]]) -> Attachments:
-    """Images go to the agent as images; a text file is added to the prompt."""
-    texts, images = [], []
-    for file in map(Path, files):
-        try:
-            with file.expanduser().open("rb") as stream:
-                data = stream.read(_IMAGE_LIMIT + 1)
-        except (OSError, RuntimeError) as error:
-            raise UsageError(
-                f"Cannot attach {file}: {getattr(error, 'strerror', error)}.", "Check the path."
-            ) from None
-        kind = _image_kind(data)
-        if len(data) > (_IMAGE_LIMIT if kind else _TEXT_LIMIT):
-            remedy = (
-                "The limits are 20 MB for an image and 1 MB for text: save it in the project and name it."
-            )
-            raise UsageError(f"Cannot attach {file}: it is too large.", remedy)
-        if kind:
-            images.append(Image(media_type=f"image/{kind}", data=data))
-        elif "\0" in (text := decode(data)) or data.startswith(b"%PDF-"):
-            remedy = "Attach text or a PNG, JPEG, GIF or WebP image, or save it in the project and name it."
-            raise UsageError(f"Cannot attach {file}: it is neither text nor an image.", remedy)
-        else:
-            lines = "\n".join(text.splitlines())
-            texts.append(f"\n\n<attachment name={file.name!r}>\n{lines}\n</attachment>")
-    return Attachments(text="".join(texts), images=tuple(images))
-
-
-def _image_kind(data: bytes) -> str | None:
-    if data[:4] == b"RIFF" and data[8:12] == b"WEBP":
-        return "webp"
-    return next((kind for signature, kind in _IMAGE_SIGNATURES.items() if data.startswith(signature)), None)
+def make_request(prompt: str, *, inherit_env: bool = False, **options: Unpack[TaskOptions]) -> Request:
+    if unknown := options.keys() - TaskOptions.__annotations__.keys():
+        raise TypeError(
+            f"Unknown argument {min(unknown)!r}. Known: {', '.join(TaskOptions.__annotations__)}."
+        )
+    if isinstance(attachments := options.get("attachments", ()), str | os.PathLike):
+        raise UsageError("attachments takes a list of files.", f"Write [{os.fspath(attachments)!r}].")
+    return Request(
+        prompt=prompt,
+        session=SessionOptions(
+            project=Path(options.get("project", ".")),
+            access=options.get("access", "read-write"),
+            model=options.get("model"),
+            session_id=options.get("session"),
+            allow_commands=options.get("allow_commands", ()),
+            approve=options.get("approve"),
+            answer=options.get("answer"),
+            inherit_env=inherit_env,
+            pass_env=options.get("pass_env", ()),
+            timeout=options.get("timeout", TOTAL_TIMEOUT),
+            idle_timeout=options.get("idle_timeout", IDLE_TIMEOUT),
+        ),
+        agent=options.get("agent"),
+        continue_last=options.get("continue_last", False),
+        attachments=read_attachments(attachments),
+        fix_rounds=options.get("fix_rounds", FIX_ROUNDS),
+        verify=options.get("verify", True),
+        allow_test_changes=options.get("allow_test_changes", False),
+    )

@@ -1,0 +1,90 @@
+"""From a request to an agent that is starting.
+
+This comes first and imports little, so that the rest of longrein loads while the agent does.
+"""
+
+import asyncio
+import contextlib
+import shlex
+from collections.abc import AsyncIterator
+from dataclasses import replace
+from pathlib import Path
+
+from longrein._core.errors import UsageError
+from longrein._git.repository import Repository, find_repository
+from longrein._tasks.projects import Project
+from longrein._tasks.request import Request
+from longrein._tasks.state import State
+from longrein.agents import Agent, Session, get_agent
+from longrein.agents._registry import first_installed
+
+
+class Launch:
+    """A request with its project, agent and session settled."""
+
+    def __init__(self, request: Request, state: State, repository: Repository | None) -> None:
+        folder = request.session.project
+        root = repository.root if repository else folder
+        self.request = request
+        self.state = state
+        self.repository = repository
+        self.project = Project(state, root)
+        self.agent, session_id = _choose(request, state, root)
+        self.options = replace(
+            request.session,
+            project=root,
+            cwd=folder,
+            session_id=session_id,
+            trusted=self.project.trusted,
+            allow_rules=self.project.rules,
+        )
+        self._session: Session | None = None
+        self._resources = contextlib.AsyncExitStack()
+
+    async def session(self) -> Session:
+        if self._session is None:
+            self._session = await self._resources.enter_async_context(self.agent.open(self.options))
+        return self._session
+
+    async def close_session(self) -> None:
+        await self._resources.aclose()
+
+    def continue_command(self, session_id: str) -> str:
+        words = ["longrein", "run", "-C", str(self.options.folder), "--agent", self.agent.name]
+        words += ["--model", self.options.model] if self.options.model else []
+        # Never `full`: more access than the default is granted anew each time.
+        words += ["--access", "readonly"] if self.options.access == "readonly" else []
+        return shlex.join([*words, "--session", session_id])
+
+
+@contextlib.asynccontextmanager
+async def launched(request: Request) -> AsyncIterator[Launch]:
+    """Raises `UsageError` before anything starts."""
+    with State(request.state) as state:
+        launch = Launch(request, state, await find_repository(request.session.project))
+        try:
+            # A session to resume may still be in use by the task that holds the tree, so it waits.
+            if launch.options.session_id is None:
+                await launch.session()
+                await asyncio.sleep(0.001)  # Lets the process start before imports take up the loop.
+            yield launch
+        finally:
+            await launch.close_session()
+
+
+def _choose(request: Request, state: State, root: Path) -> tuple[Agent, str | None]:
+    agent = get_agent(request.agent) if isinstance(request.agent, str) else request.agent
+    session_id = request.session.session_id
+    if not (request.continue_last or session_id):
+        return agent or first_installed(), None
+
+    from longrein._tasks.store import Store
+
+    if session_id:
+        earlier = Store(state).last_of_session(session_id)
+    elif earlier := Store(state).last_with_session(root, agent.name if agent else None):
+        session_id = earlier.report.session_id
+    else:
+        whose = f" of {agent.name}'s" if agent else ""
+        raise UsageError(f"There is no session{whose} to continue in {root}.", "Start a new one.")
+    return agent or (get_agent(earlier.report.agent) if earlier else first_installed()), session_id

@@ -1,0 +1,55 @@
+"""The state folder and the database in it."""
+
+import contextlib
+import sqlite3
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Self
+
+from longrein._core import database
+from longrein._core.state import prepare, unusable
+
+_MIGRATIONS = (
+    (
+        """CREATE TABLE tasks (
+            number INTEGER PRIMARY KEY,
+            id TEXT NOT NULL UNIQUE,
+            project BLOB NOT NULL,
+            agent TEXT NOT NULL,
+            session_id TEXT,
+            record TEXT NOT NULL
+        )""",
+        "CREATE INDEX tasks_by_project ON tasks (project, number)",
+        "CREATE INDEX tasks_by_session ON tasks (session_id)",
+        """CREATE TABLE project_facts (
+            project BLOB NOT NULL,
+            kind TEXT NOT NULL,
+            value TEXT NOT NULL,
+            PRIMARY KEY (project, kind, value)
+        )""",
+    ),
+)
+
+
+class State:
+    def __init__(self, folder: Path) -> None:
+        self.folder = prepare(folder)
+        with self.explained():
+            self._database = database.connect(folder / "tasks.db", _MIGRATIONS)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._database.close()
+
+    def execute(self, statement: str, *values: object) -> Sequence[sqlite3.Row]:
+        with self.explained():
+            return self._database.execute(statement, values).fetchall()
+
+    @contextlib.contextmanager
+    def explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.Error, OSError) as error:
+            raise unusable(self.folder, str(error)) from None
