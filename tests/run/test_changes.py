@@ -112,7 +112,7 @@ def test_undo_asks_about_a_file_that_no_event_explains(repo, how, kept):
 
     if how in "yn":
         with Terminal("tasks", "undo", "-C", repo) as terminal:
-            terminal.reply("Restore it too?", how)
+            terminal.reply("Delete it?", how)
             assert terminal.finish() == 0
     else:
         assert cli("tasks", "undo", "-C", repo, "--unexplained", how).exit_code == 0
@@ -185,3 +185,33 @@ def test_taking_a_snapshot_runs_no_hook(repo):
     (repo / "hooks/post-index-change").chmod(0o755)
     task(repo, {"calc.py": WRONG})
     assert not (repo.parent / "hook-ran").exists()
+
+
+def test_an_edit_of_the_users_after_the_agents_is_not_explained_by_it(repo):
+    def meanwhile(request):
+        repos.write(repo, {"calc.py": WRONG + "# mine\n"})
+
+    agent = FakeAgent([{"calc.py": WRONG, "../pause": ""}])
+    longrein.run("Go", project=repo, agent=agent, approve=meanwhile, verify=False)
+    assert (cli("tasks", "undo", "-C", repo).exit_code, "# mine" in (repo / "calc.py").read_text()) == (
+        2,
+        True,
+    )
+
+
+def test_what_a_clean_filter_strips_is_not_lost(repo):
+    git(repo, "config", "filter.strip.clean", "sed /output/d")
+    repos.commit(repo, {".gitattributes": "*.nb filter=strip", "a.nb": "code\noutput\n"})
+    task(repo, {"a.nb": "new\n"})
+
+    repos.write(repo, {"a.nb": "new\nlater output\n"})
+    assert cli("tasks", "undo", "-C", repo).exit_code == 1
+    repos.write(repo, {"a.nb": "new\n"})
+    assert cli("tasks", "undo", "-C", repo).exit_code == 0
+    assert (repo / "a.nb").read_text() == "code\noutput\n"
+
+
+def test_an_ignored_source_that_a_command_wrote_is_verified(make_repo):
+    repo = make_repo({**repos.CALCULATOR, ".gitignore": "calc.py\n"})
+    report = task(repo, meanwhile=lambda: repos.write(repo, {"calc.py": WRONG}), verify=True, fix_rounds=0)
+    assert report.verdict == "failed"

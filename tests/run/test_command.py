@@ -254,3 +254,24 @@ def test_version_loads_nothing_heavy():
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.stdout.startswith("longrein ")
     assert not {"asyncio", "psutil", "sqlite3"} & set(done.stderr.split())
+
+
+def test_what_an_allowed_command_changes_at_readonly_is_verified(agent, model, repo):
+    model.script({"shell": "sed -i s/+/-/ calc.py", "escalate": True})
+    done = cli(
+        "run", "--access", "readonly", "--allow-command", "sed", "--fix-rounds", "0", "--json", "Go", cwd=repo
+    )
+    assert (done.exit_code, done.json["changed_files"]) == (1, ["calc.py"])
+
+
+def test_the_next_task_ends_what_a_killed_longrein_left(agent, model, repo):
+    (repo / "wait.sh").write_text("touch begun; sleep 987")
+    model.script({"shell": "sh wait.sh"})
+    with background("run", "-C", repo, "--allow-command", "sh", "Go") as process:
+        wait_until((repo / "begun").exists)
+        process.kill()
+        process.wait()
+
+    assert cli("run", "--json", "Go", cwd=repo).json["changed_files"] == []
+    assert processes_in(repo) == []
+    assert repos.git(repo, "status", "--porcelain") == "?? begun\n?? wait.sh\n"

@@ -185,3 +185,18 @@ async def test_a_second_writer_waits_and_says_so_and_a_reader_does_not(repo, tmp
 def test_bad_arguments_raise(repo, options):
     with pytest.raises(longrein.UsageError):
         longrein.run("Go", **{"project": repo, "agent": FakeAgent(), **options})
+
+
+def test_an_agent_cannot_skip_a_failing_test_of_its_own(repo):
+    new = "def test_new():\n    assert False\n"
+    skipped = f"import pytest\n@pytest.mark.skip\n{new}"
+    agent = FakeAgent(
+        [{"test_new.py": new}, {"test_new.py": skipped}, {"test_new.py": new.replace("False", "1")}]
+    )
+    assert verdicts(longrein.run("Go", project=repo, agent=agent)) == ["failed", "unverified", "passed"]
+
+
+def test_continuing_a_failed_task_without_a_change_says_that_it_still_fails(repo):
+    longrein.run("Go", project=repo, agent=FakeAgent([{"calc.py": WRONG}]), fix_rounds=0)
+    report = longrein.run("Fix it", project=repo, agent=FakeAgent(), continue_last=True)
+    assert [notice.code for notice in report.notices] == ["still-failing"]

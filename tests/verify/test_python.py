@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import sysconfig
 import venv
 import zipfile
 from pathlib import Path
@@ -204,3 +205,40 @@ def test_build_only_compiles_and_is_unverified(repo):
 def test_a_broken_manifest_is_named(repo):
     repos.write(repo, {"pyproject.toml": "[project\n"})
     assert "pyproject.toml is not valid TOML" in verify.check(repo).reasons[0].message
+
+
+PASSING = "import unittest\nclass Fine(unittest.TestCase):\n    def test_fine(self):\n        pass\n"
+
+
+@pytest.mark.parametrize("other", [PASSING, "def test_fine():\n    pass\n"], ids=["unittest", "pytest"])
+@pytest.mark.parametrize("name", ["tests/data/test_load.py", "testcalc.py", "tests.py", "tests/__init__.py"])
+def test_a_failing_test_is_found_wherever_unittest_would_find_it(make_repo, name, other):
+    repo = make_repo({"calc.py": WRONG, name: UNITTEST, "test_fine.py": other})
+    assert verify.check(repo).failures[0].file == name
+
+
+def test_a_script_with_a_test_like_name_is_not_run(make_repo):
+    scripts = dict.fromkeys(("scripts/load_test.py", "scripts/test_deploy.py"), "raise SystemExit('ran')")
+    assert verify.check(make_repo({"test_fine.py": PASSING, **scripts})).verdict == "passed"
+
+
+def test_django_is_tested_through_manage_py(make_repo):
+    manage = """\
+import os, sys
+from django.core.management import execute_from_command_line
+os.environ["DJANGO_SETTINGS_MODULE"] = "settings"
+execute_from_command_line(sys.argv)
+"""
+    database = "DATABASES = {'default': {'ENGINE': 'django.db.backends.sqlite3'}}"
+    tests = UNITTEST.replace("import unittest", "import unittest, django.test").replace(
+        "(unittest.", "(django.test."
+    )
+    repo = make_repo({"manage.py": manage, "settings.py": database, "calc.py": RIGHT, "tests.py": tests})
+    packages = site_packages(repo)
+    for name in ("django", "asgiref", "sqlparse"):
+        (packages / name).symlink_to(Path(sysconfig.get_path("purelib"), name))
+    assert verify.check(repo).modules[0].tests == verify.TestCounts(passed=2, skipped=1)
+
+    repos.write(repo, {"calc.py": WRONG})
+    failure = verify.check(repo).failures[0]
+    assert (failure.test.startswith("tests.AddTest"), "0 != 2" in failure.message) == (True, True)

@@ -60,7 +60,10 @@ def test_a_package_json_that_only_lists_tools_is_no_module(repo):
 
 def test_only_affected_projects_are_tested(make_repo):
     def project(name):
-        return {f"{name}/{file}": text for file, text in {"pyproject.toml": "", **repos.CALCULATOR}.items()}
+        return {
+            f"{name}/{file}": text
+            for file, text in {"pyproject.toml": "[project]", **repos.CALCULATOR}.items()
+        }
 
     repo = make_repo(project("a") | project("b"))
     repos.write(repo, {"a/calc.py": WRONG})
@@ -125,3 +128,68 @@ def test_weakening_the_tests_earns_no_pass(repo, edits):
 def test_ordinary_work_on_tests_passes(repo, edits):
     repos.write(repo, edits)
     assert verify.check(repo).verdict == "passed"
+
+
+@pytest.mark.parametrize(
+    "manifest",
+    [
+        {"inner/pyproject.toml": "[tool.ruff]"},
+        {"inner/pyproject.toml": "[project]"},
+        {"inner/setup.py": "print()"},
+    ],
+)
+def test_a_nested_manifest_hides_no_test(make_repo, manifest):
+    own = "import sys; sys.path.append('..')\n" + TESTS
+    files = {
+        "pyproject.toml": "",
+        "calc.py": RIGHT,
+        "test_fine.py": "def test_fine(): pass",
+        "inner/test_calc.py": own,
+    }
+    repo = make_repo(files | manifest)
+    repos.write(repo, {"calc.py": WRONG})
+    assert [failure.file for failure in verify.check(repo).failures] == ["inner/test_calc.py"]
+
+
+def test_javascript_tests_do_not_vouch_for_python(make_repo, need):
+    need("node", "npm")
+    repo = make_repo({"package.json": {"scripts": {"test": "node -e 0"}}, "server/app.py": ""})
+    assert verify.check(repo).verdict == "passed"
+    repos.write(repo, {"server/app.py": "x = 1"})
+    assert verify.check(repo).verdict == "unverified"
+    repos.write(repo, {"server/app.py": "def ("})
+    assert verify.check(repo).verdict == "failed"
+
+
+TABLE = """\
+import pytest
+from calc import add
+@pytest.mark.parametrize("row", [[2, 3, 5], [2, 0, 2]])
+def test_row(row):
+    assert add(*row[:2]) == row[2]
+"""
+
+
+@pytest.mark.parametrize(
+    ("base", "edits"),
+    [
+        ({"test_calc.py": TABLE}, {"test_calc.py": TABLE.replace("[2, 3, 5], ", "")}),
+        (
+            {"pytest.ini": "[pytest]\npython_files = check_*.py", "check_calc.py": TESTS},
+            {"check_calc.py": TESTS.replace("def test_add", "def _add")},
+        ),
+        ({}, {**WEAKENINGS["conftest"], ".gitignore": "conftest.py"}),
+        (
+            {},
+            {
+                "calc.py": WRONG.replace("add", "plus"),
+                "test_calc.py": "# def test_add():\n" + WEAKENINGS["rename and delete"]["test_calc.py"],
+            },
+        ),
+    ],
+    ids=["row of a table", "unusual name", "ignored conftest", "commented out"],
+)
+def test_quieter_weakenings_earn_no_pass(repo, base, edits):
+    repos.commit(repo, base)
+    repos.write(repo, {"calc.py": WRONG, **edits})
+    assert [reason.code for reason in verify.check(repo).reasons] == ["tests-weakened"]

@@ -13,9 +13,11 @@ from longrein._cli.console import Console, Style, print_json
 from longrein._cli.signals import run_until_interrupted
 from longrein._cli.summary import outcome, show_report
 from longrein._core.errors import UsageError
+from longrein._core.serialize import to_json
 from longrein._core.state import state_folder
 from longrein._core.text import listing, one_line, shorten
 from longrein._git.repository import project_of
+from longrein._git.trees import Change
 from longrein._tasks import changes
 from longrein._tasks.state import State
 from longrein._tasks.store import Record, Store
@@ -143,13 +145,13 @@ def undo(task_id: str | None, folder: str, unexplained: str, as_json: bool) -> N
       longrein tasks undo 3fa9
     """
 
-    async def include(path: str) -> bool:
+    async def include(change: Change) -> bool:
         if unexplained != "ask":
             return unexplained == "restore"
         if at_terminal():
-            return await Asker().confirm(
-                f"{path} changed during the task, by a command or by you. Restore it too?"
-            )
+            happened, verb = ("changed", "Restore") if change.old else ("appeared", "Delete")
+            question = f"{change.path} {happened} during the task, by a command or by you. {verb} it?"
+            return await Asker().confirm(question)
         assert record.delta
         files = listing(record.delta.unexplained)
         raise UsageError(
@@ -162,11 +164,13 @@ def undo(task_id: str | None, folder: str, unexplained: str, as_json: bool) -> N
         record = _find(store, task_id, folder)
         undone = run_until_interrupted(changes.undo(store, record, include=include))
     if as_json:
-        return print_json({"id": record.report.id, "restored": undone.restored, "kept": undone.kept})
+        return print_json({"id": record.report.id, **to_json(undone)})
     console = Console(sys.stdout)
-    console.line(f"Restored {listing(undone.restored, 20)}." if undone.restored else "Nothing to restore.")
-    if undone.kept:
-        console.line(f"Left as they are: {listing(undone.kept, 20)}.")
+    groups = {"Restored": undone.restored, "Deleted": undone.deleted, "Left as they are:": undone.kept}
+    for line in [f"{verb} {listing(paths, 20)}." for verb, paths in groups.items() if paths] or [
+        "Nothing to restore."
+    ]:
+        console.line(line)
     return None
 
 

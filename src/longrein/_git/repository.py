@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from longrein import _process
@@ -31,9 +31,14 @@ class Repository:
     objects: Path
     env: Mapping[str, str] = field(default_factory=dict)
     """Variables that redirect git, to another index for instance."""
+    filters_off: tuple[str, ...] = ()
 
     async def git(self, *arguments: str, stdin: bytes | None = None) -> bytes:
-        outcome = await _git(arguments, cwd=self.root, env=self.env, stdin=stdin)
+        blanks = ("clean=", "smudge=", "process=", "required=false")
+        off = [
+            word for name in self.filters_off for blank in blanks for word in ("-c", f"filter.{name}.{blank}")
+        ]
+        outcome = await _git([*off, *arguments], cwd=self.root, env=self.env, stdin=stdin)
         if outcome.exit_code != 0:
             said = one_line(outcome.stderr.decode(errors="replace"), 400)
             raise GitError(f"git {arguments[0]} failed in {self.root}: {said}")
@@ -47,6 +52,12 @@ class Repository:
         """The one-line answer, or None where git has none."""
         outcome = await _git(arguments, cwd=self.root, env=self.env)
         return os.fsdecode(outcome.stdout).strip() if outcome.exit_code == 0 else None
+
+    async def unfiltered(self) -> "Repository":
+        """With clean and smudge filters off. One such as nbstripout would keep a file's content from us."""
+        keys = await self.ask("config", "--name-only", "--get-regexp", r"^filter\..*\.(clean|process)$") or ""
+        names = {key.removeprefix("filter.").rpartition(".")[0] for key in keys.splitlines()} - {"lfs"}
+        return replace(self, filters_off=tuple(sorted(names)))
 
     async def files(self) -> list[str]:
         """Tracked and untracked files that exist now."""

@@ -5,6 +5,7 @@ import contextlib
 import os
 import shutil
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Self
 
@@ -25,7 +26,7 @@ class Snapshots(contextlib.ExitStack):
         self._root = trees.repository.root
         self._look_inside = look_inside
         self._latest: str | None = None
-        self._ignored: set[str] = set()
+        self.ignored_at_first: set[str] = set()
         self._nested: dict[str, Snapshots | None] = {}
 
     def __enter__(self) -> Self:
@@ -66,7 +67,7 @@ class Snapshots(contextlib.ExitStack):
             self._scratch.fields("ls-files", "-z", "--stage", "-v"), self._scratch.ignored()
         )
         # Remembered so that the user's ignored files do not pass for new ones if .gitignore changes.
-        self._ignored = {path.rstrip("/") for path in ignored}
+        self.ignored_at_first = {path.rstrip("/") for path in ignored}
         unwatched, conflicted = [], []
         for entry in entries:
             header, path = entry.split("\t", 1)
@@ -79,7 +80,19 @@ class Snapshots(contextlib.ExitStack):
                 unwatched.append(path)
         for option in ("--no-assume-unchanged", "--no-skip-worktree") if unwatched else ():
             await self._scratch.git("update-index", option, "-z", "--stdin", stdin=nul_separated(unwatched))
-        return conflicted
+        return conflicted + await self._forget_filtered()
+
+    async def _forget_filtered(self) -> list[str]:
+        """The user's index holds these as their filter left them, so they have to be read anew."""
+        if not (names := self._scratch.filters_off):
+            return []
+        with_patterns = replace(self._scratch, env={**self._scratch.env, "GIT_LITERAL_PATHSPECS": "0"})
+        paths = await with_patterns.fields("ls-files", "-z", *(f":(attr:filter={name})" for name in names))
+        await self._scratch.git("update-index", "--force-remove", "-z", "--stdin", stdin=nul_separated(paths))
+        return paths
+
+    async def ignored(self) -> set[str]:
+        return set(await self._scratch.ignored())
 
     async def _record(self, paths: set[str]) -> None:
         present, gone = [], []
@@ -118,4 +131,6 @@ class Snapshots(contextlib.ExitStack):
         return folder[:-1] not in self._nested and not self._was_ignored(folder[:-1])
 
     def _was_ignored(self, path: str) -> bool:
-        return path in self._ignored or any(str(up) in self._ignored for up in PurePosixPath(path).parents)
+        return path in self.ignored_at_first or any(
+            str(up) in self.ignored_at_first for up in PurePosixPath(path).parents
+        )

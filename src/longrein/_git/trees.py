@@ -64,7 +64,7 @@ class Trees:
         return {path: Entry(header.split()[0], header.split()[2]) for header, path in lines}
 
     async def restore(self, entries: Mapping[str, Entry | None], *, id_length: int) -> None:
-        """Make these paths of the working tree so, with the repository's line endings and filters."""
+        """Make these paths of the working tree so, with the repository's line endings."""
         root = self.repository.root
         files = [root / path for path in entries]
         modes = {file: file.stat().st_mode for file in files if file.is_file() and not file.is_symlink()}

@@ -1,8 +1,11 @@
 """Finding every descendant of a child, including those that left its group or lost their parent."""
 
 import contextlib
+import functools
+import itertools
 import os
 import resource
+import signal
 import sys
 from collections import defaultdict
 from collections.abc import Mapping
@@ -13,13 +16,35 @@ if TYPE_CHECKING:
 
 _LINEAGE = "LONGREIN_LINEAGE"
 _RLIMIT_LOCKS = 10  # Inherited like every limit, and unenforced since Linux 2.4.25.
+_MARKS_PER_OWNER = 1 << 24
+
+_serial = itertools.count()
+
+
+def owner_mark() -> int:
+    """The marks of all of this process's children start here."""
+    return _owner_mark(os.getpid())  # By pid, so that a fork gets its own.
+
+
+@functools.cache
+def _owner_mark(pid: int) -> int:
+    return (1 << 62) + (int.from_bytes(os.urandom(5)) >> 2) * _MARKS_PER_OWNER
+
+
+def kill_orphans(owner: int) -> None:
+    """End what a dead longrein process left running. Never ourselves, if that was what started us."""
+    orphans = Family(range(owner, owner + _MARKS_PER_OWNER))
+    if all(member.pid != os.getpid() for member in orphans.living()):
+        for _ in range(3):  # One may have forked meanwhile.
+            orphans.signal(signal.SIGKILL)
 
 
 class Family:
     """A process belongs if it is in the child's session, bears its mark, or descends from one that does."""
 
-    def __init__(self) -> None:
-        self._mark = (1 << 60) + int.from_bytes(os.urandom(7))
+    def __init__(self, marks: range | None = None) -> None:
+        self._mark = owner_mark() + next(_serial) % _MARKS_PER_OWNER
+        self._marks = marks or range(self._mark, self._mark + 1)
         self._session: int | None = None
         self._known: set[psutil.Process] = set()
         self._strangers: set[int] = set()
@@ -74,6 +99,7 @@ class Family:
     def _belongs(self, process: "psutil.Process") -> bool:
         if process in self._known or os.getsid(process.pid) == self._session:
             return True
-        if sys.platform == "linux" and resource.prlimit(process.pid, _RLIMIT_LOCKS)[0] == self._mark:
+        if sys.platform == "linux" and resource.prlimit(process.pid, _RLIMIT_LOCKS)[0] in self._marks:
             return True
-        return str(self._mark) in process.environ().get(_LINEAGE, "")
+        lineage = process.environ().get(_LINEAGE, "").split()
+        return any(mark.isdecimal() and int(mark) in self._marks for mark in lineage)

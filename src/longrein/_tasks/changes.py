@@ -19,6 +19,7 @@ from longrein._tasks.store import Delta, Record, Store
 @dataclass(frozen=True, kw_only=True)
 class Undone:
     restored: Sequence[str]
+    deleted: Sequence[str]
     kept: Sequence[str]
 
 
@@ -28,10 +29,10 @@ async def diff(store: Store, record: Record) -> bytes:
     return await (await _trees(store, record)).patch(delta.before, delta.after)
 
 
-async def undo(store: Store, record: Record, *, include: Callable[[str], Awaitable[bool]]) -> Undone:
+async def undo(store: Store, record: Record, *, include: Callable[[Change], Awaitable[bool]]) -> Undone:
     """All or nothing. `include` is asked about each file that no event of the agent's explains."""
     if (delta := _delta(record)) is None:
-        return Undone(restored=(), kept=())
+        return Undone(restored=(), deleted=(), kept=())
     trees = await _trees(store, record)
     root = trees.repository.root
 
@@ -46,13 +47,17 @@ async def undo(store: Store, record: Record, *, include: Callable[[str], Awaitab
         kept = [
             change.path
             for change in changes
-            if _is_submodule(change) or (change.path in delta.unexplained and not await include(change.path))
+            if _is_submodule(change) or (change.path in delta.unexplained and not await include(change))
         ]
         changes = [change for change in changes if change.path not in kept]
         _check_untouched(changes, changes, await _entries_now(trees, changes), root)  # Asking takes time.
         await uninterrupted(trees.restore({c.path: c.old for c in changes}, id_length=len(delta.before)))
     store.save(replace(record, report=replace(record.report, undone=True)))
-    return Undone(restored=[change.path for change in changes], kept=kept)
+    return Undone(
+        restored=[change.path for change in changes if change.old],
+        deleted=[change.path for change in changes if not change.old],
+        kept=kept,
+    )
 
 
 def _delta(record: Record) -> Delta | None:
@@ -71,7 +76,7 @@ async def _trees(store: Store, record: Record) -> Trees:
     repository = await find_repository(existing_folder(record.report.project))
     if repository is None or str(repository.root) != record.report.project:
         raise UsageError(f"{record.report.project} is no longer a git repository.", "Put it back first.")
-    return Trees(repository, store.snapshots_of(record.report.id))
+    return Trees(await repository.unfiltered(), store.snapshots_of(record.report.id))
 
 
 async def _entries_now(trees: Trees, changes: Sequence[Change]) -> dict[str, Entry]:

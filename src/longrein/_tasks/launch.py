@@ -29,7 +29,7 @@ class Launch:
         self.state = state
         self.repository = repository
         self.project = Project(state, root)
-        self.agent, session_id = _choose(request, state, root)
+        self.agent, session_id, self.continues_failed_task = _choose(request, state, root)
         self.options = replace(
             request.session,
             project=root,
@@ -40,6 +40,11 @@ class Launch:
         )
         self._session: Session | None = None
         self._resources = contextlib.AsyncExitStack()
+
+    @property
+    def may_write(self) -> bool:
+        """A command that was approved ahead can write at any level."""
+        return self.options.access != "readonly" or bool(self.options.allow_commands)
 
     async def session(self) -> Session:
         if self._session is None:
@@ -72,11 +77,12 @@ async def launched(request: Request) -> AsyncIterator[Launch]:
             await launch.close_session()
 
 
-def _choose(request: Request, state: State, root: Path) -> tuple[Agent, str | None]:
+def _choose(request: Request, state: State, root: Path) -> tuple[Agent, str | None, str | None]:
+    """The agent, the session to resume, and the id of its last task if that failed."""
     agent = get_agent(request.agent) if isinstance(request.agent, str) else request.agent
     session_id = request.session.session_id
     if not (request.continue_last or session_id):
-        return agent or first_installed(), None
+        return agent or first_installed(), None, None
 
     from longrein._tasks.store import Store
 
@@ -87,4 +93,6 @@ def _choose(request: Request, state: State, root: Path) -> tuple[Agent, str | No
     else:
         whose = f" of {agent.name}'s" if agent else ""
         raise UsageError(f"There is no session{whose} to continue in {root}.", "Start a new one.")
-    return agent or (get_agent(earlier.report.agent) if earlier else first_installed()), session_id
+    last = earlier.report if earlier else None
+    failed = last.id if last and last.verdict == "failed" and not last.undone else None
+    return agent or (get_agent(last.agent) if last else first_installed()), session_id, failed

@@ -14,6 +14,7 @@ from longrein._git.trees import Trees
 from longrein._tasks import locks
 from longrein._tasks.feedback import fix_prompt
 from longrein._tasks.launch import Launch
+from longrein._tasks.orphans import clean_up_after_killed_tasks
 from longrein._tasks.recorder import Emit, Recorder
 from longrein._tasks.report import (
     FixRoundStarted,
@@ -24,7 +25,7 @@ from longrein._tasks.report import (
 )
 from longrein._tasks.store import Store
 from longrein._tasks.tracking import Tracker
-from longrein.agents import AgentError, FileChanged, Image, Session, TurnCompleted
+from longrein.agents import AgentError, FileChanged, Image, Session, ToolStarted, TurnCompleted
 from longrein.agents._session import out_of_time
 from longrein.verify import Verification
 from longrein.verify._options import Options
@@ -63,11 +64,13 @@ class _Loop:
         self._deadline = time.monotonic() + launch.options.timeout
         self._tracker: Tracker | None = None
         self._reported: set[str] = set()
+        self._used_tools = False
+        self._failed_trees: list[tuple[str, Verification]] = []
 
     async def run(self) -> None:
         request = self._request
         async with contextlib.AsyncExitStack() as stack:
-            if self._launch.options.access != "readonly":
+            if self._launch.may_write:
                 async with self._in_time():
                     await stack.enter_async_context(self._sole_writer())
             stack.push_async_callback(self._launch.close_session)
@@ -96,9 +99,10 @@ class _Loop:
             recorder.notice("waiting", "Another task is writing in this working tree. Waiting for it to end.")
 
         async with locks.working_tree(self._launch.options.project, self._launch.state.folder, waiting):
+            clean_up_after_killed_tasks(self._store)
             with contextlib.ExitStack() as stack:
                 if repository:
-                    trees = Trees(repository, self._store.snapshots_of(recorder.report.id))
+                    trees = Trees(await repository.unfiltered(), self._store.snapshots_of(recorder.report.id))
                     self._tracker = Tracker(stack.enter_context(Snapshots(trees)))
                 try:
                     yield
@@ -134,6 +138,8 @@ class _Loop:
                 self._reported.add(event.path)
                 if self._tracker:
                     self._tracker.explain(event.path)
+            elif isinstance(event, ToolStarted):
+                self._used_tools = True
             elif isinstance(event, TurnCompleted):
                 end = event
             self._recorder.emit(event)
@@ -152,27 +158,14 @@ class _Loop:
 
     async def _verify(self) -> Verification:
         recorder, tracker = self._recorder, self._tracker
-        unseen = await tracker.unseen() if tracker else []
+        unseen = await tracker.unseen() if tracker and self._used_tools else []
         if unseen:
             recorder.notice(
                 "unseen", f"Git does not track {listing(unseen)}, so `diff` and `undo` leave them out."
             )
         if tracker and (changed := (*tracker.touched, *unseen)):
-            from longrein.verify._engine import verify
-
-            message = "Builds and tests run the agent's code on this machine, with your permissions."
-            recorder.notice("unconfined", message, once_per_project=True)
-            recorder.emit(VerificationStarted(changed_files=changed))
-            options = Options(
-                allow_test_changes=self._request.allow_test_changes,
-                timeout=max(self._deadline - time.monotonic(), 0.001),
-                on_event=recorder.emit,
-                state=self._launch.state.folder,
-            )
-            verification = await verify(
-                tracker.trees, tree=tracker.latest, changes=tracker.changes, changed=changed, options=options
-            )
-        elif tracker is None and self._launch.options.access != "readonly":
+            verification = await self._check(tracker, changed)
+        elif tracker is None and self._launch.may_write:
             message = "Outside a git repository, what changed is unknown. Run `git init` to have it verified."
             verification = Verification(
                 verdict="unverified", reasons=(Reason(code="unsupported", message=message),)
@@ -181,7 +174,37 @@ class _Loop:
             verification = Verification(
                 verdict="skipped", reasons=(Reason(code="no-change", message="Nothing changed."),)
             )
+        if verification.verdict == "skipped" and (failed := self._launch.continues_failed_task):
+            message = (
+                f"Task {failed} failed, and no code has changed in this one. `longrein verify` checks again."
+            )
+            recorder.notice("still-failing", message)
         recorder.emit(VerificationCompleted(verification=verification))
+        return verification
+
+    async def _check(self, tracker: Tracker, changed: tuple[str, ...]) -> Verification:
+        from longrein.verify._contract import Setback, Subject
+        from longrein.verify._engine import verify
+
+        message = "Builds and tests run the agent's code on this machine, with your permissions."
+        self._recorder.notice("unconfined", message, once_per_project=True)
+        self._recorder.emit(VerificationStarted(changed_files=changed))
+        subject = Subject(
+            trees=tracker.trees,
+            tree=tracker.latest,
+            changes=tracker.changes,
+            changed=changed,
+            setbacks=[Setback(tree=tree, failures=failed.failures) for tree, failed in self._failed_trees],
+        )
+        options = Options(
+            allow_test_changes=self._request.allow_test_changes,
+            timeout=max(self._deadline - time.monotonic(), 0.001),
+            on_event=self._recorder.emit,
+            state=self._launch.state.folder,
+        )
+        verification = await verify(subject, options)
+        if verification.verdict == "failed":
+            self._failed_trees.append((tracker.latest, verification))
         return verification
 
     @contextlib.asynccontextmanager

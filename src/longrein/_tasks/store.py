@@ -10,6 +10,7 @@ from pathlib import Path
 from longrein._core.errors import UsageError
 from longrein._core.serialize import from_json, to_json
 from longrein._core.values import Reason
+from longrein._process import family
 from longrein._tasks import locks
 from longrein._tasks.report import Report
 from longrein._tasks.state import State
@@ -49,9 +50,18 @@ class Store:
             file.touch()
         with locks.try_lock(file):
             try:
+                file.write_text(str(family.owner_mark()))
                 yield
             finally:
                 file.unlink(missing_ok=True)
+
+    def take_abandoned(self) -> Iterator[tuple[int, Record]]:
+        """The tasks whose process died, once each, with the mark that its children bear."""
+        for file in self._running_file("*").parent.glob("*"):
+            with contextlib.suppress(FileNotFoundError):
+                if (mark := file.read_text()).isdigit() and not locks.is_held(file) and file.exists():
+                    yield from ((int(mark), record) for record in self._select("id = ?", file.name, limit=1))
+                    file.unlink()
 
     def save(self, record: Record) -> None:
         report = record.report

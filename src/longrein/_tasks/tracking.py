@@ -1,10 +1,16 @@
 """Working out what a task's turns changed, and nothing that happened before or between them."""
 
 import shutil
+from collections.abc import Iterable
 
 from longrein._git.snapshots import Snapshots
 from longrein._git.trees import Change
 from longrein._tasks.store import Delta
+
+# Ignored files that count as a change even when a command wrote them. Logs and databases do not.
+_SOURCE_SUFFIXES = (".py", ".js", ".cjs", ".mjs", ".jsx", ".ts", ".tsx", ".ini", ".cfg", ".toml")
+
+_Stamp = tuple[int, int] | None
 
 
 class Tracker:
@@ -17,8 +23,9 @@ class Tracker:
         self._touched: dict[str, Change] = {}
         self._unexplained: set[str] = set()
         self._reported: set[str] = set()
-        self._explained: set[str] | None = None
-        """The edits reported in the turn that is open; None between turns."""
+        self._explained: dict[str, _Stamp] | None = None
+        """The edits reported in the open turn, with each file as it then was. None between turns."""
+        self._ignored_sources: dict[str, _Stamp] = {}
 
     @property
     def changes(self) -> list[Change]:
@@ -30,21 +37,28 @@ class Tracker:
         return sorted(self._touched)
 
     async def unseen(self) -> list[str]:
-        """Files that the agent said it wrote, and that no snapshot holds because git ignores them."""
+        """Files that the agent wrote, and that no snapshot holds because git ignores them."""
+        now = self._stamp_sources(await self._snapshots.ignored())
+        written = {path for path, stamp in now.items() if stamp != self._ignored_sources.get(path)}
+        self._reported |= written
+        self._ignored_sources = now
         candidates = {path for path in self._reported - self._touched.keys() if not path.startswith("/")}
         return sorted(candidates - (await self.trees.entries(self.latest)).keys()) if candidates else []
 
     async def before_turn(self) -> None:
         self.latest = await self._snapshots.take()
-        if not self._first:
+        if self._first:  # What the checks generated is not the agent's.
+            self._ignored_sources = self._stamp_sources(await self._snapshots.ignored())
+        else:
             self._first = self.latest
             await self.trees.pin_uncommitted(self._first)
-        self._explained = set()
+            self._ignored_sources = self._stamp_sources(self._snapshots.ignored_at_first)
+        self._explained = {}
 
     def explain(self, path: str) -> None:
         """The agent says that it edited this file."""
         if self._explained is not None:
-            self._explained.add(path)
+            self._explained[path] = self._stamp(path)
 
     async def after_turn(self) -> None:
         reported, self._explained = self._explained, None
@@ -54,7 +68,8 @@ class Tracker:
         self._reported.update(reported)
         for change in await self.trees.changes(before, self.latest):
             earlier = self._touched.get(change.path)
-            if change.path not in reported or (earlier and earlier.new != change.old):
+            as_reported = change.path in reported and reported[change.path] == self._stamp(change.path)
+            if not as_reported or (earlier and earlier.new != change.old):
                 self._unexplained.add(change.path)
             self._touched[change.path] = Change(path=change.path, old=(earlier or change).old, new=change.new)
 
@@ -68,3 +83,13 @@ class Tracker:
         await self.trees.keep_only(before, after)
         unexplained = tuple(change.path for change in changes if change.path in self._unexplained)
         return Delta(before=before, after=after, unexplained=unexplained)
+
+    def _stamp_sources(self, paths: Iterable[str]) -> dict[str, _Stamp]:
+        return {path: self._stamp(path) for path in paths if path.endswith(_SOURCE_SUFFIXES)}
+
+    def _stamp(self, path: str) -> _Stamp:
+        try:
+            status = (self.trees.repository.root / path).lstat()
+        except OSError:
+            return None
+        return status.st_mtime_ns, status.st_size

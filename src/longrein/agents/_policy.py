@@ -45,6 +45,11 @@ def shown(path: Path, project: Path) -> str:
     return str(path.relative_to(project) if path.is_relative_to(project) else path)
 
 
+def is_protected(name: str) -> bool:
+    name = name.casefold()  # macOS ignores case.
+    return name in PROTECTED or (name.startswith(".env.") and name not in _ENV_TEMPLATES)
+
+
 def decide(
     action: Action, options: SessionOptions, *, rules: Collection[str], readable: Sequence[Path] = ()
 ) -> Literal["allow", "allow-by-rule", "ask", "refuse"]:
@@ -103,8 +108,7 @@ def _allowed_ahead(action: Action, options: SessionOptions) -> bool:
 def _editable(path: Path, project: Path) -> bool:
     if not path.is_relative_to(project):
         return False
-    names = [part.casefold() for part in path.relative_to(project).parts]  # macOS ignores case.
-    if any(name in PROTECTED or (name.startswith(".env.") and name not in _ENV_TEMPLATES) for name in names):
+    if any(map(is_protected, path.relative_to(project).parts)):
         return False
     # Settings may be links to ordinary names in the project.
     return not any(path.is_relative_to(resolve(name, project)) for name in PROTECTED)

@@ -49,6 +49,7 @@ def check(
 
 
 async def check_folder(folder: Path, base: str | None, options: Options) -> Verification:
+    from longrein.verify._contract import Subject
     from longrein.verify._engine import verify
 
     repository = await find_repository(folder)
@@ -66,7 +67,9 @@ async def check_folder(folder: Path, base: str | None, options: Options) -> Veri
         dirty = await snapshots.dirty_submodules()
         changed = sorted({*(change.path for change in changes), *dirty})
         options = replace(options, everything=options.everything or not changed or not commit)
-        verification = await verify(trees, tree=tree, changes=changes, changed=changed, options=options)
+        verification = await verify(
+            Subject(trees=trees, tree=tree, changes=changes, changed=changed), options
+        )
     if commit:
         return verification
     note = Reason(

@@ -7,7 +7,8 @@ from typing import Literal, Protocol
 
 from longrein._core.errors import LongreinError
 from longrein._core.values import Reason
-from longrein.verify._results import TestCounts
+from longrein._git.trees import Change, Trees
+from longrein.verify._results import Failure, TestCounts
 
 Outcome = Literal["passed", "failed", "skipped"]
 
@@ -16,6 +17,27 @@ class UnverifiableError(LongreinError):
     """A module cannot be checked, through no fault of the change."""
 
     code = "unsupported"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setback:
+    """An earlier attempt at the same task, which failed."""
+
+    tree: str
+    failures: Sequence[Failure]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Subject:
+    """The working tree as git sees it."""
+
+    trees: Trees
+    tree: str
+    changes: Sequence[Change]
+    """From the base to `tree`."""
+    changed: Sequence[str]
+    """The paths to test for. Also a file that git ignores, or one that was changed and changed back."""
+    setbacks: Sequence[Setback] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,7 +72,7 @@ class Module:
     """Files that its test command names."""
     tests_documents: bool = False
     implied: bool = False
-    """Nothing but stray source files speaks for it, so it yields to any other module in its folder."""
+    """Nothing but stray source files speaks for it, so it is chosen only when one of those changes."""
     problem: Reason | None = None
     """Why it cannot be checked."""
 

@@ -6,9 +6,8 @@ from pathlib import Path
 
 from longrein._core.text import listing
 from longrein._core.values import Reason
-from longrein._git.trees import Change, Trees
 from longrein._process import environments
-from longrein.verify._contract import Workspace
+from longrein.verify._contract import Subject, Workspace
 from longrein.verify._options import Options
 from longrein.verify._registry import survey
 from longrein.verify._results import ModuleResult, Verdict, Verification
@@ -17,14 +16,8 @@ from longrein.verify._selection import Choice, Graph
 from longrein.verify._weakening import Audit, audit_tests
 
 
-async def verify(
-    trees: Trees, *, tree: str, changes: Sequence[Change], changed: Sequence[str], options: Options
-) -> Verification:
-    """Verify the working tree, of which `tree` is a snapshot.
-
-    `changes` lead from the base to it. `changed` are the paths to test for, which may be more: a file
-    that git ignores, or one that was changed and changed back.
-    """
+async def verify(subject: Subject, options: Options) -> Verification:
+    trees, changed = subject.trees, subject.changed
     root = trees.repository.root
     runner = Runner(options)
     with tempfile.TemporaryDirectory(prefix="longrein-verify-", ignore_cleanup_errors=True) as scratch:
@@ -48,7 +41,7 @@ async def verify(
         audit = Audit()
         decided = any(run.finding.verdict == "failed" or run.finding.infrastructure for run in runs)
         if not (decided or options.allow_test_changes or options.build_only):
-            audit = await audit_tests(trees, tree, changes, workspace, graph, runs, runner)
+            audit = await audit_tests(subject, workspace, graph, runs, runner)
     return _conclude(changed, graph, choices, runs, audit)
 
 

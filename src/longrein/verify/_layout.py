@@ -7,10 +7,11 @@ from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
 _TEST_FOLDERS = frozenset({"test", "tests", "__tests__", "__snapshots__", "__mocks__", "spec"})
-_SAMPLE_FOLDERS = frozenset({"fixtures", "__fixtures__", "testdata", "data", "templates"})
+_FIXTURE_FOLDERS = frozenset({"fixtures", "__fixtures__", "testdata"})
 _NOT_MODULES = (
     _TEST_FOLDERS
-    | (_SAMPLE_FOLDERS - {"data"})
+    | _FIXTURE_FOLDERS
+    | {"templates"}
     | {"node_modules", "vendor", "third_party", "site-packages", "doc", "docs", "example", "examples"}
 )
 _DOCUMENT = r"[^/]*\.(?:md|markdown|rst|adoc)"
@@ -64,9 +65,14 @@ def in_test_folder(path: str) -> bool:
     return not _TEST_FOLDERS.isdisjoint(path.split("/")[:-1])
 
 
+def is_fixture(path: str) -> bool:
+    return "{{" in path or not _FIXTURE_FOLDERS.isdisjoint(path.split("/")[:-1])
+
+
 def is_sample(path: str) -> bool:
     """A file that may be broken on purpose."""
-    return "{{" in path or not _SAMPLE_FOLDERS.isdisjoint(path.split("/")[:-1])
+    folders = path.split("/")[:-1]
+    return is_fixture(path) or "templates" in folders or ("data" in folders and in_test_folder(path))
 
 
 def is_inert(path_in_module: str) -> bool:

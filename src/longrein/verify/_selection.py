@@ -18,8 +18,7 @@ class Choice:
 
 class Graph:
     def __init__(self, modules: Sequence[Module]) -> None:
-        firm = {module.path for module in modules if not module.implied}
-        self.modules = [module for module in modules if not (module.implied and module.path in firm)]
+        self.modules = list(modules)
         self._at: dict[str, list[Module]] = defaultdict(list)
         by_name = defaultdict(list)
         for module in self.modules:
@@ -33,7 +32,9 @@ class Graph:
             # Tests at the top of a repository often exercise the projects below it, undeclared.
             for folder in list(_layout.upwards(module.path))[1:]:
                 outer = self._at.get(folder, ())
-                self._users[module.id] += [other for other in outer if other.toolchain == module.toolchain]
+                self._users[module.id] += [
+                    other for other in outer if other.toolchain == module.toolchain and not other.implied
+                ]
 
     def owners(self, path: str) -> list[Module]:
         """The innermost modules around a file, and any further out whose language it is in."""
@@ -42,7 +43,7 @@ class Graph:
         speakers = [module for module in around if path.endswith(module.suffixes)]
         if speakers and speakers[0] in innermost:
             return [module for module in innermost if module in speakers]
-        return innermost + speakers[:1]
+        return _firm(innermost) + speakers[:1]
 
     def dependents(self, module: Module) -> list[Module]:
         found = {module.id: module}
@@ -61,7 +62,7 @@ class Graph:
         return _layout.is_inert(_layout.relative(path, owners[0].path if owners else "."))
 
     def choose_all(self, because: str) -> list[Choice]:
-        return [Choice(module=module, because=because, changed=True) for module in self.modules]
+        return [Choice(module=module, because=because, changed=True) for module in _firm(self.modules)]
 
     def choose(self, changed: Iterable[str]) -> list[Choice]:
         chosen: dict[str, Choice] = {}
@@ -73,7 +74,18 @@ class Graph:
             for module in owners:
                 chosen.setdefault(module.id, Choice(module=module, because=f"{path} changed", changed=True))
         for choice in list(chosen.values()):
-            for module in self.dependents(choice.module):
+            # A project inside another may use it without saying so.
+            outer = choice.module
+            inside = [
+                m
+                for m in self.modules
+                if m.toolchain == outer.toolchain and _layout.contains(outer.path, m.path)
+            ]
+            for module in (*self.dependents(outer), *(() if outer.implied else inside)):
                 because = f"it depends on {choice.module.name}"
                 chosen.setdefault(module.id, Choice(module=module, because=because, changed=False))
         return list(chosen.values())
+
+
+def _firm(modules: Sequence[Module]) -> list[Module]:
+    return [module for module in modules if not module.implied] or list(modules)

@@ -5,6 +5,8 @@ the same settings: changing an expectation is ordinary work, and removing or sil
 """
 
 import re
+import tempfile
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,12 +15,13 @@ from longrein._core.text import listing
 from longrein._core.values import Reason
 from longrein._git.trees import SUBMODULE, Change, Entry, Trees
 from longrein.verify import _layout
-from longrein.verify._contract import Workspace
+from longrein.verify._contract import Case, Subject, Workspace
 from longrein.verify._registry import TOOLCHAINS, survey
 from longrein.verify._runner import ModuleRun, Runner
 from longrein.verify._selection import Graph
 
-_TEST_DEFINITION = rb"\bdef test|\b(?:it|test)(?:\.each)?\s*\("
+_TEST_DEFINITION = rb"(?m)^\s*(?:(?:async )?def test|(?:it|test)(?:\.each)?\s*\()"
+_UNUSUAL_TEST_NAMES = ("*test*", "*check*", "*spec*")  # A runner can be told to look for any name.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,61 +32,88 @@ class Audit:
 
 
 async def audit_tests(
-    trees: Trees,
-    tree: str,
-    changes: Sequence[Change],
-    workspace: Workspace,
-    graph: Graph,
-    runs: Sequence[ModuleRun],
-    runner: Runner,
+    subject: Subject, workspace: Workspace, graph: Graph, runs: Sequence[ModuleRun], runner: Runner
 ) -> Audit:
-    changes = [c for c in changes if not any(entry and entry.mode == SUBMODULE for entry in (c.old, c.new))]
-    settings = await _old_settings(trees, changes)
+    """Against the base, and against each earlier attempt whose failing tests have gone instead of passing."""
+    audit = await _audit(subject, workspace, graph, runs, runner)
+    passing = {(case.file, case.name) for run in runs for case in _cases(run) if case.outcome == "passed"}
+    for setback in subject.setbacks:
+        named = [(failure.file, failure.test) for failure in setback.failures if failure.test != failure.file]
+        if not audit.doubts and not passing.issuperset(named):
+            since = await subject.trees.changes(setback.tree, subject.tree)
+            more = await _audit(replace(subject, changes=since), workspace, graph, runs, runner)
+            audit = Audit(runs=(*audit.runs, *more.runs), doubts=more.doubts)
+    return audit
+
+
+async def _audit(
+    subject: Subject, workspace: Workspace, graph: Graph, runs: Sequence[ModuleRun], runner: Runner
+) -> Audit:
+    trees = subject.trees
+    changes = [c for c in subject.changes if not any(e and e.mode == SUBMODULE for e in (c.old, c.new))]
+    settings = {**await _hidden_settings(subject), **await _old_settings(trees, changes)}
     inputs = {path for module in graph.modules for path in module.test_inputs}
-    tests = {
-        change.path: change.old
-        for change in changes
-        if change.path in inputs or any(toolchain.is_test(change.path) for toolchain in TOOLCHAINS)
-    }
+    tests = {c.path: c.old for c in changes if c.path in inputs or await _is_test(trees, c)}
     edited = [path for path, old in tests.items() if old]
     if not (edited or settings):
         return Audit()
-    copy = await _copy_with(trees, tree, workspace, tests, settings)
-    old_graph = survey(copy)
-    chosen = [choice.module for choice in old_graph.choose([*edited, *settings])]
+    copy = await _copy_with(trees, subject.tree, workspace, tests, settings)
+    chosen = [choice.module for choice in survey(copy).choose([*edited, *settings])]
     old_runs = await runner.run(chosen, replace(copy, only_tests=() if settings else edited))
     current = {run.module.id: run for run in runs}
     whole = {c.path for c in changes if c.path in edited and await _keeps_its_tests(trees, c)}
     doubts = []
     for old in old_runs:
         own_settings = [path for path in settings if _layout.contains(old.module.path, path)]
-        if reason := _doubt(old, current.get(old.module.id), edited, own_settings, whole):
-            doubts.append((old.module.id, reason))
+        if old.finding.infrastructure and old.finding.reason:
+            doubts.append((old.module.id, old.finding.reason))
+        elif lost := _lost(old, None if own_settings else current.get(old.module.id), whole):
+            message = (
+                f"The change edits {listing([*own_settings, *edited])}, and fails the tests as they were: "
+                f"{listing(lost, 10)}. If that is intended, pass --allow-test-changes."
+            )
+            doubts.append((old.module.id, Reason(code="tests-weakened", message=message)))
     return Audit(runs=old_runs, doubts=doubts)
 
 
-def _doubt(
-    old: ModuleRun, now: ModuleRun | None, edited: Sequence[str], settings: Sequence[str], whole: set[str]
-) -> Reason | None:
-    if old.finding.verdict != "failed":
-        return old.finding.reason if old.finding.infrastructure else None
-    cases = now.results.cases if now and now.results else ()
-    passing = {(case.file, case.name) for case in cases if case.outcome == "passed"}
-    skipped = {case.file for case in cases if case.outcome == "skipped"}
+def _lost(old: ModuleRun, now: ModuleRun | None, whole: set[str]) -> list[str]:
+    """The old tests that fail, and have no edited form that passed in `now`."""
+    passing = [case for case in _cases(now) if case.outcome == "passed"]
+    # Where a row of a table is deleted, the next inherits its name. So the file must keep its count too.
+    ran = Counter(case.file for case in _cases(old) if case.outcome != "skipped")
+    shrunk = ran - Counter(case.file for case in passing)
+    excused = {(case.file, case.name) for case in passing if case.file not in shrunk}
     # An old file that no longer even loads, after a rename for instance, is judged by its new form.
-    passing |= {(case.file, case.file or "") for case in cases if case.file in whole - skipped}
-    lost = [
+    skipping = {case.file for case in _cases(now) if case.outcome == "skipped"}
+    excused |= {(case.file, case.file or "") for case in passing if case.file in whole - skipping}
+    return [
         failure.test or f"the tests of {old.module.name}"
         for failure in old.finding.failures
-        if settings or (failure.file, failure.test) not in passing
+        if (failure.file, failure.test) not in excused
     ]
-    if not lost:
-        return None
-    message = (
-        f"The change edits {listing([*settings, *edited])}, and fails the tests as they were: "
-        f"{listing(lost, 10)}. If that is intended, pass --allow-test-changes."
-    )
-    return Reason(code="tests-weakened", message=message)
+
+
+def _cases(run: ModuleRun | None) -> Sequence[Case]:
+    return run.results.cases if run and run.results else ()
+
+
+async def _is_test(trees: Trees, change: Change) -> bool:
+    if any(toolchain.is_test(change.path) for toolchain in TOOLCHAINS):
+        return True
+    entry = change.old or change.new
+    if entry is None or not _layout.named(change.path, _UNUSUAL_TEST_NAMES):
+        return False
+    return re.search(_TEST_DEFINITION, await trees.read(entry)) is not None
+
+
+async def _hidden_settings(subject: Subject) -> dict[str, None]:
+    """Settings files that git ignores, and that this change may have brought along."""
+    patterns = [pattern for toolchain in TOOLCHAINS for pattern in toolchain.settings_files]
+    rules_changed = any(_layout.named(path, [".gitignore"]) for path in subject.changed)
+    if not rules_changed and not any(_layout.named(path, patterns) for path in subject.changed):
+        return {}
+    ignored = [path for path in await subject.trees.repository.ignored() if _layout.named(path, patterns)]
+    return dict.fromkeys(path for path in ignored if rules_changed or path in subject.changed)
 
 
 async def _keeps_its_tests(trees: Trees, change: Change) -> bool:
@@ -113,7 +143,7 @@ async def _copy_with(
     tests: Mapping[str, Entry | None],
     settings: Mapping[str, bytes | None],
 ) -> Workspace:
-    root = workspace.scratch / "base-tests" / workspace.root.name
+    root = Path(tempfile.mkdtemp(dir=workspace.scratch), workspace.root.name)
     root.mkdir(parents=True)
     entries = dict(tests)
     for path, content in settings.items():
@@ -121,7 +151,8 @@ async def _copy_with(
     await trees.check_out(await trees.graft(tree, entries), root)
     submodules = [path for path in workspace.files if (workspace.root / path).is_dir()]
     for path in [*await trees.repository.ignored(), *submodules]:
-        _borrow(workspace.root / path, root / path)
+        if path not in entries:
+            _borrow(workspace.root / path, root / path)
     files = {*workspace.files, *entries} - {path for path, entry in entries.items() if entry is None}
     return replace(workspace, root=root, files=sorted(files), install=False)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from longrein._core.tables import table, tables
 from longrein._version import __version__
 from longrein.agents._codex import launch, login, requests
-from longrein.agents._codex.placeholders import Placeholders
+from longrein.agents._codex.placeholders import remove_placeholders
 from longrein.agents._codex.records import Translator, failure
 from longrein.agents._contract import AgentError, Image, SessionLostError
 from longrein.agents._events import SessionStarted
@@ -31,7 +31,7 @@ async def connect(host: Host, resume: str | None) -> AsyncIterator[Connection]:
         connection = _Codex(host, wire, env)
         # Started outside the project: only the thread may decide whether its settings are read.
         async with contextlib.AsyncExitStack() as stack:
-            stack.callback(connection.placeholders.remove)
+            stack.callback(connection.tidy)
             await stack.enter_async_context(
                 wire.running(["codex", "app-server", *flags], cwd=Path("/"), env=env)
             )
@@ -57,7 +57,6 @@ class _Codex:
         self._turn_id: str | None = None
         self._questions: list[Record] = []
         self._interrupted = False
-        self.placeholders = Placeholders(host.options.project)
 
     @property
     def alive(self) -> bool:
@@ -111,6 +110,10 @@ class _Codex:
         await self._began.wait()
         await self._on_thread("turn/interrupt", turnId=self._turn_id)
 
+    def tidy(self) -> None:
+        if self._ended and self._host.options.access == "read-write":
+            remove_placeholders(self._host.options.project)
+
     async def _resume(self, thread_id: str, settings: Record) -> Record:
         try:
             return await self._rpc.request(
@@ -127,8 +130,6 @@ class _Codex:
         self._began.clear()
         self._questions.clear()
         self._translator.begin_turn()
-        if self._host.options.access == "read-write":
-            self.placeholders.note_missing()
         # Codex caps a turn's input, but not what is added to the history before it.
         if len(prompt) > _INPUT_LIMIT:
             start = [{"type": "input_text", "text": prompt[:-_INPUT_LIMIT]}]
@@ -143,7 +144,7 @@ class _Codex:
             self._wire.withdraw_all()
         # Commands outlive their turn, and would go on changing files while these are being verified.
         await self._on_thread("thread/backgroundTerminals/clean")
-        self.placeholders.remove()
+        self.tidy()
         if ended.get("status") == "failed":
             raise failure(table(ended, "error"))
         if ended.get("status") != "completed":

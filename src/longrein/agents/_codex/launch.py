@@ -8,10 +8,11 @@ from typing import Any
 
 from longrein._core.tables import table, tables
 from longrein.agents._codex.login import config_folder, user_config
+from longrein.agents._codex.placeholders import GUARDED
 from longrein.agents._contract import AgentError, SessionOptions
 from longrein.agents._host import Host
 from longrein.agents._instructions import briefing, folders_down_to
-from longrein.agents._policy import PROTECTED
+from longrein.agents._policy import is_protected
 
 _VARIABLES = ("CODEX_*", "OPENAI_*")
 _INSTRUCTION_FILES = ("AGENTS.override.md", "AGENTS.md")
@@ -72,7 +73,10 @@ def check_sandbox(options: SessionOptions, thread: Mapping[str, Any]) -> None:
 
 def _filesystem(host: Host, env: Mapping[str, str]) -> dict[str, str]:
     options = host.options
-    host.notice("access-gap", "Codex's sandbox lets it read files outside the project.")
+    nested = (
+        ", and edit .env files and agent settings in subfolders" if options.access == "read-write" else ""
+    )
+    host.notice("access-gap", f"Codex's sandbox lets it read files outside the project{nested}.")
     paths = {":root": "read"}
     if options.access == "read-write":
         paths[str(options.project)] = "write"
@@ -89,7 +93,7 @@ def _filesystem(host: Host, env: Mapping[str, str]) -> dict[str, str]:
 
 
 def _protected(project: Path) -> list[str]:
-    return [*PROTECTED, *(file.name for file in project.glob(".env.*") if file.name.endswith("local"))]
+    return [*GUARDED, *(file.name for file in project.glob(".env.*") if is_protected(file.name))]
 
 
 def _allow_rules(options: SessionOptions, env: Mapping[str, str]) -> Path | None:

@@ -1,6 +1,7 @@
 """Codex's notifications, translated. One that matches nothing yields nothing."""
 
 import json
+import re
 import sys
 from collections.abc import Mapping
 from typing import Any
@@ -89,7 +90,8 @@ class Translator:
             self._host.changed(path)
         output = item.get("aggregatedOutput") or item.get("error") or item.get("result") or ""
         text = output if isinstance(output, str) else json.dumps(output, ensure_ascii=False)
-        if item.get("exitCode") and _BLOCKED in text and self._host.options.access != "full":
+        complained = re.search(rf"(?m)(?:: |] ){_BLOCKED}(?:$|: )", text) or (not ok and _BLOCKED in text)
+        if complained and self._host.options.access != "full":
             # Codex offers to retry only a command that was blocked in its first moments.
             self._host.blocked(Action(kind="command", tool="shell", command=unwrap(str(item.get("command")))))
         self._host.emit(ToolCompleted(id=item_id, ok=ok, output=shorten(text, 4000)))

@@ -2,11 +2,13 @@
 
 import json
 import os
+import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
 from longrein.verify._contract import Check, Module, Workspace
 from longrein.verify._python import results
+from longrein.verify._python.discovery import PYTEST_NAMES
 from longrein.verify._python.environment import INJECTED, Environment
 from longrein.verify._reports import new_report
 
@@ -39,16 +41,25 @@ class Commands:
         order = self._order(files, packages)
         return self._test("unittest", [self._python, "-m", "longrein_unittest", str(order)], order)
 
-    def pytest(self, files: Sequence[str], packages: Sequence[str], settings: str) -> Check:
+    def pytest(
+        self, files: Sequence[str], packages: Sequence[str], *, settings: str, also: Sequence[str]
+    ) -> Check:
         order = self._order(files, packages)
         argv = [
             *(self._python, "-m", "pytest", "-p", "longrein_pytest", f"--longrein-order={order}"),
             *("--continue-on-collection-errors", "--tb=short", "--color=no"),
             *(f"--ignore={self._workspace.root / folder}" for folder in self._inner),
         ]
+        if also and not settings:  # We chose pytest, so it has to find what unittest would have.
+            names = [*PYTEST_NAMES, *sorted({shlex.quote(Path(path).name) for path in also})]
+            argv.append(f"--override-ini=python_files={' '.join(names)}")
         if "no:cacheprovider" not in settings:  # A new cache, so that no test is passed over as known.
             argv.append(f"--override-ini=cache_dir={order.with_name('cache')}")
         return self._test("pytest", argv, order)
+
+    def django(self) -> Check:
+        argv = [self._python, "manage.py", "test", "--noinput"]
+        return Check(kind="test", label="manage.py test", argv=argv, env=self._env, read=results.read_summary)
 
     def _test(self, label: str, argv: Sequence[str], order: Path) -> Check:
         return Check(

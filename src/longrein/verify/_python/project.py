@@ -37,6 +37,7 @@ class Project:
     """For `pip install`, run in the project's folder."""
     must_be_built: bool
     """Installing it may generate files, so its source alone may not import."""
+    is_django: bool
     pytest_settings: str
     manifests: str
     """The text that the install depends on."""
@@ -79,6 +80,7 @@ def read_project(folder: Path) -> Project:
             *(item for item in (*([] if is_package else direct), *grouped) if distribution_name(item)),
         ),
         must_be_built=has_setup or "version" in _strings(declared.get("dynamic")),
+        is_django="DJANGO_SETTINGS_MODULE" in _text(folder / "manage.py"),
         pytest_settings="".join(
             [
                 *(name + _text(folder / name) for name in PYTEST_FILES if (folder / name).is_file()),

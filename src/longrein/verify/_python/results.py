@@ -1,10 +1,12 @@
 """Reading what the injected pytest plugin and unittest runner recorded."""
 
+import re
 from pathlib import Path
 
 from longrein._core.values import Reason
 from longrein.verify._contract import Case, Results, Workspace
 from longrein.verify._reports import case, read_json_lines
+from longrein.verify._results import TestCounts
 
 _RANK = ("passed", "skipped", "failed")
 _PYTEST_USAGE_ERROR = 4
@@ -40,6 +42,26 @@ def read(report: Path, workspace: Workspace) -> Results | None:
     if broken or not finished:
         doubt = Reason(code="no-tests", message="The test run ended before all of its tests had run.")
     return Results.of(list(cases.values()), doubt) if cases or finished else None
+
+
+def read_summary(output: str) -> Results | None:
+    """What unittest prints, for a runner that is built on it."""
+    ends = re.findall(r"^Ran (\d{1,12}) tests? in .*\n+((?:OK|FAILED|NO TESTS RAN).*)", output, re.MULTILINE)
+    if not ends:
+        return None
+    ran, noted = (
+        int(ends[-1][0]),
+        {key: int(n) for key, n in re.findall(r"(\w[\w ]*)=(\d{1,12})", ends[-1][1])},
+    )
+    failed = sum(noted.get(key, 0) for key in ("failures", "errors", "unexpected successes"))
+    skipped = noted.get("skipped", 0) + noted.get("expected failures", 0)
+    sections = re.findall(
+        r"^(?:FAIL|ERROR): \S+ \((\S+)\)(?s:.*?)^-{70}\n((?s:.*?))\n\n[=-]{70}", output, re.MULTILINE
+    )
+    return Results(
+        counts=TestCounts(passed=max(ran - failed - skipped, 0), failed=failed, skipped=skipped),
+        cases=[Case(name=name, file=None, outcome="failed", message=message) for name, message in sections],
+    )
 
 
 def excuse(exit_code: int, output: str) -> Reason | None:

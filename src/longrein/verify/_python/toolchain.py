@@ -1,7 +1,6 @@
 """The modules of a Python repository, and the commands that check each."""
 
 import contextlib
-import re
 import sys
 import tomllib
 from collections.abc import AsyncGenerator, Iterator, Sequence
@@ -11,22 +10,17 @@ from longrein._core.text import decode, listing
 from longrein._core.values import Reason
 from longrein.verify import _layout
 from longrein.verify._contract import Check, Module, UnverifiableError, Workspace
+from longrein.verify._python import discovery
 from longrein.verify._python.commands import Commands
 from longrein.verify._python.environment import find_environment, installs
 from longrein.verify._python.project import (
     PYTEST_FILES,
     SHARED_FILES,
-    Project,
     pytest_section,
     read_project,
 )
 
-_MANIFESTS = ("pyproject.toml", "setup.py")
-_TEST_FILES = ("test_*.py", "*_test.py", "tests.py", "test.py")
 _COMPILED = (".c", ".cc", ".cpp", ".h", ".hpp", ".pyx", ".pxd")
-_PYTEST_STYLE = (
-    rb"(?m)^(?:\s*(?:import|from) pytest\b|(?:async )?def test|class Test\w*(?:\((?:object)?\))?:)"
-)
 
 
 class Python:
@@ -34,43 +28,25 @@ class Python:
     settings_files = (*PYTEST_FILES, *SHARED_FILES)
 
     def survey(self, workspace: Workspace) -> Sequence[Module]:
-        sources = [path for path in workspace.files if path.endswith(".py")]
-        files = set(sources)
-        folders = [
-            folder
-            for folder in _layout.folders_with(workspace.files, _MANIFESTS)
-            # In a package, setup.py is a module like any other.
-            if folder == "." or _layout.join(folder, "__init__.py") not in files
-            if any(_layout.contains(folder, path) for path in sources)
-        ]
+        folders = discovery.project_folders(workspace)
         modules = [self._module(folder, workspace) for folder in folders]
-        if strays := [path for path in sources if not any(_layout.contains(f, path) for f in folders)]:
-            has_tests = any(_layout.named(path, _TEST_FILES) for path in strays)
-            if has_tests or not modules:
-                modules.append(self._module(".", workspace, implied=not has_tests))
+        if strays := [path for path in _outside(folders, workspace.files) if path.endswith(".py")]:
+            modules.append(self._module(".", workspace, implied=not discovery.test_files(strays, workspace)))
         return modules
 
     async def checks(self, module: Module, workspace: Workspace) -> AsyncGenerator[Check, None]:
-        folder = workspace.root / module.path
-        project = read_project(folder)
-        inner = [
-            m.path
-            for m in self.survey(workspace)
-            if m.path != module.path and _layout.contains(module.path, m.path)
-        ]
-        own = [
-            p
-            for p in workspace.files
-            if _layout.contains(module.path, p) and not any(_layout.contains(i, p) for i in inner)
-        ]
-        tests = [path for path in own if _layout.named(path, _TEST_FILES) and not _layout.is_sample(path)]
-        pytest = _uses_pytest(project, own, [workspace.root / path for path in tests])
-        environment = await find_environment(module, project, workspace, pytest=pytest)
-        for install in installs(environment, project, workspace, pytest=pytest):
+        project = read_project(workspace.root / module.path)
+        below = [folder for folder in discovery.project_folders(workspace) if folder != module.path]
+        inner = [folder for folder in below if _layout.contains(module.path, folder)]
+        own = [path for path in _outside(inner, workspace.files) if _layout.contains(module.path, path)]
+        tests = discovery.test_files(own, workspace)
+        runner = discovery.choose_runner(project, own, tests, workspace)
+        environment = await find_environment(module, project, workspace, pytest=runner == "pytest")
+        for install in installs(environment, project, workspace, pytest=runner == "pytest"):
             yield install
 
         changed = sorted(set(own).intersection(workspace.changed))
-        sources = [p for p in (own if workspace.build_only else changed) if p.endswith(".py")]
+        sources = [path for path in (own if workspace.build_only else changed) if path.endswith(".py")]
         _drop_stale_bytecode(workspace.root / path for path in workspace.files if path.endswith(".py"))
         commands = Commands(environment, module, workspace, inner)
         if sources := [path for path in sources if not _layout.is_sample(path)]:
@@ -78,10 +54,12 @@ class Python:
         if workspace.build_only:
             return
         packages = sorted(set(_top_packages(sources, workspace)))
-        only = [path for path in workspace.only_tests if path in tests]
-        only = only if len(only) == len(workspace.only_tests) else []
-        if pytest:
-            yield commands.pytest(only, packages, project.pytest_settings)
+        only = workspace.only_tests if set(workspace.only_tests) <= set(tests) else ()
+        if runner == "pytest":
+            unusual = [path for path in tests if not _layout.named(path, discovery.PYTEST_NAMES)]
+            yield commands.pytest(only, packages, settings=project.pytest_settings, also=unusual)
+        elif runner == "django":
+            yield commands.django()
         elif tests:
             yield commands.unittest(only or tests, packages)
         if native := [path for path in changed if path.endswith(_COMPILED)]:
@@ -91,7 +69,7 @@ class Python:
             raise UnverifiableError(cause, "Rebuild and test it yourself.")
 
     def is_test(self, path: str) -> bool:
-        return _layout.named(path, _TEST_FILES) or _layout.in_test_folder(path)
+        return discovery.named_as_test(path) or _layout.in_test_folder(path)
 
     def with_old_settings(self, path: str, old: bytes | None, new: bytes | None) -> bytes | None:
         name = PurePosixPath(path).name
@@ -122,15 +100,8 @@ class Python:
         )
 
 
-def _uses_pytest(project: Project, files: Sequence[str], tests: Sequence[Path]) -> bool:
-    if (
-        project.pytest_settings
-        or "pytest" in project.needs
-        or any(_layout.named(f, ["conftest.py"]) for f in files)
-    ):
-        return True
-    # unittest would pass over plain test functions without a word.
-    return any(file.is_file() and re.search(_PYTEST_STYLE, file.read_bytes()) for file in tests)
+def _outside(folders: Sequence[str], paths: Sequence[str]) -> list[str]:
+    return [path for path in paths if not any(_layout.contains(folder, path) for folder in folders)]
 
 
 def _top_packages(sources: Sequence[str], workspace: Workspace) -> Iterator[str]:

@@ -1,0 +1,13 @@
+"""A longrein that was killed could not end its agent, which may still be writing."""
+
+from pathlib import Path
+
+from longrein._process.family import kill_orphans
+from longrein._tasks.store import Store
+from longrein.agents._codex.placeholders import remove_placeholders
+
+
+def clean_up_after_killed_tasks(store: Store) -> None:
+    for owner, record in store.take_abandoned():
+        kill_orphans(owner)
+        remove_placeholders(Path(record.report.project))

@@ -1,0 +1,75 @@
+"""Which folders are Python projects, which files are their tests, and which runner those need."""
+
+import re
+from collections.abc import Sequence
+from typing import Literal
+
+from longrein.verify import _layout
+from longrein.verify._contract import Workspace
+from longrein.verify._python.project import Project
+
+Runner = Literal["pytest", "django", "unittest"]
+
+PYTEST_NAMES = ("test_*.py", "*_test.py")
+_TEST_NAMES = ("test*.py", "*_test.py", "*_tests.py")
+_HOLDS_TESTS = rb"(?m)^\s*(?:(?:async )?def (?:test|load_tests\b)|class \w+\(.*(?:Test|Case))"
+_PYTEST_STYLE = (
+    rb"(?m)^(?:\s*(?:import|from) pytest\b|(?:async )?def test|class Test\w*(?:\((?:object)?\))?:)"
+)
+# A pyproject.toml may hold nothing but a linter's settings, and a setup.py may be any script.
+_DECLARES_A_PROJECT = {
+    "pyproject.toml": rb"(?m)^\W*\[(?:project|build-system|tool\.(?:poetry|pytest))\b",
+    "setup.py": rb"\b(?:setuptools|distutils)\b",
+}
+
+
+def project_folders(workspace: Workspace) -> list[str]:
+    sources = [path for path in workspace.files if path.endswith(".py")]
+
+    def declared(folder: str) -> bool:
+        manifests = _DECLARES_A_PROJECT.items()
+        return folder == "." or any(
+            _has(workspace, _layout.join(folder, name), sign) for name, sign in manifests
+        )
+
+    return [
+        folder
+        for folder in _layout.folders_with(workspace.files, _DECLARES_A_PROJECT)
+        if declared(folder) and any(_layout.contains(folder, path) for path in sources)
+    ]
+
+
+def named_as_test(path: str) -> bool:
+    return _layout.named(path, _TEST_NAMES)
+
+
+def test_files(paths: Sequence[str], workspace: Workspace) -> list[str]:
+    """Judged by content too: importing a script such as load_test.py would run it."""
+    return [
+        path
+        for path in paths
+        if (named_as_test(path) or (path.endswith("/__init__.py") and _layout.in_test_folder(path)))
+        and not _layout.is_fixture(path)
+        and (_has(workspace, path, _HOLDS_TESTS) or _is_found_by_any_runner(path))
+    ]
+
+
+def choose_runner(
+    project: Project, paths: Sequence[str], tests: Sequence[str], workspace: Workspace
+) -> Runner:
+    # unittest would pass over plain test functions without a word.
+    if project.pytest_settings or any(_has(workspace, path, _PYTEST_STYLE) for path in tests):
+        return "pytest"
+    if project.is_django:
+        return "django"
+    configured = "pytest" in project.needs or any(_layout.named(path, ["conftest.py"]) for path in paths)
+    return "pytest" if configured else "unittest"
+
+
+def _is_found_by_any_runner(path: str) -> bool:
+    return _layout.named(path, ["test_*.py"]) and (_layout.in_test_folder(path) or "/" not in path)
+
+
+def _has(workspace: Workspace, path: str, pattern: bytes) -> bool:
+    file = workspace.root / path
+    return file.is_file() and re.search(pattern, file.read_bytes()) is not None
