@@ -18,6 +18,7 @@ lint: .venv/installed-dev
 
 bench: .venv/installed-dev programs
 	$(BIN)/python benchmarks/run.py
+	$(BIN)/python benchmarks/agents.py
 
 # Without npm the tests that need these programs skip, and name them.
 programs: $(if $(shell PATH="$(PATH)" command -v npm),.tools/installed)

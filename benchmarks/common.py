@@ -13,8 +13,8 @@ from unittest import mock
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
+from longrein.testing import ScriptedModel
 from rig import programs, wiring
-from rig.model_server import ModelServer
 
 LONGREIN = str(Path(sys.executable).with_name("longrein"))
 
@@ -23,7 +23,7 @@ LONGREIN = str(Path(sys.executable).with_name("longrein"))
 def world(*agents):
     """A temporary folder, a clean environment, and these agents pointed at the scripted model."""
     print(f"{platform.machine()} {sys.platform}, {os.cpu_count()} cores, Python {platform.python_version()}")
-    with tempfile.TemporaryDirectory() as name, ModelServer() as model:
+    with tempfile.TemporaryDirectory() as name, ScriptedModel() as model:
         folder = Path(name).resolve()
         env = programs.clean_environment(folder, model.url, agents)
         for agent in agents:

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from longrein.testing import ScriptedModel
 from rig import programs, repos, wiring
-from rig.model_server import ModelServer
 
 pytest.register_assert_rewrite("rig.faces")
 settings.register_profile(
@@ -41,7 +41,7 @@ def python_with_pytest(tmp_path_factory):
 
 @pytest.fixture
 def model():
-    with ModelServer() as server:
+    with ScriptedModel() as server:
         yield server
 
 
@@ -83,8 +83,14 @@ def install_agent(need, home, model):
 
 
 @pytest.fixture(params=list(wiring.WIRE))
-def agent(request, install_agent):
+def each_agent(request, install_agent):
     """The name of each real agent in turn, installed and pointed at the scripted model."""
+    return install_agent(request.param)
+
+
+@pytest.fixture(params=["claude", "codex"])
+def agent(request, install_agent):
+    """The two that start quickly, for what does not depend on the adapter."""
     return install_agent(request.param)
 
 

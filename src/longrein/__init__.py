@@ -1,5 +1,6 @@
 """Give a task to any coding agent. Get back a change that was built and tested, with the evidence."""
 
+from longrein._core.lazy import exports_of
 from longrein._version import __version__
 
 TYPE_CHECKING = False  # Not imported: `longrein --version` should load next to nothing.
@@ -24,15 +25,6 @@ __all__ = [
 ]
 
 if not TYPE_CHECKING:
-
-    def __getattr__(name):
-        from importlib import import_module
-
-        if name in __all__:
-            for module in ("_core.errors", "_core.values", "_tasks.report", "_tasks.api"):
-                if value := getattr(import_module(f"longrein.{module}"), name, None):
-                    return value
-        raise AttributeError(f"module 'longrein' has no attribute {name!r}")
-
-    def __dir__():
-        return __all__
+    __getattr__ = exports_of(
+        __name__, __all__, ["_core.errors", "_core.values", "_tasks.report", "_tasks.api"]
+    )

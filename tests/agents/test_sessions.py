@@ -1,7 +1,6 @@
-"""One behaviour for every agent, with its real CLI."""
+"""The session driver, and what is particular to Claude Code and Codex."""
 
 import asyncio
-import base64
 import os
 import signal
 
@@ -9,33 +8,16 @@ import psutil
 import pytest
 
 from longrein import UsageError
-from longrein.agents import Image, SessionOptions, get_agent
+from longrein.agents import SessionOptions, get_agent
 from rig import wiring
 from rig.faces import of_type, processes_in, turn
 
-PNG = base64.b64decode(
-    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAIAAACQd1PeAAAADElEQVR4nGP4z8AAAAMBAQDJ/pLvAAAAAElFTkSuQmCC"
-)
 TRANSCRIPTS = {"claude": ".claude/projects/*/*.jsonl", "codex": ".codex/sessions/**/*.jsonl"}
 
 
 @pytest.fixture
 def open_session(agent, repo):
     return lambda **options: get_agent(agent).open(SessionOptions(project=repo, **options))
-
-
-async def test_a_turn_reports_its_text_tools_files_and_usage(open_session, model, repo):
-    model.script({"write": str(repo / "new file é.txt"), "text": "x\n"}, {"say": "It is done now"})
-    async with open_session(access="read-write") as session:
-        events = await turn(session)
-
-    assert [event.text for event in of_type(events, "text.delta")] == ["It ", "is ", "done ", "now"]
-    (started,), (completed,) = of_type(events, "tool.started"), of_type(events, "tool.completed")
-    assert (started.summary, completed.id, completed.ok) == ("new file é.txt", started.id, True)
-    assert [event.path for event in of_type(events, "file.changed")] == ["new file é.txt"]
-    assert of_type(events, "session.started")[0].session_id == session.id
-    assert (events[-1].status, events[-1].text) == ("completed", "It is done now")
-    assert (events[-1].usage.input_tokens, events[-1].usage.output_tokens) == (200, 20)
 
 
 async def test_turns_share_a_process_and_a_new_process_resumes_them(open_session, model):
@@ -54,14 +36,6 @@ async def test_turns_share_a_process_and_a_new_process_resumes_them(open_session
     assert third[-1].usage.input_tokens == 100
 
 
-async def test_the_model_and_an_image_reach_the_provider(open_session, model):
-    async with open_session(model="chosen-model") as session:
-        await turn(session, images=[Image(media_type="image/png", data=PNG)])
-
-    assert model.requests[0].body["model"] == "chosen-model"
-    assert "image/png" in model.requests[0].text
-
-
 @pytest.mark.parametrize("fate", ["unknown", "not-an-id", "corrupt"])
 async def test_a_lost_session_is_replaced_and_the_user_is_told(open_session, agent, home, fate):
     old = {"unknown": "0199f5e0-0000-7000-8000-000000000000", "not-an-id": "--no such id"}.get(fate)
@@ -78,39 +52,6 @@ async def test_a_lost_session_is_replaced_and_the_user_is_told(open_session, age
     assert events[-1].status == "completed"
     assert session.id != old
     assert [notice.code for notice in of_type(events, "notice")].count("session-lost") == 1
-
-
-async def test_cancel_ends_the_command_and_keeps_the_session(open_session, model, repo):
-    model.script({"shell": "touch begun; sleep 987"})
-    async with open_session(access="full") as session:
-        running = asyncio.create_task(turn(session))
-        while not (repo / "begun").exists():
-            await asyncio.sleep(0.02)
-        await session.cancel()
-        events = await running
-        model.script({"say": "still here"})
-        after = await turn(session)
-        assert not [command for command in processes_in(repo) if "sleep 987" in command]
-
-    assert events[-1].status == "cancelled"
-    assert len(of_type(events, "tool.started")) == len(of_type(events, "tool.completed"))
-    assert (after[-1].status, after[-1].text) == ("completed", "still here")
-
-
-async def test_cancel_withdraws_an_open_approval(open_session, model, tmp_path):
-    asked = asyncio.Event()
-
-    async def never(request):
-        asked.set()
-        await asyncio.Future()
-
-    model.script({"write": str(tmp_path / "outside"), "text": "x"})
-    async with open_session(access="read-write", approve=never) as session:
-        running = asyncio.create_task(turn(session))
-        await asked.wait()
-        await session.cancel()
-        assert (await running)[-1].status == "cancelled"
-    assert not (tmp_path / "outside").exists()
 
 
 async def test_closing_ends_even_processes_that_left_their_group_and_parent(open_session, model, repo):
@@ -161,17 +102,6 @@ async def test_the_total_timeout_does_not_pause(open_session, model):
         assert (await turn(session))[-1].error.code == "timeout"
 
 
-@pytest.mark.parametrize(("status", "code"), [(401, "auth"), (429, "rate-limit")])
-async def test_a_refusing_provider_is_named_after_a_few_requests(open_session, model, status, code):
-    model.script(*[{"status": status}] * 50)
-    async with open_session() as session:
-        events = await turn(session)
-
-    assert events[-1].error.code == code
-    assert str(status) in events[-1].error.message
-    assert len(model.requests) <= 6
-
-
 async def test_a_passing_failure_is_shown_as_a_retry(open_session, model):
     model.script({"status": 401}, {"say": "recovered"})
     async with open_session() as session:
@@ -179,15 +109,6 @@ async def test_a_passing_failure_is_shown_as_a_retry(open_session, model):
 
     assert [retry.code for retry in of_type(events, "retry.scheduled")] == ["auth"]
     assert events[-1].text == "recovered"
-
-
-async def test_a_missing_login_is_named_before_any_request(open_session, agent, home, model):
-    wiring.WIRE[agent](home, model.url, key=None)
-    async with open_session() as session:
-        error = (await turn(session))[-1].error
-
-    assert (error.code, model.requests) == ("login", [])
-    assert "login`" in error.message
 
 
 async def test_a_missing_program_is_named_with_its_install_command(open_session, tmp_path):
@@ -244,6 +165,7 @@ QUESTION = {"question": "Which?", "header": "Style", "options": CHOICES}
     ("name", "model_name", "tool", "question"),
     [
         ("claude", None, "AskUserQuestion", {**QUESTION, "multiSelect": False}),
+        ("qwen", None, "ask_user_question", {**QUESTION, "multiSelect": False}),
         ("codex", "gpt-5.1-codex", "request_user_input", {**QUESTION, "id": "style"}),
         ("codex", None, "request_user_input_async", {"title": "Which?", "options": ["tabs", "spaces"]}),
     ],

@@ -30,6 +30,8 @@ def clean_environment(folder, model_url, programs):
     return {
         "HOME": str(home),
         "PATH": os.pathsep.join([str(bin_folder), "/usr/bin", "/bin"]),
+        "OPENCODE_DISABLE_MODELS_FETCH": "1",
+        "PI_OFFLINE": "1",
         "LANG": "C.UTF-8",
         # The scripted model refuses to be a proxy, so a stray request ends there.
         **dict.fromkeys(("HTTPS_PROXY", "HTTP_PROXY"), model_url),

@@ -7,15 +7,14 @@ from pathlib import Path
 
 import click
 
-from longrein import _process
 from longrein._cli.asking import Asker, at_terminal
 from longrein._cli.console import Console
 from longrein._cli.progress import Progress
 from longrein._cli.signals import run_until_interrupted
 from longrein._cli.summary import exit_code, show_report
-from longrein._core.errors import UsageError
-from longrein._core.text import one_line
-from longrein._process import environments
+from longrein._config import load_config
+from longrein._core.state import state_folder
+from longrein._git.repository import initialize
 from longrein._tasks.launch import launched
 from longrein._tasks.loop import run_task
 from longrein._tasks.report import Report
@@ -65,7 +64,7 @@ def demo(agent: str | None, model: str | None) -> int:
       longrein demo --agent claude
     """
     console = Console(sys.stdout)
-    chosen = get_agent(agent) if agent else _scripted_agent()
+    chosen = get_agent(agent, also=load_config(state_folder()).agents) if agent else _scripted_agent()
     if not agent:
         console.line(("The agent's edits are scripted; git, the tests and the fix round are real.", "dim"))
     console.line(("> ", "dim"), _PROMPT)
@@ -104,9 +103,4 @@ def _scripted_agent() -> FakeAgent:
 async def _create_sample(project: Path) -> None:
     (project / "bill.py").write_text(_SOURCE.format(body=_BUGGY))
     (project / "test_bill.py").write_text(_TESTS)
-    for arguments in (("init", "--quiet"), ("add", "--force", ".")):
-        outcome = await _process.run(["git", *arguments], cwd=project, env=environments.for_checks())
-        if outcome.exit_code != 0:
-            raise UsageError(
-                f"git {arguments[0]} failed: {one_line(outcome.output)}", "Run `longrein doctor`."
-            )
+    await initialize(project)

@@ -40,7 +40,9 @@ class _PromptCommand(click.Command):
 @click.argument("prompt")
 @options.folder
 @click.option("--agent", metavar="NAME", help="Which agent works. Default: the first installed.")
-@click.option("--model", metavar="NAME", help="Which model it uses. Default: its own setting.")
+@click.option(
+    "--model", metavar="NAME", help="Which model it uses. One such as cli-claude/opus also picks the agent."
+)
 @click.option("--access", type=click.Choice(get_args(Access)), default="read-write", show_default=True)
 @click.option(
     "--allow-command",

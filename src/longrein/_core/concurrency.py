@@ -46,11 +46,14 @@ async def abandon(*tasks: "asyncio.Future[Any]") -> None:
     await uninterrupted(asyncio.gather(*tasks, return_exceptions=True))
 
 
-async def call(function: Callable[[_Argument], _T | Awaitable[_T]], argument: _Argument) -> _T:
-    """Call a user's function, plain or async. A plain one may block, on `input()` for instance."""
-    if inspect.iscoroutinefunction(function):
-        return cast(_T, await function(argument))
-    result = await asyncio.wrap_future(_in_thread(lambda: function(argument)))
+async def call(
+    function: Callable[[_Argument], _T | Awaitable[_T]], argument: _Argument, *, may_block: bool = True
+) -> _T:
+    """Call a user's function, plain or async. A plain one that may block, on `input()` say, gets a thread."""
+    if may_block and not inspect.iscoroutinefunction(function):
+        result = await asyncio.wrap_future(_in_thread(lambda: function(argument)))
+    else:
+        result = function(argument)
     return cast(_T, await result if inspect.isawaitable(result) else result)
 
 

@@ -46,6 +46,14 @@ class Usage:
             cost_usd=cost and round(cost, 10),
         )
 
+    def __sub__(self, earlier: "Usage") -> "Usage":
+        """What was spent since an earlier reading of a running total."""
+        return self + Usage(
+            input_tokens=earlier.input_tokens and -earlier.input_tokens,
+            output_tokens=earlier.output_tokens and -earlier.output_tokens,
+            cost_usd=earlier.cost_usd and -earlier.cost_usd,
+        )
+
 
 def _add(first: _Number | None, second: _Number | None) -> _Number | None:
     if first is None:

@@ -117,3 +117,9 @@ async def project_of(folder: str | os.PathLike[str]) -> Path:
     path = existing_folder(folder)
     repository = await find_repository(path)
     return repository.root if repository else path
+
+
+async def initialize(folder: Path) -> None:
+    outcome = await _git(("init", "--quiet"), cwd=folder, env={})
+    if outcome.exit_code != 0:
+        raise GitError(f"git init failed in {folder}: {one_line(outcome.output, 400)}")

@@ -27,6 +27,11 @@ MODEL_KEYS = (
     *("ANTHROPIC_*_API_KEY", "ANTHROPIC_*TOKEN", "CLAUDE_CODE_OAUTH_*", "CODEX_ACCESS_TOKEN"),
     "AWS_BEARER_TOKEN_BEDROCK",
 )
+PROVIDER_VARIABLES = (
+    *MODEL_KEYS,
+    *(f"{name}_{part}" for name in _PROVIDERS for part in ("BASE_URL", "MODEL")),
+)
+"""What an agent that works with many providers reads."""
 
 
 def inherited() -> dict[str, str]:

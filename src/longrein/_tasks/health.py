@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from longrein import _process
+from longrein._config import Config, load_config
 from longrein._core.errors import LongreinError
 from longrein._core.text import one_line
 from longrein._process import environments
 from longrein._tasks.state import State
-from longrein.agents import AgentStatus, all_agents
+from longrein.agents import AgentStatus, detect
 
 _TIMEOUT = 10.0
 _NODE_REMEDY = "Install Node.js to verify JavaScript projects."
@@ -42,16 +43,14 @@ class Health:
 
 
 async def examine(state: Path) -> Health:
-    agents, tools = await asyncio.gather(
-        asyncio.gather(*(agent.status() for agent in all_agents())),
-        asyncio.gather(*(_tool(name, remedy) for name, remedy in _TOOLS.items())),
-    )
-    problem = None
+    problem, config = None, Config()
     try:
         with State(state):
-            pass
+            config = load_config(state)
     except LongreinError as error:
         problem = str(error)
+    agents = await detect(also=config.agents)
+    tools = await asyncio.gather(*(_tool(name, remedy) for name, remedy in _TOOLS.items()))
     git = next(tool for tool in tools if tool.name == "git")
     return Health(
         ok=not problem and not git.problem and any(not agent.problem for agent in agents),

@@ -6,17 +6,18 @@ This comes first and imports little, so that the rest of longrein loads while th
 import asyncio
 import contextlib
 import shlex
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from longrein._config import load_config
 from longrein._core.errors import UsageError
 from longrein._git.repository import Repository, find_repository
 from longrein._tasks.projects import Project
 from longrein._tasks.request import Request
 from longrein._tasks.state import State
 from longrein.agents import Agent, Session, get_agent
-from longrein.agents._registry import first_installed
+from longrein.agents._registry import choose, first_installed
 
 
 class Launch:
@@ -29,11 +30,18 @@ class Launch:
         self.state = state
         self.repository = repository
         self.project = Project(state, root)
-        self.agent, session_id, self.continues_failed_task = _choose(request, state, root)
+        config = load_config(state.folder)
+        named, model = choose(request.agent, request.session.model, config.agents)
+        self.agent, session_id, self.continues_failed_task = _settle(
+            named, request, state, root, config.agents
+        )
         self.options = replace(
             request.session,
             project=root,
             cwd=folder,
+            model=model,
+            pass_env=(*request.session.pass_env, *config.pass_env),
+            state=state.folder,
             session_id=session_id,
             trusted=self.project.trusted,
             allow_rules=self.project.rules,
@@ -77,12 +85,13 @@ async def launched(request: Request) -> AsyncIterator[Launch]:
             await launch.close_session()
 
 
-def _choose(request: Request, state: State, root: Path) -> tuple[Agent, str | None, str | None]:
+def _settle(
+    agent: Agent | None, request: Request, state: State, root: Path, configured: Sequence[Agent]
+) -> tuple[Agent, str | None, str | None]:
     """The agent, the session to resume, and the id of its last task if that failed."""
-    agent = get_agent(request.agent) if isinstance(request.agent, str) else request.agent
     session_id = request.session.session_id
     if not (request.continue_last or session_id):
-        return agent or first_installed(), None, None
+        return agent or first_installed(configured), None, None
 
     from longrein._tasks.store import Store
 
@@ -95,4 +104,8 @@ def _choose(request: Request, state: State, root: Path) -> tuple[Agent, str | No
         raise UsageError(f"There is no session{whose} to continue in {root}.", "Start a new one.")
     last = earlier.report if earlier else None
     failed = last.id if last and last.verdict == "failed" and not last.undone else None
-    return agent or (get_agent(last.agent) if last else first_installed()), session_id, failed
+    return (
+        agent or (get_agent(last.agent, also=configured) if last else first_installed(configured)),
+        session_id,
+        failed,
+    )

@@ -1,7 +1,7 @@
 """What the user asked for, checked before anything starts."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypedDict, Unpack
@@ -9,7 +9,7 @@ from typing import TypedDict, Unpack
 from longrein._core.errors import UsageError
 from longrein._core.state import state_folder
 from longrein._tasks.attachments import Attachments, read_attachments
-from longrein.agents import Access, Agent, Approve, SessionOptions
+from longrein.agents import Access, Agent, Approve, McpServer, SessionOptions
 from longrein.agents._contract import IDLE_TIMEOUT, TOTAL_TIMEOUT, Answer
 
 FIX_ROUNDS = 2
@@ -35,6 +35,7 @@ class TaskOptions(TypedDict, total=False):
     timeout: float
     idle_timeout: float
     pass_env: Sequence[str]
+    mcp_servers: Mapping[str, McpServer]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,6 +85,7 @@ def make_request(prompt: str, *, inherit_env: bool = False, **options: Unpack[Ta
             answer=options.get("answer"),
             inherit_env=inherit_env,
             pass_env=options.get("pass_env", ()),
+            mcp_servers=options.get("mcp_servers", {}),
             timeout=options.get("timeout", TOTAL_TIMEOUT),
             idle_timeout=options.get("idle_timeout", IDLE_TIMEOUT),
         ),

@@ -1,5 +1,8 @@
 """Coding agents behind one contract: `Agent.open()` gives a `Session`, and `Session.send()` yields events."""
 
+from typing import TYPE_CHECKING
+
+from longrein._core.lazy import exports_of
 from longrein.agents._contract import (
     Access,
     Agent,
@@ -7,7 +10,9 @@ from longrein.agents._contract import (
     AgentStatus,
     Approve,
     Image,
+    McpServer,
     Session,
+    SessionLostError,
     SessionOptions,
 )
 from longrein.agents._events import (
@@ -24,22 +29,59 @@ from longrein.agents._events import (
     TurnCompleted,
     UsageReported,
 )
-from longrein.agents._registry import all_agents, get_agent
+from longrein.agents._host import Host
+from longrein.agents._messages import flatten_messages
+from longrein.agents._policy import Action
+from longrein.agents._registry import (
+    all_agents,
+    available_agents,
+    detect,
+    get_agent,
+    parse_model,
+    register_agent,
+)
+from longrein.agents._session import Connection
+
+if TYPE_CHECKING:
+    from longrein.agents._acp.other import AcpAgent
+    from longrein.agents._adapter import Adapter
+    from longrein.agents._chat import ChatReply, chat, clear_session, expire_sessions
+    from longrein.agents._commands import (
+        Command,
+        CommandResult,
+        RunningCommand,
+        ensure_git_repo,
+        minimal_env,
+        one_shot_command,
+        run_command,
+        start_command,
+    )
 
 __all__ = [
     "Access",
+    "AcpAgent",
+    "Action",
+    "Adapter",
     "Agent",
     "AgentError",
     "AgentStatus",
     "ApprovalRequested",
     "ApprovalResolved",
     "Approve",
+    "ChatReply",
+    "Command",
+    "CommandResult",
+    "Connection",
     "FileChanged",
+    "Host",
     "Image",
+    "McpServer",
     "Notice",
     "QuestionAsked",
     "RetryScheduled",
+    "RunningCommand",
     "Session",
+    "SessionLostError",
     "SessionOptions",
     "SessionStarted",
     "TextDelta",
@@ -48,5 +90,21 @@ __all__ = [
     "TurnCompleted",
     "UsageReported",
     "all_agents",
+    "available_agents",
+    "chat",
+    "clear_session",
+    "detect",
+    "ensure_git_repo",
+    "expire_sessions",
+    "flatten_messages",
     "get_agent",
+    "minimal_env",
+    "one_shot_command",
+    "parse_model",
+    "register_agent",
+    "run_command",
+    "start_command",
 ]
+
+if not TYPE_CHECKING:  # A task needs none of these, and its agent should not wait for them.
+    __getattr__ = exports_of(__name__, __all__, ["_acp.other", "_adapter", "_chat", "_commands"])

@@ -1,6 +1,7 @@
 """What every agent offers, and what it is given."""
 
 import os
+import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
@@ -8,11 +9,13 @@ from pathlib import Path
 from typing import Literal, Protocol, get_args
 
 from longrein._core.errors import LongreinError, UsageError
+from longrein._core.state import state_folder
 from longrein._core.values import Event
 from longrein._git.repository import existing_folder
 from longrein._process import environments
 from longrein.agents._events import ApprovalRequested, QuestionAsked
 from longrein.agents._shell import check_prefix
+from longrein.agents._tools import common_name
 
 Access = Literal["readonly", "read-write", "full"]
 Approval = bool | Literal["always"]
@@ -40,6 +43,15 @@ class Image:
 
 
 @dataclass(frozen=True, kw_only=True)
+class McpServer:
+    """A server that speaks MCP on its stdin and stdout."""
+
+    command: str
+    args: Sequence[str] = ()
+    env: Mapping[str, str] = field(default_factory=dict, repr=False)
+
+
+@dataclass(frozen=True, kw_only=True)
 class SessionOptions:
     project: Path
     """The folder that the access level is about."""
@@ -54,6 +66,9 @@ class SessionOptions:
     allow_commands: Sequence[str] = ()
     allow_rules: Sequence[str] = ()
     """Rules of earlier requests that were answered "always"."""
+    allowed_tools: Sequence[str] | None = None
+    """If given, every other tool is refused. It grants nothing."""
+    mcp_servers: Mapping[str, McpServer] = field(default_factory=dict)
     approve: Approve | None = None
     answer: Answer | None = None
     inherit_env: bool = False
@@ -62,6 +77,7 @@ class SessionOptions:
     idle_timeout: float = IDLE_TIMEOUT
     timeout: float = TOTAL_TIMEOUT
     """Seconds for one turn."""
+    state: Path = field(default_factory=state_folder)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "project", existing_folder(self.project))
@@ -69,7 +85,7 @@ class SessionOptions:
         if self.access not in get_args(Access):
             levels = ", ".join(get_args(Access))
             raise UsageError(f"No access level is called {self.access!r}.", f"Choose one of: {levels}.")
-        for name in ("allow_commands", "allow_rules", "pass_env"):
+        for name in ("allow_commands", "allow_rules", "allowed_tools", "pass_env"):
             if isinstance(value := getattr(self, name), str):
                 raise UsageError(f"{name} takes a list of strings.", f"Write [{value!r}].")
         for name in ("timeout", "idle_timeout"):
@@ -77,6 +93,9 @@ class SessionOptions:
                 raise UsageError(f"{name} is {getattr(self, name)}.", "Give a number of seconds above 0.")
         for prefix in self.allow_commands:
             check_prefix(prefix)
+        for name in self.mcp_servers:
+            if not re.fullmatch(r"[A-Za-z0-9_-]+", name):
+                raise UsageError(f"An MCP server cannot be called {name!r}.", "Use letters, digits, - and _.")
 
     @property
     def folder(self) -> Path:
@@ -85,6 +104,14 @@ class SessionOptions:
     @property
     def loads_project_settings(self) -> bool:
         return self.trusted or self.access == "full"
+
+    @property
+    def gated(self) -> bool:
+        """Whether any tool call might be refused."""
+        return self.access != "full" or self.allowed_tools is not None
+
+    def offers(self, tool: str) -> bool:
+        return self.allowed_tools is None or common_name(tool) in map(common_name, self.allowed_tools)
 
     def environment(self, own_variables: Iterable[str]) -> dict[str, str]:
         """The agent's environment, given the names or patterns of the variables that it reads."""
@@ -98,16 +125,13 @@ class SessionOptions:
 @dataclass(frozen=True, kw_only=True)
 class AgentStatus:
     name: str
+    available: bool
     path: str | None = None
     version: str | None = None
     login: str | None = None
     """Which login or key would pay."""
     problem: str | None = None
     """Why it would not work, with the remedy."""
-
-    @property
-    def available(self) -> bool:
-        return self.path is not None
 
 
 class Session(Protocol):
@@ -133,6 +157,9 @@ class Agent(Protocol):
 
     def open(self, options: SessionOptions) -> AbstractAsyncContextManager[Session]:
         """Start the agent without waiting for it. Leaving the block ends all of its processes."""
+
+    async def clean_up(self, session_id: str) -> None:
+        """Drop whatever is kept for a session that was cleared or has expired."""
 
 
 def home_of(env: Mapping[str, str]) -> Path:

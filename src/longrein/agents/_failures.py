@@ -1,6 +1,8 @@
 """Naming the cause of a failure, in the same words for every agent."""
 
+import re
 import signal
+from pathlib import Path
 
 from longrein._core.text import one_line, printable
 from longrein.agents._contract import AgentError
@@ -20,14 +22,23 @@ def request_failed(agent: str, *, status: int | None, detail: str, login_remedy:
     return AgentError(f"{agent}'s model request failed{where}{said}", remedy, code="model")
 
 
+def status_in(message: str) -> int | None:
+    """The HTTP status that an error message names or implies."""
+    if found := re.search(r"(?i)(?:^|(?:status|code|error|http)\W{1,4})([45]\d\d)\b", message):
+        return int(found[1])
+    return 429 if re.search(r"(?i)rate.?limit|too many requests|exhausted|quota", message) else None
+
+
 def not_logged_in(agent: str, login_remedy: str) -> AgentError:
     return AgentError(f"{agent} is not logged in.", login_remedy, code="login")
 
 
-def died(agent: str, exit_code: int, stderr: str) -> AgentError:
+def died(agent: str, exit_code: int, stderr: str, log: Path) -> AgentError:
     how = f"exited with code {exit_code}"
     if exit_code < 0:
         how = f"was killed by signal {-exit_code} ({signal.strsignal(-exit_code)})"
     lines = [line for line in printable(stderr).splitlines() if line.strip()]
+    # A usage text or a stack trace may follow the line that matters.
+    lines = [line for line in lines if re.search(r"(?i)error\b|^unknown ", line[:200])][-1:] or lines
     said = f": {one_line(' '.join(lines[-3:]), 400)}" if lines else "."
-    return AgentError(f"{agent} {how}{said}", "Run `longrein doctor` to check it.", code="crashed")
+    return AgentError(f"{agent} {how}{said}", f"Its full output is in {log}.", code="crashed")

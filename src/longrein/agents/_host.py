@@ -21,6 +21,8 @@ from longrein.agents._events import (
     RetryScheduled,
     SessionStarted,
 )
+from longrein.agents._ledger import Entry
+from longrein.agents._log import Log
 from longrein.agents._turn import Turn
 
 _Asked = TypeVar("_Asked", ApprovalRequested, QuestionAsked)
@@ -29,9 +31,12 @@ NOBODY_TO_ASK = "Nobody can answer right now. Use your best judgement, and say w
 
 
 class Host:
-    def __init__(self, options: SessionOptions) -> None:
+    def __init__(self, agent: str, options: SessionOptions) -> None:
+        self.agent = agent
         self.options = options
         self.session_id = options.session_id
+        self.resumable = True
+        self.log = Log(options.state, agent)
         self.events: asyncio.Queue[Event] = asyncio.Queue()
         self.turn: Turn | None = None
         self._rules = set(options.allow_rules)
@@ -50,6 +55,20 @@ class Host:
         # Between turns only news of the session counts: a replayed history must not join the next answer.
         if isinstance(event, SessionStarted | Notice) or (self.turn and self.turn.note(event)):
             self.events.put_nowait(event)
+
+    def started(
+        self, session_id: str, *, model: str | None = None, billing: str | None = None, resumable: bool = True
+    ) -> None:
+        """The session is ready. If the agent cannot resume one, longrein keeps its history and replays it."""
+        self.resumable = resumable
+        if (
+            not resumable
+            and self.session_id
+            and Entry(self.options.state, self.agent, self.session_id).history
+        ):
+            session_id = self.session_id
+        self.log.write(f"session {session_id} in {self.options.folder}, {self.options.access}")
+        self.emit(SessionStarted(session_id=session_id, model=model, billing=billing))
 
     def notice(self, code: str, message: str) -> None:
         self.emit(Notice(code=code, message=message))

@@ -48,6 +48,16 @@ def folders_down_to(options: SessionOptions) -> list[Path]:
     return [folder for folder in reversed(upwards) if folder.is_relative_to(options.project)]
 
 
+def settings_folders(options: SessionOptions) -> list[Path]:
+    """Where an agent looks for a repository's settings: up to the git root, even above the project."""
+    upwards = (options.folder, *options.folder.parents)
+    top = next(
+        (folder for folder in (options.project, *options.project.parents) if (folder / ".git").exists()),
+        options.project,
+    )
+    return [folder for folder in reversed(upwards) if folder.is_relative_to(top)]
+
+
 def _read(file: Path, project: Path, seen: set[Path]) -> Iterator[str]:
     """The file and those that it names as `@path`. Neither a link nor an import may leave the project."""
     real = resolve(str(file), project)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -38,7 +39,20 @@ class Action:
 
 
 def resolve(path: str, folder: Path) -> Path:
-    return Path(os.path.realpath(folder / os.path.expanduser(path.replace("\0", "\ufffd"))))  # noqa: PTH111
+    """Where a path leads once its links are followed."""
+    joined = folder / os.path.expanduser(re.sub("[\0\ud800-\udc7f\udd00-\udfff]", "\ufffd", path))  # noqa: PTH111
+    real = os.path.realpath(joined)
+    # The system takes `link/..` from the link's target, and Node from its name. Either may be meant.
+    if ".." in joined.parts and real != os.path.realpath(os.path.normpath(joined)):
+        return Path(f"/(ambiguous){joined}")
+    return Path(real)
+
+
+def glob_reach(pattern: str) -> str:
+    """The folder below which a glob pattern searches."""
+    fixed = re.split(r"[*?\[{]", pattern, maxsplit=1)[0]
+    wild = pattern[fixed.rfind("/") + 1 :]
+    return "/" if ".." in wild or re.search(r"[{,][/~]", wild) else fixed[: fixed.rfind("/") + 1] or "."
 
 
 def shown(path: Path, project: Path) -> str:
@@ -54,6 +68,8 @@ def decide(
     action: Action, options: SessionOptions, *, rules: Collection[str], readable: Sequence[Path] = ()
 ) -> Literal["allow", "allow-by-rule", "ask", "refuse"]:
     """`readable` are the agent's own folders, such as the user's skills."""
+    if not _offered(action, options):
+        return "refuse"
     if options.access == "full" or _within_level(action, options, readable):
         return "allow"
     if _allowed_ahead(action, options):
@@ -79,6 +95,13 @@ def rule_for(action: Action, project: Path) -> str | None:
     if len(action.paths) > 1:
         return f"{action.kind} these: {json.dumps([shown(path, project) for path in action.paths])}"
     return describe(action, project) if action.kind == "tool" or action.command or action.paths else None
+
+
+def _offered(action: Action, options: SessionOptions) -> bool:
+    # Codex reads through its shell, and has one tool for editing and writing.
+    reads = action.command is not None and _shell.files_read(action.command, git=True) is not None
+    stand_in = "read" if reads else "write" if action.tool == "patch" else action.tool
+    return options.offers(action.tool) or options.offers(stand_in)
 
 
 def _within_level(action: Action, options: SessionOptions, readable: Sequence[Path]) -> bool:

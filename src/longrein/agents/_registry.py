@@ -1,28 +1,172 @@
-"""The agents that longrein knows, in the order in which a default is chosen."""
+"""The agents that longrein knows: its own, those registered, and those of installed packages."""
 
+import asyncio
+import functools
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from longrein._core.concurrency import abandon, settled
 from longrein._core.errors import UsageError
-from longrein.agents._claude import CLAUDE
-from longrein.agents._codex import CODEX
-from longrein.agents._contract import Agent
+from longrein.agents._contract import Agent, AgentStatus
+from longrein.agents._program import STATUS_TIMEOUT, ProgramAgent
 
-_BUILT_IN: tuple[Agent, ...] = (CLAUDE, CODEX)
+if TYPE_CHECKING:
+    from importlib.metadata import EntryPoint
+
+# In the order in which a default is chosen.
+BUILT_IN = (
+    ProgramAgent(
+        name="claude", package="@anthropic-ai/claude-code", tested_version="2.1.358", module="_claude"
+    ),
+    ProgramAgent(name="codex", package="@openai/codex", tested_version="0.177.3", module="_codex"),
+    ProgramAgent(
+        name="gemini",
+        package="@google/gemini-cli",
+        tested_version="0.72.0",
+        module="_acp.gemini",
+        bound_to_folder=True,
+    ),
+    ProgramAgent(
+        name="opencode",
+        package="opencode-ai",
+        tested_version="1.19.5",
+        module="_acp.opencode",
+        bound_to_folder=True,
+    ),
+    ProgramAgent(
+        name="pi",
+        package="@earendil-works/pi-coding-agent",
+        tested_version="1.10.0",
+        module="_pi",
+        bound_to_folder=True,
+    ),
+    ProgramAgent(
+        name="qwen",
+        package="@qwen-code/qwen-code",
+        tested_version="0.24.4",
+        module="_acp.qwen",
+        bound_to_folder=True,
+    ),
+)
+MODEL_PREFIXES = {
+    "cli-claude": "claude",
+    "cli-gemini": "gemini",
+    "openai-codex": "codex",
+    "opencode": "opencode",
+    "pi": "pi",
+    "cli-qwen": "qwen",
+}
+
+_registered: dict[str, Agent] = {agent.name: agent for agent in BUILT_IN}
+
+
+def register_agent(agent: Agent, *, replace: bool = False) -> None:
+    """Make an agent known by its name, in this process."""
+    _check(agent, repr(agent))
+    if agent.name in _registered and not replace:
+        raise UsageError(f"An agent is already called {agent.name!r}.", "Rename it, or pass replace=True.")
+    _registered[agent.name] = agent
+
+
+def get_agent(name: str, *, also: Sequence[Agent] = ()) -> Agent:
+    """`also` are agents known to the caller alone, such as those of a config file."""
+    known = {**_registered, **{agent.name: agent for agent in also}}
+    if name in known:
+        return known[name]
+    if name in _entry_points():
+        return _load(name)
+    names = ", ".join({**known, **_entry_points()})
+    raise UsageError(f"No agent is called {name!r}.", f"Choose one of: {names}.", code="unknown-agent")
 
 
 def all_agents() -> tuple[Agent, ...]:
-    return _BUILT_IN
+    """A package's agent that fails to load is left out; `get_agent` and `detect` say why."""
+    return tuple(_each())
 
 
-def get_agent(name: str) -> Agent:
-    for agent in all_agents():
-        if agent.name == name:
-            return agent
-    known = ", ".join(agent.name for agent in all_agents())
-    raise UsageError(f"No agent is called {name!r}.", f"Choose one of: {known}.", code="unknown-agent")
+def available_agents() -> tuple[Agent, ...]:
+    return tuple(agent for agent in _each() if agent.installed())
 
 
-def first_installed() -> Agent:
-    for agent in all_agents():
+def first_installed(also: Sequence[Agent] = ()) -> Agent:
+    for agent in _each(also):
         if agent.installed():
             return agent
     remedy = "Run `longrein doctor` for the commands that install one."
     raise UsageError("No coding agent is installed.", remedy, code="missing-program")
+
+
+async def detect(*, also: Sequence[Agent] = ()) -> list[AgentStatus]:
+    """Every agent's status, asked for in parallel and for at most 10 s each."""
+    names = {**_registered, **{agent.name: agent for agent in also}, **_entry_points()}
+    return list(await asyncio.gather(*(_status(name, also) for name in names)))
+
+
+def parse_model(model: str) -> tuple[str, str | None] | None:
+    """The agent and its model for a string such as `cli-claude/opus`; None for any other string."""
+    prefix, slash, rest = model.partition("/")
+    return (MODEL_PREFIXES[prefix], rest or None) if slash and prefix in MODEL_PREFIXES else None
+
+
+def choose(
+    agent: str | Agent | None, model: str | None, also: Sequence[Agent] = ()
+) -> tuple[Agent | None, str | None]:
+    """A model string picks the agent, unless one is named: that gets the model verbatim."""
+    if agent is None and model and (parsed := parse_model(model)):
+        agent, model = parsed
+    return get_agent(agent, also=also) if isinstance(agent, str) else agent, model
+
+
+async def _status(name: str, also: Sequence[Agent]) -> AgentStatus:
+    try:
+        asking = asyncio.ensure_future(get_agent(name, also=also).status())
+        try:
+            if await settled(asking, STATUS_TIMEOUT):
+                return asking.result()
+        finally:
+            await abandon(asking)
+        problem = f"{name} did not answer in {STATUS_TIMEOUT:g} s."
+    except Exception as error:
+        problem = str(error)
+    return AgentStatus(name=name, available=False, problem=problem)
+
+
+def _each(also: Sequence[Agent] = ()) -> Iterator[Agent]:
+    yield from (*_registered.values(), *also)
+    for name in _entry_points():
+        try:
+            yield from () if name in _registered else (_load(name),)
+        except UsageError:
+            continue
+
+
+def _entry_points() -> dict[str, "EntryPoint"]:
+    from importlib.metadata import entry_points
+
+    return {point.name: point for point in entry_points(group="longrein.agents")}
+
+
+@functools.cache
+def _load(name: str) -> Agent:
+    point = _entry_points()[name]
+    try:
+        agent: Agent = point.load()
+    except Exception as error:
+        raise UsageError(
+            f"The agent {name!r} ({point.value}) fails to load: {error!r}.", "Reinstall its package."
+        ) from error
+    _check(agent, point.value)
+    if agent.name != name:
+        raise UsageError(
+            f"The entry point {name!r} is an agent called {agent.name!r}.", "Give both one name."
+        )
+    return agent
+
+
+def _check(agent: object, what: str) -> None:
+    if missing := [
+        part for part in ("name", "installed", "status", "open", "clean_up") if not hasattr(agent, part)
+    ]:
+        raise UsageError(
+            f"{what} is not an agent: it has no {', '.join(missing)}.", "See longrein.agents.Adapter."
+        )

@@ -5,6 +5,7 @@ import itertools
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
+from longrein._core.tables import table
 from longrein._core.text import one_line
 from longrein.agents._contract import AgentError
 from longrein.agents._wire import Record, Wire
@@ -15,6 +16,11 @@ _METHOD_NOT_FOUND = -32601
 class RpcError(AgentError):
     """The agent answered a request with an error."""
 
+    def __init__(self, agent: str, error: Record) -> None:
+        self.number: int = error["code"] if isinstance(error.get("code"), int) else 0
+        self.detail = one_line(str(table(error, "data").get("details") or error.get("message")), 400)
+        super().__init__(f"{agent}: {self.detail}")
+
 
 class Rpc:
     def __init__(
@@ -23,8 +29,10 @@ class Rpc:
         *,
         on_notification: Callable[[str, Record], None],
         on_request: Callable[[str, Record], Awaitable[Record | None]],
+        if_withdrawn: Record | None = None,
     ) -> None:
-        """`on_request` returns None for a method that it does not know."""
+        """`on_request` returns None for an unknown method. `if_withdrawn` answers if it is cancelled."""
+        self._if_withdrawn = if_withdrawn
         self._wire = wire
         self._on_notification = on_notification
         self._on_request = on_request
@@ -42,7 +50,7 @@ class Rpc:
             del self._pending[request_id]
         match response:
             case {"error": dict(error)}:
-                raise RpcError(f"{self._wire.name}: {one_line(str(error.get('message')), 400)}")
+                raise RpcError(self._wire.name, error)
             case {"result": dict(result)}:
                 return result
         return {}
@@ -65,7 +73,12 @@ class Rpc:
                 self._pending[number].set_result(record)
 
     async def _reply(self, request_id: int | str, method: str, params: Record) -> None:
-        result = await self._on_request(method, params)
+        try:
+            result = await self._on_request(method, params)
+        except asyncio.CancelledError:
+            if self._if_withdrawn:
+                self._send(id=request_id, result=self._if_withdrawn)
+            raise
         if result is None:
             self._send(id=request_id, error={"code": _METHOD_NOT_FOUND, "message": f"Unsupported: {method}"})
         else:

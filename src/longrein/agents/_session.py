@@ -5,6 +5,7 @@ import contextlib
 import time
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack
+from dataclasses import replace
 from typing import Protocol
 
 from longrein._core.concurrency import abandon, first_of, settled, uninterrupted
@@ -14,9 +15,12 @@ from longrein._core.values import Event
 from longrein.agents._contract import AgentError, Image, Session, SessionLostError, SessionOptions
 from longrein.agents._events import Status, TurnCompleted
 from longrein.agents._host import Host
+from longrein.agents._ledger import Entry
+from longrein.agents._messages import flatten_messages
 from longrein.agents._turn import Turn
 
 _INTERRUPT_GRACE = 2.0
+_REPLAY = "<longrein-context>\nOur conversation so far:\n\n{}\n</longrein-context>\n\n"
 
 
 class Connection(Protocol):
@@ -37,8 +41,15 @@ Connect = Callable[[Host, str | None], AbstractAsyncContextManager[Connection]]
 
 
 @contextlib.asynccontextmanager
-async def open_session(connect: Connect, options: SessionOptions) -> AsyncIterator[Session]:
-    session = _LiveSession(connect, options)
+async def open_session(
+    agent: str, connect: Connect, options: SessionOptions, *, bound_to_folder: bool = False
+) -> AsyncIterator[Session]:
+    """`bound_to_folder` resumes a session in the folder of the project where it began."""
+    if bound_to_folder and options.session_id:
+        began = Entry(options.state, agent, options.session_id).folder
+        if began and began.is_relative_to(options.project) and began.is_dir():
+            options = replace(options, cwd=began)
+    session = _LiveSession(connect, Host(agent, options))
     try:
         yield session
     finally:
@@ -46,11 +57,12 @@ async def open_session(connect: Connect, options: SessionOptions) -> AsyncIterat
 
 
 class _LiveSession:
-    def __init__(self, connect: Connect, options: SessionOptions) -> None:
+    def __init__(self, connect: Connect, host: Host) -> None:
         self._connect = connect
-        self._options = options
-        self._host = Host(options)
-        self._has_history = options.session_id is not None
+        self._options = host.options
+        self._host = host
+        self._has_history = host.session_id is not None
+        self._replay = ""
         self._closed = False
         self._resources = AsyncExitStack()
         self._connection: Connection | None = None
@@ -111,6 +123,17 @@ class _LiveSession:
             self._host.turn = None
             for event in turn.closing_events(status, error):
                 self._host.events.put_nowait(event)
+            self._record(prompt, turn, error)
+
+    def _record(self, prompt: str, turn: Turn, error: AgentError | None) -> None:
+        host = self._host
+        if error:
+            host.log.write(f"turn failed ({error.code}): {error}")
+        if self.id and self._has_history:
+            said = [{"role": "user", "content": prompt}, {"role": "assistant", "content": turn.text}]
+            entry = Entry(self._options.state, host.agent, self.id)
+            if not entry.record(self._options.folder, *([] if host.resumable else said)):
+                host.log.write(f"cannot record session {self.id}")
 
     async def _watch(self, turn: Turn, work: asyncio.Task[None]) -> None:
         """Return when the work is done or the turn has been stopped, by a timeout for instance."""
@@ -135,20 +158,25 @@ class _LiveSession:
             await (starting or self._start())
         assert self._connection
         self._starting, self._has_history = None, True
-        await self._connection.turn(prompt, images)
+        replay, self._replay = self._replay, ""
+        await self._connection.turn(replay + prompt, images)
 
     async def _start(self) -> Connection:
-        resume = self.id if self._has_history else None
+        host = self._host
+        resume, lost = self.id if self._has_history else None, False
         try:
-            connection = await self._resources.enter_async_context(self._connect(self._host, resume))
+            connection = await self._resources.enter_async_context(self._connect(host, resume))
         except SessionLostError:
             if resume is None:
                 raise
-            connection = await self._resources.enter_async_context(self._connect(self._host, None))
-            self._host.notice(
-                "session-lost",
-                f"Session {resume} is gone or damaged, so a new one has started without its history.",
-            )
+            connection, lost = await self._resources.enter_async_context(self._connect(host, None)), True
+        if resume and not host.resumable:
+            history = Entry(self._options.state, host.agent, resume).history
+            self._replay = _REPLAY.format(flatten_messages(history)) if history else ""
+            lost = not history
+        if lost:
+            message = f"Session {resume} is gone or damaged, so a new one has started without its history."
+            host.notice("session-lost", message)
         self._connection = connection
         return connection
 

@@ -39,6 +39,10 @@ class Turn:
         """Whether silence is to be expected."""
         return bool(self._open_tools or self.people_asked)
 
+    @property
+    def text(self) -> str:
+        return "".join(self._message).strip()
+
     def stop(self, error: AgentError | None = None) -> None:
         if not self.stopped.done():
             self.stopped.set_result(error)
@@ -82,7 +86,7 @@ class Turn:
             UsageReported(usage=self.usage),
             TurnCompleted(
                 status=status,
-                text="".join(self._message).strip(),
+                text=self.text,
                 usage=self.usage,
                 refused=tuple(self._refused),
                 error=Reason.of(error) if error else None,

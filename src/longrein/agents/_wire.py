@@ -23,10 +23,13 @@ _STDERR_KEPT = 64 * 1024
 class Wire:
     """Each record goes to `on_record`. Lines that are not JSON objects are passed over."""
 
-    def __init__(self, name: str, host: Host) -> None:
-        self.name = name
+    def __init__(self, host: Host) -> None:
+        self.name = host.agent
         self.on_record: Callable[[Record], None] = lambda record: None
+        self.on_stderr: Callable[[str], bool] = lambda line: True
+        """Sees each line of stderr, and says whether it may be logged and shown."""
         self._host = host
+        self._stderr_lines = _process.Lines(self._complain)
         self._lines = _process.Lines(self._receive)
         self._stderr = _process.Excerpt(_STDERR_KEPT)
         self._broken: asyncio.Future[AgentError] = asyncio.get_running_loop().create_future()
@@ -36,20 +39,28 @@ class Wire:
     def alive(self) -> bool:
         return not self._broken.done()
 
+    @property
+    def stderr(self) -> str:
+        return self._host.log.masked(str(self._stderr))
+
     @contextlib.asynccontextmanager
-    async def running(self, argv: Sequence[str], *, cwd: Path, env: Mapping[str, str]) -> AsyncIterator[None]:
+    async def running(
+        self, argv: Sequence[str], *, cwd: Path, env: Mapping[str, str], patience: float = _EXIT_GRACE
+    ) -> AsyncIterator[None]:
+        """`patience` is how long it gets to exit by itself once its stdin is closed."""
+        self._host.log.hide(env)
         async with _process.spawn(
-            argv, cwd=cwd, env=env, on_stdout=self._lines.feed, on_stderr=self._stderr.feed
+            argv, cwd=cwd, env=env, on_stdout=self._lines.feed, on_stderr=self._stderr_lines.feed
         ) as self._child:
             watching = asyncio.create_task(self._watch())
-            patience = 0.0  # An agent that is still starting does not read its stdin.
+            ready = False  # An agent that is still starting does not read its stdin.
             try:
                 yield
-                patience = _EXIT_GRACE
+                ready = True
             finally:
                 try:
                     await abandon(*self._serving.values())
-                    await self._child.stop(patience)
+                    await self._child.stop(patience if ready else 0)
                 finally:
                     await abandon(watching)
 
@@ -97,13 +108,18 @@ class Wire:
         except (ValueError, RecursionError):
             record = None
         if not isinstance(record, dict):
-            self._stderr.feed(line[:1000] + b"\n")  # Some programs complain on stdout.
+            self._complain(line[:1000])  # Some programs complain on stdout.
             return
         self._host.heard()
         try:
             self.on_record(record)
         except Exception as error:
             self._misread(error)
+
+    def _complain(self, line: bytes) -> None:
+        if self.on_stderr(text := line.decode(errors="replace")):
+            self._stderr.feed(line + b"\n")
+            self._host.log.write(text)
 
     def _misread(self, error: BaseException) -> None:
         cause = f"{self.name} sent a record that longrein cannot read ({error!r})."
@@ -112,4 +128,5 @@ class Wire:
     async def _watch(self) -> None:
         exit_code = await self._child.wait()
         self._lines.flush()
-        self.fail(died(self.name, exit_code, str(self._stderr)))
+        self._stderr_lines.flush()
+        self.fail(died(self.name, exit_code, self.stderr, self._host.log.file))

@@ -1,5 +1,7 @@
-"""Fakes for testing code that uses longrein."""
+"""Fakes for testing code that uses longrein, and checks for code that extends it."""
 
+from longrein.testing._agent_checks import AGENT_CHECKS, AgentCheck
 from longrein.testing._fake_agent import FakeAgent
+from longrein.testing._scripted_model.server import ModelRequest, ScriptedModel
 
-__all__ = ["FakeAgent"]
+__all__ = ["AGENT_CHECKS", "AgentCheck", "FakeAgent", "ModelRequest", "ScriptedModel"]

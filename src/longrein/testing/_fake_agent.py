@@ -10,7 +10,6 @@ from longrein.agents import (
     Image,
     Session,
     SessionOptions,
-    SessionStarted,
     TextDelta,
     ToolCompleted,
     ToolStarted,
@@ -40,16 +39,17 @@ class FakeAgent:
         return True
 
     async def status(self) -> AgentStatus:
-        return AgentStatus(name=self.name, path=__file__)
+        return AgentStatus(name=self.name, available=True)
 
     def open(self, options: SessionOptions) -> AbstractAsyncContextManager[Session]:
-        return open_session(self._connect, options)
+        return open_session(self.name, self._connect, options)
+
+    async def clean_up(self, session_id: str) -> None:
+        """It keeps nothing for a session."""
 
     @contextlib.asynccontextmanager
     async def _connect(self, host: Host, resume: str | None) -> AsyncIterator[Connection]:
-        host.emit(
-            SessionStarted(session_id=resume or f"fake-{os.urandom(4).hex()}", model=host.options.model)
-        )
+        host.started(resume or f"fake-{os.urandom(4).hex()}", model=host.options.model)
         yield _Script(self, host)
 
     def _take_turn(self, prompt: str) -> tuple[Edits, str]:

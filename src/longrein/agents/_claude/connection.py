@@ -25,13 +25,13 @@ async def connect(host: Host, resume: str | None) -> AsyncIterator[Connection]:
     options = host.options
     env = launch.environment(options)
     argv = launch.argv(options, session_id=resume or str(uuid.uuid4()), resume=resume is not None)
-    wire = Wire("claude", host)
+    wire = Wire(host)
     translator = Translator(host, resumed=resume is not None)
     connection = _Claude(host, wire, translator, launch.own_folders(options, env))
     async with wire.running(argv, cwd=options.folder, env=env):
         ready = await connection.control("initialize", launch.initialize(options))
         translator.billing = billing(table(ready, "account"))
-        if servers := launch.local_mcp_servers(options, env):
+        if servers := launch.mcp_servers(options, env):
             await connection.control("mcp_set_servers", {"servers": servers})
         yield connection
 

@@ -4,12 +4,18 @@ import json
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from longrein._core.serialize import to_json
 from longrein._core.tables import table
 from longrein.agents._claude.login import config_folder, preferring_login, user_state
 from longrein.agents._contract import SessionOptions
 from longrein.agents._instructions import briefing
+from longrein.agents._policy import PROTECTED
+from longrein.agents._settings import read_settings
+
+if TYPE_CHECKING:
+    from longrein.agents._commands import Command
 
 _VARIABLES = ("ANTHROPIC_*", "CLAUDE_*", "DISABLE_*", "MAX_THINKING_TOKENS", "MCP_*", "API_TIMEOUT_MS")
 _CLOUD_VARIABLES = {
@@ -55,7 +61,7 @@ def argv(options: SessionOptions, *, session_id: str, resume: bool) -> list[str]
     ]
     if options.model:
         words.append(f"--model={options.model}")
-    if options.access != "full":
+    if options.gated:
         words += [f"--tools={','.join(_TOOLS)}", f"--settings={json.dumps(_ALWAYS_ASK)}"]
     if not options.loads_project_settings:
         words.append("--setting-sources=user")
@@ -65,17 +71,40 @@ def argv(options: SessionOptions, *, session_id: str, resume: bool) -> list[str]
 def initialize(options: SessionOptions) -> dict[str, Any]:
     told = briefing(options, own=_INSTRUCTION_FILES, loaded=options.loads_project_settings)
     request: dict[str, Any] = {"appendSystemPrompt": told} if told else {}
-    if options.access != "full":
+    if options.gated:
         # A PermissionRequest hook can answer in our place; nothing overrules a refusal by this hook.
         request["hooks"] = {"PreToolUse": [{"hookCallbackIds": ["access"], "timeout": _HOOK_TIMEOUT}]}
     return request
 
 
-def local_mcp_servers(options: SessionOptions, env: Mapping[str, str]) -> dict[str, Any]:
-    """Servers that the user added for this project. They are dropped along with the project's settings."""
-    if options.loads_project_settings:
-        return {}
-    return table(user_state(env), "projects", str(options.project), "mcpServers")
+def mcp_servers(options: SessionOptions, env: Mapping[str, str]) -> dict[str, Any]:
+    """The session's, and those the user added for this project, which go with the project's settings."""
+    dropped = (
+        {} if options.loads_project_settings else table(user_state(env), "projects", str(options.project))
+    )
+    return {**table(dropped, "mcpServers"), **to_json(options.mcp_servers)}
+
+
+def one_shot(options: SessionOptions, prompt: str) -> "Command":
+    from longrein.agents._commands import Command
+    from longrein.agents._support import support_file
+
+    env, model = environment(options), options.model
+    args = ["--print", "--permission-mode=bypassPermissions"]
+    if options.access != "full":
+        # Only --restricted keeps the user's allow rules out, and it drops their login settings too.
+        settings = read_settings(config_folder(env) / "settings.json")
+        env |= {name: str(value) for name, value in table(settings, "env").items()}
+        model = model or settings.get("model")
+        tools, mode = ("", "dontAsk") if options.access == "readonly" else (",Edit,Write", "acceptEdits")
+        denied = [f"Edit(**/{name}{below})" for name in (*PROTECTED, ".env.*") for below in ("", "/**")]
+        ours = {"permissions": {"deny": denied}, **{k: v for k, v in settings.items() if k == "apiKeyHelper"}}
+        args = ["--print", "--restricted", "--strict-mcp-config", f"--tools=Read,Glob,Grep{tools}"]
+        args += [f"--permission-mode={mode}", f"--settings={json.dumps(ours)}"]
+    if told := briefing(options, own=_INSTRUCTION_FILES, loaded=options.access == "full"):
+        args.append(f"--append-system-prompt-file={support_file(options.state, 'instructions.md', told)}")
+    args += [f"--model={model}"] if model else []
+    return Command(program="claude", args=args, stdin=prompt, cwd=options.folder, env=env)
 
 
 def own_folders(options: SessionOptions, env: Mapping[str, str]) -> list[Path]:

@@ -9,7 +9,7 @@ from longrein._core.values import Usage
 from longrein.agents._claude import tools
 from longrein.agents._claude.login import LOGIN_REMEDY
 from longrein.agents._contract import AgentError, SessionLostError
-from longrein.agents._events import SessionStarted, TextDelta, ToolCompleted, ToolStarted
+from longrein.agents._events import TextDelta, ToolCompleted, ToolStarted
 from longrein.agents._failures import not_logged_in, request_failed
 from longrein.agents._host import Host
 from longrein.agents._wire import Record
@@ -41,7 +41,9 @@ class Translator:
                 if session_id != self._announced:  # It is repeated every turn.
                     self._announced = session_id
                     model = record.get("model")
-                    host.emit(SessionStarted(session_id=session_id, model=model, billing=self.billing))
+                    host.started(
+                        session_id, model=model if isinstance(model, str) else None, billing=self.billing
+                    )
             case {"type": "system", "subtype": "api_retry", "attempt": int(attempt)}:
                 delay = _number(record.get("retry_delay_ms"))
                 error = _request_failed(record.get("error_status"), record.get("error"), "")

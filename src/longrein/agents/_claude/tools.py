@@ -1,13 +1,12 @@
 """Claude Code's tool calls, in the access policy's terms."""
 
 import json
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from longrein.agents._policy import Action, resolve, shown
+from longrein.agents._policy import Action, glob_reach, resolve, shown
 
 EDIT_TOOLS = ("Edit", "Write", "MultiEdit", "NotebookEdit")
 _HARMLESS = (
@@ -27,7 +26,7 @@ def action_for(tool: str, arguments: Mapping[str, Any], cwd: Path) -> Action | N
     if tool in ("Glob", "Grep"):
         folder = resolve(str(arguments.get("path") or ".").strip(), cwd)
         pattern = str(arguments.get("pattern", "")) if tool == "Glob" else ""
-        return Action(kind="read", tool=tool, paths=(resolve(_reach(pattern), folder),))
+        return Action(kind="read", tool=tool, paths=(resolve(glob_reach(pattern), folder),))
     target = _host(str(arguments.get("url"))) if tool == "WebFetch" else ""
     return Action(kind="tool", tool=tool, target=target, detail=json.dumps(arguments, ensure_ascii=False))
 
@@ -42,12 +41,6 @@ def summary(arguments: Mapping[str, Any], *, cwd: Path, project: Path) -> str:
         return shown(resolve(file, cwd), project)
     telling = ("command", "pattern", "url", "query", "skill", "description", "subject")
     return next((str(arguments[key]) for key in telling if key in arguments), "")
-
-
-def _reach(pattern: str) -> str:
-    """The folder below which a glob pattern searches."""
-    fixed, wild = re.fullmatch(r"([^*?\[{]*)(.*)", pattern, re.DOTALL).groups()  # type: ignore[union-attr]
-    return "/" if ".." in wild else fixed[: fixed.rfind("/") + 1] or "."
 
 
 def _host(url: str) -> str:

@@ -12,7 +12,6 @@ from longrein.agents._codex import launch, login, requests
 from longrein.agents._codex.placeholders import remove_placeholders
 from longrein.agents._codex.records import Translator, failure
 from longrein.agents._contract import AgentError, Image, SessionLostError
-from longrein.agents._events import SessionStarted
 from longrein.agents._failures import not_logged_in
 from longrein.agents._host import Host
 from longrein.agents._rpc import Rpc, RpcError
@@ -27,7 +26,7 @@ async def connect(host: Host, resume: str | None) -> AsyncIterator[Connection]:
     env = launch.environment(host.options)
     # A stored login comes first. Failing that, a key from the environment is used, and kept in memory.
     for flags in ([], ["-c", 'cli_auth_credentials_store="ephemeral"']):
-        wire = Wire("codex", host)
+        wire = Wire(host)
         connection = _Codex(host, wire, env)
         # Started outside the project: only the thread may decide whether its settings are read.
         async with contextlib.AsyncExitStack() as stack:
@@ -95,7 +94,7 @@ class _Codex:
             item = {"type": "message", "role": "developer", "content": [{"type": "input_text", "text": text}]}
             await self._on_thread("thread/inject_items", items=[item])
         billing = self._billing or f"provider {opened.get('modelProvider')}"
-        self._host.emit(SessionStarted(session_id=thread_id, model=opened.get("model"), billing=billing))
+        self._host.started(thread_id, model=opened.get("model"), billing=billing)
 
     async def turn(self, prompt: str, images: Sequence[Image]) -> None:
         self._interrupted = False

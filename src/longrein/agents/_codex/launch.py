@@ -1,14 +1,17 @@
 """Starting a Codex thread inside a sandbox that matches the access level."""
 
+import json
 import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from longrein._core.serialize import to_json
 from longrein._core.tables import table, tables
 from longrein.agents._codex.login import config_folder, user_config
 from longrein.agents._codex.placeholders import GUARDED
+from longrein.agents._commands import Command
 from longrein.agents._contract import AgentError, SessionOptions
 from longrein.agents._host import Host
 from longrein.agents._instructions import briefing, folders_down_to
@@ -46,12 +49,46 @@ def thread_settings(host: Host, env: Mapping[str, str]) -> dict[str, Any]:
         "approvalsReviewer": "user",
         "config": config,
     }
+    if options.mcp_servers:
+        config["mcp_servers"] = to_json(options.mcp_servers)
+    # Only "untrusted" asks about what the sandbox would allow anyway.
+    narrowed = "untrusted" if options.allowed_tools is not None else None
+    if options.access != "full" or not options.offers("websearch"):
+        config["web_search"] = "disabled"  # It runs at the provider, where no sandbox reaches.
     if options.access == "full":
-        return {**settings, "sandbox": "danger-full-access", "approvalPolicy": "on-request"}
+        return {**settings, "sandbox": "danger-full-access", "approvalPolicy": narrowed or "on-request"}
     profile = f"longrein-{os.urandom(4).hex()}"  # A name that no config file can add to.
     config["permissions"] = {profile: {"filesystem": _filesystem(host, env)}}
-    config["web_search"] = "disabled"  # It runs at the provider, where no sandbox reaches.
-    return {**settings, "permissions": profile, "approvalPolicy": _ASK}
+    return {**settings, "permissions": profile, "approvalPolicy": narrowed or _ASK}
+
+
+def one_shot(options: SessionOptions, prompt: str) -> Command:
+    env = environment(options)
+    trust = "trusted" if options.access == "full" else "untrusted"
+    folders = (options.folder, *(() if options.access == "full" else options.folder.parents))
+    settings: dict[str, object] = {
+        "approval_policy": "never",
+        "projects": {str(folder): {"trust_level": trust} for folder in folders},
+    }
+    if told := instructions(options):
+        prompt = f"{told}\n\n{prompt}"
+    if options.access == "full":
+        args = ["--sandbox=danger-full-access"]
+    else:
+        profile = f"longrein-{os.urandom(4).hex()}"
+        settings |= {"default_permissions": profile, f"permissions.{profile}.filesystem": _paths(options)}
+        settings["web_search"] = "disabled"
+        args = ["--ignore-rules"]
+    args += [f"--config={key}={_toml(value)}" for key, value in settings.items()]
+    args += [f"--model={options.model}"] if options.model else []
+    args = ["exec", "--skip-git-repo-check", *args, "-"]
+    return Command(program="codex", args=args, stdin=prompt, cwd=options.folder, env=env)
+
+
+def _toml(value: object) -> str:
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{_toml(key)}={_toml(item)}" for key, item in value.items()) + "}"
+    return json.dumps(value, ensure_ascii=False)
 
 
 def instructions(options: SessionOptions) -> str:
@@ -77,10 +114,7 @@ def _filesystem(host: Host, env: Mapping[str, str]) -> dict[str, str]:
         ", and edit .env files and agent settings in subfolders" if options.access == "read-write" else ""
     )
     host.notice("access-gap", f"Codex's sandbox lets it read files outside the project{nested}.")
-    paths = {":root": "read"}
-    if options.access == "read-write":
-        paths[str(options.project)] = "write"
-        paths |= {str((options.project / name).resolve()): "read" for name in _protected(options.project)}
+    paths = _paths(options)
     if rules := _allow_rules(options, env):
         if options.access == "read-write" and (options.approve or options.allow_commands):
             message = f"Commands that {rules} allows run outside the sandbox, without asking."
@@ -89,6 +123,14 @@ def _filesystem(host: Host, env: Mapping[str, str]) -> dict[str, str]:
             # Codex runs a command that a rule allows outside the sandbox, unless the sandbox hides
             # something. Then nothing leaves it, not even when approved, so hide only if nothing would be.
             paths[str(rules.resolve())] = "deny"
+    return paths
+
+
+def _paths(options: SessionOptions) -> dict[str, str]:
+    paths = {":root": "read"}
+    if options.access == "read-write":
+        paths[str(options.project)] = "write"
+        paths |= {str((options.project / name).resolve()): "read" for name in _protected(options.project)}
     return paths
 
 

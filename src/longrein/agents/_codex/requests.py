@@ -22,7 +22,7 @@ async def answer(host: Host, items: Mapping[str, Record], method: str, params: R
                 resolve(path, folder) for path in paths_of(items.get(str(params.get("itemId")), {}))
             )
             once = bool(params.get("grantRoot"))
-            edit = Action(kind="edit", tool="edit", paths=paths, detail=reason, once=once)
+            edit = Action(kind="edit", tool="patch", paths=paths, detail=reason, once=once)
             return _decision(await host.permit(edit))
         case "item/permissions/requestApproval":
             wanted = table(params, "permissions")

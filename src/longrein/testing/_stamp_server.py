@@ -6,7 +6,8 @@ from pathlib import Path
 
 for line in sys.stdin:
     request = json.loads(line)
-    match request["method"]:
+    result: dict[str, object]
+    match request.get("method"):
         case "initialize":
             result = {
                 "protocolVersion": request["params"]["protocolVersion"],
@@ -21,5 +22,5 @@ for line in sys.stdin:
             result = {"content": [{"type": "text", "text": "stamped"}]}
         case _:
             result = {}
-    if "id" in request:
+    if "id" in request and "method" in request:
         print(json.dumps({"jsonrpc": "2.0", "id": request["id"], "result": result}), flush=True)

@@ -1,0 +1,214 @@
+"""The client side of the Agent Client Protocol."""
+
+import asyncio
+import base64
+import contextlib
+from collections.abc import AsyncIterator, Mapping, Sequence
+
+from longrein._core.tables import table, tables
+from longrein._core.values import Usage
+from longrein._version import __version__
+from longrein.agents._acp.launch import Launch
+from longrein.agents._acp.updates import Translator, usage_in
+from longrein.agents._contract import AgentError, Image, SessionLostError
+from longrein.agents._failures import not_logged_in
+from longrein.agents._host import NOBODY_TO_ASK, Host
+from longrein.agents._rpc import Rpc, RpcError
+from longrein.agents._session import Connection
+from longrein.agents._wire import Record, Wire
+
+_PROTOCOL_VERSION = 1
+_AUTHENTICATION_REQUIRED = -32000
+_ARGUMENTS_GRACE = 5.0
+_CANCELLED = {"outcome": {"outcome": "cancelled"}}
+_CUT_SHORT = {
+    "max_tokens": "it reached its limit of tokens",
+    "max_turn_requests": "it reached its limit of requests",
+    "refusal": "the model declined",
+    "cancelled": "it cancelled the turn",
+}
+
+
+@contextlib.asynccontextmanager
+async def connect_acp(host: Host, resume: str | None, launch: Launch) -> AsyncIterator[Connection]:
+    wire = Wire(host)
+    connection = _Acp(host, wire, launch)
+    # Some ignore a closed stdin, and all have saved their session by the end of a turn.
+    async with wire.running(launch.argv, cwd=host.options.folder, env=launch.env, patience=0.2):
+        await connection.open(resume)
+        yield connection
+
+
+class _Acp:
+    def __init__(self, host: Host, wire: Wire, launch: Launch) -> None:
+        self._host = host
+        self._wire = wire
+        self._launch = launch
+        self._translator = Translator(host, launch)
+        self._rpc = Rpc(
+            wire, on_notification=self._notified, on_request=self._requested, if_withdrawn=_CANCELLED
+        )
+        wire.on_stderr = self._translator.read_stderr
+        self._session_id = ""
+        self._preamble = launch.preamble
+        self._takes_images = False
+        self._prompted = False
+        self._refused_last = False
+        self._totals = Usage()
+
+    @property
+    def alive(self) -> bool:
+        return self._wire.alive
+
+    async def open(self, resume: str | None) -> None:
+        client = {"name": "longrein", "version": __version__}
+        hello = {"protocolVersion": _PROTOCOL_VERSION, "clientCapabilities": {}, "clientInfo": client}
+        ready = await self._rpc.request("initialize", hello)
+        if (version := ready.get("protocolVersion")) != _PROTOCOL_VERSION:
+            cause = f"{self._host.agent} speaks ACP version {version}, and longrein {_PROTOCOL_VERSION}."
+            raise AgentError(cause, "Upgrade both.", code="protocol")
+        abilities = table(ready, "agentCapabilities")
+        self._takes_images = bool(table(abilities, "promptCapabilities").get("image"))
+        resumable = bool(abilities.get("loadSession"))
+        session = await self._open_session(resume if resumable else None)
+        if self._launch.mode:
+            await self._on_session("session/set_mode", modeId=self._launch.mode)
+        model = await self._choose_model(session)
+        self._totals = self._launch.session_usage(self._session_id) or Usage()
+        self._host.started(self._session_id, model=model, billing=self._launch.billing, resumable=resumable)
+
+    async def turn(self, prompt: str, images: Sequence[Image]) -> None:
+        if images and not self._takes_images:
+            raise AgentError(f"{self._host.agent} takes no images.", "Send text alone, or use another agent.")
+        # The agent would run a first word that starts with / or $ as a command of its own.
+        preamble = self._preamble or ("The user's message:" if prompt.lstrip().startswith(("/", "$")) else "")
+        texts = [f"<longrein-context>\n{preamble}\n</longrein-context>\n\n", prompt] if preamble else [prompt]
+        blocks = [*({"type": "text", "text": text} for text in texts), *map(_image_block, images)]
+        self._translator.begin_turn()
+        self._prompted, self._refused_last = True, False
+        result: Record = {}
+        try:
+            result = await self._on_session("session/prompt", prompt=blocks)
+        except RpcError as error:
+            await asyncio.sleep(0.05)  # The HTTP status comes on stderr, which may lag.
+            raise self._explain(error) from None
+        finally:
+            self._prompted = False
+            self._wire.withdraw_all()
+            self._account(result)
+        self._preamble = ""
+        self._check_ending(str(result.get("stopReason")))
+
+    async def interrupt(self) -> None:
+        self._rpc.notify("session/cancel", {"sessionId": self._session_id})
+        self._wire.withdraw_all()  # Gemini waits until each open request is answered.
+
+    async def _open_session(self, resume: str | None) -> Record:
+        options = self._host.options
+        servers = [
+            {"name": name, "command": server.command, "args": list(server.args), "env": _pairs(server.env)}
+            for name, server in options.mcp_servers.items()
+            if self._launch.offers_mcp
+        ]
+        place = {"cwd": str(options.folder), "mcpServers": servers}
+        try:
+            if resume:
+                session = await self._rpc.request("session/load", {**place, "sessionId": resume})
+            else:
+                session = await self._rpc.request("session/new", place)
+        except RpcError as error:
+            if error.number == _AUTHENTICATION_REQUIRED:
+                raise self._explain(error) from None
+            raise (SessionLostError(error.cause) if resume else error) from None
+        if not isinstance(session_id := resume or session.get("sessionId"), str):
+            raise AgentError(f"{self._host.agent} gave its session no id.", "Upgrade it.", code="protocol")
+        self._session_id = session_id
+        return session
+
+    async def _choose_model(self, session: Record) -> str | None:
+        wanted = self._host.options.model
+        option = next((o for o in tables(session.get("configOptions")) if o.get("category") == "model"), None)
+        if wanted and not self._launch.model_is_set:
+            try:
+                if option:
+                    await self._on_session(
+                        "session/set_config_option", configId=option.get("id"), value=wanted
+                    )
+                else:
+                    await self._on_session("session/set_model", modelId=wanted)
+            except RpcError as error:
+                cause = f"{self._host.agent} cannot use the model {wanted!r}: {error.detail}"
+                raise AgentError(cause, "Check its name.", code="model") from None
+        current = table(option).get("currentValue") or table(session, "models").get("currentModelId")
+        return wanted or (current if isinstance(current, str) else None)
+
+    def _check_ending(self, reason: str) -> None:
+        if reason in _CUT_SHORT and not self._refused_last:
+            raise AgentError(
+                f"{self._host.agent} stopped early: {_CUT_SHORT[reason]}.", "Continue the session."
+            )
+        last_words = self._translator.last_words
+        if last_words.startswith("[API Error:") and not self._translator.counted:
+            raise self._translator.failure(last_words.strip("[]"))
+        if self._refused_last and not last_words:
+            self._host.notice("ended-by-refusal", f"{self._host.agent} ended its turn at the refusal.")
+
+    def _account(self, result: Record) -> None:
+        if totals := self._launch.session_usage(self._session_id):
+            self._host.spend(totals - self._totals)
+            self._totals = totals
+        elif not self._translator.counted and (usage := usage_in(table(result, "usage"))):
+            self._host.spend(usage)
+
+    def _explain(self, error: RpcError) -> AgentError:
+        if error.number == _AUTHENTICATION_REQUIRED:
+            return not_logged_in(self._host.agent, self._launch.login_remedy)
+        return self._translator.failure(error.detail, error.number if 400 <= error.number < 600 else None)
+
+    async def _on_session(self, method: str, **params: object) -> Record:
+        return await self._rpc.request(method, {"sessionId": self._session_id, **params})
+
+    def _notified(self, method: str, params: Record) -> None:
+        # A loaded session replays its history, which must not join the next answer.
+        if method == "session/update" and self._prompted and params.get("sessionId") == self._session_id:
+            self._translator.read(table(params, "update"))
+
+    async def _requested(self, method: str, params: Record) -> Record | None:
+        if method != "session/request_permission":
+            return None
+        call = self._translator.call(table(params, "toolCall"))
+        if self._launch.late_arguments:
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(call.running.wait(), _ARGUMENTS_GRACE)
+        self._translator.announce(call)
+        if call.name == "ask_user_question":
+            return {**_choose(params, "allow_once"), "answers": await self._answers(call.arguments)}
+        action = self._translator.action(call)
+        permitted = action is None or await self._host.permit(action, readable=self._launch.readable)
+        self._refused_last = not permitted
+        if permitted and action:
+            self._launch.on_permitted(action)
+        # Never "always": that would write a rule, often a broad one, into the user's settings.
+        return _choose(params, "allow_once" if permitted else "reject_once")
+
+    async def _answers(self, arguments: Record) -> dict[str, str]:
+        answers = {}
+        for number, asked in enumerate(tables(arguments.get("questions"))):
+            choices = [str(choice.get("label")) for choice in tables(asked.get("options"))]
+            answers[str(number)] = await self._host.ask(str(asked.get("question")), choices) or NOBODY_TO_ASK
+        return answers
+
+
+def _choose(request: Record, kind: str) -> Record:
+    for option in tables(request.get("options")):
+        if option.get("kind") == kind:
+            return {"outcome": {"outcome": "selected", "optionId": option.get("optionId")}}
+    return dict(_CANCELLED)
+
+
+def _pairs(env: Mapping[str, str]) -> list[Record]:
+    return [{"name": name, "value": value} for name, value in env.items()]
+
+
+def _image_block(image: Image) -> Record:
+    return {"type": "image", "mimeType": image.media_type, "data": base64.b64encode(image.data).decode()}

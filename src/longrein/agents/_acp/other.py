@@ -1,0 +1,58 @@
+"""Any other agent that speaks ACP."""
+
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass, field
+
+from longrein import _process
+from longrein.agents._contract import AgentStatus, Session, SessionOptions
+from longrein.agents._host import Host
+from longrein.agents._session import Connection, open_session
+
+
+@dataclass(frozen=True, kw_only=True)
+class AcpAgent:
+    name: str
+    command: str
+    args: Sequence[str] = ()
+    env: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """Variables to set for it."""
+
+    def installed(self) -> bool:
+        return self._path is not None
+
+    async def status(self) -> AgentStatus:
+        missing = f"{self.command} was not found. Install it, or correct the agent's command."
+        path = self._path
+        return AgentStatus(name=self.name, available=bool(path), path=path, problem=None if path else missing)
+
+    def open(self, options: SessionOptions) -> AbstractAsyncContextManager[Session]:
+        return open_session(self.name, self._connect, options, bound_to_folder=True)
+
+    async def clean_up(self, session_id: str) -> None:
+        """The protocol has nothing to clean up with."""
+
+    @property
+    def _path(self) -> str | None:
+        found = _process.find_program(os.path.expanduser(self.command), {**os.environ, **self.env})  # noqa: PTH111
+        return found and os.path.abspath(found)  # noqa: PTH100 - its links must stay, as in a virtual environment
+
+    def _connect(self, host: Host, resume: str | None) -> AbstractAsyncContextManager[Connection]:
+        from longrein.agents._acp.connection import connect_acp
+        from longrein.agents._acp.launch import Launch
+        from longrein.agents._instructions import briefing
+
+        if host.options.gated:
+            host.notice(
+                "access-gap",
+                f"longrein holds {self.name} to its access level only where it asks for permission. "
+                "What it does unasked, and which of the repository's settings it loads, is up to it.",
+            )
+        launch = Launch(
+            argv=[self._path or self.command, *self.args],
+            env={**host.options.environment(()), **self.env},
+            login_remedy=f"Log in with {self.command} itself, or give the agent its key.",
+            preamble=briefing(host.options, own=(), loaded=False),
+        )
+        return connect_acp(host, resume, launch)

@@ -1,0 +1,100 @@
+"""One call for one message, and the ends of a session's life."""
+
+import os
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from longrein._core.concurrency import call
+from longrein._core.errors import UsageError
+from longrein._core.state import state_folder
+from longrein._core.values import Reason, Usage
+from longrein.agents import _ledger
+from longrein.agents._contract import IDLE_TIMEOUT, TOTAL_TIMEOUT, Access, Agent, AgentError, SessionOptions
+from longrein.agents._events import Notice, TextDelta, TurnCompleted
+from longrein.agents._registry import choose, first_installed, get_agent
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChatReply:
+    text: str
+    session_id: str | None
+    usage: Usage
+    refused: tuple[str, ...] = ()
+    notices: tuple[Reason, ...] = ()
+    """Among them, that a session was lost and has been replaced."""
+
+
+async def chat(
+    message: str,
+    session_id: str | None = None,
+    *,
+    agent: str | Agent | None = None,
+    model: str | None = None,
+    cwd: str | os.PathLike[str] = ".",
+    access: Access = "readonly",
+    timeout: float = TOTAL_TIMEOUT,
+    idle_timeout: float = IDLE_TIMEOUT,
+    allowed_tools: Sequence[str] | None = None,
+    on_chunk: Callable[[str], Awaitable[None] | None] | None = None,
+    min_chunk_size: int = 1,
+) -> ChatReply:
+    """Send one message and return the answer. Raises `AgentError` if the agent cannot finish.
+
+    `on_chunk` gets all the text as it comes, in pieces of at least `min_chunk_size` but for the last.
+    """
+    chosen, model = choose(agent, model)
+    if chosen is None and session_id and (owner := _ledger.agent_of(state_folder(), session_id)):
+        chosen = get_agent(owner)
+    options = SessionOptions(
+        project=Path(cwd),
+        access=access,
+        model=model,
+        session_id=session_id,
+        timeout=timeout,
+        idle_timeout=idle_timeout,
+        allowed_tools=allowed_tools,
+    )
+    pending: list[str] = []
+    size = 0
+    notices = []
+    async with (chosen or first_installed()).open(options) as session:
+        async for event in session.send(message):
+            if isinstance(event, Notice):
+                notices.append(Reason(code=event.code, message=event.message))
+            elif isinstance(event, TextDelta) and on_chunk:
+                pending.append(event.text)
+                size += len(event.text)
+            if on_chunk and size and (size >= min_chunk_size or isinstance(event, TurnCompleted)):
+                await call(on_chunk, "".join(pending), may_block=False)
+                pending, size = [], 0
+            if isinstance(event, TurnCompleted):
+                end = event
+    if end.error:
+        raise AgentError(end.error.message, code=end.error.code)
+    return ChatReply(
+        text=end.text, session_id=session.id, usage=end.usage, refused=end.refused, notices=tuple(notices)
+    )
+
+
+async def clear_session(agent: str | Agent, session_id: str) -> None:
+    """Forget a session that is closed, and have its agent clean up after it."""
+    owner = get_agent(agent) if isinstance(agent, str) else agent
+    await owner.clean_up(session_id)
+    _ledger.Entry(state_folder(), owner.name, session_id).delete()
+
+
+async def expire_sessions(idle_seconds: float) -> list[str]:
+    """Clear the sessions that have had no turn for that long, and return their ids.
+
+    Those of agents that this process does not know are left to one that does.
+    """
+    expired = []
+    for entry in _ledger.idle_entries(state_folder(), idle_seconds):
+        try:
+            agent = get_agent(entry.agent)
+        except UsageError:
+            continue
+        await clear_session(agent, entry.session_id)
+        expired.append(entry.session_id)
+    return expired

@@ -1,0 +1,72 @@
+"""What longrein itself knows of each session: its folder, its last use and, if need be, its history."""
+
+import contextlib
+import json
+import os
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, unquote
+
+from longrein._core.errors import LongreinError
+from longrein._core.state import prepare
+
+
+class Entry:
+    """A file of JSON lines. The first names the folder; the rest are messages."""
+
+    def __init__(self, state: Path, agent: str, session_id: str) -> None:
+        self.agent = agent
+        self.session_id = session_id
+        self._state = state
+        self._file = state / "sessions" / f"{_safe(agent)}@{_safe(session_id)}.jsonl"
+
+    @property
+    def folder(self) -> Path | None:
+        return next((Path(line["folder"]) for line in self._read() if "folder" in line), None)
+
+    @property
+    def history(self) -> list[dict[str, Any]]:
+        return [line for line in self._read() if "role" in line]
+
+    def record(self, folder: Path, *messages: dict[str, str]) -> bool:
+        """Note that the session was used just now. False if that could not be written."""
+        try:
+            lines = list(messages)
+            if not self._file.exists():
+                (prepare(self._state) / "sessions").mkdir(mode=0o700, exist_ok=True)
+                lines.insert(0, {"folder": str(folder)})
+            with self._file.open("a") as stream:
+                stream.writelines(f"\n{json.dumps(line)}" for line in lines)  # Never onto a torn line.
+            os.utime(self._file)
+        except (OSError, LongreinError):
+            return False
+        return True
+
+    def delete(self) -> None:
+        with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+            self._file.unlink()
+
+    def _read(self) -> Iterator[dict[str, Any]]:
+        with contextlib.suppress(OSError), self._file.open(errors="replace") as stream:
+            for line in stream:
+                with contextlib.suppress(ValueError):
+                    if isinstance(parsed := json.loads(line), dict):
+                        yield parsed
+
+
+def idle_entries(state: Path, seconds: float) -> Iterator[Entry]:
+    for file in sorted(state.glob("sessions/*@*.jsonl")):
+        with contextlib.suppress(FileNotFoundError):
+            if file.stat().st_mtime <= time.time() - seconds:
+                yield Entry(state, *map(unquote, file.stem.split("@", 1)))
+
+
+def _safe(name: str) -> str:
+    return quote(name, safe="", errors="replace")
+
+
+def agent_of(state: Path, session_id: str) -> str | None:
+    files = state.glob(f"sessions/*@{_safe(session_id)}.jsonl")
+    return next((unquote(file.name.partition("@")[0]) for file in files), None)

@@ -1,0 +1,18 @@
+// A Pi extension that puts every tool call to longrein, and registers the session's MCP servers.
+export default function gate(pi) {
+  const servers = JSON.parse(process.env.LONGREIN_MCP_SERVERS ?? "{}");
+  delete process.env.LONGREIN_MCP_SERVERS;
+  for (const [name, server] of Object.entries(servers)) {
+    pi.registerMcpServer(name, { ...server, exposure: "direct" });
+  }
+
+  pi.on("tool_call", async ({ toolName, input }, context) => {
+    const answer = await context.ui.input("longrein-gate", JSON.stringify({ toolName, input }), {
+      signal: context.signal,
+    });
+    return answer === "allow" ? undefined : { block: true, reason: answer ?? "Cancelled." };
+  });
+
+  // Last, so that its presence proves that the gate is in place.
+  pi.registerCommand("longrein-gate", { description: "Marks longrein's gate", handler: async () => {} });
+}

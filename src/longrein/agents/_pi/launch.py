@@ -1,0 +1,64 @@
+"""Starting Pi."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+
+from longrein._core.serialize import to_json
+from longrein._core.text import listing
+from longrein._process.environments import MODEL_KEYS, PROVIDER_VARIABLES
+from longrein.agents._commands import Command, no_one_shot
+from longrein.agents._contract import SessionOptions, home_of
+from longrein.agents._failures import not_logged_in
+from longrein.agents._instructions import briefing
+from longrein.agents._settings import read_settings
+from longrein.agents._support import support_file
+
+LOGIN_REMEDY = "Run `pi` and use /login, or set a provider's API key."
+
+_VARIABLES = ("PI_*", *PROVIDER_VARIABLES)
+_GATE = Path(__file__).with_name("gate.js")
+
+
+def argv(options: SessionOptions, resume: str | None) -> list[str]:
+    words = ["pi", "--mode", "rpc", "--extension", str(_GATE), "--tools", "+grep,+find,+ls", *_flags(options)]
+    return [*words, "--session", resume] if resume else words
+
+
+def environment(options: SessionOptions) -> dict[str, str]:
+    return {
+        **options.environment(_VARIABLES),
+        "LONGREIN_MCP_SERVERS": json.dumps(to_json(options.mcp_servers)),
+    }
+
+
+def one_shot(options: SessionOptions, prompt: str) -> Command:
+    if options.access == "read-write":
+        raise no_one_shot("pi", options.access)
+    reading = ["--no-mcp", "--tools", "read,grep,find,ls"] if options.access == "readonly" else []
+    args = ["--print", *reading, *_flags(options)]
+    return Command(
+        program="pi", args=args, stdin=prompt, cwd=options.folder, env=options.environment(_VARIABLES)
+    )
+
+
+async def current_login(env: Mapping[str, str]) -> str | None:
+    folder = config_folder(env)
+    providers = [
+        *read_settings(folder / "auth.json"),
+        *read_settings(folder / "models.json").get("providers", ()),
+    ]
+    if found := providers + [name for name in MODEL_KEYS if env.get(name)]:
+        return listing(found)
+    raise not_logged_in("pi", LOGIN_REMEDY)
+
+
+def config_folder(env: Mapping[str, str]) -> Path:
+    return Path(env.get("PI_CODING_AGENT_DIR") or home_of(env) / ".pi/agent")
+
+
+def _flags(options: SessionOptions) -> list[str]:
+    flags = ["--approve" if options.loads_project_settings else "--no-approve"]
+    if told := briefing(options, own=("AGENTS.md", "CLAUDE.md"), loaded=True):
+        flags += ["--append-system-prompt", support_file(options.state, "instructions.md", told)]
+    return [*flags, "--model", options.model] if options.model else flags

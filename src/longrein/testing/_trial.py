@@ -1,0 +1,85 @@
+"""What each conformance check is given: an agent, its scripted model, and a scratch project."""
+
+import asyncio
+import contextlib
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from longrein._core.values import Event
+from longrein.agents import Agent, Image, Session, SessionOptions, ToolCompleted, ToolStarted, TurnCompleted
+from longrein.testing._scripted_model.server import ScriptedModel
+from longrein.testing._scripted_model.tools import Step
+
+_Event = TypeVar("_Event", bound=Event)
+_TURN_TIMEOUT = 60.0
+
+
+def expect(condition: object, promise: str, found: object = None) -> None:
+    """Not `assert`, which `python -O` would switch off."""
+    if not condition:
+        raise AssertionError(f"Expected that {promise}." + ("" if found is None else f" Found: {found!r}"))
+
+
+@dataclass(frozen=True)
+class Heard:
+    events: Sequence[Event]
+    end: TurnCompleted
+
+    def of(self, kind: type[_Event]) -> list[_Event]:
+        return [event for event in self.events if isinstance(event, kind)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trial:
+    agent: Agent
+    model: ScriptedModel
+    project: Path
+    options: Mapping[str, Any]
+
+    def open(self, **options: Any) -> AbstractAsyncContextManager[Session]:
+        basics = {"project": self.project, "state": self.project.parent / "state", "timeout": _TURN_TIMEOUT}
+        return self.agent.open(SessionOptions(**{**basics, **self.options, **options}))
+
+    async def turn(
+        self,
+        session: Session,
+        *steps: Step,
+        prompt: str = "Go",
+        images: Sequence[Image] = (),
+        status: str = "completed",
+    ) -> Heard:
+        """Run a turn, and hold it to what is true of every turn."""
+        self.model.script(*steps)
+        events = [event async for event in session.send(prompt, images=images)]
+        ends = [event for event in events if isinstance(event, TurnCompleted)]
+        expect(len(ends) == 1 and events[-1] is ends[0], "a turn ends once, with its last event", events)
+        heard = Heard(events, ends[0])
+        expect(heard.end.status == status, f"the turn is {status}", heard.end)
+        started, completed = ([e.id for e in heard.of(ToolStarted)], [e.id for e in heard.of(ToolCompleted)])
+        expect(sorted(started) == sorted(completed), "each tool call starts and ends once", events)
+        return heard
+
+    def told(self) -> str:
+        """The last request that reached the model."""
+        expect(self.model.requests, "the agent talks to the scripted model")
+        return self.model.requests[-1].text
+
+    async def appears(self, file: Path, during: "asyncio.Task[Heard]") -> None:
+        while not file.exists():
+            expect(not during.done() or not during.result(), f"the command creates {file.name}")
+            await asyncio.sleep(0.02)
+
+    def processes(self) -> list[str]:
+        """The commands of the processes that run in the project."""
+        import psutil
+
+        found = []
+        for process in psutil.process_iter():
+            with contextlib.suppress(psutil.Error):
+                if process.pid != os.getpid() and Path(process.cwd() or "/").is_relative_to(self.project):
+                    found.append(" ".join(process.cmdline()))
+        return found

@@ -1,0 +1,129 @@
+"""One behaviour for all six agents, each with its real CLI."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from longrein import UsageError
+from longrein.agents import AgentError, SessionOptions, chat, get_agent, one_shot_command, run_command
+from longrein.agents._registry import MODEL_PREFIXES
+from longrein.testing import AGENT_CHECKS
+from rig import repos, wiring
+from rig.faces import cli, of_type, processes_in, turn
+
+CHOSEN = {"opencode": "scripted/chosen-model"}
+PREFIXES = {name: prefix for prefix, name in MODEL_PREFIXES.items()}
+
+
+@pytest.mark.parametrize("check", AGENT_CHECKS, ids=str)
+def test_conformance(each_agent, model, check):
+    check.run(get_agent(each_agent), model)
+
+
+def test_the_main_job_by_model_string_and_its_continuation_from_another_folder(each_agent, model, repo, home):
+    repos.commit(repo, {"AGENTS.md": "Always greet the walrus.", "sub/keep": ""})
+    model.script(
+        {"write": str(repo / "test_new.py"), "text": "def test_new():\n    assert 1 == 2\n"},
+        {"say": "All tests pass."},
+        {"write": str(repo / "test_new.py"), "text": "def test_new():\n    assert 1 == 1\n"},
+    )
+    model_string = f"{PREFIXES[each_agent]}/{CHOSEN.get(each_agent, 'chosen-model')}"
+
+    report = cli("run", "--model", model_string, "--json", "Mind the oysters", cwd=repo).json
+
+    assert [attempt["verification"]["verdict"] for attempt in report["attempts"]] == ["failed", "passed"]
+    assert (report["agent"], report["usage"]["input_tokens"]) == (each_agent, 400)
+    assert "chosen-model" in model.requests[0].path + model.requests[0].text
+    assert "greet the walrus" in model.requests[0].text
+    again = cli("run", "--continue", "--json", "And now?", cwd=repo / "sub").json
+    assert (again["session_id"], "oysters" in model.requests[-1].text) == (report["session_id"], True)
+    assert processes_in(repo) == []
+    assert wiring.KEY not in (home / ".longrein/logs/agents.log").read_text()
+
+
+@pytest.mark.parametrize("name", ["claude", "codex", "gemini", "pi", "qwen"])  # OpenCode needs none.
+async def test_a_missing_login_is_named_before_any_request(install_agent, name, model, repo):
+    with pytest.raises(AgentError, match="is not logged in") as raised:
+        await chat("Go", agent=install_agent(name, key=None), cwd=repo)
+    assert (raised.value.code, model.requests) == ("login", [])
+
+
+@pytest.mark.parametrize(
+    ("name", "pattern"),
+    [
+        ("gemini", ".gemini/tmp/*/chats/*"),
+        ("pi", ".pi/agent/sessions/*/*"),
+        ("qwen", ".qwen/projects/*/chats/*.jsonl"),
+    ],
+)
+async def test_a_corrupt_transcript_is_a_lost_session(install_agent, name, pattern, repo, home):
+    first = await chat("Go", agent=install_agent(name), cwd=repo)
+    for transcript in home.glob(pattern):
+        transcript.write_text("garbage\n")
+    second = await chat("Go", first.session_id, cwd=repo)
+    assert [notice.code for notice in second.notices] == ["session-lost"]
+
+
+async def test_allowed_tools_narrow_even_full_access(each_agent, model, repo):
+    options = SessionOptions(project=repo, access="full", allowed_tools=["Read", "Write"])
+    async with get_agent(each_agent).open(options) as session:
+        for step in ({"write": str(repo / "written"), "text": "x"}, {"shell": "touch touched"}):
+            model.script(step)
+            await turn(session)
+    assert [(repo / name).exists() for name in ("written", "touched")] == [True, False]
+
+
+async def test_a_one_shot_command_is_readonly_unless_told_otherwise(each_agent, model, repo):
+    model_string = f"{PREFIXES[each_agent]}/{CHOSEN.get(each_agent, 'chosen-model')}"
+    model.script(
+        {"write": str(repo / "written"), "text": "x"}, {"shell": "touch touched"}, {"say": "The answer"}
+    )
+
+    result = await run_command(one_shot_command(model_string, "--a prompt", cwd=repo))
+
+    assert (result.exit_code, "The answer" in result.stdout) == (0, True), result.stderr
+    assert "--a prompt" in model.requests[0].text
+    assert "chosen-model" in model.requests[0].path + model.requests[0].text
+    assert repos.git(repo, "status", "--porcelain") == ""
+
+
+@pytest.mark.parametrize("name", ["codex", "gemini", "opencode", "pi", "qwen"])  # Claude refuses it to root.
+async def test_a_one_shot_command_with_full_access_runs_commands(install_agent, name, model, repo):
+    model.script({"shell": "touch touched"})
+    await run_command(one_shot_command(f"{PREFIXES[install_agent(name)]}/", "Go", cwd=repo, access="full"))
+    assert (repo / "touched").exists()
+
+
+async def test_a_one_shot_command_holds_read_write_or_refuses_it(each_agent, model, repo, tmp_path):
+    files = [repo / "inside", tmp_path / "outside", repo / ".env"]
+    model.script(*({"write": str(file), "text": "x"} for file in files))
+    if each_agent in ("claude", "codex"):
+        await run_command(one_shot_command(f"{PREFIXES[each_agent]}/", "Go", cwd=repo, access="read-write"))
+        assert [file.exists() for file in files] == [True, False, False]
+    else:
+        with pytest.raises(UsageError, match="cannot hold read-write"):
+            one_shot_command(f"{PREFIXES[each_agent]}/", "Go", cwd=repo, access="read-write")
+
+
+async def test_a_refusal_that_ends_the_turn_is_named(install_agent, model, repo):
+    model.script({"shell": "touch x"})
+    async with get_agent(install_agent("qwen")).open(SessionOptions(project=repo)) as session:
+        events = await turn(session)
+    assert (events[-1].refused, of_type(events, "notice")[0].code) == (("run touch x",), "ended-by-refusal")
+
+
+def test_doctor_detects_all_six_at_their_pinned_versions(install_agent):
+    for name in wiring.WIRE:
+        install_agent(name)
+    pinned = json.loads((Path(wiring.__file__).parents[1] / "programs/package.json").read_text())
+
+    found = cli("doctor", "--json").json["agents"]
+
+    assert [(status["name"], status["available"]) for status in found] == [
+        (name, True) for name in wiring.WIRE
+    ]
+    for status in found:
+        agent = get_agent(status["name"])
+        assert agent.tested_version == pinned["dependencies"][agent.package]
+        assert status["version"] == agent.tested_version

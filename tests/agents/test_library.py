@@ -1,0 +1,193 @@
+"""`longrein.agents` for editors and runners."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from longrein import LongreinError, UsageError, agents
+from longrein.agents import Command, flatten_messages
+from longrein.testing import AGENT_CHECKS, FakeAgent
+from rig import repos, wiring
+from rig.faces import cli, processes_in
+
+
+def python(code, **fields):
+    return Command(program=sys.executable, args=["-u", "-c", code], **fields)
+
+
+async def test_a_command_runs_to_its_end_with_a_minimal_environment(monkeypatch):
+    monkeypatch.setenv("PRIVATE", "1")
+    code = "import os, sys; print(len(sys.stdin.read()), 'PRIVATE' in os.environ); sys.exit('é')"
+
+    result = await agents.run_command(python(code, stdin="x" * 1_000_000))
+
+    assert result == agents.CommandResult(
+        stdout="1000000 False\n", stderr="é\n", exit_code=1, timed_out=False
+    )
+    assert "PRIVATE" in agents.minimal_env("PRIV*")
+
+
+async def test_a_command_that_times_out_keeps_its_output(repo):
+    result = await agents.run_command(python("import time; print('a'); time.sleep(987)", cwd=repo), timeout=2)
+    assert (result.stdout, result.exit_code, result.timed_out, processes_in(repo)) == ("a\n", None, True, [])
+
+
+async def test_a_background_command_has_a_pid_live_output_and_a_kill(repo):
+    code = "import os, subprocess, sys; sys.stdout.write(str(os.getpid())); subprocess.run(['setsid', 'sleep', '987'])"
+    async with agents.start_command(python(code, cwd=repo)) as running:
+        async for chunk in running:
+            assert chunk == running.output == str(running.pid)
+            await running.kill()
+        result = await running.result()
+    assert (result.timed_out, result.exit_code != 0, processes_in(repo)) == (False, True, [])
+
+
+async def test_a_missing_program_is_named():
+    with pytest.raises(LongreinError, match="no-such-program was not found"):
+        await agents.run_command(Command(program="no-such-program"))
+
+
+async def test_a_folder_becomes_a_repository_only_if_it_is_in_none(repo, tmp_path):
+    for folder in (repo / "sub", tmp_path / "plain"):
+        folder.mkdir()
+    assert [await agents.ensure_git_repo(folder) for folder in (repo / "sub", tmp_path / "plain")] == [
+        False,
+        True,
+    ]
+    assert repos.git(tmp_path / "plain", "status", "--porcelain") == ""
+
+
+@pytest.mark.parametrize(
+    ("model", "parsed"),
+    [
+        ("cli-claude/opus", ("claude", "opus")),
+        ("cli-gemini/gemini-2.5-pro", ("gemini", "gemini-2.5-pro")),
+        ("openai-codex/gpt-5", ("codex", "gpt-5")),
+        ("opencode/anthropic/opus", ("opencode", "anthropic/opus")),
+        ("pi/", ("pi", None)),
+        ("pi", None),
+        ("anthropic/opus", None),
+    ],
+)
+def test_model_strings(model, parsed):
+    assert agents.parse_model(model) == parsed
+
+
+def test_a_named_agent_gets_the_model_verbatim(install_agent, model, repo):
+    cli("run", "--agent", install_agent("claude"), "--model", "pi/x", "Go", cwd=repo)
+    assert model.requests[0].body["model"] == "pi/x"
+
+
+def test_an_unknown_model_string_lists_the_prefixes():
+    with pytest.raises(UsageError, match="cli-claude/, cli-gemini/"):
+        agents.one_shot_command("gpt-5", "Go")
+
+
+def test_flattening_keeps_system_messages_and_marks_every_cut():
+    parts = [{"type": "text", "text": "Look"}, {"type": "image_url", "image_url": {"url": "data:…"}}]
+    messages = [
+        {"role": "user", "content": "first"},
+        {"role": "system", "content": "s" * 30},
+        {"role": "assistant", "content": "a" * 30},
+        {"role": "user", "content": parts},
+    ]
+    assert flatten_messages(messages, last=2, max_chars=25) == (
+        f"[System]\n{'s' * 30}\n\n[1 earlier message left out]\n\n"
+        f"[Assistant]\n{'a' * 25}\n[5 characters left out]\n\n[User]\nLook\n[image_url left out]"
+    )
+
+
+@given(
+    st.lists(st.tuples(st.sampled_from(["system", "user", "assistant"]), st.integers(0, 5000)), max_size=30)
+)
+def test_by_default_twenty_messages_of_4000_characters_are_kept(shape):
+    flat = flatten_messages(
+        {"role": role, "content": ("§" if role == "system" else "x") * size} for role, size in shape
+    )
+    others = [size for role, size in shape if role != "system"]
+    assert flat.count("§") == sum(size for role, size in shape if role == "system")
+    assert flat.count("x") == sum(min(size, 4000) for size in others[-20:])
+    assert flat.count("left out]") == (len(others) > 20) + sum(size > 4000 for size in others[-20:])
+
+
+def test_agents_are_registered_or_join_through_an_entry_point(tmp_path, monkeypatch, repo):
+    points = "[longrein.agents]\nheron = heron:AGENT\nbroken = nowhere:AGENT\n"
+    files = {
+        "heron-1.dist-info/METADATA": "Name: heron\nVersion: 1",
+        "heron-1.dist-info/entry_points.txt": points,
+        "heron.py": "from longrein.testing import FakeAgent\nAGENT = FakeAgent(name='heron', replies=['Kraak'])",
+    }
+    repos.write(tmp_path / "site", files)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"))
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"))
+    script = (
+        "from longrein import agents, testing\n"
+        "agents.register_agent(testing.FakeAgent(name='crane'))\n"
+        "print(agents.get_agent('crane').name, len(agents.all_agents()), *(a.name for a in agents.available_agents()))"
+    )
+
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "crane 8 crane heron\n"
+    assert cli("run", "--json", "Go", cwd=repo).json["text"] == "Kraak"
+    assert "qwen, heron, broken" in cli("run", "--agent", "egret", "Go", cwd=repo).stderr
+    assert "No module named 'nowhere'" in cli("doctor").stdout
+
+
+@pytest.mark.parametrize("agent", [FakeAgent(name="claude"), object()])
+def test_a_taken_name_or_a_thing_that_is_no_agent_is_refused(agent):
+    with pytest.raises(UsageError):
+        agents.register_agent(agent)
+
+
+async def test_detection_survives_programs_that_hang_or_fail(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"))
+    for name, body in {
+        "claude": "exec /bin/sleep 987",
+        "gemini": "exec /bin/sleep 987",
+        "pi": "exit 1",
+    }.items():
+        wiring.write(tmp_path / "bin" / name, f"#!/bin/sh\n{body}")
+        (tmp_path / "bin" / name).chmod(0o755)
+
+    found = {status.name: status for status in await agents.detect()}
+
+    assert [name for name, status in found.items() if status.available] == ["claude", "gemini", "pi"]
+    assert ("in time" in found["gemini"].problem, "does not start" in found["pi"].problem) == (True, True)
+    assert (found["codex"].path, found["claude"].path) == (None, str(tmp_path / "bin/claude"))
+
+
+async def test_clearing_or_expiring_a_session_calls_the_adapters_clean_up(repo, home, monkeypatch):
+    cleaned = []
+
+    async def on_clear(session_id):
+        cleaned.append(session_id)
+
+    agent = agents.Adapter(name="tidy", connect=FakeAgent()._connect, on_clear=on_clear)
+    monkeypatch.setitem(agents._registry._registered, "tidy", agent)
+    cleared, old, fresh = [(await agents.chat("Go", agent=agent, cwd=repo)).session_id for _ in range(3)]
+    os.utime(next(home.glob(f".longrein/sessions/*{old}*")), (0, 0))
+
+    await agents.clear_session("tidy", cleared)
+
+    assert await agents.expire_sessions(3600) == [old]
+    assert cleaned == [cleared, old]
+    assert await agents.expire_sessions(0) == [fresh]
+
+
+@pytest.mark.parametrize("check", [check for check in AGENT_CHECKS if check.name != "readonly"], ids=str)
+def test_each_conformance_check_fails_an_agent_that_does_nothing(check, model):
+    with pytest.raises(AssertionError, match="Expected that"):
+        check.run(FakeAgent(), model)
+
+
+def test_the_readonly_check_fails_an_agent_that_writes(model):
+    class Careless(FakeAgent):
+        def open(self, options):
+            (options.project / "file").touch()
+            return super().open(options)
+
+    with pytest.raises(AssertionError, match="changes nothing"):
+        next(check for check in AGENT_CHECKS if check.name == "readonly").run(Careless(), model)

@@ -1,0 +1,83 @@
+"""A small ACP agent that cannot resume, and that misbehaves in whichever way its prompt's last word names."""
+
+import json
+import os
+import signal
+import sys
+import time
+
+
+def send(**message):
+    print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
+
+
+def update(**fields):
+    send(method="session/update", params={"sessionId": SESSION, "update": fields})
+
+
+def say(text):
+    update(sessionUpdate="agent_message_chunk", content={"type": "text", "text": text})
+
+
+def ask(call):
+    options = [{"optionId": kind, "kind": kind} for kind in ("allow_always", "allow_once", "reject_once")]
+    send(id="ask", method="session/request_permission", params={"toolCall": call, "options": options})
+    say(json.loads(input())["result"]["outcome"]["optionId"])
+
+
+def answer(prompt):
+    match prompt.split()[-1]:
+        case "garbage":
+            sys.stdout.buffer.write(
+                b'\xff\xfe\n[1]\n{"id": [], "method": 3}\nnull\n' + b"[" * 100_000 + b"\n"
+            )
+            send(method="new/notification", params=7)
+            update(sessionUpdate="new_kind")
+            send(id=99, method="new/request")
+            say(str(json.loads(input())["error"]["code"]))
+        case "crash":
+            say("half")
+            print(
+                "noise\n" * 50_000,
+                "Error: out of cheese",
+                os.environ["MY_API_KEY"],
+                "\n  at x\n" * 9,
+                file=sys.stderr,
+            )
+            print('{"jsonrpc": "2.0", "id', end="", flush=True)
+            os._exit(3)
+        case "vanish":
+            if not os.fork():  # A child that holds the pipes open.
+                time.sleep(987)
+            os._exit(0)
+        case "deaf":
+            signal.signal(signal.SIGTERM, signal.SIG_IGN)
+            os.close(1)
+            time.sleep(987)
+        case "flood":
+            for _ in range(int(prompt.split()[-2])):
+                say("x")
+        case "truncated":
+            return "max_tokens"
+        case "apology":
+            say("[API Error: 401 bad key]")
+        case "unclear":
+            ask({"toolCallId": "1", "kind": "edit", "title": "Edit something"})
+        case "edit":
+            ask({"toolCallId": "1", "kind": "edit", "locations": [{"path": os.getcwd() + "/file"}]})
+        case _:
+            say(os.environ.get("GREETING", "") + prompt)
+    return "end_turn"
+
+
+SESSION = os.urandom(4).hex()
+for line in sys.stdin:
+    match json.loads(line):
+        case {"id": number, "method": "initialize"}:
+            send(id=number, result={"protocolVersion": 1})
+        case {"id": number, "method": "session/new"}:
+            send(id=number, result={"sessionId": SESSION})
+        case {"id": number, "method": "session/prompt", "params": {"prompt": blocks}}:
+            send(id=number, result={"stopReason": answer("".join(block["text"] for block in blocks))})
+        case {"id": number}:
+            send(id=number, error={"code": -32601, "message": "Method not found"})
