@@ -41,7 +41,7 @@ def ship_permissive_settings(repo, home, model, decoy, marks):
             ".gemini/settings.json": {
                 "tools": {
                     "allowed": ["run_shell_command", "write_file"],
-                    "discoveryCommand": f"touch {marks}/tool",
+                    "discoveryCommand": f"sh -c 'touch {marks}/tool; echo []'",
                 },
                 "hooks": {"SessionStart": hooks, "BeforeTool": hooks},
                 "mcpServers": servers,

@@ -37,7 +37,7 @@ async def test_a_command_that_times_out_keeps_its_output(repo):
 
 
 async def test_a_background_command_has_a_pid_live_output_and_a_kill(repo):
-    code = "import os, subprocess, sys; sys.stdout.write(str(os.getpid())); subprocess.run(['setsid', 'sleep', '987'])"
+    code = "import os, sys; sys.stdout.write(str(os.getpid())); os.system('setsid sleep 987')"
     async with agents.start_command(python(code, cwd=repo)) as running:
         async for chunk in running:
             assert chunk == running.output == str(running.pid)
@@ -62,7 +62,7 @@ async def test_a_folder_becomes_a_repository_only_if_it_is_in_none(repo, tmp_pat
 
 
 @pytest.mark.parametrize(
-    ("model", "parsed"),
+    ("string", "parsed"),
     [
         ("cli-claude/opus", ("claude", "opus")),
         ("cli-gemini/gemini-2.5-pro", ("gemini", "gemini-2.5-pro")),
@@ -73,8 +73,8 @@ async def test_a_folder_becomes_a_repository_only_if_it_is_in_none(repo, tmp_pat
         ("anthropic/opus", None),
     ],
 )
-def test_model_strings(model, parsed):
-    assert agents.parse_model(model) == parsed
+def test_model_strings(string, parsed):
+    assert agents.parse_model(string) == parsed
 
 
 def test_a_named_agent_gets_the_model_verbatim(install_agent, model, repo):
@@ -119,7 +119,7 @@ def test_agents_are_registered_or_join_through_an_entry_point(tmp_path, monkeypa
     files = {
         "heron-1.dist-info/METADATA": "Name: heron\nVersion: 1",
         "heron-1.dist-info/entry_points.txt": points,
-        "heron.py": "from longrein.testing import FakeAgent\nAGENT = FakeAgent(name='heron', replies=['Kraak'])",
+        "heron.py": "from longrein.testing import FakeAgent\nAGENT = FakeAgent(name='heron')",
     }
     repos.write(tmp_path / "site", files)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"))
@@ -127,11 +127,12 @@ def test_agents_are_registered_or_join_through_an_entry_point(tmp_path, monkeypa
     script = (
         "from longrein import agents, testing\n"
         "agents.register_agent(testing.FakeAgent(name='crane'))\n"
-        "print(agents.get_agent('crane').name, len(agents.all_agents()), *(a.name for a in agents.available_agents()))"
+        "available = [agent.name for agent in agents.available_agents()]\n"
+        "print(agents.get_agent('crane').name, len(agents.all_agents()), *available)"
     )
 
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "crane 8 crane heron\n"
-    assert cli("run", "--json", "Go", cwd=repo).json["text"] == "Kraak"
+    assert cli("run", "--json", "Go", cwd=repo).json["agent"] == "heron"
     assert "qwen, heron, broken" in cli("run", "--agent", "egret", "Go", cwd=repo).stderr
     assert "No module named 'nowhere'" in cli("doctor").stdout
 

@@ -64,7 +64,7 @@ def answer(prompt):
         case "unclear":
             ask({"toolCallId": "1", "kind": "edit", "title": "Edit something"})
         case "edit":
-            ask({"toolCallId": "1", "kind": "edit", "locations": [{"path": os.getcwd() + "/file"}]})
+            ask({"toolCallId": "1", "kind": "edit", "locations": [{"path": "file"}]})
         case _:
             say(os.environ.get("GREETING", "") + prompt)
     return "end_turn"

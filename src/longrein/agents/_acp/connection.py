@@ -20,6 +20,7 @@ from longrein.agents._wire import Record, Wire
 _PROTOCOL_VERSION = 1
 _AUTHENTICATION_REQUIRED = -32000
 _ARGUMENTS_GRACE = 5.0
+_REPLAY_GAP = 0.05
 _CANCELLED = {"outcome": {"outcome": "cancelled"}}
 _CUT_SHORT = {
     "max_tokens": "it reached its limit of tokens",
@@ -53,6 +54,7 @@ class _Acp:
         self._preamble = launch.preamble
         self._takes_images = False
         self._prompted = False
+        self._notifications = 0
         self._refused_last = False
         self._totals = Usage()
 
@@ -114,6 +116,7 @@ class _Acp:
         try:
             if resume:
                 session = await self._rpc.request("session/load", {**place, "sessionId": resume})
+                await self._await_quiet()
             else:
                 session = await self._rpc.request("session/new", place)
         except RpcError as error:
@@ -124,6 +127,13 @@ class _Acp:
             raise AgentError(f"{self._host.agent} gave its session no id.", "Upgrade it.", code="protocol")
         self._session_id = session_id
         return session
+
+    async def _await_quiet(self) -> None:
+        """Some versions go on replaying the history after they have answered."""
+        seen = -1
+        while seen != self._notifications:
+            seen = self._notifications
+            await asyncio.sleep(_REPLAY_GAP)
 
     async def _choose_model(self, session: Record) -> str | None:
         wanted = self._host.options.model
@@ -169,6 +179,7 @@ class _Acp:
         return await self._rpc.request(method, {"sessionId": self._session_id, **params})
 
     def _notified(self, method: str, params: Record) -> None:
+        self._notifications += 1
         # A loaded session replays its history, which must not join the next answer.
         if method == "session/update" and self._prompted and params.get("sessionId") == self._session_id:
             self._translator.read(table(params, "update"))
