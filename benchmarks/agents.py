@@ -21,6 +21,7 @@ class Direct:
     """The same program, started the same way, and spoken to with blocking reads and nothing else."""
 
     def __init__(self, name, argv, cwd, env):
+        argv = [word for word in argv if not word.startswith("--session-id")]  # That one is in use.
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
         self.process = subprocess.Popen(argv, cwd=cwd, env=env, text=True, bufsize=1, **pipes)
         self.name = name
