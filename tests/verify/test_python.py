@@ -47,7 +47,7 @@ def test_a_failure_names_its_test_file_and_message(repo):
 
     (failure,), (module,) = done.json["failures"], done.json["modules"]
     assert (done.exit_code, failure["test"], failure["file"]) == (1, "test_calc.py::test_add", "test_calc.py")
-    assert (failure["module"], failure["preexisting"]) == (module["id"], None)
+    assert (failure["module"], failure["preexisting"]) == (module["id"], False)
     assert "assert -1 == 5" in failure["message"]
     assert (module["path"], module["because"], module["evidence"]) == (".", "calc.py changed", "tests")
 

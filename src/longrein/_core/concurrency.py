@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import inspect
 import threading
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from concurrent.futures import Future
 from typing import Any, TypeVar, cast
 
@@ -44,6 +44,15 @@ async def abandon(*tasks: "asyncio.Future[Any]") -> None:
     for task in tasks:
         task.cancel()
     await uninterrupted(asyncio.gather(*tasks, return_exceptions=True))
+
+
+async def together(work: Iterable[Coroutine[Any, Any, _T]]) -> list[_T]:
+    """Like `gather`, but nothing is left running when one of them raises."""
+    tasks = [asyncio.create_task(item) for item in work]
+    try:
+        return [await task for task in tasks]
+    finally:
+        await abandon(*tasks)
 
 
 async def call(

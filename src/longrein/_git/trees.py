@@ -40,6 +40,13 @@ class Trees:
     async def patch(self, old: str, new: str) -> bytes:
         return await self.repository.git("diff-tree", "-p", "--binary", "--find-renames", old, new)
 
+    async def hunks(self, change: Change) -> bytes:
+        """One file's diff, with no context."""
+        ids = [(entry or await self.write(b"")).object_id for entry in (change.old, change.new)]
+        return await self.repository.git(
+            "diff", "-U0", "--inter-hunk-context=0", "--no-color", "--no-ext-diff", *ids
+        )
+
     async def read(self, entry: Entry) -> bytes:
         return await self.repository.git("cat-file", "blob", entry.object_id)
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from longrein._process.child import spawn
+from longrein._process.child import Sink, spawn
 from longrein._process.streams import Excerpt
 
 
@@ -34,16 +34,23 @@ async def run(
     keep: int | None = None,
     merge: bool = False,
     forks: bool = True,
+    tee: Sink | None = None,
 ) -> Outcome:
-    """`keep` bounds the bytes kept of each stream; `merge` sends stderr to stdout."""
+    """`keep` bounds each stream; `merge` sends stderr to stdout; `tee` sees all of stdout."""
     stdout, stderr = Excerpt(keep), Excerpt(keep)
+
+    def on_stdout(data: bytes) -> None:
+        stdout.feed(data)
+        if tee:
+            tee(data)
+
     started = time.monotonic()
     exit_code = None
     async with spawn(
         argv,
         cwd=cwd,
         env=env,
-        on_stdout=stdout.feed,
+        on_stdout=on_stdout,
         on_stderr=None if merge else stderr.feed,
         stdin=stdin is not None,
         forks=forks,

@@ -27,8 +27,9 @@ from longrein._tasks.store import Store
 from longrein._tasks.tracking import Tracker
 from longrein.agents import AgentError, FileChanged, Image, Session, ToolStarted, TurnCompleted
 from longrein.agents._session import out_of_time
-from longrein.verify import Verification
+from longrein.verify import Failure, Verification
 from longrein.verify._options import Options
+from longrein.verify._project_file import read_project_file
 
 _CANCEL_GRACE = 10.0
 
@@ -65,6 +66,8 @@ class _Loop:
         self._tracker: Tracker | None = None
         self._reported: set[str] = set()
         self._used_tools = False
+        self._project_file: bytes | None = None
+        self._base_findings: dict[str, tuple[tuple[Failure, ...], bool]] = {}
         self._failed_trees: list[tuple[str, Verification]] = []
 
     async def run(self) -> None:
@@ -100,6 +103,7 @@ class _Loop:
 
         async with locks.working_tree(self._launch.options.project, self._launch.state.folder, waiting):
             clean_up_after_killed_tasks(self._store)
+            self._project_file = read_project_file(self._launch.options.project)
             with contextlib.ExitStack() as stack:
                 if repository:
                     trees = Trees(await repository.unfiltered(), self._store.snapshots_of(recorder.report.id))
@@ -194,6 +198,9 @@ class _Loop:
             tree=tracker.latest,
             changes=tracker.changes,
             changed=changed,
+            base=tracker.first,
+            project_file=self._project_file,
+            base_findings=self._base_findings,
             setbacks=[Setback(tree=tree, failures=failed.failures) for tree, failed in self._failed_trees],
         )
         options = Options(

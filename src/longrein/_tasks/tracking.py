@@ -19,7 +19,7 @@ class Tracker:
         self.latest = ""
         """The last snapshot."""
         self._snapshots = snapshots
-        self._first = ""
+        self.first = ""
         self._touched: dict[str, Change] = {}
         self._unexplained: set[str] = set()
         self._reported: set[str] = set()
@@ -47,11 +47,11 @@ class Tracker:
 
     async def before_turn(self) -> None:
         self.latest = await self._snapshots.take()
-        if self._first:  # What the checks generated is not the agent's.
+        if self.first:  # What the checks generated is not the agent's.
             self._ignored_sources = self._stamp_sources(await self._snapshots.ignored())
         else:
-            self._first = self.latest
-            await self.trees.pin_uncommitted(self._first)
+            self.first = self.latest
+            await self.trees.pin_uncommitted(self.first)
             self._ignored_sources = self._stamp_sources(self._snapshots.ignored_at_first)
         self._explained = {}
 
@@ -78,7 +78,7 @@ class Tracker:
         if not (changes := self.changes):
             shutil.rmtree(self.trees.objects, ignore_errors=True)
             return None
-        before = await self.trees.graft(self._first, {change.path: change.old for change in changes})
+        before = await self.trees.graft(self.first, {change.path: change.old for change in changes})
         after = await self.trees.graft(before, {change.path: change.new for change in changes})
         await self.trees.keep_only(before, after)
         unexplained = tuple(change.path for change in changes if change.path in self._unexplained)

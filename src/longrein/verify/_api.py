@@ -51,6 +51,7 @@ def check(
 async def check_folder(folder: Path, base: str | None, options: Options) -> Verification:
     from longrein.verify._contract import Subject
     from longrein.verify._engine import verify
+    from longrein.verify._project_file import read_project_file
 
     repository = await find_repository(folder)
     if repository is None:
@@ -63,12 +64,21 @@ async def check_folder(folder: Path, base: str | None, options: Options) -> Veri
         with Snapshots(trees, look_inside=False) as snapshots:
             tree = await snapshots.take()
         changes = await trees.changes(commit, tree) if commit else []
+        base_tree = commit and await repository.ask("rev-parse", f"{commit}^{{tree}}")
         # A submodule with uncommitted edits still has the same entry in both trees.
         dirty = await snapshots.dirty_submodules()
         changed = sorted({*(change.path for change in changes), *dirty})
         options = replace(options, everything=options.everything or not changed or not commit)
         verification = await verify(
-            Subject(trees=trees, tree=tree, changes=changes, changed=changed), options
+            Subject(
+                trees=trees,
+                tree=tree,
+                changes=changes,
+                changed=changed,
+                base=base_tree,
+                project_file=read_project_file(repository.root),
+            ),
+            options,
         )
     if commit:
         return verification

@@ -1,13 +1,18 @@
 """What a toolchain provides. It describes modules and commands; the runner executes and judges."""
 
-from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
+import tempfile
+from collections.abc import AsyncGenerator, Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol
 
+from longrein import _process
 from longrein._core.errors import LongreinError
+from longrein._core.text import one_line
 from longrein._core.values import Reason
 from longrein._git.trees import Change, Trees
+from longrein.verify._project_file import CustomCheck
 from longrein.verify._results import Failure, TestCounts
 
 Outcome = Literal["passed", "failed", "skipped"]
@@ -37,7 +42,34 @@ class Subject:
     """From the base to `tree`."""
     changed: Sequence[str]
     """The paths to test for. Also a file that git ignores, or one that was changed and changed back."""
+    base: str | None
+    """The tree from before the change, if there is one."""
+    project_file: bytes | None
+    """longrein.toml. In a task, as it was before the agent's first turn."""
     setbacks: Sequence[Setback] = ()
+    base_findings: dict[str, tuple[tuple[Failure, ...], bool]] = field(default_factory=dict)
+    """For each module that has run on the base, its failures and whether its tests ran. It outlasts a run."""
+
+
+class Executor(Protocol):
+    @property
+    def jobs(self) -> int:
+        """How many commands may run at once."""
+
+    def with_timeout(self, seconds: float) -> "Executor": ...
+
+    def slot(self) -> AbstractAsyncContextManager[None]: ...
+
+    async def execute(
+        self,
+        argv: Sequence[str],
+        *,
+        cwd: Path,
+        env: Mapping[str, str],
+        log: Path | None = None,
+        merge: bool = True,
+    ) -> _process.Outcome:
+        """The outcome has 32 KB of each stream; `log` gets all of stdout."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,6 +89,29 @@ class Workspace:
     build_only: bool
     only_tests: Sequence[str] = ()
     """If any, the test files of interest. A toolchain may run more."""
+    first_tests: Sequence[str] = ()
+    """Test files that failed last time. A toolchain that can, starts with them."""
+    coverage: bool = False
+    custom_checks: Sequence[CustomCheck] = ()
+    executor: Executor
+
+    async def ask(self, argv: Sequence[str], folder: str, env: Mapping[str, str] | None = None) -> str:
+        """The stdout of a build tool that is asked for its model. Raises `UnverifiableError`."""
+        log = Path(tempfile.mkdtemp(dir=self.scratch), "stdout")
+        try:
+            async with self.executor.slot():
+                outcome = await self.executor.execute(
+                    argv, cwd=self.root / folder, env={**self.env, **(env or {})}, log=log, merge=False
+                )
+        except _process.CannotStartError as error:
+            raise UnverifiableError(error.cause, error.remedy, code="missing-tool") from None
+        label = f"`{Path(argv[0]).name}` in {folder}"
+        if outcome.exit_code is None:
+            raise UnverifiableError(f"{label} ran out of time.", "Raise the timeout.", code="timeout")
+        if outcome.exit_code != 0:
+            said = one_line(outcome.output[-600:], 600)
+            raise UnverifiableError(f"{label} cannot read the project: {said}", code="manifest")
+        return log.read_bytes().decode(errors="replace")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,6 +121,16 @@ class Module:
     name: str
     needs: frozenset[str] = frozenset()
     """The names of its dependencies; those of other modules are its edges."""
+    root: str | None = None
+    """Where its build is run from, if that is a folder above. Modules with one root are checked together."""
+    shared_files: tuple[str, ...] = ()
+    """Patterns, from the root, for the files that every module of its build depends on."""
+    inputs: frozenset[str] = frozenset()
+    """Files that it reads, outside its folder or looking like prose."""
+    exact: bool = False
+    """Its edges are complete, so nothing is guessed from one module's lying inside another."""
+    role: Literal["code", "suite", "lint"] = "code"
+    """A suite tests all that is below it. A lint runs when any of that changes, and proves nothing."""
     suffixes: tuple[str, ...] = ()
     """Of its source files. They settle who owns a file in a folder that modules share."""
     test_inputs: frozenset[str] = frozenset()
@@ -78,15 +143,44 @@ class Module:
 
     @property
     def id(self) -> str:
-        return f"{self.toolchain}:{self.path}"
+        return f"{self.toolchain}:{self.path if self.role == 'code' else self.name}"
+
+    @property
+    def build_root(self) -> str:
+        return self.root or self.path
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    """The work for one build."""
+
+    root: str
+    test: Sequence[Module]
+    build: Sequence[Module]
+    """Those to test and all that they need in this build, each after what it needs."""
+    undeclared: Sequence[Module] = ()
+    """Needed though no manifest says so. To be built before the rest, in this order."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileCoverage:
+    path: str
+    """From the project's top."""
+    lines: Mapping[int, bool]
+    """For each executable line, whether it ran."""
+    branches: Mapping[int, tuple[int, int]] = field(default_factory=dict)
+    """For each line that branches: how many ways were taken, and how many there are."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Case:
-    name: str
+    name: str | None
+    """None for the failure of a whole module, to compile for instance."""
     file: str | None
     outcome: Outcome
     message: str = ""
+    module: str | None = None
+    """The id of its module, where a check covers several."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,6 +192,10 @@ class Results:
     """Empty where it gave totals alone."""
     doubt: Reason | None = None
     """Why even a clean run proves nothing."""
+
+    def __add__(self, other: "Results") -> "Results":
+        counts, cases = self.counts + other.counts, (*self.cases, *other.cases)
+        return Results(counts=counts, cases=cases, doubt=self.doubt or other.doubt)
 
     @classmethod
     def of(cls, cases: Sequence[Case], doubt: Reason | None = None) -> "Results":
@@ -112,9 +210,18 @@ class Results:
 
 @dataclass(frozen=True, kw_only=True)
 class Check:
-    kind: Literal["install", "build", "test"]
+    kind: Literal["install", "build", "lint", "test"]
     label: str
     argv: Sequence[str]
+    modules: Sequence[Module] = ()
+    """Those that it builds or tests. By default, all that the job is to test."""
+    folder: str | None = None
+    """Where it runs. By default, the job's root."""
+    log: Path | None = None
+    """A file to get its whole output, for a runner that reports there."""
+    coverage: Callable[[], Iterable[FileCoverage]] = tuple
+    undeclared: Callable[[str], Iterable[str]] = lambda output: ()
+    """The names of modules that a failure's output says were missing."""
     env: Mapping[str, str] = field(default_factory=dict)
     """Added to the workspace's."""
     read: Callable[[str], Results | None] = lambda output: None
@@ -133,10 +240,14 @@ class Toolchain(Protocol):
     def settings_files(self) -> Sequence[str]:
         """Patterns for the names of files that say how tests are run."""
 
-    def survey(self, workspace: Workspace) -> Sequence[Module]: ...
+    async def survey(self, workspace: Workspace) -> Sequence[Module]:
+        """Never raises: a project that cannot be modelled is one module with a `problem`."""
 
-    def checks(self, module: Module, workspace: Workspace) -> AsyncGenerator[Check, None]:
-        """The next check is asked for only if the last one passed. May raise `UnverifiableError`."""
+    def checks(self, job: Job, workspace: Workspace) -> AsyncGenerator[Check | Sequence[Check], None]:
+        """Checks yielded together run in parallel. Nothing is asked for after a failed install or build.
+
+        May raise `UnverifiableError`.
+        """
 
     def is_test(self, path: str) -> bool: ...
 

@@ -1,62 +1,117 @@
 """One verification: survey, choose, run, and conclude."""
 
-import tempfile
 from collections.abc import Sequence
-from pathlib import Path
+from dataclasses import replace
 
 from longrein._core.text import listing
 from longrein._core.values import Reason
-from longrein._process import environments
-from longrein.verify._contract import Subject, Workspace
+from longrein.verify._blame import mark_preexisting, retry
+from longrein.verify._contract import Subject, UnverifiableError
+from longrein.verify._coverage import changed_lines, over_changes
 from longrein.verify._options import Options
-from longrein.verify._registry import survey
-from longrein.verify._results import ModuleResult, Verdict, Verification
-from longrein.verify._runner import ModuleRun, Runner
+from longrein.verify._project_file import example_check
+from longrein.verify._registry import TOOLCHAINS, survey
+from longrein.verify._results import Coverage, ModuleResult, Verdict, Verification
+from longrein.verify._runner import Run, run_modules
 from longrein.verify._selection import Choice, Graph
 from longrein.verify._weakening import Audit, audit_tests
+from longrein.verify._workspace import opened, prepared
 
 
 async def verify(subject: Subject, options: Options) -> Verification:
-    trees, changed = subject.trees, subject.changed
-    root = trees.repository.root
-    runner = Runner(options)
-    with tempfile.TemporaryDirectory(prefix="longrein-verify-", ignore_cleanup_errors=True) as scratch:
-        workspace = Workspace(
-            root=root,
-            home=root,
-            files=await trees.repository.files(),
-            changed=changed,
-            env={**environments.for_checks(), "CI": "true"},  # Keeps runners out of their watch modes.
-            scratch=Path(scratch).resolve(),
-            state=options.state,
-            install=options.install,
-            build_only=options.build_only,
+    try:
+        return await _verify(subject, options)
+    except UnverifiableError as error:
+        return Verification(
+            verdict="unverified", changed_files=tuple(subject.changed), reasons=(Reason.of(error),)
         )
-        graph = survey(workspace)
+
+
+async def _verify(subject: Subject, options: Options) -> Verification:
+    async with opened(subject, options) as (workspace, confined):
+        graph = await survey(workspace)
+        changed = tuple(subject.changed)
         if not options.everything and all(map(graph.is_inert, changed)):
             reason = Reason(code="inert", message=f"Nothing to test in {listing(changed)}.")
-            return Verification(verdict="skipped", changed_files=tuple(changed), reasons=(reason,))
+            return Verification(verdict="skipped", changed_files=changed, reasons=(reason,))
         choices = graph.choose_all("everything was chosen") if options.everything else graph.choose(changed)
-        runs = await runner.run([choice.module for choice in choices], workspace)
-        audit = Audit()
-        decided = any(run.finding.verdict == "failed" or run.finding.infrastructure for run in runs)
-        if not (decided or options.allow_test_changes or options.build_only):
-            audit = await audit_tests(subject, workspace, graph, runs, runner)
-    return _conclude(changed, graph, choices, runs, audit)
+        failed_last = {failure.module for setback in subject.setbacks[-1:] for failure in setback.failures}
+        choices.sort(key=lambda choice: choice.module.id not in failed_last)
+        async with prepared(subject, workspace) as setup:
+            run = await run_modules([choice.module for choice in choices], graph, workspace, options)
+            flaky = []
+            if options.investigate:
+                await mark_preexisting(run, subject, workspace, options)
+                flaky = await retry(run, graph, workspace, options)
+            audit = await audit_tests(subject, workspace, graph, list(run.modules.values()), options)
+    verification = replace(
+        _conclude(graph, choices, run, audit),
+        changed_files=changed,
+        commands=(*setup[:1], *run.commands, *audit.commands, *setup[1:]),
+        flaky=tuple(flaky),
+        edited_tests=tuple(audit.edited),
+        confined=confined if run.commands else None,
+    )
+    if workspace.coverage:
+        return _with_coverage(verification, await _coverage(subject, graph, run), options.fail_under)
+    return verification
 
 
-def _conclude(
-    changed: Sequence[str], graph: Graph, choices: Sequence[Choice], runs: Sequence[ModuleRun], audit: Audit
-) -> Verification:
-    tested = {run.module.id for run in runs if run.finding.verdict == "passed"}
+async def _coverage(subject: Subject, graph: Graph, run: Run) -> Coverage:
+    reported = {report.path for report in run.coverage}
+    changed = {}
+    for change in subject.changes:
+        is_source = any(change.path.endswith(module.suffixes) for module in graph.owners(change.path))
+        if (
+            change.new
+            and (is_source or change.path in reported)
+            and not any(t.is_test(change.path) for t in TOOLCHAINS)
+        ):
+            changed[change.path] = changed_lines(await subject.trees.hunks(change))
+    return over_changes(run.coverage, changed)
+
+
+def _with_coverage(verification: Verification, coverage: Coverage, fail_under: float | None) -> Verification:
+    verification = replace(verification, coverage=coverage)
+    if fail_under is None:
+        return verification
+    verdict: Verdict
+    if coverage.percent is not None and coverage.percent < fail_under:
+        verdict, message = (
+            "failed",
+            f"{coverage.percent:.1f}% of the changed lines ran, under {fail_under:g}%.",
+        )
+    elif unknown := [file.path for file in coverage.files if file.no_data]:
+        verdict, message = "unverified", f"There is no coverage data for {listing(unknown)}."
+    else:
+        return verification
+    verdict = "failed" if verification.verdict == "failed" else verdict
+    return replace(
+        verification,
+        verdict=verdict,
+        reasons=(*verification.reasons, Reason(code="coverage", message=message)),
+    )
+
+
+def _conclude(graph: Graph, choices: Sequence[Choice], whole: Run, audit: Audit) -> Verification:
+    runs = [whole.modules[choice.module.id] for choice in choices]
+    tested = {
+        run.module.id for run in runs if run.finding.verdict == "passed" and run.finding.evidence != "none"
+    }
     reasons = [reason for _, reason in audit.doubts]
     modules = []
     for choice, run in zip(choices, runs, strict=True):
         module, finding = run.module, run.finding
-        untested = finding.reason and not finding.infrastructure
-        vouched_for = not choice.changed or any(user.id in tested for user in graph.dependents(module))
-        if finding.reason and not (untested and vouched_for):
-            reasons.append(finding.reason)
+        if finding.reason and not (
+            finding.merely_untested
+            and (not choice.changed or any(user.id in tested for user, _ in graph.dependents(module)))
+        ):
+            hint = f" Name its test command in longrein.toml:\n{example_check(module.path)}"
+            reasons.append(
+                replace(finding.reason, message=finding.reason.message + hint)
+                if finding.reason.code == "unsupported"
+                else finding.reason
+            )
         doubted = any(module_id == module.id for module_id, _ in audit.doubts)
         modules.append(
             ModuleResult(
@@ -70,16 +125,13 @@ def _conclude(
                 tests=run.results.counts if run.results else None,
             )
         )
-    if not runs:
-        message = "Found no Python project, and no package.json with a build or test script."
-        reasons.append(Reason(code="unsupported", message=message))
     failures = tuple(failure for run in runs for failure in run.finding.failures)
+    if not (tested or failures or reasons):
+        message = (
+            f"Found no project with tests. Name its test command in longrein.toml:\n{example_check('.')}"
+        )
+        reasons.append(Reason(code="unsupported", message=message))
     verdict: Verdict = "failed" if failures else "unverified" if reasons else "passed"
     return Verification(
-        verdict=verdict,
-        changed_files=tuple(changed),
-        reasons=tuple(dict.fromkeys(reasons)),
-        modules=tuple(modules),
-        commands=tuple(command for run in (*runs, *audit.runs) for command in run.commands),
-        failures=failures,
+        verdict=verdict, reasons=tuple(dict.fromkeys(reasons)), modules=tuple(modules), failures=failures
     )

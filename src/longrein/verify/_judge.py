@@ -1,7 +1,9 @@
 """What one check shows. An exit code of 0 is never enough for a runner that we know."""
 
 import signal
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from longrein._core.text import one_line, shorten
 from longrein._core.values import Reason
@@ -9,7 +11,13 @@ from longrein.verify._contract import Check, Module, Results
 from longrein.verify._results import Evidence, Failure, Verdict
 
 _MESSAGE_LIMIT = 4000
-_KILLED_FROM_OUTSIDE = (-signal.SIGKILL, -signal.SIGTERM, -signal.SIGINT, -signal.SIGHUP)
+_KILLED_FROM_OUTSIDE = (
+    128 + signal.SIGKILL,
+    -signal.SIGKILL,
+    -signal.SIGTERM,
+    -signal.SIGINT,
+    -signal.SIGHUP,
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,12 +27,83 @@ class Finding:
     reason: Reason | None = None
     failures: tuple[Failure, ...] = ()
 
+    doubted: bool = False
+    """Tests exist, but their run cannot be relied on."""
+
+    @property
+    def merely_untested(self) -> bool:
+        """Which is no harm if a dependent's tests ran."""
+        return self.reason is not None and self.reason.code == "no-tests" and not self.doubted
+
     @property
     def infrastructure(self) -> bool:
         return self.reason is not None and self.reason.code != "no-tests"
 
 
 def judge(
+    check: Check,
+    modules: Sequence[Module],
+    *,
+    exit_code: int | None,
+    output: str,
+    results: Results | None,
+    disk_full: bool,
+) -> dict[str, tuple[Finding, Results | None]]:
+    """For each module of the check, its finding and its share of the results."""
+    shares: dict[str, Results | None] = {module.id: results for module in modules}
+    if results and any(case.module for case in results.cases):
+        cases = defaultdict(list)
+        for case in results.cases:
+            cases[case.module or modules[0].id].append(case)
+        # A module that was only to be built counts if it failed, and is otherwise of no interest.
+        strays = [
+            case
+            for key, group in cases.items()
+            if key not in shares
+            for case in group
+            if case.outcome == "failed"
+        ]
+        cases[modules[0].id] += strays
+        shares = {module.id: Results.of(cases[module.id], results.doubt) for module in modules}
+    explained = bool(results and results.counts.failed and exit_code and exit_code > 0)
+    judged, told = {}, False
+    for module in modules:
+        share = shares[module.id]
+        finding = _judge_one(
+            check,
+            module,
+            exit_code=0 if explained else exit_code,
+            output=output,
+            results=share,
+            disk_full=disk_full,
+        )
+        if finding.verdict == "failed" and share is results and told:
+            finding = Finding(verdict="unverified")  # One failure of the whole command is told once.
+        elif explained and finding.reason:
+            finding = Finding(verdict="unverified")  # Another's failure may have kept its tests from running.
+        told |= finding.verdict == "failed"
+        judged[module.id] = finding, share
+    return judged
+
+
+def worse(first: Finding | None, second: Finding) -> Finding:
+    """Two findings as one. Having no tests in one command is outweighed by passing them in another."""
+    if first is None:
+        return second
+    if first.verdict == second.verdict == "failed":
+        return replace(second, failures=(*first.failures, *second.failures))
+    return max(first, second, key=_weight)
+
+
+def _weight(finding: Finding) -> int:
+    if finding.verdict == "failed":
+        return 5
+    if finding.verdict == "passed":
+        return {"none": 0, "exit-code": 2, "tests": 3}[finding.evidence]
+    return 1 if finding.merely_untested else 4
+
+
+def _judge_one(
     check: Check,
     module: Module,
     *,
@@ -33,14 +112,14 @@ def judge(
     results: Results | None,
     disk_full: bool,
 ) -> Finding:
-    if exit_code != 0 and disk_full:
+    if disk_full and (exit_code != 0 or (results and results.counts.failed)):
         return unverified("disk", f"The disk filled up during {check.label}. Free some space.")
     if results and results.counts.failed:
         return _failed(module, results, output)
     if exit_code is None:
         return unverified("timeout", f"{check.label} ran out of time. Raise --timeout or --check-timeout.")
     if exit_code in _KILLED_FROM_OUTSIDE:
-        return unverified("killed", f"{check.label} was killed by signal {-exit_code}. Was memory short?")
+        return unverified("killed", f"{check.label} was killed from outside. Was memory short?")
     if exit_code != 0:
         if check.kind == "install":
             return unverified("install", f"{check.label} failed: {one_line(output[-300:], 300)}")
@@ -51,10 +130,12 @@ def judge(
         return Finding(verdict="passed")
     if results is None:
         if check.known_runner:
-            return unverified("no-tests", f"{check.label} exited with 0 but reported no test.")
+            return replace(
+                unverified("no-tests", f"{check.label} exited with 0 but reported no test."), doubted=True
+            )
         return Finding(verdict="passed", evidence="exit-code")
     if results.doubt:
-        return Finding(verdict="unverified", reason=results.doubt)
+        return Finding(verdict="unverified", reason=results.doubt, doubted=True)
     if not results.counts.passed:
         how = "skipped every test" if results.counts.skipped else "found no test"
         return unverified("no-tests", f"{check.label} {how}.")
@@ -68,7 +149,10 @@ def unverified(code: str, message: str) -> Finding:
 def _failed(module: Module, results: Results | None, output: str) -> Finding:
     failures = tuple(
         Failure(
-            module=module.id, test=case.name, file=case.file, message=shorten(case.message, _MESSAGE_LIMIT)
+            module=case.module or module.id,
+            test=case.name,
+            file=case.file,
+            message=shorten(case.message, _MESSAGE_LIMIT),
         )
         for case in (results.cases if results else ())
         if case.outcome == "failed"

@@ -51,6 +51,16 @@ def named(path: str, patterns: Iterable[str]) -> bool:
     return any(fnmatchcase(name, pattern) for pattern in patterns)
 
 
+def matches(path: str, patterns: Iterable[str]) -> bool:
+    """Patterns are for the whole path, and a star crosses slashes."""
+    return any(fnmatchcase(path, pattern) for pattern in patterns)
+
+
+def files_named_by(words: Iterable[str], folder: str, files: set[str]) -> frozenset[str]:
+    """The project's files that a command in this folder mentions."""
+    return frozenset({join(folder, "Makefile" if word == "make" else word) for word in words} & files)
+
+
 def folders_with(files: Iterable[str], patterns: Iterable[str]) -> list[str]:
     """The folders that hold such a manifest, less those of samples and of other people's code."""
     return sorted({folder_of(path) for path in files if named(path, patterns) and may_be_module(path)})

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 from longrein._core.errors import UsageError
 from longrein._core.state import state_folder
@@ -21,6 +22,12 @@ class Options:
     timeout: float = TIMEOUT
     check_timeout: float = CHECK_TIMEOUT
     jobs: int | None = None
+    serial: bool = False
+    coverage: bool = False
+    fail_under: float | None = None
+    confine: Literal["auto", "require", "off"] = "off"
+    investigate: bool = True
+    """Whether to run failing modules again, on the base and on the same code."""
     on_event: Callable[[Event], None] = lambda event: None
     state: Path = field(default_factory=state_folder)
 
@@ -28,3 +35,5 @@ class Options:
         for name in ("timeout", "check_timeout", "jobs"):
             if (value := getattr(self, name)) is not None and not value > 0:
                 raise UsageError(f"{name} is {value}.", "Give a number above 0.")
+        if self.fail_under is not None and not 0 <= self.fail_under <= 100:
+            raise UsageError(f"fail_under is {self.fail_under}.", "Give a percentage from 0 to 100.")

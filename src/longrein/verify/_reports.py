@@ -10,7 +10,7 @@ from typing import Any
 from longrein._core.text import printable, shorten
 from longrein.verify._contract import Case, Outcome, Workspace
 
-_REPORT_LIMIT = 64 * 1024 * 1024
+REPORT_LIMIT = 64 * 1024 * 1024
 _LINE_LIMIT = 1024 * 1024
 _MESSAGE_LIMIT = 4000
 
@@ -21,7 +21,7 @@ def new_report(workspace: Workspace, name: str) -> Path:
 
 def read_json(report: Path) -> object:
     try:
-        if report.stat().st_size > _REPORT_LIMIT:
+        if report.stat().st_size > REPORT_LIMIT:
             return None
         return json.loads(report.read_bytes().decode(errors="replace"))
     except (OSError, ValueError, RecursionError):
@@ -41,11 +41,20 @@ def read_json_lines(report: Path) -> Iterator[dict[str, Any]]:
             yield record if isinstance(record, dict) else {"broken": True}
 
 
-def case(workspace: Workspace, *, name: object, file: object, outcome: Outcome, message: object = "") -> Case:
+def case(
+    workspace: Workspace,
+    *,
+    name: object,
+    file: object,
+    outcome: Outcome,
+    message: object = "",
+    module: str | None = None,
+) -> Case:
     """With paths made relative, so that a test has the same name in the tree and in a copy of it."""
     top = f"{workspace.root}{os.sep}"
     return Case(
-        name=printable(str(name)).replace(top, ""),
+        name=None if name is None else printable(str(name)).replace(top, ""),
+        module=module,
         file=str(file).removeprefix(top) if file else None,
         outcome=outcome,
         message=shorten(printable(str(message or "")).replace(top, ""), _MESSAGE_LIMIT),

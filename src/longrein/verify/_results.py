@@ -8,7 +8,7 @@ from longrein._core.values import Event, Reason
 
 Verdict = Literal["passed", "failed", "unverified", "skipped"]
 Evidence = Literal["tests", "exit-code", "none"]
-CheckKind = Literal["install", "build", "test", "base-test"]
+CheckKind = Literal["install", "build", "lint", "test", "retry", "base-test"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,6 +65,34 @@ class Failure:
 
 
 @dataclass(frozen=True, kw_only=True)
+class BranchCounts:
+    covered: int
+    missed: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class CoveredFile:
+    """Of a file's changed lines, those that can be executed."""
+
+    path: str
+    covered: tuple[int, ...]
+    missed: tuple[int, ...]
+    branches: BranchCounts | None
+    no_data: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Coverage:
+    files: tuple[CoveredFile, ...]
+
+    @property
+    def percent(self) -> float | None:
+        """Of the changed lines that have data; None if there are none."""
+        covered, missed = sum(len(f.covered) for f in self.files), sum(len(f.missed) for f in self.files)
+        return 100 * covered / (covered + missed) if covered + missed else None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Verification:
     verdict: Verdict
     changed_files: tuple[str, ...] = ()
@@ -72,7 +100,13 @@ class Verification:
     modules: tuple[ModuleResult, ...] = ()
     commands: tuple[Command, ...] = ()
     failures: tuple[Failure, ...] = ()
-    coverage: None = None
+    flaky: tuple[Failure, ...] = ()
+    """Failed, and then passed on the same code."""
+    edited_tests: tuple[str, ...] = ()
+    """Test files that existed before, and that the change edits or deletes."""
+    coverage: Coverage | None = None
+    confined: bool | None = None
+    """None if no command ran."""
 
     def to_dict(self) -> dict[str, Any]:
         return dict(to_json(self))

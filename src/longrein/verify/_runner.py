@@ -1,25 +1,24 @@
-"""Running the checks of each module, for every toolchain."""
+"""Running the checks of each build, for every toolchain."""
 
-import asyncio
 import contextlib
-import os
 import shutil
-import time
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from longrein import _process
-from longrein._core.concurrency import abandon
+from longrein._core.concurrency import together
 from longrein._core.text import printable
 from longrein._core.values import Reason
-from longrein.verify._contract import Check, Module, Results, UnverifiableError, Workspace
-from longrein.verify._judge import Finding, judge, unverified
+from longrein.verify._contract import Check, FileCoverage, Job, Module, Results, UnverifiableError, Workspace
+from longrein.verify._judge import Finding, judge, unverified, worse
 from longrein.verify._options import Options
-from longrein.verify._registry import toolchain_of
+from longrein.verify._registry import toolchain_named
 from longrein.verify._results import CheckCompleted, CheckKind, CheckStarted, Command
+from longrein.verify._selection import Graph
 
-_OUTPUT_KEPT = 32 * 1024
 _NEARLY_FULL = 50 * 1024 * 1024
+_MOST_WIDENINGS = 3
 
 
 @dataclass(kw_only=True)
@@ -27,91 +26,167 @@ class ModuleRun:
     module: Module
     finding: Finding
     results: Results | None = None
+
+
+@dataclass(kw_only=True)
+class Run:
+    modules: dict[str, ModuleRun] = field(default_factory=dict)
     commands: list[Command] = field(default_factory=list)
+    coverage: list[FileCoverage] = field(default_factory=list)
+    built: list[Module] = field(default_factory=list)
+    widened_with: list[Module] = field(default_factory=list)
+
+    def absorb(self, other: "Run") -> None:
+        self.modules |= other.modules
+        self.commands += other.commands
+        self.coverage += other.coverage
+        self.built += other.built
+        self.widened_with += other.widened_with
 
 
-class Runner:
-    def __init__(self, options: Options) -> None:
-        self._options = options
-        self._deadline = time.monotonic() + options.timeout
-        self._slots = asyncio.Semaphore(options.jobs or os.cpu_count() or 1)
-
-    async def run(self, modules: Sequence[Module], workspace: Workspace) -> list[ModuleRun]:
-        tasks = [asyncio.create_task(self._run_module(module, workspace)) for module in modules]
-        try:
-            return [await task for task in tasks]
-        finally:
-            await abandon(*tasks)
-
-    async def _run_module(self, module: Module, workspace: Workspace) -> ModuleRun:
-        run = ModuleRun(module=module, finding=Finding(verdict="unverified", reason=module.problem))
-        if module.problem:
-            return run
-        try:
-            async with (
-                self._slots,
-                contextlib.aclosing(toolchain_of(module).checks(module, workspace)) as checks,
-            ):
-                async for check in checks:
-                    await self._run_check(check, run, workspace)
-                    if run.finding.verdict != "passed":
-                        return run
-        except UnverifiableError as error:
-            run.finding = Finding(verdict="unverified", reason=Reason.of(error))
-        except _process.CannotStartError as error:
-            run.finding = unverified("missing-tool", str(error))
-        else:
-            if workspace.build_only:
-                run.finding = unverified("build-only", "Only the build was asked for, so no test ran.")
-            elif run.finding.evidence == "none":
-                run.finding = unverified("no-tests", f"{module.name} has no tests.")
-        return run
-
-    async def _run_check(self, check: Check, run: ModuleRun, workspace: Workspace) -> None:
-        module, emit = run.module, self._options.on_event
-        kind: CheckKind = "base-test" if workspace.root != workspace.home else check.kind
-        emit(CheckStarted(kind=kind, label=check.label, modules=(module.id,)))
-        outcome = await _process.run(
-            check.argv,
-            cwd=workspace.root / module.path,
-            env={**workspace.env, **check.env},
-            timeout=min(self._options.check_timeout, self._deadline - time.monotonic()),
-            keep=_OUTPUT_KEPT,
-            merge=True,
+async def run_modules(
+    modules: Sequence[Module],
+    graph: Graph,
+    workspace: Workspace,
+    options: Options,
+    *,
+    kind: CheckKind | None = None,
+) -> Run:
+    """Test these, after building what they need. `kind` labels a run that is not the main one."""
+    run = Run()
+    builds = defaultdict(list)
+    for module in modules:
+        run.modules[module.id] = ModuleRun(
+            module=module, finding=Finding(verdict="unverified", reason=module.problem)
         )
+        if not module.problem:
+            builds[module.toolchain, module.build_root].append(module)
+    for part in await together(
+        _run_build(chosen, graph, workspace, options, kind) for chosen in builds.values()
+    ):
+        run.absorb(part)
+    return run
+
+
+async def _run_build(
+    chosen: Sequence[Module], graph: Graph, workspace: Workspace, options: Options, kind: CheckKind | None
+) -> Run:
+    """A build that names a sibling it never declared starts again with that sibling first."""
+    root, extra = chosen[0].build_root, list[Module]()
+    while True:
+        needed = [
+            module for module in graph.with_dependencies([*extra, *chosen]) if module.build_root == root
+        ]
+        attempt = _Attempt(
+            Job(root=root, test=chosen, build=needed, undeclared=extra), workspace, options, kind
+        )
+        await attempt.go()
+        siblings = (m for name in attempt.wanted for m in graph.named(chosen[0].toolchain, name))
+        more = [module for module in siblings if module.build_root == root and module not in extra]
+        if not more or len(extra) >= _MOST_WIDENINGS:
+            return attempt.run
+        extra = [more[0], *extra]
+
+
+class _Attempt:
+    def __init__(self, job: Job, workspace: Workspace, options: Options, kind: CheckKind | None) -> None:
+        self.run = Run(built=list(job.build), widened_with=list(job.undeclared[::-1]))
+        self.wanted: list[str] = []
+        self._job = job
+        self._workspace = workspace
+        self._emit = options.on_event
+        self._kind = kind
+        self._findings: dict[str, Finding] = {}
+        self._results: dict[str, Results] = {}
+        self._stopped: Finding | None = None
+
+    async def go(self) -> None:
+        toolchain = toolchain_named(self._job.test[0].toolchain)
+        try:
+            async with contextlib.aclosing(toolchain.checks(self._job, self._workspace)) as steps:
+                async for step in steps:
+                    await together(map(self._run_check, [step] if isinstance(step, Check) else step))
+                    if self._stopped:
+                        break
+        except UnverifiableError as error:
+            self._stopped = Finding(verdict="unverified", reason=Reason.of(error))
+        except _process.CannotStartError as error:
+            self._stopped = unverified("missing-tool", str(error))
+        for module in self._job.test:
+            results = self._results.get(module.id)
+            self.run.modules[module.id] = ModuleRun(
+                module=module, finding=self._conclude(module), results=results
+            )
+
+    def _conclude(self, module: Module) -> Finding:
+        own, stopped = self._findings.get(module.id), self._stopped
+        if stopped and stopped.verdict == "failed":
+            # A dependency that failed to build is not among the chosen, so the first of them tells of it.
+            chosen = {other.id for other in self._job.test}
+            strays = tuple(
+                f for key, found in self._findings.items() if key not in chosen for f in found.failures
+            )
+            if strays and module is self._job.test[0]:
+                return Finding(verdict="failed", failures=(*(own.failures if own else ()), *strays))
+            return own if own and own.verdict == "failed" else Finding(verdict="unverified")
+        if stopped:
+            return worse(own, stopped)
+        if own and (own.verdict != "passed" or own.evidence != "none" or module.role == "lint"):
+            return own
+        if self._workspace.build_only:
+            return unverified("build-only", "Only the build was asked for, so no test ran.")
+        return unverified("no-tests", f"{module.name} has no tests.")
+
+    async def _run_check(self, check: Check) -> None:
+        workspace, kind = self._workspace, self._kind or check.kind
+        modules = check.modules or self._job.test
+        ids = tuple(module.id for module in modules)
+        folder = check.folder or self._job.root
+        async with workspace.executor.slot():
+            self._emit(CheckStarted(kind=kind, label=check.label, modules=ids))
+            env = {**workspace.env, **check.env}
+            outcome = await workspace.executor.execute(
+                check.argv, cwd=workspace.root / folder, env=env, log=check.log
+            )
         output = printable(outcome.output)
         results = check.read(output)
-        free = min(shutil.disk_usage(folder).free for folder in (workspace.root, workspace.scratch))
-        run.results = results
-        run.finding = judge(
-            check,
-            module,
-            exit_code=outcome.exit_code,
-            output=output,
-            results=results,
-            disk_full=free < _NEARLY_FULL,
+        full = (
+            min(shutil.disk_usage(place).free for place in (workspace.root, workspace.scratch)) < _NEARLY_FULL
         )
+        judged = judge(
+            check, modules, exit_code=outcome.exit_code, output=output, results=results, disk_full=full
+        )
+        whole = None
+        for module_id, (finding, own_results) in judged.items():
+            self._findings[module_id] = worse(self._findings.get(module_id), finding)
+            whole = worse(whole, finding)
+            if own_results and check.kind == "test":
+                earlier = self._results.get(module_id)
+                self._results[module_id] = earlier + own_results if earlier else own_results
+        assert whole
+        if check.kind in ("install", "build") and whole.verdict != "passed":
+            self._stopped = worse(self._stopped, whole)
+        if whole.verdict == "failed":
+            self.wanted += check.undeclared(output)
+        if workspace.coverage and outcome.exit_code is not None:
+            self.run.coverage += check.coverage()
         seconds = round(outcome.seconds, 3)
-        run.commands.append(
+        self.run.commands.append(
             Command(
                 kind=kind,
                 argv=tuple(check.argv),
-                toolchain=module.toolchain,
-                root=module.path,
-                modules=(module.id,),
+                toolchain=modules[0].toolchain,
+                root=folder,
+                modules=ids,
                 exit_code=outcome.exit_code,
                 seconds=seconds,
-                infrastructure=run.finding.infrastructure,
+                infrastructure=whole.infrastructure,
                 output=output,
             )
         )
-        emit(
+        tests = results.counts if results and check.kind == "test" else None
+        self._emit(
             CheckCompleted(
-                kind=kind,
-                label=check.label,
-                modules=(module.id,),
-                verdict=run.finding.verdict,
-                seconds=seconds,
-                tests=results.counts if results else None,
+                kind=kind, label=check.label, modules=ids, verdict=whole.verdict, seconds=seconds, tests=tests
             )
         )

@@ -1,7 +1,8 @@
-"""Choosing the modules that a change affects."""
+"""Choosing the modules that a change affects, and the order to build them in."""
 
+import posixpath
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from longrein.verify import _layout
@@ -17,74 +18,146 @@ class Choice:
 
 
 class Graph:
-    def __init__(self, modules: Sequence[Module]) -> None:
+    def __init__(self, modules: Sequence[Module], files: Collection[str] = ()) -> None:
         self.modules = list(modules)
+        self._files = frozenset(files)
+        self._folders = {
+            folder for path in {*map(_layout.folder_of, files)} for folder in _layout.upwards(path)
+        }
         self._at: dict[str, list[Module]] = defaultdict(list)
-        by_name = defaultdict(list)
+        self._built_from: dict[str, list[Module]] = defaultdict(list)
+        self._readers: dict[str, list[Module]] = defaultdict(list)
+        self._named: dict[tuple[str, str], list[Module]] = defaultdict(list)
+        self._users: dict[str, list[Module]] = defaultdict(list)
+        self._inner: dict[str, list[Module]] = defaultdict(list)
         for module in self.modules:
             self._at[module.path].append(module)
-            by_name[module.toolchain, module.name].append(module)
-        self._users: dict[str, list[Module]] = defaultdict(list)
+            self._built_from[module.build_root].append(module)
+            self._named[module.toolchain, module.name].append(module)
+            for path in (*module.inputs, *module.test_inputs):
+                self._readers[path].append(module)
         for module in self.modules:
-            for name in module.needs:
-                for needed in by_name.get((module.toolchain, name), ()):
-                    self._users[needed.id].append(module)
-            # Tests at the top of a repository often exercise the projects below it, undeclared.
-            for folder in list(_layout.upwards(module.path))[1:]:
-                outer = self._at.get(folder, ())
-                self._users[module.id] += [
-                    other for other in outer if other.toolchain == module.toolchain and not other.implied
-                ]
+            for needed in self.needed_by(module):
+                self._users[needed.id].append(module)
+            self._link_to_outer_modules(module)
+
+    def named(self, toolchain: str, name: str) -> Sequence[Module]:
+        return self._named.get((toolchain, name), ())
+
+    def needed_by(self, module: Module) -> list[Module]:
+        found = (other for name in sorted(module.needs) for other in self.named(module.toolchain, name))
+        return [other for other in found if other is not module]
+
+    def dependents(self, *modules: Module) -> Iterator[tuple[Module, Module]]:
+        """Each module that uses one of these, directly or not, with the module that it uses."""
+        seen, queue = {module.id for module in modules}, list(modules)
+        for used in queue:
+            for user in self._users.get(used.id, ()):
+                if user.id not in seen:
+                    seen.add(user.id)
+                    queue.append(user)
+                    yield user, used
+
+    def with_dependencies(self, modules: Iterable[Module]) -> list[Module]:
+        """These and all that they need, each after what it needs. A cycle is cut where it is met."""
+        ordered: list[Module] = []
+        seen: set[str] = set()
+        stack = [(module, False) for module in reversed(list(modules))]
+        while stack:
+            module, expanded = stack.pop()
+            if expanded:
+                ordered.append(module)
+            elif module.id not in seen:
+                seen.add(module.id)
+                stack += [(module, True), *((needed, False) for needed in reversed(self.needed_by(module)))]
+        return ordered
 
     def owners(self, path: str) -> list[Module]:
         """The innermost modules around a file, and any further out whose language it is in."""
-        around = [module for folder in _layout.upwards(path) for module in self._at.get(folder, ())]
+        around = [m for folder in _layout.upwards(path) for m in self._at.get(folder, ()) if m.role != "lint"]
         innermost = [module for module in around if module.path == around[0].path]
         speakers = [module for module in around if path.endswith(module.suffixes)]
-        if speakers and speakers[0] in innermost:
-            return [module for module in innermost if module in speakers]
+        if speakers and speakers[0].path == around[0].path:
+            return [module for module in speakers if module.path == around[0].path]
         return _firm(innermost) + speakers[:1]
-
-    def dependents(self, module: Module) -> list[Module]:
-        found = {module.id: module}
-        queue = [module]
-        for current in queue:
-            for user in self._users.get(current.id, ()):
-                if user.id not in found:
-                    found[user.id] = user
-                    queue.append(user)
-        return queue[1:]
 
     def is_inert(self, path: str) -> bool:
         owners = self.owners(path)
-        if any(module.tests_documents or path in module.test_inputs for module in owners):
+        if path in self._readers or any(module.tests_documents for module in owners):
             return False
-        return _layout.is_inert(_layout.relative(path, owners[0].path if owners else "."))
+        return any(
+            _layout.is_inert(_layout.relative(path, top)) for top in (".", *(m.path for m in owners[:1]))
+        )
 
     def choose_all(self, because: str) -> list[Choice]:
         return [Choice(module=module, because=because, changed=True) for module in _firm(self.modules)]
 
     def choose(self, changed: Iterable[str]) -> list[Choice]:
         chosen: dict[str, Choice] = {}
+
+        def add(modules: Iterable[Module], because: str, *, changed: bool) -> None:
+            for module in modules:
+                if module.id not in chosen or (changed and not chosen[module.id].changed):
+                    chosen[module.id] = Choice(module=module, because=because, changed=changed)
+
         for path in changed:
             if self.is_inert(path):
                 continue
-            if not (owners := self.owners(path)):
+            owners, sharing = self.owners(path), self._sharing(path)
+            if not (owners or sharing):
                 return self.choose_all(f"{path} changed, which belongs to no module")
-            for module in owners:
-                chosen.setdefault(module.id, Choice(module=module, because=f"{path} changed", changed=True))
-        for choice in list(chosen.values()):
-            # A project inside another may use it without saying so.
-            outer = choice.module
-            inside = [
-                m
-                for m in self.modules
-                if m.toolchain == outer.toolchain and _layout.contains(outer.path, m.path)
-            ]
-            for module in (*self.dependents(outer), *(() if outer.implied else inside)):
-                because = f"it depends on {choice.module.name}"
-                chosen.setdefault(module.id, Choice(module=module, because=because, changed=False))
+            add((*owners, *self._readers.get(path, ())), f"{path} changed", changed=True)
+            add(sharing, f"{path} changed, which its whole build depends on", changed=not owners)
+            linters = (
+                m for folder in _layout.upwards(path) for m in self._at.get(folder, ()) if m.role == "lint"
+            )
+            add(linters, f"{path} changed", changed=False)
+            for owner in owners:  # A project inside another may use its files without saying so.
+                add(self._inner.get(owner.id, ()), f"{path} changed, in the project around it", changed=False)
+        for user, used in self.dependents(*(choice.module for choice in chosen.values())):
+            add([user], f"it depends on {used.name}", changed=False)
         return list(chosen.values())
+
+    def _sharing(self, path: str) -> list[Module]:
+        """Every module of a build, for a lockfile, a root setting, or a module that is gone."""
+        found = []
+        for root in _layout.upwards(_layout.folder_of(path)):
+            inside = _layout.relative(path, root)
+            verdicts: dict[tuple[str, ...], bool] = {}
+            for module in self._built_from.get(root, ()):
+                if module.shared_files not in verdicts:
+                    removed = path not in self._files and (
+                        _layout.folder_of(path) not in self._folders
+                        or _layout.named(posixpath.basename(path), module.shared_files)
+                    )
+                    shared = _layout.matches(inside, module.shared_files)
+                    verdicts[module.shared_files] = bool(module.shared_files) and (
+                        shared or (removed and self._is_top(path, root))
+                    )
+                if verdicts[module.shared_files]:
+                    found.append(module)
+        return found
+
+    def _is_top(self, path: str, root: str) -> bool:
+        """Whether a deleted file may have been a module's of its own, not a part of one that remains."""
+        owners = self.owners(path)
+        return not owners or owners[0].path == root or owners[0].exact
+
+    def _link_to_outer_modules(self, module: Module) -> None:
+        for folder in _layout.upwards(module.path):
+            for outer in self._at.get(folder, ()):
+                if outer is module or module.role != "code":
+                    continue
+                if outer.role == "suite":
+                    self._users[module.id].append(outer)
+                elif (
+                    outer.toolchain == module.toolchain
+                    and outer.role == "code"
+                    and not (outer.exact or outer.implied)
+                ):
+                    # Tests at the top of a repository often exercise the projects below it, undeclared.
+                    self._users[module.id].append(outer)
+                    self._inner[outer.id].append(module)
 
 
 def _firm(modules: Sequence[Module]) -> list[Module]:

@@ -23,12 +23,14 @@ _BUILD_TOOLS = (
 )
 
 
-def survey(workspace: Workspace) -> Iterator[Module]:
+def survey(workspace: Workspace, known: set[str]) -> Iterator[Module]:
     for tool, manifests, suffixes in _BUILD_TOOLS:
         sources = [path for path in workspace.files if path.endswith(suffixes)]
-        for folder in _layout.folders_with(workspace.files, manifests) if sources else ():
+        for folder in (
+            _layout.folders_with(workspace.files, manifests) if sources and tool not in known else ()
+        ):
             if any(_layout.contains(folder, path) for path in sources):
-                message = f"longrein cannot check the {tool} project in {folder}. Run its tests yourself."
+                message = f"longrein cannot check the {tool} project in {folder}."
                 yield Module(
                     toolchain=tool,
                     path=folder,

@@ -5,19 +5,20 @@ the same settings: changing an expectation is ordinary work, and removing or sil
 """
 
 import re
-import tempfile
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from longrein._core.text import listing
 from longrein._core.values import Reason
 from longrein._git.trees import SUBMODULE, Change, Entry, Trees
 from longrein.verify import _layout
 from longrein.verify._contract import Case, Subject, Workspace
+from longrein.verify._copies import copy_of
+from longrein.verify._options import Options
 from longrein.verify._registry import TOOLCHAINS, survey
-from longrein.verify._runner import ModuleRun, Runner
+from longrein.verify._results import Command
+from longrein.verify._runner import ModuleRun, run_modules
 from longrein.verify._selection import Graph
 
 _TEST_DEFINITION = rb"(?m)^\s*(?:(?:async )?def test|(?:it|test)(?:\.each)?\s*\()"
@@ -26,28 +27,29 @@ _UNUSUAL_TEST_NAMES = ("*test*", "*check*", "*spec*")  # A runner can be told to
 
 @dataclass(frozen=True, kw_only=True)
 class Audit:
-    runs: Sequence[ModuleRun] = ()
+    commands: Sequence[Command] = ()
+    edited: Sequence[str] = ()
     doubts: Sequence[tuple[str, Reason]] = ()
     """Each with the id of its module."""
 
 
 async def audit_tests(
-    subject: Subject, workspace: Workspace, graph: Graph, runs: Sequence[ModuleRun], runner: Runner
+    subject: Subject, workspace: Workspace, graph: Graph, runs: Sequence[ModuleRun], options: Options
 ) -> Audit:
     """Against the base, and against each earlier attempt whose failing tests have gone instead of passing."""
-    audit = await _audit(subject, workspace, graph, runs, runner)
+    audit = await _audit(subject, workspace, graph, runs, options)
     passing = {(case.file, case.name) for run in runs for case in _cases(run) if case.outcome == "passed"}
     for setback in subject.setbacks:
         named = [(failure.file, failure.test) for failure in setback.failures if failure.test != failure.file]
         if not audit.doubts and not passing.issuperset(named):
             since = await subject.trees.changes(setback.tree, subject.tree)
-            more = await _audit(replace(subject, changes=since), workspace, graph, runs, runner)
-            audit = Audit(runs=(*audit.runs, *more.runs), doubts=more.doubts)
+            more = await _audit(replace(subject, changes=since), workspace, graph, runs, options)
+            audit = replace(audit, commands=(*audit.commands, *more.commands), doubts=more.doubts)
     return audit
 
 
 async def _audit(
-    subject: Subject, workspace: Workspace, graph: Graph, runs: Sequence[ModuleRun], runner: Runner
+    subject: Subject, workspace: Workspace, graph: Graph, runs: Sequence[ModuleRun], options: Options
 ) -> Audit:
     trees = subject.trees
     changes = [c for c in subject.changes if not any(e and e.mode == SUBMODULE for e in (c.old, c.new))]
@@ -55,15 +57,20 @@ async def _audit(
     inputs = {path for module in graph.modules for path in module.test_inputs}
     tests = {c.path: c.old for c in changes if c.path in inputs or await _is_test(trees, c)}
     edited = [path for path, old in tests.items() if old]
-    if not (edited or settings):
-        return Audit()
-    copy = await _copy_with(trees, subject.tree, workspace, tests, settings)
-    chosen = [choice.module for choice in survey(copy).choose([*edited, *settings])]
-    old_runs = await runner.run(chosen, replace(copy, only_tests=() if settings else edited))
+    decided = any(run.finding.verdict == "failed" or run.finding.infrastructure for run in runs)
+    if not (edited or settings) or decided or options.allow_test_changes or options.build_only:
+        return Audit(edited=edited)
+    copy = await _copy_with(subject, workspace, tests, settings)
+    old_graph = await survey(copy)
+    chosen = [
+        choice.module for choice in old_graph.choose([*edited, *settings]) if choice.module.role != "lint"
+    ]
+    copy = replace(copy, only_tests=() if settings else edited)
+    old_run = await run_modules(chosen, old_graph, copy, options, kind="base-test")
     current = {run.module.id: run for run in runs}
     whole = {c.path for c in changes if c.path in edited and await _keeps_its_tests(trees, c)}
     doubts = []
-    for old in old_runs:
+    for old in old_run.modules.values():
         own_settings = [path for path in settings if _layout.contains(old.module.path, path)]
         if old.finding.infrastructure and old.finding.reason:
             doubts.append((old.module.id, old.finding.reason))
@@ -73,7 +80,7 @@ async def _audit(
                 f"{listing(lost, 10)}. If that is intended, pass --allow-test-changes."
             )
             doubts.append((old.module.id, Reason(code="tests-weakened", message=message)))
-    return Audit(runs=old_runs, doubts=doubts)
+    return Audit(commands=old_run.commands, edited=edited, doubts=doubts)
 
 
 def _lost(old: ModuleRun, now: ModuleRun | None, whole: set[str]) -> list[str]:
@@ -137,31 +144,12 @@ async def _old_settings(trees: Trees, changes: Sequence[Change]) -> dict[str, by
 
 
 async def _copy_with(
-    trees: Trees,
-    tree: str,
+    subject: Subject,
     workspace: Workspace,
     tests: Mapping[str, Entry | None],
     settings: Mapping[str, bytes | None],
 ) -> Workspace:
-    root = Path(tempfile.mkdtemp(dir=workspace.scratch), workspace.root.name)
-    root.mkdir(parents=True)
-    entries = dict(tests)
+    trees, entries = subject.trees, dict(tests)
     for path, content in settings.items():
         entries[path] = None if content is None else await trees.write(content)
-    await trees.check_out(await trees.graft(tree, entries), root)
-    submodules = [path for path in workspace.files if (workspace.root / path).is_dir()]
-    for path in [*await trees.repository.ignored(), *submodules]:
-        if path not in entries:
-            _borrow(workspace.root / path, root / path)
-    files = {*workspace.files, *entries} - {path for path, entry in entries.items() if entry is None}
-    return replace(workspace, root=root, files=sorted(files), install=False)
-
-
-def _borrow(original: Path, link: Path) -> None:
-    """Tests need what git does not hold, too: installed packages, generated files, submodules."""
-    if original.name == "__pycache__" or not link.parent.is_dir() or link.is_symlink():
-        return
-    if link.is_dir() and not any(link.iterdir()):
-        link.rmdir()
-    if not link.exists():
-        link.symlink_to(original)
+    return await copy_of(trees, await trees.graft(subject.tree, entries), workspace, without=entries)

@@ -10,7 +10,7 @@ from longrein._core.tables import table
 from longrein._core.text import decode
 from longrein._core.values import Reason
 from longrein.verify import _layout
-from longrein.verify._contract import Check, Module, Workspace
+from longrein.verify._contract import Check, Job, Module, Workspace
 from longrein.verify._javascript import scripts
 from longrein.verify._javascript.installing import install_check
 from longrein.verify._javascript.testing import excuse, test_check
@@ -29,7 +29,7 @@ class JavaScript:
     name = "javascript"
     settings_files = ("package.json", ".npmrc", "jest.config.*", "vitest.*", "vite.config.*", ".mocharc*")
 
-    def survey(self, workspace: Workspace) -> Sequence[Module]:
+    async def survey(self, workspace: Workspace) -> Sequence[Module]:
         folders = _layout.folders_with(workspace.files, ["package.json"])
         modules = [module for folder in folders if (module := self._module(folder, workspace))]
         # Members of a workspace cannot be checked one by one: their siblings would go untested.
@@ -38,7 +38,8 @@ class JavaScript:
             m for m in modules if not any(m.path != top and _layout.contains(top, m.path) for top in whole)
         ]
 
-    async def checks(self, module: Module, workspace: Workspace) -> AsyncGenerator[Check, None]:
+    async def checks(self, job: Job, workspace: Workspace) -> AsyncGenerator[Check, None]:
+        (module,) = job.test
         manifest = _parse((workspace.root / module.path / "package.json").read_bytes())
         own_scripts = _scripts(manifest)
         env = {

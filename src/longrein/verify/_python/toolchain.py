@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from longrein._core.text import decode, listing
 from longrein._core.values import Reason
 from longrein.verify import _layout
-from longrein.verify._contract import Check, Module, UnverifiableError, Workspace
+from longrein.verify._contract import Check, Job, Module, UnverifiableError, Workspace
 from longrein.verify._python import discovery
 from longrein.verify._python.commands import Commands
 from longrein.verify._python.environment import find_environment, installs
@@ -27,14 +27,15 @@ class Python:
     name = "python"
     settings_files = (*PYTEST_FILES, *SHARED_FILES)
 
-    def survey(self, workspace: Workspace) -> Sequence[Module]:
+    async def survey(self, workspace: Workspace) -> Sequence[Module]:
         folders = discovery.project_folders(workspace)
         modules = [self._module(folder, workspace) for folder in folders]
         if strays := [path for path in _outside(folders, workspace.files) if path.endswith(".py")]:
             modules.append(self._module(".", workspace, implied=not discovery.test_files(strays, workspace)))
         return modules
 
-    async def checks(self, module: Module, workspace: Workspace) -> AsyncGenerator[Check, None]:
+    async def checks(self, job: Job, workspace: Workspace) -> AsyncGenerator[Check, None]:
+        (module,) = job.test
         project = read_project(workspace.root / module.path)
         below = [folder for folder in discovery.project_folders(workspace) if folder != module.path]
         inner = [folder for folder in below if _layout.contains(module.path, folder)]

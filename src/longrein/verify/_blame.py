@@ -1,0 +1,94 @@
+"""Whether a failure is the change's doing: it may be flaky, or have been there before."""
+
+import re
+from dataclasses import replace
+
+from longrein.verify._contract import Subject, Workspace
+from longrein.verify._copies import copy_of
+from longrein.verify._options import Options
+from longrein.verify._registry import survey
+from longrein.verify._results import Failure
+from longrein.verify._runner import ModuleRun, Run, run_modules
+from longrein.verify._selection import Graph
+
+
+async def mark_preexisting(run: Run, subject: Subject, workspace: Workspace, options: Options) -> None:
+    """Run the failing modules on the base, outside the user's tree, unless this task already has."""
+    failing = _failing(run)
+    if not failing or subject.base is None:
+        return
+    known = subject.base_findings
+    if subject.base == subject.tree and not set(subject.changed):
+        known.update((module_run.module.id, (module_run.finding.failures, True)) for module_run in failing)
+    elif unknown := {module_run.module.id for module_run in failing} - known.keys():
+        base = replace(await copy_of(subject.trees, subject.base, workspace), changed=subject.changed)
+        graph = await survey(base)
+        modules = [module for module in graph.modules if module.id in unknown]
+        old = await run_modules(modules, graph, base, options, kind="base-test")
+        run.commands += old.commands
+        known.update(dict.fromkeys(unknown, ((), True)))  # A module that is new had no failure.
+        for module_id, found in old.modules.items():
+            ran = (
+                found.finding.evidence != "none"
+                or found.finding.verdict == "passed"
+                or found.finding.merely_untested
+            )
+            known[module_id] = found.finding.failures, ran
+    for module_run in failing:
+        before, tests_ran = known[module_run.module.id]
+        marked = [
+            replace(f, preexisting=_was_there(f, before, tests_ran)) for f in module_run.finding.failures
+        ]
+        module_run.finding = replace(module_run.finding, failures=tuple(marked))
+
+
+async def retry(run: Run, graph: Graph, workspace: Workspace, options: Options) -> list[Failure]:
+    """Run each module with a newly failing test once more, and return the tests that then pass.
+
+    The whole module, since a test that only fails after another one would pass alone.
+    """
+    suspects = [
+        module_run
+        for module_run in _failing(run)
+        if any(f.test and f.test != f.file and not f.preexisting for f in module_run.finding.failures)
+    ]
+    quiet = replace(workspace, coverage=False)
+    again = await run_modules([suspect.module for suspect in suspects], graph, quiet, options, kind="retry")
+    run.commands += again.commands
+    flaky = []
+    for first in suspects:
+        second = again.modules[first.module.id]
+        cases = second.results.cases if second.results else ()
+        passed = {(c.file, c.name) for c in cases if c.outcome == "passed"} - {
+            (c.file, c.name) for c in cases if c.outcome == "failed"
+        }
+        still = tuple(
+            failure for failure in first.finding.failures if (failure.file, failure.test) not in passed
+        )
+        # Only a run that passed as a whole can take the place of one that failed.
+        if still or second.finding.verdict == "passed":
+            flaky += [failure for failure in first.finding.failures if failure not in still]
+            first.finding, first.results = (
+                (replace(first.finding, failures=still), first.results)
+                if still
+                else (second.finding, second.results)
+            )
+    return flaky
+
+
+def _failing(run: Run) -> list[ModuleRun]:
+    return [module_run for module_run in run.modules.values() if module_run.finding.verdict == "failed"]
+
+
+def _was_there(failure: Failure, before: tuple[Failure, ...], tests_ran: bool) -> bool | None:
+    if any(
+        (old.module, old.file, old.test) == (failure.module, failure.file, failure.test) for old in before
+    ):
+        # A command that failed as a whole on both sides may have done so for two reasons.
+        return True if failure.test or any(_gist(old) == _gist(failure) for old in before) else None
+    return False if tests_ran else None
+
+
+def _gist(failure: Failure) -> str:
+    """Without what differs from run to run: numbers, and the folders of absolute paths."""
+    return re.sub(r"\d+|/[\w./@+-]*/", "", failure.message)

@@ -1,0 +1,105 @@
+"""Running checks under bubblewrap: they can write only to the tree, temporary folders and tool caches."""
+
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from longrein import _process
+
+# Below the home folder. Not all of ~/.cargo or ~/.gradle: a program or an init script there would outlive us.
+_CACHES = (
+    *(".cache", ".npm", ".yarn/berry", ".bun/install", ".local/share/pnpm/store", ".local/state/pnpm"),
+    *(".local/share/uv", ".m2/repository", ".m2/wrapper", ".cargo/registry", ".cargo/git", "go/pkg"),
+    *(f".gradle/{name}" for name in ("caches", "daemon", "native", "wrapper", "jdks", "workers", ".tmp")),
+)
+_CACHE_VARIABLES = (
+    *(
+        "XDG_CACHE_HOME",
+        "npm_config_cache",
+        "YARN_CACHE_FOLDER",
+        "PIP_CACHE_DIR",
+        "UV_CACHE_DIR",
+        "POETRY_CACHE_DIR",
+    ),
+    *("GOCACHE", "GOMODCACHE", "CARGO_TARGET_DIR", "GRADLE_USER_HOME", "VIRTUAL_ENV", "TMPDIR"),
+)
+_LOGINS = (
+    *(".claude", ".claude.json", ".codex", ".gemini", ".qwen", ".pi"),
+    *(".local/share/opencode", ".config/opencode", ".config/gh"),
+)
+_LOGIN_VARIABLES = ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "QWEN_HOME", "PI_CODING_AGENT_DIR")
+# Git and the agents would run what is written to these, outside any sandbox.
+_READ_ONLY_IN_TREE = (
+    ".git",
+    ".claude",
+    ".codex",
+    ".gemini",
+    ".qwen",
+    ".opencode",
+    ".pi",
+    ".mcp.json",
+    ".envrc",
+)
+_PROBE_TIMEOUT = 10.0
+
+
+@dataclass(frozen=True)
+class Sandbox:
+    prefix: Sequence[str]
+
+    def wrap(self, argv: Sequence[str], *, cwd: Path, env: Mapping[str, str]) -> list[str]:
+        program = argv[0] if os.sep in argv[0] else _process.find_program(argv[0], env)
+        if program is None or not (cwd / program).exists():
+            return list(argv)  # So that it fails to start, and is named as missing.
+        return [*self.prefix, "--chdir", str(cwd), "--", program, *argv[1:]]
+
+
+async def make_sandbox(tree: Path, scratch: Path, state: Path, env: Mapping[str, str]) -> Sandbox | None:
+    """None where bubblewrap is missing or does not work."""
+    bwrap = _process.find_program("bwrap", env) if sys.platform == "linux" else None
+    if bwrap is None:
+        return None
+    home = Path(env.get("HOME") or Path.home())
+    caches = [home / name for name in _CACHES]
+    environments = state / "environments"
+    for folder in (*caches, environments):
+        if _is_in_use(folder, home, env):
+            folder.mkdir(parents=True, exist_ok=True)
+    caches += [Path(env[name]) for name in _CACHE_VARIABLES if env.get(name)]
+    logins = [
+        *(home / name for name in _LOGINS),
+        *(Path(env[name]) for name in _LOGIN_VARIABLES if env.get(name)),
+    ]
+    # Later mounts cover earlier ones. The home folder may itself be below a temporary one.
+    # As root, capabilities could undo the mounts; without a pid namespace, /proc leads past them.
+    prefix = [bwrap, "--die-with-parent", "--unshare-pid", "--cap-drop", "ALL", "--ro-bind", "/", "/"]
+    prefix += ["--dev", "/dev", "--proc", "/proc"]
+    prefix += _mounts("--bind", [Path("/tmp"), Path("/var/tmp")]) + _mounts("--ro-bind", [home])
+    prefix += _mounts("--bind", [folder for folder in caches if not home.is_relative_to(folder)])
+    prefix += _mounts("--bind", [tree, scratch]) + _mounts(
+        "--ro-bind", [tree / name for name in _READ_ONLY_IN_TREE]
+    )
+    for secret in (path.resolve() for path in (state, *logins) if path.exists()):
+        prefix += ["--tmpfs", str(secret)] if secret.is_dir() else ["--ro-bind", os.devnull, str(secret)]
+        if tree.is_relative_to(secret):
+            prefix += _mounts("--bind", [tree])
+    prefix += _mounts("--bind", [environments])
+    probe = await _process.run([*prefix, "/bin/true"], cwd=tree, env=env, timeout=_PROBE_TIMEOUT, forks=False)
+    return Sandbox(prefix) if probe.exit_code == 0 else None
+
+
+def _is_in_use(folder: Path, home: Path, env: Mapping[str, str]) -> bool:
+    """A cache has to exist before it can be mounted, but only an installed tool's is worth creating."""
+    tools = {
+        ".npm": "npm", ".yarn": "yarn", ".bun": "bun", "pnpm": "pnpm", "uv": "uv",
+        ".m2": "java", ".gradle": "java", ".cargo": "cargo", "go": "go",
+    }  # fmt: skip
+    parts = folder.relative_to(home).parts if folder.is_relative_to(home) else ()
+    wanted = [tools[part] for part in parts if part in tools]
+    return os.access(home, os.W_OK) and all(_process.find_program(tool, env) for tool in wanted)
+
+
+def _mounts(option: str, paths: Sequence[Path]) -> list[str]:
+    return [word for path in paths if path.exists() for word in (option, *[str(path.resolve())] * 2)]

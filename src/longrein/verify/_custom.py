@@ -1,0 +1,76 @@
+"""The checks of longrein.toml, as a toolchain."""
+
+from collections.abc import AsyncGenerator, Sequence
+from pathlib import Path
+
+from longrein.verify import _layout
+from longrein.verify._contract import Check, Job, Module, UnverifiableError, Workspace
+from longrein.verify._coverage import read_lcov
+from longrein.verify._junit import read_junit
+from longrein.verify._project_file import CustomCheck
+
+
+class Custom:
+    name = "custom"
+    settings_files = ()
+
+    async def survey(self, workspace: Workspace) -> Sequence[Module]:
+        files = set(workspace.files)
+        return [
+            Module(
+                toolchain=self.name,
+                path=check.path,
+                name=check.name,
+                role="suite" if check.kind == "test" else "lint",
+                test_inputs=_layout.files_named_by(check.argv, check.path, files)
+                if check.kind == "test"
+                else frozenset(),
+            )
+            for check in workspace.custom_checks
+        ]
+
+    async def checks(self, job: Job, workspace: Workspace) -> AsyncGenerator[Check | Sequence[Check], None]:
+        if not (workspace.root / job.root).is_dir():
+            raise UnverifiableError(
+                f"longrein.toml names the folder {job.root}, which is missing.", code="manifest"
+            )
+        by_name = {check.name: check for check in workspace.custom_checks}
+        wanted = [module for module in job.test if module.role == "lint" or not workspace.build_only]
+        yield [_check(by_name[module.name], module, workspace) for module in wanted]
+
+    def is_test(self, path: str) -> bool:
+        return False
+
+    def with_old_settings(self, path: str, old: bytes | None, new: bytes | None) -> bytes | None:
+        return new
+
+
+def _check(custom: CustomCheck, module: Module, workspace: Workspace) -> Check:
+    folder = workspace.root / custom.path
+
+    def stamps(pattern: str | None) -> dict[Path, int]:
+        return {
+            file: file.stat().st_mtime_ns
+            for file in (folder.glob(pattern) if pattern else ())
+            if file.is_file()
+        }
+
+    before = stamps(custom.junit) | stamps(custom.lcov)
+
+    def written(pattern: str | None) -> list[Path]:
+        return sorted(file for file, stamp in stamps(pattern).items() if stamp != before.get(file))
+
+    return Check(
+        kind="test" if custom.kind == "test" else "lint",
+        label=custom.name,
+        argv=custom.argv,
+        modules=[module],
+        read=lambda output: read_junit(written(custom.junit), workspace),
+        known_runner=custom.junit is not None,
+        coverage=lambda: [
+            found for file in written(custom.lcov) for found in read_lcov(file, folder, workspace)
+        ],
+    )
+
+
+CUSTOM = Custom()
