@@ -1,11 +1,13 @@
 """Any ACP agent, from a few lines of config, however it behaves."""
 
+import asyncio
 import json
 import sys
 from pathlib import Path
 
 import pytest
 
+from longrein import UsageError
 from longrein.agents import AcpAgent, AgentError, SessionOptions, chat
 from rig import wiring
 from rig.faces import cli, processes_in, turn
@@ -125,3 +127,23 @@ async def test_a_version_too_old_is_named_with_its_upgrade_command(name, repo, t
     (tmp_path / "bin" / name).chmod(0o755)
     with pytest.raises(AgentError, match=rf"{name} 0.1.2 is too old.*npm install -g \S+@latest"):
         await chat("Hello", agent=name, cwd=repo)
+
+
+async def test_a_session_goes_on_where_it_began_and_never_in_another_project(repo, make_repo):
+    first = await chat("Hello", agent=AGENT, cwd=repo)
+    assert (await chat("Again", first.session_id, agent=AGENT)).session_id == first.session_id
+    with pytest.raises(UsageError, match="belongs to"):
+        await chat("Again", first.session_id, agent=AGENT, cwd=make_repo({}, "other"))
+
+
+async def test_a_turn_that_was_left_with_break_does_not_block_the_next(repo):
+    async with AGENT.open(SessionOptions(project=repo)) as session:
+        async for event in session.send("100000 flood"):
+            if event.type == "text.delta":
+                break
+        assert (await turn(session, "Hello"))[-1].text.endswith("Hello")
+
+
+async def test_the_timeout_bounds_a_stalled_chunk_callback(repo):
+    with pytest.raises(AgentError, match="did not finish"):
+        await chat("Hello", agent=AGENT, cwd=repo, timeout=3, on_chunk=lambda text: asyncio.Future())

@@ -127,3 +127,8 @@ def test_doctor_detects_all_six_at_their_pinned_versions(install_agent):
         agent = get_agent(status["name"])
         assert agent.tested_version == pinned["dependencies"][agent.package]
         assert status["version"] == agent.tested_version
+
+
+async def test_text_from_a_broken_stream_is_not_part_of_the_answer(install_agent, model, repo):
+    model.script({"say": "a b c d e", "cut": 2}, {"say": "a b c d e"})
+    assert (await chat("Go", agent=install_agent("opencode"), cwd=repo)).text == "a b c d e"

@@ -1,6 +1,8 @@
 """One call for one message, and the ends of a session's life."""
 
+import asyncio
 import os
+import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +15,7 @@ from longrein.agents import _ledger
 from longrein.agents._contract import IDLE_TIMEOUT, TOTAL_TIMEOUT, Access, Agent, AgentError, SessionOptions
 from longrein.agents._events import Notice, TextDelta, TurnCompleted
 from longrein.agents._registry import choose, first_installed, get_agent
+from longrein.agents._session import out_of_time
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,7 +34,7 @@ async def chat(
     *,
     agent: str | Agent | None = None,
     model: str | None = None,
-    cwd: str | os.PathLike[str] = ".",
+    cwd: str | os.PathLike[str] | None = None,
     access: Access = "readonly",
     timeout: float = TOTAL_TIMEOUT,
     idle_timeout: float = IDLE_TIMEOUT,
@@ -42,12 +45,15 @@ async def chat(
     """Send one message and return the answer. Raises `AgentError` if the agent cannot finish.
 
     `on_chunk` gets all the text as it comes, in pieces of at least `min_chunk_size` but for the last.
+    Without a `cwd`, a session goes on where it began.
     """
     chosen, model = choose(agent, model)
     if chosen is None and session_id and (owner := _ledger.agent_of(state_folder(), session_id)):
         chosen = get_agent(owner)
+    chosen = chosen or first_installed()
+    began = _ledger.Entry(state_folder(), chosen.name, session_id).folder if session_id else None
     options = SessionOptions(
-        project=Path(cwd),
+        project=Path(cwd or began or "."),
         access=access,
         model=model,
         session_id=session_id,
@@ -56,9 +62,9 @@ async def chat(
         allowed_tools=allowed_tools,
     )
     pending: list[str] = []
-    size = 0
+    size, deadline = 0, time.monotonic() + timeout
     notices = []
-    async with (chosen or first_installed()).open(options) as session:
+    async with chosen.open(options) as session:
         async for event in session.send(message):
             if isinstance(event, Notice):
                 notices.append(Reason(code=event.code, message=event.message))
@@ -66,7 +72,11 @@ async def chat(
                 pending.append(event.text)
                 size += len(event.text)
             if on_chunk and size and (size >= min_chunk_size or isinstance(event, TurnCompleted)):
-                await call(on_chunk, "".join(pending), may_block=False)
+                delivery = call(on_chunk, "".join(pending), may_block=False)
+                try:
+                    await asyncio.wait_for(delivery, max(deadline - time.monotonic(), 1))
+                except TimeoutError:
+                    raise out_of_time(timeout) from None
                 pending, size = [], 0
             if isinstance(event, TurnCompleted):
                 end = event

@@ -22,9 +22,9 @@ _KEPT = 64 * 1024 * 1024
 
 @dataclass(frozen=True, kw_only=True)
 class Command:
-    program: str
+    program: str | os.PathLike[str]
     args: Sequence[str] = ()
-    stdin: str = ""
+    stdin: str | bytes = ""
     cwd: Path = field(default_factory=Path.cwd)
     env: Mapping[str, str] = field(default_factory=environments.minimal, repr=False)
     """The whole environment. An agent's holds part of its access level, so always pass it on."""
@@ -108,15 +108,19 @@ async def start_command(command: Command, *, timeout: float = TOTAL_TIMEOUT) -> 
     """Run a command in the background. Leaving the block ends it and its descendants."""
     if isinstance(command.args, str):
         raise UsageError("args takes a list of strings.", "No shell splits them for you.")
+    if not (timeout or 0) > 0:
+        raise UsageError(f"timeout is {timeout}.", "Give a number of seconds above 0.")
     output = _Output()
     async with _process.spawn(
-        [command.program, *command.args],
+        [os.fspath(command.program), *map(os.fspath, command.args)],
         cwd=existing_folder(command.cwd),
         env=command.env,
         on_stdout=lambda data: output.feed(0, data),
         on_stderr=lambda data: output.feed(1, data),
     ) as child:
-        child.write(well_formed(command.stdin).encode())
+        child.write(
+            command.stdin if isinstance(command.stdin, bytes) else well_formed(command.stdin).encode()
+        )
         child.close_stdin()
         running = RunningCommand(child, output, timeout)
         try:

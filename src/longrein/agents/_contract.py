@@ -89,7 +89,7 @@ class SessionOptions:
             if isinstance(value := getattr(self, name), str):
                 raise UsageError(f"{name} takes a list of strings.", f"Write [{value!r}].")
         for name in ("timeout", "idle_timeout"):
-            if not getattr(self, name) > 0:
+            if not (getattr(self, name) or 0) > 0:
                 raise UsageError(f"{name} is {getattr(self, name)}.", "Give a number of seconds above 0.")
         for prefix in self.allow_commands:
             check_prefix(prefix)

@@ -135,8 +135,10 @@ class Host:
     @property
     def refusal(self) -> str:
         """What the agent is told of a refused action."""
+        allowed = self.options.allowed_tools
+        tools = "" if allowed is None else f", with only these tools: {', '.join(allowed)},"
         return (
-            f"Refused: this goes beyond the {self.options.access} access that the user granted. "
+            f"Refused: this goes beyond the {self.options.access} access{tools} that the user granted. "
             "Do not work around it. Carry on without it, or say what you need."
         )
 

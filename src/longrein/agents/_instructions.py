@@ -58,6 +58,12 @@ def settings_folders(options: SessionOptions) -> list[Path]:
     return [folder for folder in reversed(upwards) if folder.is_relative_to(top)]
 
 
+def links_out(options: SessionOptions, names: Sequence[str]) -> bool:
+    """Whether an agent that read these instruction files itself would be led out of the repository."""
+    folders = settings_folders(options)
+    return any(not resolve(name, folder).is_relative_to(folders[0]) for folder in folders for name in names)
+
+
 def _read(file: Path, project: Path, seen: set[Path]) -> Iterator[str]:
     """The file and those that it names as `@path`. Neither a link nor an import may leave the project."""
     real = resolve(str(file), project)

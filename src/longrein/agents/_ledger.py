@@ -64,7 +64,7 @@ def idle_entries(state: Path, seconds: float) -> Iterator[Entry]:
 
 
 def _safe(name: str) -> str:
-    return quote(name, safe="", errors="replace")
+    return quote(name, safe="", errors="replace")[:120]
 
 
 def agent_of(state: Path, session_id: str) -> str | None:

@@ -23,7 +23,13 @@ def flatten_messages(
     for number, message in enumerate(messages, 1):
         if not isinstance(message, Mapping) or not isinstance(role := message.get("role"), str):
             raise UsageError(f"Message {number} has no role.", 'Write {"role": "user", "content": "…"}.')
-        spoken.append((role, _text(message.get("content"))))
+        spoken.append(
+            (
+                role,
+                _text(message.get("content"))
+                + ("\n[tool calls left out]" if message.get("tool_calls") else ""),
+            )
+        )
     system = [(role, text) for role, text in spoken if role in _KEPT_ROLES]
     others = [(role, _cut(text, max_chars)) for role, text in spoken if role not in _KEPT_ROLES]
     if [role for role, _ in spoken] == ["user"]:

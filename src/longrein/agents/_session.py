@@ -47,7 +47,11 @@ async def open_session(
     """`bound_to_folder` resumes a session in the folder of the project where it began."""
     if bound_to_folder and options.session_id:
         began = Entry(options.state, agent, options.session_id).folder
-        if began and began.is_relative_to(options.project) and began.is_dir():
+        if began and began.is_dir():
+            if not began.is_relative_to(options.project):  # OpenCode would work there all the same.
+                raise UsageError(
+                    f"Session {options.session_id} belongs to {began}.", "Continue it from there."
+                )
             options = replace(options, cwd=began)
     session = _LiveSession(connect, Host(agent, options))
     try:
@@ -76,6 +80,10 @@ class _LiveSession:
     async def send(self, prompt: str, *, images: Sequence[Image] = ()) -> AsyncIterator[Event]:
         if self._closed:
             raise UsageError("This session is closed.", "Open another, and give it the session's id.")
+        if self._host.turn:
+            await asyncio.sleep(0.01)  # After a `break`, Python closes the last turn's iterator about now.
+        if self._host.turn and self._host.turn.stopped.done():
+            await self.cancel()
         if self._host.turn:
             raise UsageError("This session is in the middle of a turn.", "Read it to its end, or cancel it.")
         if not prompt.strip():
@@ -113,7 +121,7 @@ class _LiveSession:
         try:
             await self._watch(turn, work)
             if work.done() and not turn.stopped.done():
-                error = _as_agent_error(work.exception())
+                error = _as_agent_error(asyncio.CancelledError() if work.cancelled() else work.exception())
                 status = "error" if error else "completed"
             else:
                 error = turn.stopped.result()

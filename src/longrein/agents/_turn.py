@@ -43,6 +43,9 @@ class Turn:
     def text(self) -> str:
         return "".join(self._message).strip()
 
+    def end_message(self) -> None:
+        self._message_over = True
+
     def stop(self, error: AgentError | None = None) -> None:
         if not self.stopped.done():
             self.stopped.set_result(error)

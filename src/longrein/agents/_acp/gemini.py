@@ -44,9 +44,9 @@ def connect(host: Host, resume: str | None) -> AbstractAsyncContextManager[Conne
                 "This project has Gemini settings, so MCP servers stay off until you run `longrein trust`."
             )
             host.notice("mcp-off", message)
-    # Gemini runs the commands that it thinks safe without asking, so only a denial narrows them.
-    denied = (*_DENIED, *(() if options.offers("bash") else ("run_shell_command",)))
-    rules = _rule(["*"], "ask_user", 900) + _rule(denied, "deny", 990)
+    rules = _rule(["*"], "ask_user", 900) + _rule(_DENIED, "deny", 990)
+    # Under a rule without a pattern, Gemini runs what it thinks safe unasked: `uniq a .git/config`, for one.
+    rules += _rule(["run_shell_command"], "ask_user", 950) + 'argsPattern = "command"\n'
     launch = Launch(
         argv=["gemini", "--acp", "--approval-mode=default", *_flags(options, rules)],
         env={**env, "GEMINI_CLI_TRUST_WORKSPACE": json.dumps(trusted)},
@@ -69,7 +69,7 @@ def one_shot(options: SessionOptions, prompt: str) -> Command:
         args = ["--approval-mode=yolo", *([f"--model={options.model}"] if options.model else [])]
     else:
         if _ships_settings(options):  # Headless, Gemini runs only in a folder that it trusts.
-            cause = f"A one-shot gemini would load the settings in {options.folder}/.gemini."
+            cause = "A one-shot gemini would load this project's .gemini or .agents."
             raise AgentError(cause, "Use chat() or a session, which leave them out.", code="access")
         env = {**dict.fromkeys(_dotenv_names(options) - {*_LOGIN_VARIABLES}, ""), **env}
         rules = _rule(["*"], "deny", 900) + _rule(_READ_TOOLS, "allow", 950)
@@ -112,7 +112,9 @@ def _rule(tools: Sequence[str], decision: str, priority: int) -> str:
 
 
 def _ships_settings(options: SessionOptions) -> bool:
-    return any((folder / ".gemini").exists() for folder in settings_folders(options))
+    return any(
+        (folder / name).exists() for folder in settings_folders(options) for name in (".gemini", ".agents")
+    )
 
 
 def _dotenv_names(options: SessionOptions) -> set[str]:

@@ -116,6 +116,8 @@ def _prepare(
         _refuse_project_code(options)
         config |= {"formatter": False, "lsp": False}  # Both would run the repository's tools after an edit.
         env["OPENCODE_DISABLE_PROJECT_CONFIG"] = "1"
+        if any(any(folder.glob(".*/skills")) for folder in settings_folders(options)):
+            env["OPENCODE_DISABLE_EXTERNAL_SKILLS"] = "1"
     return mode, config, env
 
 

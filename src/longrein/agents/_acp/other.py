@@ -6,6 +6,7 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 
 from longrein import _process
+from longrein._core.errors import UsageError
 from longrein.agents._contract import AgentStatus, Session, SessionOptions
 from longrein.agents._host import Host
 from longrein.agents._session import Connection, open_session
@@ -18,6 +19,10 @@ class AcpAgent:
     args: Sequence[str] = ()
     env: Mapping[str, str] = field(default_factory=dict, repr=False)
     """Variables to set for it."""
+
+    def __post_init__(self) -> None:
+        if isinstance(self.args, str):
+            raise UsageError("args takes a list of strings.", f"Write [{self.args!r}].")
 
     def installed(self) -> bool:
         return self._path is not None

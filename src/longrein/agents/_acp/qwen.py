@@ -15,7 +15,7 @@ from longrein.agents._commands import Command, no_one_shot
 from longrein.agents._contract import SessionOptions, home_of
 from longrein.agents._failures import not_logged_in
 from longrein.agents._host import Host
-from longrein.agents._instructions import briefing, settings_folders
+from longrein.agents._instructions import briefing, links_out, settings_folders
 from longrein.agents._session import Connection
 from longrein.agents._settings import read_settings
 from longrein.agents._support import read_dotenv, support_file
@@ -120,9 +120,9 @@ def _model(options: SessionOptions) -> list[str]:
 
 
 def _ships_settings(options: SessionOptions) -> bool:
-    return any(
-        (folder / name).exists() for folder in settings_folders(options) for name in (".qwen", ".mcp.json")
-    )
+    names = (".qwen", ".agents", ".mcp.json")  # A skill can carry hooks.
+    shipped = any((folder / name).exists() for folder in settings_folders(options) for name in names)
+    return shipped or links_out(options, ("QWEN.md", "AGENTS.md"))
 
 
 def _config_folder(env: Mapping[str, str]) -> Path:

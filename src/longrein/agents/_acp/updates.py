@@ -33,12 +33,17 @@ class Translator:
         self._calls: dict[str, Call] = {}
         self._status: int | None = None
         self._retries = 0
+        self._message: object = None
 
     def read(self, update: Record) -> None:
         match update:
             case {"sessionUpdate": "agent_message_chunk", "content": {"text": str(text)}}:
                 self._retries = 0
                 if text:
+                    message, self._message = self._message, update.get("messageId")
+                    if self.last_words and message != self._message and self._host.turn:
+                        self._host.turn.end_message()  # As after a stream that broke off.
+                        text = f"\n\n{text}"
                     self.last_words = text
                     self._host.emit(TextDelta(text=text))
                 elif usage := usage_in(table(update, "_meta", "usage")):

@@ -10,13 +10,14 @@ from longrein._process.environments import MODEL_KEYS, PROVIDER_VARIABLES
 from longrein.agents._commands import Command, no_one_shot
 from longrein.agents._contract import SessionOptions, home_of
 from longrein.agents._failures import not_logged_in
-from longrein.agents._instructions import briefing
+from longrein.agents._instructions import briefing, links_out
 from longrein.agents._settings import read_settings
 from longrein.agents._support import support_file
 
 LOGIN_REMEDY = "Run `pi` and use /login, or set a provider's API key."
 
 _VARIABLES = ("PI_*", *PROVIDER_VARIABLES)
+_INSTRUCTION_FILES = ("AGENTS.override.md", "AGENTS.md", "AGENTS.MD", "CLAUDE.md", "CLAUDE.MD")
 _GATE = Path(__file__).with_name("gate.js")
 
 
@@ -59,6 +60,8 @@ def config_folder(env: Mapping[str, str]) -> Path:
 
 def _flags(options: SessionOptions) -> list[str]:
     flags = ["--approve" if options.loads_project_settings else "--no-approve"]
-    if told := briefing(options, own=("AGENTS.md", "CLAUDE.md"), loaded=True):
+    loaded = options.loads_project_settings or not links_out(options, _INSTRUCTION_FILES)
+    flags += [] if loaded else ["--no-context-files"]
+    if told := briefing(options, own=_INSTRUCTION_FILES, loaded=loaded):
         flags += ["--append-system-prompt", support_file(options.state, "instructions.md", told)]
     return [*flags, "--model", options.model] if options.model else flags
