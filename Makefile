@@ -21,7 +21,7 @@ bench: .venv/installed-dev programs
 	$(BIN)/python benchmarks/agents.py
 
 # Without npm the tests that need these programs skip, and name them.
-programs: $(if $(shell PATH="$(PATH)" command -v npm),.tools/installed)
+programs: .tools/poetry/installed $(if $(shell PATH="$(PATH)" command -v npm),.tools/installed)
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -36,4 +36,9 @@ programs: $(if $(shell PATH="$(PATH)" command -v npm),.tools/installed)
 	mkdir -p .tools
 	cp $< .tools/package.json
 	cd .tools && npm install --no-package-lock --no-audit --no-fund
+	touch $@
+
+.tools/poetry/installed: tests/programs/requirements-poetry.txt
+	$(PYTHON) -m venv .tools/poetry
+	.tools/poetry/bin/python -m pip install --quiet --requirement $<
 	touch $@

@@ -33,6 +33,8 @@ def python_with_pytest(tmp_path_factory):
         "iniconfig",
         "packaging",
         "pygments",
+        "coverage",
+        "coverage-*-info",
     ):
         for package in Path(sysconfig.get_path("purelib")).glob(pattern):
             (packages / package.name).symlink_to(package)

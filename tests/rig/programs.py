@@ -2,17 +2,21 @@
 
 import os
 import shutil
+import sys
 from pathlib import Path
 
 TOOLS = Path(__file__).parents[2] / ".tools"
 PINNED = TOOLS / "node_modules/.bin"
 
 _SEARCH = os.pathsep.join([str(TOOLS / "node/bin"), os.environ["PATH"]])
-_FROM_THE_MACHINE = ("git", "node", "npm")
+_FROM_THE_MACHINE = ("git", "node", "npm", "bwrap")
+_PYTHON_TOOLS = {"uv": Path(sys.executable).parent, "poetry": TOOLS / "poetry/bin"}
 
 
 def find(name):
     """An agent or a test runner is only ever our pinned copy, never the machine's."""
+    if name in _PYTHON_TOOLS:
+        return shutil.which(name, path=_PYTHON_TOOLS[name])
     return shutil.which(name, path=_SEARCH if name in _FROM_THE_MACHINE else PINNED)
 
 

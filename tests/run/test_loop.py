@@ -110,7 +110,8 @@ def test_an_approver_that_raises_refuses(repo, tmp_path):
     assert "ZeroDivisionError" in report.notices[0].message
 
 
-def test_the_user_hears_once_that_checks_are_not_confined(repo):
+def test_the_user_hears_once_that_checks_are_not_confined(repo, home):
+    repos.write(home, {".longrein/config.toml": '[verify]\nconfine = "off"'})
     reports = [
         longrein.run("Go", project=repo, agent=FakeAgent([{"calc.py": text}])) for text in (MENDED, RIGHT)
     ]

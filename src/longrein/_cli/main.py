@@ -9,7 +9,7 @@ import click
 
 from longrein._version import __version__
 
-_COMMANDS = ("run", "verify", "tasks", "trust", "doctor", "demo")
+_COMMANDS = ("run", "verify", "tasks", "trust", "doctor", "demo", "build-test")
 _INTERRUPTED = 130
 
 
@@ -20,7 +20,8 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        command: click.Command = getattr(import_module(f"longrein._cli.{cmd_name}"), cmd_name)
+        name = cmd_name.replace("-", "_")
+        command: click.Command = getattr(import_module(f"longrein._cli.{name}"), name)
         return command
 
 

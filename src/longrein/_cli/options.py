@@ -19,3 +19,9 @@ timeout = click.option(
     metavar="S",
     help="Seconds for the whole command.",
 )
+allow_preexisting = click.option(
+    "--allow-preexisting",
+    is_flag=True,
+    help="Exit with 0 if every failing test failed before the change too.",
+)
+coverage = click.option("--coverage", is_flag=True, help="Show which of the changed lines the tests ran.")

@@ -1,8 +1,8 @@
 """Events, shown as they happen."""
 
 from longrein._cli.console import Console
-from longrein._cli.summary import VERDICT_STYLES, describe_counts
-from longrein._core.text import one_line
+from longrein._cli.summary import VERDICT_STYLES, describe_counts, describe_failure
+from longrein._core.text import listing, one_line
 from longrein._core.values import Event
 from longrein._tasks.report import FixRoundStarted, TaskStarted, VerificationCompleted, VerificationStarted
 from longrein.agents import (
@@ -62,18 +62,18 @@ class Progress:
             case VerificationStarted():
                 console.gap()
             case CheckStarted(kind=kind, label=label, modules=modules):
-                what = "the tests as they were, with " if kind == "base-test" else ""
-                console.line((f"  {', '.join(modules)}: running {what}{label}", "dim"))
-            case CheckCompleted(kind=kind, verdict=verdict) if kind != "base-test":
+                what = {"base-test": ", for comparison", "retry": ", again"}.get(kind, "")
+                console.line((f"  {listing(modules, 3)}: running {label}{what}", "dim"))
+            case CheckCompleted(kind=kind, verdict=verdict) if kind not in ("base-test", "retry"):
                 outcome = describe_counts(event.tests) if event.tests else verdict
                 console.line(
-                    f"  {', '.join(event.modules)}: {event.label}: ",
+                    f"  {listing(event.modules, 3)}: {event.label}: ",
                     (outcome, VERDICT_STYLES[verdict]),
                     (f" ({event.seconds:.1f} s)", "dim"),
                 )
             case VerificationCompleted(verification=verification):
                 for failure in verification.failures[:_FAILURES_NAMED]:
-                    console.line(("  ✗ ", "red"), one_line(failure.test or failure.module, room))
+                    console.line(("  ✗ ", "red"), one_line(describe_failure(failure), room))
             case FixRoundStarted(round=number, of=rounds):
                 console.gap()
                 console.line((f"Fix round {number} of {rounds}", "bold"))

@@ -66,10 +66,20 @@ class _PromptCommand(click.Command):
 )
 @click.option("--no-verify", is_flag=True, help="Do not build or test the change.")
 @options.allow_test_changes
+@options.allow_preexisting
+@options.coverage
 @options.timeout
 @options.as_json
 @click.option("--events", is_flag=True, help="Print every event as a line of JSON.")
-def run(prompt: str, folder: str, no_verify: bool, as_json: bool, events: bool, **given: Any) -> int:
+def run(
+    prompt: str,
+    folder: str,
+    no_verify: bool,
+    as_json: bool,
+    events: bool,
+    allow_preexisting: bool,
+    **given: Any,
+) -> int:
     """Give a task to an agent, then build and test what it changed.
 
     PROMPT may be - to read it from stdin.
@@ -90,10 +100,12 @@ def run(prompt: str, folder: str, no_verify: bool, as_json: bool, events: bool, 
         asker = Asker()
         given |= {"approve": asker.approve, "answer": asker.answer}
     request = make_request(prompt, inherit_env=True, project=folder, verify=not no_verify, **given)
-    return run_until_interrupted(_follow(request, as_json=as_json, events=events))
+    return run_until_interrupted(
+        _follow(request, as_json=as_json, events=events, allow_preexisting=allow_preexisting)
+    )
 
 
-async def _follow(request: Request, *, as_json: bool, events: bool) -> int:
+async def _follow(request: Request, *, as_json: bool, events: bool, allow_preexisting: bool) -> int:
     console = Console(sys.stderr if as_json else sys.stdout)
     async with launched(request) as launch:
         # Imported here, while the agent starts.
@@ -110,7 +122,7 @@ async def _follow(request: Request, *, as_json: bool, events: bool) -> int:
         show_report(console, report)
     if report.error and (as_json or events or not sys.stdout.isatty()):
         Console(sys.stderr).line(("Error: ", "red"), report.error.message)
-    return exit_code(report)
+    return exit_code(report, allow_preexisting=allow_preexisting)
 
 
 def _print_event(event: Event) -> None:

@@ -7,7 +7,7 @@ from longrein._cli.console import Console, Span, Style
 from longrein._core.text import counted, listing, one_line
 from longrein._core.values import Usage
 from longrein._tasks.report import Report
-from longrein.verify import Failure, TestCounts, Verdict, Verification
+from longrein.verify import Coverage, Failure, TestCounts, Verdict, Verification
 
 VERDICT_STYLES: dict[Verdict, Style] = {
     "passed": "green",
@@ -15,8 +15,7 @@ VERDICT_STYLES: dict[Verdict, Style] = {
     "unverified": "yellow",
     "skipped": "dim",
 }
-VERDICT_EXIT_CODES: dict[Verdict | None, int] = {
-    None: 0,
+_VERDICT_EXIT_CODES: dict[Verdict, int] = {
     "passed": 0,
     "skipped": 0,
     "failed": 1,
@@ -28,8 +27,22 @@ _FAILURES_SHOWN = 10
 _MESSAGE_LINES = 12
 
 
-def exit_code(report: Report) -> int:
-    return _STATUS_EXIT_CODES.get(report.status, VERDICT_EXIT_CODES[report.verdict])
+def exit_code(report: Report, *, allow_preexisting: bool = False) -> int:
+    verification = report.attempts[-1].verification if report.attempts else None
+    by_verdict = (
+        verification_exit_code(verification, allow_preexisting=allow_preexisting) if verification else 0
+    )
+    return _STATUS_EXIT_CODES.get(report.status, by_verdict)
+
+
+def verification_exit_code(verification: Verification, *, allow_preexisting: bool) -> int:
+    failures = verification.failures
+    if not (allow_preexisting and failures and all(failure.preexisting for failure in failures)):
+        return _VERDICT_EXIT_CODES[verification.verdict]
+    # As if those failures were not there: whatever else stands in the way of a pass still does.
+    blocked = any(module.verdict == "unverified" and module.tests is None for module in verification.modules)
+    unproven = blocked or any(failure.test is None for failure in failures)
+    return 3 if unproven or any(reason.code != "no-base" for reason in verification.reasons) else 0
 
 
 def outcome(report: Report) -> tuple[str, Style]:
@@ -86,6 +99,20 @@ def describe_counts(counts: TestCounts) -> str:
     return ", ".join(f"{number:,} {word}" for word, number in numbers.items() if number) or "no tests"
 
 
+def describe_failure(failure: Failure) -> str:
+    return (failure.test or failure.module) + (" (already failing before)" if failure.preexisting else "")
+
+
+def describe_coverage(coverage: Coverage) -> list[str]:
+    percent = coverage.percent
+    lines = ["no changed line has data" if percent is None else f"{int(percent)}% of the changed lines ran"]
+    for file in coverage.files:
+        if file.no_data or file.missed:
+            missed = "no data" if file.no_data else f"missed line {listing([*map(str, file.missed)], 12)}"
+            lines.append(f"{one_line(file.path)}: {missed}")
+    return lines
+
+
 def _show_evidence(console: Console, verification: Verification) -> None:
     for number, module in enumerate(verification.modules):
         found = describe_counts(module.tests) if module.tests else "none ran"
@@ -97,6 +124,18 @@ def _show_evidence(console: Console, verification: Verification) -> None:
             f"{one_line(module.name)}: {found}",
             (f" ({one_line(module.because)})", "dim"),
         )
+    if verification.flaky:
+        _row(
+            console,
+            "Flaky",
+            listing([one_line(failure.test or failure.module) for failure in verification.flaky]),
+        )
+    if verification.edited_tests:
+        _row(console, "Edited", f"existing tests: {_files(verification.edited_tests)}")
+    for number, line in enumerate(describe_coverage(verification.coverage) if verification.coverage else ()):
+        _row(console, "" if number else "Coverage", line)
+    if verification.confined is not None:
+        _row(console, "Checks", "confined" if verification.confined else "not confined")
     for number, reason in enumerate(reason for reason in verification.reasons if reason.code != "no-change"):
         _row(console, "" if number else "Why", f"{reason.message} ", (f"[{reason.code}]", "dim"))
 
@@ -104,7 +143,7 @@ def _show_evidence(console: Console, verification: Verification) -> None:
 def _show_failures(console: Console, failures: Sequence[Failure]) -> None:
     for failure in failures[:_FAILURES_SHOWN]:
         console.gap()
-        console.line(("✗ ", "red"), (one_line(failure.test or failure.module), "bold"))
+        console.line(("✗ ", "red"), (one_line(describe_failure(failure)), "bold"))
         lines = [line[:300] for line in failure.message.strip().splitlines()[-_MESSAGE_LINES:]]
         console.line(textwrap.indent("\n".join(lines), "    "))
     if len(failures) > _FAILURES_SHOWN:

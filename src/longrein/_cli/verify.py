@@ -1,15 +1,19 @@
 """`longrein verify`."""
 
 import sys
-from typing import Any
+from typing import Any, BinaryIO
 
 import click
 
 from longrein._cli import options
 from longrein._cli.console import Console, print_json
+from longrein._cli.exports import as_junit, as_markdown
 from longrein._cli.progress import Progress
 from longrein._cli.signals import run_until_interrupted
-from longrein._cli.summary import VERDICT_EXIT_CODES, show_verification
+from longrein._cli.summary import show_verification, verification_exit_code
+from longrein._config import load_config
+from longrein._core.errors import UsageError
+from longrein._core.state import state_folder
 from longrein._git.repository import existing_folder
 from longrein.verify._api import check_folder
 from longrein.verify._options import CHECK_TIMEOUT, Options
@@ -24,6 +28,13 @@ from longrein.verify._options import CHECK_TIMEOUT, Options
 @click.option("--build-only", is_flag=True, help="Build, and run no tests.")
 @click.option("--no-install", is_flag=True, help="Never install dependencies.")
 @options.allow_test_changes
+@options.allow_preexisting
+@options.coverage
+@click.option("--fail-under", type=float, metavar="PERCENT", help="Fail if fewer of the changed lines ran.")
+@click.option(
+    "--junit", type=click.File("wb", lazy=False), metavar="FILE", help="Also write JUnit XML to FILE."
+)
+@click.option("--markdown", is_flag=True, help="Print a summary for a pull request; progress goes to stderr.")
 @options.timeout
 @click.option(
     "--check-timeout",
@@ -35,7 +46,16 @@ from longrein.verify._options import CHECK_TIMEOUT, Options
 )
 @click.option("--jobs", type=int, metavar="N", help="Modules to check at once. Default: one for each core.")
 @options.as_json
-def verify(folder: str, base: str | None, no_install: bool, as_json: bool, **given: Any) -> int:
+def verify(
+    folder: str,
+    base: str | None,
+    no_install: bool,
+    as_json: bool,
+    markdown: bool,
+    junit: BinaryIO | None,
+    allow_preexisting: bool,
+    **given: Any,
+) -> int:
     """Build and test what differs from the default branch, uncommitted work included.
 
     \b
@@ -43,11 +63,21 @@ def verify(folder: str, base: str | None, no_install: bool, as_json: bool, **giv
       longrein verify
       longrein verify --base origin/release --json
     """
-    console = Console(sys.stderr if as_json else sys.stdout)
-    chosen = Options(install=not no_install, on_event=Progress(console), **given)
+    if as_json and markdown:
+        raise UsageError("--json and --markdown both write to stdout.", "Choose one.")
+    console = Console(sys.stderr if as_json or markdown else sys.stdout)
+    # The user chose to run this code, unlike a task's, so it is confined only if they insist.
+    required = load_config(state_folder()).confine == "require"
+    chosen = Options(
+        install=not no_install, confine="require" if required else "off", on_event=Progress(console), **given
+    )
     verification = run_until_interrupted(check_folder(existing_folder(folder), base, chosen))
+    if junit:
+        junit.write(as_junit(verification))
     if as_json:
         print_json(verification.to_dict())
+    elif markdown:
+        Console(sys.stdout).write(as_markdown(verification))
     else:
         show_verification(console, verification)
-    return VERDICT_EXIT_CODES[verification.verdict]
+    return verification_exit_code(verification, allow_preexisting=allow_preexisting)

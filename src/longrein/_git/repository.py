@@ -123,3 +123,10 @@ async def initialize(folder: Path) -> None:
     outcome = await _git(("init", "--quiet"), cwd=folder, env={})
     if outcome.exit_code != 0:
         raise GitError(f"git init failed in {folder}: {one_line(outcome.output, 400)}")
+
+
+async def borrow_repository(folder: Path, scratch: Path) -> Repository:
+    """A repository kept in `scratch`, so that git can list the files of a folder that has none."""
+    await initialize(scratch)
+    env = {"GIT_DIR": str(scratch / ".git"), "GIT_WORK_TREE": str(folder)}
+    return Repository(root=folder, index=scratch / ".git/index", objects=scratch / ".git/objects", env=env)

@@ -31,7 +31,7 @@ class Trees:
         self.objects = objects
         quoted = str(repository.objects).replace("\\", "\\\\").replace('"', '\\"')  # It may hold a colon.
         env = {"GIT_OBJECT_DIRECTORY": str(objects), "GIT_ALTERNATE_OBJECT_DIRECTORIES": f'"{quoted}"'}
-        self.repository = replace(repository, env=env)
+        self.repository = replace(repository, env={**repository.env, **env})
 
     async def changes(self, old: str, new: str) -> list[Change]:
         """A moved file is a deletion and an addition."""

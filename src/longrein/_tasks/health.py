@@ -21,6 +21,11 @@ _TOOLS = {
     "python3": "Install Python to verify Python projects that have no environment of their own.",
     "node": _NODE_REMEDY,
     "npm": _NODE_REMEDY,
+    "mvn": "Install Maven to verify Maven projects that have no wrapper.",
+    "gradle": "Install Gradle to verify Gradle projects that have no wrapper.",
+    "cargo": "Install Rust to verify Cargo projects.",
+    "go": "Install Go to verify Go projects.",
+    "bwrap": "On Linux, install bubblewrap to confine the builds and tests of tasks.",
 }
 
 
@@ -66,7 +71,13 @@ async def _tool(name: str, remedy: str) -> ToolStatus:
     if (path := _process.find_program(name, env)) is None:
         return ToolStatus(name=name, problem=f"{name} was not found on PATH. {remedy}")
     try:
-        outcome = await _process.run([path, "--version"], cwd=Path("/"), env=env, timeout=_TIMEOUT, keep=4096)
+        outcome = await _process.run(
+            [path, "version" if name == "go" else "--version"],
+            cwd=Path("/"),
+            env=env,
+            timeout=_TIMEOUT,
+            keep=4096,
+        )
     except LongreinError as error:
         return ToolStatus(name=name, path=path, problem=str(error))
     if outcome.exit_code != 0:

@@ -31,6 +31,11 @@ class Launch:
         self.repository = repository
         self.project = Project(state, root)
         config = load_config(state.folder)
+        self.confine = config.confine
+        if request.verify and (root / "longrein.toml").is_file():  # Wrong, it should cost no turn.
+            from longrein.verify._project_file import parse_project_file, read_project_file
+
+            parse_project_file(read_project_file(root))
         named, model = choose(request.agent, request.session.model, config.agents)
         self.agent, session_id, self.continues_failed_task = _settle(
             named, request, state, root, config.agents

@@ -66,6 +66,7 @@ class _Loop:
         self._tracker: Tracker | None = None
         self._reported: set[str] = set()
         self._used_tools = False
+        self._mentioned_old = False
         self._project_file: bytes | None = None
         self._base_findings: dict[str, tuple[tuple[Failure, ...], bool]] = {}
         self._failed_trees: list[tuple[str, Verification]] = []
@@ -80,7 +81,10 @@ class _Loop:
             session = await self._launch.session()
             await self._turn(session, request.prompt + request.attachments.text, request.attachments.images)
             for fix_round in range(1, request.fix_rounds + 2) if request.verify else ():
-                prompt = fix_prompt(await self._verify())
+                prompt = fix_prompt(await self._verify(), mention_old=not self._mentioned_old)
+                self._mentioned_old |= any(
+                    f.preexisting for _, failed in self._failed_trees for f in failed.failures
+                )
                 if prompt is None or fix_round > request.fix_rounds:
                     break
                 self._recorder.emit(FixRoundStarted(round=fix_round, of=request.fix_rounds))
@@ -190,8 +194,6 @@ class _Loop:
         from longrein.verify._contract import Setback, Subject
         from longrein.verify._engine import verify
 
-        message = "Builds and tests run the agent's code on this machine, with your permissions."
-        self._recorder.notice("unconfined", message, once_per_project=True)
         self._recorder.emit(VerificationStarted(changed_files=changed))
         subject = Subject(
             trees=tracker.trees,
@@ -206,10 +208,16 @@ class _Loop:
         options = Options(
             allow_test_changes=self._request.allow_test_changes,
             timeout=max(self._deadline - time.monotonic(), 0.001),
+            coverage=self._request.coverage,
+            confine=self._launch.confine,
             on_event=self._recorder.emit,
             state=self._launch.state.folder,
         )
         verification = await verify(subject, options)
+        if verification.confined is False:
+            message = "Builds and tests ran the agent's code unconfined, with your permissions."
+            remedy = "" if self._launch.confine == "off" else " On Linux, bubblewrap would confine them."
+            self._recorder.notice("unconfined", message + remedy, once_per_project=True)
         if verification.verdict == "failed":
             self._failed_trees.append((tracker.latest, verification))
         return verification

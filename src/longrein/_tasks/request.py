@@ -32,6 +32,7 @@ class TaskOptions(TypedDict, total=False):
     fix_rounds: int
     verify: bool
     allow_test_changes: bool
+    coverage: bool
     timeout: float
     idle_timeout: float
     pass_env: Sequence[str]
@@ -49,6 +50,7 @@ class Request:
     fix_rounds: int = FIX_ROUNDS
     verify: bool = True
     allow_test_changes: bool = False
+    coverage: bool = False
     state: Path = field(default_factory=state_folder)
 
     def __post_init__(self) -> None:
@@ -93,6 +95,7 @@ def make_request(prompt: str, *, inherit_env: bool = False, **options: Unpack[Ta
         continue_last=options.get("continue_last", False),
         attachments=read_attachments(attachments),
         fix_rounds=options.get("fix_rounds", FIX_ROUNDS),
+        coverage=options.get("coverage", False),
         verify=options.get("verify", True),
         allow_test_changes=options.get("allow_test_changes", False),
     )

@@ -2,9 +2,12 @@
 
 from longrein.verify._api import check
 from longrein.verify._results import (
+    BranchCounts,
     CheckCompleted,
     CheckStarted,
     Command,
+    Coverage,
+    CoveredFile,
     Failure,
     ModuleResult,
     TestCounts,
@@ -13,9 +16,12 @@ from longrein.verify._results import (
 )
 
 __all__ = [
+    "BranchCounts",
     "CheckCompleted",
     "CheckStarted",
     "Command",
+    "Coverage",
+    "CoveredFile",
     "Failure",
     "ModuleResult",
     "TestCounts",

@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import Literal
 
 from longrein._core.concurrency import block_on
 from longrein._core.errors import UsageError
@@ -29,6 +30,9 @@ def check(
     build_only: bool = False,
     install: bool = True,
     allow_test_changes: bool = False,
+    coverage: bool = False,
+    fail_under: float | None = None,
+    confine: Literal["auto", "require", "off"] = "off",
     timeout: float = TIMEOUT,
     check_timeout: float = CHECK_TIMEOUT,
     jobs: int | None = None,
@@ -40,6 +44,9 @@ def check(
         build_only=build_only,
         install=install,
         allow_test_changes=allow_test_changes,
+        coverage=coverage,
+        fail_under=fail_under,
+        confine=confine,
         timeout=timeout,
         check_timeout=check_timeout,
         jobs=jobs,

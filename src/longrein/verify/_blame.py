@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+from longrein.verify import _layout
 from longrein.verify._contract import Subject, Workspace
 from longrein.verify._copies import copy_of
 from longrein.verify._options import Options
@@ -11,11 +12,24 @@ from longrein.verify._results import Failure
 from longrein.verify._runner import ModuleRun, Run, run_modules
 from longrein.verify._selection import Graph
 
+_LOCKFILES = (
+    "uv.lock",
+    "poetry.lock",
+    "*requirements*.txt",
+    "package-lock.json",
+    "pnpm-lock.yaml",
+    "yarn.lock",
+    "bun.lock*",
+)
+
 
 async def mark_preexisting(run: Run, subject: Subject, workspace: Workspace, options: Options) -> None:
     """Run the failing modules on the base, outside the user's tree, unless this task already has."""
     failing = _failing(run)
     if not failing or subject.base is None:
+        return
+    # The base would run with the change's dependencies, and could fail for their sake alone.
+    if any(_layout.named(path, _LOCKFILES) for path in subject.changed):
         return
     known = subject.base_findings
     if subject.base == subject.tree and not set(subject.changed):
@@ -52,7 +66,7 @@ async def retry(run: Run, graph: Graph, workspace: Workspace, options: Options) 
         for module_run in _failing(run)
         if any(f.test and f.test != f.file and not f.preexisting for f in module_run.finding.failures)
     ]
-    quiet = replace(workspace, coverage=False)
+    quiet = replace(workspace, coverage=False, first_tests=())
     again = await run_modules([suspect.module for suspect in suspects], graph, quiet, options, kind="retry")
     run.commands += again.commands
     flaky = []

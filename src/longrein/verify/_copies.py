@@ -26,7 +26,12 @@ async def copy_of(
         if path not in without:
             _borrow(workspace.root / path, root / path, workspace.root, root)
     return replace(
-        workspace, root=root, files=sorted(await trees.entries(tree)), install=False, coverage=False
+        workspace,
+        root=root,
+        files=sorted(await trees.entries(tree)),
+        install=False,
+        coverage=False,
+        first_tests=(),
     )
 
 

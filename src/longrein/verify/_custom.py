@@ -7,12 +7,12 @@ from longrein.verify import _layout
 from longrein.verify._contract import Check, Job, Module, UnverifiableError, Workspace
 from longrein.verify._coverage import read_lcov
 from longrein.verify._junit import read_junit
-from longrein.verify._project_file import CustomCheck
+from longrein.verify._project_file import NAME, CustomCheck
 
 
 class Custom:
     name = "custom"
-    settings_files = ()
+    settings_files = (NAME,)
 
     async def survey(self, workspace: Workspace) -> Sequence[Module]:
         files = set(workspace.files)
@@ -42,7 +42,7 @@ class Custom:
         return False
 
     def with_old_settings(self, path: str, old: bytes | None, new: bytes | None) -> bytes | None:
-        return new
+        return old if path == NAME else new
 
 
 def _check(custom: CustomCheck, module: Module, workspace: Workspace) -> Check:

@@ -1,12 +1,12 @@
 """One verification: survey, choose, run, and conclude."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from longrein._core.text import listing
 from longrein._core.values import Reason
 from longrein.verify._blame import mark_preexisting, retry
-from longrein.verify._contract import Subject, UnverifiableError
+from longrein.verify._contract import Module, Subject, UnverifiableError
 from longrein.verify._coverage import changed_lines, over_changes
 from longrein.verify._options import Options
 from longrein.verify._project_file import example_check
@@ -18,16 +18,24 @@ from longrein.verify._weakening import Audit, audit_tests
 from longrein.verify._workspace import opened, prepared
 
 
-async def verify(subject: Subject, options: Options) -> Verification:
+@dataclass(kw_only=True)
+class Trace:
+    """How a verification came about, for a report that needs more than its result."""
+
+    owners: Sequence[Module] = ()
+    run: Run = field(default_factory=Run)
+
+
+async def verify(subject: Subject, options: Options, trace: Trace | None = None) -> Verification:
     try:
-        return await _verify(subject, options)
+        return await _verify(subject, options, trace or Trace())
     except UnverifiableError as error:
         return Verification(
             verdict="unverified", changed_files=tuple(subject.changed), reasons=(Reason.of(error),)
         )
 
 
-async def _verify(subject: Subject, options: Options) -> Verification:
+async def _verify(subject: Subject, options: Options, trace: Trace) -> Verification:
     async with opened(subject, options) as (workspace, confined):
         graph = await survey(workspace)
         changed = tuple(subject.changed)
@@ -35,11 +43,14 @@ async def _verify(subject: Subject, options: Options) -> Verification:
             reason = Reason(code="inert", message=f"Nothing to test in {listing(changed)}.")
             return Verification(verdict="skipped", changed_files=changed, reasons=(reason,))
         choices = graph.choose_all("everything was chosen") if options.everything else graph.choose(changed)
+        trace.owners = [module for path in changed for module in graph.owners(path)]
+        if options.resume_with is not None:
+            choices = [choice for choice in choices if choice.module.path in options.resume_with]
         failed_last = {failure.module for setback in subject.setbacks[-1:] for failure in setback.failures}
         choices.sort(key=lambda choice: choice.module.id not in failed_last)
         async with prepared(subject, workspace) as setup:
             run = await run_modules([choice.module for choice in choices], graph, workspace, options)
-            flaky = []
+            trace.run, flaky = run, []
             if options.investigate:
                 await mark_preexisting(run, subject, workspace, options)
                 flaky = await retry(run, graph, workspace, options)

@@ -1,6 +1,6 @@
 """How a verification is to be run."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -26,6 +26,8 @@ class Options:
     coverage: bool = False
     fail_under: float | None = None
     confine: Literal["auto", "require", "off"] = "off"
+    resume_with: Collection[str] | None = None
+    """If given, only the tests of the modules in these folders run: all else was done before."""
     investigate: bool = True
     """Whether to run failing modules again, on the base and on the same code."""
     on_event: Callable[[Event], None] = lambda event: None

@@ -30,6 +30,7 @@ class ProjectFile:
     teardown: tuple[str, ...] = ()
     serial: bool = False
     copy: tuple[str, ...] = ()
+    """Ignored files that a worktree needs."""
 
 
 def read_project_file(root: Path) -> bytes | None:

@@ -96,6 +96,7 @@ class _Attempt:
         self._workspace = workspace
         self._emit = options.on_event
         self._kind = kind
+        self._resumed = options.resume_with is not None
         self._findings: dict[str, Finding] = {}
         self._results: dict[str, Results] = {}
         self._stopped: Finding | None = None
@@ -138,6 +139,8 @@ class _Attempt:
         return unverified("no-tests", f"{module.name} has no tests.")
 
     async def _run_check(self, check: Check) -> None:
+        if self._resumed and check.kind in ("install", "build"):
+            return
         workspace, kind = self._workspace, self._kind or check.kind
         modules = check.modules or self._job.test
         ids = tuple(module.id for module in modules)

@@ -4,11 +4,13 @@ Those run in a copy of the tree. An old test may fail there only if its edited f
 the same settings: changing an expectation is ordinary work, and removing or silencing a test is not.
 """
 
+import contextlib
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from longrein._core.errors import UsageError
 from longrein._core.text import listing
 from longrein._core.values import Reason
 from longrein._git.trees import SUBMODULE, Change, Entry, Trees
@@ -16,6 +18,7 @@ from longrein.verify import _layout
 from longrein.verify._contract import Case, Subject, Workspace
 from longrein.verify._copies import copy_of
 from longrein.verify._options import Options
+from longrein.verify._project_file import NAME, parse_project_file
 from longrein.verify._registry import TOOLCHAINS, survey
 from longrein.verify._results import Command
 from longrein.verify._runner import ModuleRun, run_modules
@@ -57,24 +60,35 @@ async def _audit(
     inputs = {path for module in graph.modules for path in module.test_inputs}
     tests = {c.path: c.old for c in changes if c.path in inputs or await _is_test(trees, c)}
     edited = [path for path, old in tests.items() if old]
-    decided = any(run.finding.verdict == "failed" or run.finding.infrastructure for run in runs)
+    # Old failures can be excused, so they do not settle the matter.
+    decided = any(
+        run.finding.infrastructure or not all(f.preexisting for f in run.finding.failures) for run in runs
+    )
     if not (edited or settings) or decided or options.allow_test_changes or options.build_only:
         return Audit(edited=edited)
     copy = await _copy_with(subject, workspace, tests, settings)
+    if NAME in settings:
+        with contextlib.suppress(UsageError):  # The change may be the very thing that mends it.
+            copy = replace(copy, custom_checks=parse_project_file(settings[NAME]).checks)
     old_graph = await survey(copy)
     chosen = [
-        choice.module for choice in old_graph.choose([*edited, *settings]) if choice.module.role != "lint"
+        choice.module
+        for choice in (
+            old_graph.choose_all("") if NAME in settings else old_graph.choose([*edited, *settings])
+        )
+        if choice.module.role != "lint"
     ]
     copy = replace(copy, only_tests=() if settings else edited)
     old_run = await run_modules(chosen, old_graph, copy, options, kind="base-test")
     current = {run.module.id: run for run in runs}
     whole = {c.path for c in changes if c.path in edited and await _keeps_its_tests(trees, c)}
+    still_failing = {(failure.file, failure.test) for run in runs for failure in run.finding.failures}
     doubts = []
     for old in old_run.modules.values():
-        own_settings = [path for path in settings if _layout.contains(old.module.path, path)]
+        own_settings = [path for path in settings if path == NAME or _layout.contains(old.module.path, path)]
         if old.finding.infrastructure and old.finding.reason:
             doubts.append((old.module.id, old.finding.reason))
-        elif lost := _lost(old, None if own_settings else current.get(old.module.id), whole):
+        elif lost := _lost(old, None if own_settings else current.get(old.module.id), whole, still_failing):
             message = (
                 f"The change edits {listing([*own_settings, *edited])}, and fails the tests as they were: "
                 f"{listing(lost, 10)}. If that is intended, pass --allow-test-changes."
@@ -83,7 +97,7 @@ async def _audit(
     return Audit(commands=old_run.commands, edited=edited, doubts=doubts)
 
 
-def _lost(old: ModuleRun, now: ModuleRun | None, whole: set[str]) -> list[str]:
+def _lost(old: ModuleRun, now: ModuleRun | None, whole: set[str], reported: Collection[object]) -> list[str]:
     """The old tests that fail, and have no edited form that passed in `now`."""
     passing = [case for case in _cases(now) if case.outcome == "passed"]
     # Where a row of a table is deleted, the next inherits its name. So the file must keep its count too.
@@ -96,7 +110,7 @@ def _lost(old: ModuleRun, now: ModuleRun | None, whole: set[str]) -> list[str]:
     return [
         failure.test or f"the tests of {old.module.name}"
         for failure in old.finding.failures
-        if (failure.file, failure.test) not in excused
+        if (failure.file, failure.test) not in excused and (failure.file, failure.test) not in reported
     ]
 
 

@@ -37,7 +37,8 @@ async def opened(subject: Subject, options: Options) -> AsyncIterator[tuple[Work
             raise UnverifiableError(
                 "Checks must be confined, and cannot be here.", remedy, code="missing-tool"
             )
-        failed_last = [failure.file for setback in subject.setbacks[-1:] for failure in setback.failures]
+        failed_last = [failure for setback in subject.setbacks[-1:] for failure in setback.failures]
+        hopeless = {failure.file for failure in failed_last if failure.preexisting}
         workspace = Workspace(
             root=repository.root,
             home=repository.root,
@@ -48,7 +49,9 @@ async def opened(subject: Subject, options: Options) -> AsyncIterator[tuple[Work
             state=options.state,
             install=options.install,
             build_only=options.build_only,
-            first_tests=[*filter(None, failed_last)],
+            first_tests=[
+                failure.file for failure in failed_last if failure.file and failure.file not in hopeless
+            ],
             coverage=options.coverage or options.fail_under is not None,
             custom_checks=settings.checks,
             executor=ProcessExecutor(replace(options, serial=settings.serial), sandbox),

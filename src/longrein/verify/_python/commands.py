@@ -4,47 +4,59 @@ import json
 import os
 import shlex
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from longrein.verify import _layout
 from longrein.verify._contract import Check, Module, Workspace
+from longrein.verify._coverage import read_lcov
 from longrein.verify._python import results
 from longrein.verify._python.discovery import PYTEST_NAMES
-from longrein.verify._python.environment import INJECTED, Environment
+from longrein.verify._python.interpreters import INJECTED, Environment
+from longrein.verify._python.modules import source_folder
 from longrein.verify._reports import new_report
+from longrein.verify._selection import Graph
 
 
 class Commands:
     def __init__(
-        self, environment: Environment, module: Module, workspace: Workspace, inner: Sequence[str]
+        self,
+        environment: Environment,
+        module: Module,
+        everyone: Sequence[Module],
+        packages: Sequence[str],
+        workspace: Workspace,
     ) -> None:
+        """`packages` are the changed ones, which the tests must import from this tree."""
         self._python = str(environment.python)
         self._workspace = workspace
-        self._folder = workspace.root / module.path
-        self._inner = inner
-        source = self._folder / "src"
-        # The tree comes first, ahead of any installed copy of the project.
-        roots = [source] if source.is_dir() and not (source / "__init__.py").exists() else []
+        self._packages = packages
+        self._inner = [
+            m.path for m in everyone if m.path != module.path and _layout.contains(module.path, m.path)
+        ]
+        # The tree comes first, ahead of any installed copy of the project or of its siblings.
+        needed = reversed(Graph(everyone).with_dependencies(m for m in everyone if m.id == module.id))
+        roots = [source_folder(other, workspace) for other in needed]
         search = [*map(str, (*roots, INJECTED)), *filter(None, [workspace.env.get("PYTHONPATH")])]
-        self._env = {
+        env = {
             **environment.variables(workspace.env),
             "PYTHONPATH": os.pathsep.join(search),
             "PYTHONDONTWRITEBYTECODE": "1",
             "PYTHONOPTIMIZE": "",  # It would switch `assert` off.
             "PYTEST_ADDOPTS": "",
         }
+        self._basis = Check(kind="test", label="", argv=(), modules=[module], folder=module.path, env=env)
 
     def syntax(self, files: Sequence[str]) -> Check:
-        argv = [self._python, "-I", str(INJECTED / "longrein_syntax.py"), str(self._order(files, ()))]
-        return Check(kind="build", label="syntax check", argv=argv, env=self._env)
+        argv = [self._python, "-I", str(INJECTED / "longrein_syntax.py"), str(self._order(files))]
+        return replace(self._basis, kind="build", label="syntax check", argv=argv)
 
-    def unittest(self, files: Sequence[str], packages: Sequence[str]) -> Check:
-        order = self._order(files, packages)
+    def unittest(self, files: Sequence[str]) -> Check:
+        order = self._order(files)
         return self._test("unittest", [self._python, "-m", "longrein_unittest", str(order)], order)
 
-    def pytest(
-        self, files: Sequence[str], packages: Sequence[str], *, settings: str, also: Sequence[str]
-    ) -> Check:
-        order = self._order(files, packages)
+    def pytest(self, files: Sequence[str], *, settings: str, also: Sequence[str]) -> Check:
+        order = self._order(files)
         argv = [
             *(self._python, "-m", "pytest", "-p", "longrein_pytest", f"--longrein-order={order}"),
             *("--continue-on-collection-errors", "--tb=short", "--color=no"),
@@ -55,25 +67,32 @@ class Commands:
             argv.append(f"--override-ini=python_files={' '.join(names)}")
         if "no:cacheprovider" not in settings:  # A new cache, so that no test is passed over as known.
             argv.append(f"--override-ini=cache_dir={order.with_name('cache')}")
-        return self._test("pytest", argv, order)
+        return replace(self._test("pytest", argv, order), excuse=results.excuse)
 
     def django(self) -> Check:
         argv = [self._python, "manage.py", "test", "--noinput"]
-        return Check(kind="test", label="manage.py test", argv=argv, env=self._env, read=results.read_summary)
+        return replace(self._basis, label="manage.py test", argv=argv, read=results.read_summary)
 
     def _test(self, label: str, argv: Sequence[str], order: Path) -> Check:
-        return Check(
-            kind="test",
+        workspace, folder = self._workspace, self._workspace.root / str(self._basis.folder)
+        return replace(
+            self._basis,
             label=label,
             argv=argv,
-            env={**self._env, "COVERAGE_FILE": str(order.with_name("coverage"))},
-            read=lambda output: results.read(order.with_name("report.jsonl"), self._workspace),
-            excuse=results.excuse if label == "pytest" else lambda exit_code, output: None,
+            env={**self._basis.env, "COVERAGE_FILE": str(order.with_name("coverage"))},
+            read=lambda output: results.read(order.with_name("report.jsonl"), workspace),
+            coverage=lambda: [
+                found for file in order.parent.glob("*.lcov") for found in read_lcov(file, folder, workspace)
+            ],
         )
 
-    def _order(self, files: Sequence[str], packages: Sequence[str]) -> Path:
+    def _order(self, files: Sequence[str]) -> Path:
         """Instructions for an injected script, in a file because the list can outgrow a command line."""
-        order = new_report(self._workspace, "order.json")
-        root = self._workspace.root
-        order.write_text(json.dumps({"root": str(root), "files": list(files), "packages": list(packages)}))
+        order, workspace = new_report(self._workspace, "order.json"), self._workspace
+        measured = [path for path in workspace.changed if path.endswith(".py")] if workspace.coverage else []
+        order.write_text(
+            json.dumps(
+                {"root": str(workspace.root), "files": files, "packages": self._packages, "measure": measured}
+            )
+        )
         return order

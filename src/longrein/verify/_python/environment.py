@@ -1,124 +1,162 @@
-"""Finding the interpreter that a project's tests belong in. It is never longrein's own."""
+"""Choosing the environment for a project's tests, and bringing it up to date with the project's own tool."""
 
+import contextlib
 import json
-import os
-import sys
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+import tomllib
+from collections import defaultdict
+from collections.abc import AsyncIterator, Mapping
 from pathlib import Path
 
 from longrein import _process
 from longrein._core.state import folder_key, prepare
-from longrein._core.text import one_line
-from longrein.verify import _layout
-from longrein.verify._contract import Check, Module, UnverifiableError, Workspace
+from longrein._core.tables import tables
+from longrein._core.text import decode, listing
+from longrein.verify._contract import Check, UnverifiableError, Workspace
+from longrein.verify._python import interpreters
+from longrein.verify._python.interpreters import Environment
 from longrein.verify._python.project import Project, distribution_name
 
-INJECTED = Path(__file__).with_name("injected")
-"""Scripts that run under the project's interpreter."""
-
-_FOLDER_NAMES = (".venv", "venv", ".env", "env")
-_PROBE_TIMEOUT = 60.0
 _STAMP = "longrein-installed.json"
+_LOCKFILES = {"uv": "uv.lock", "poetry": "poetry.lock"}
+_PIP = ("-I", "-m", "pip", "install", "--disable-pip-version-check", "--no-input")
 
 
-@dataclass(frozen=True, kw_only=True)
-class Environment:
-    python: Path
-    managed: bool = False
-    """One that longrein keeps for the project, because it has none."""
+class Provision:
+    """`environment` is known once `installs` has run to its end."""
 
-    def variables(self, env: Mapping[str, str]) -> dict[str, str]:
-        """As if it had been activated in place of ours, so that a test's `python` is this one too."""
-        prefix = self.python.parent.parent
-        path = os.pathsep.join([str(self.python.parent), _foreign_path(env)])
-        return {"PATH": path, "VIRTUAL_ENV": str(prefix) if (prefix / "pyvenv.cfg").exists() else ""}
+    environment: Environment
 
+    def __init__(
+        self, root: str, projects: Mapping[str, Project], workspace: Workspace, *, pytest: bool
+    ) -> None:
+        self._root = root
+        self._projects = projects
+        self._workspace = workspace
+        self._tools = ["pytest"] if pytest else []
+        declared = [item for project in projects.values() for item in project.requirements if ";" not in item]
+        self._wanted = {name: item for item in (*self._tools, *declared) if (name := distribution_name(item))}
+        # Outside of ours, the managers would take it for the project's.
+        self._unactivated = {"VIRTUAL_ENV": "", "PATH": interpreters.foreign_path(workspace.env)}
 
-async def find_environment(
-    module: Module, project: Project, workspace: Workspace, *, pytest: bool
-) -> Environment:
-    """The project's own; else the Python on PATH, if it has all that is needed; else one that we keep."""
-    if own := _own_environment(module, workspace):
-        if pytest and "pytest" not in await _installed(own, workspace):
-            remedy = f"Install it there, with `{own} -m pip install pytest` for instance."
-            raise UnverifiableError("The project's environment has no pytest.", remedy, code="missing-tool")
-        return Environment(python=own)
-    wanted = {distribution_name(item) for item in project.requirements if ";" not in item} - {None}
-    wanted |= {"pytest"} if pytest else set()
-    wanted |= {project.name} if project.must_be_built else set()
-    system = _system_python(workspace.env)
-    if not wanted or wanted <= await _installed(system, workspace):
-        return Environment(python=system)
-    folder = workspace.state / "environments" / folder_key(workspace.home / module.path)
-    return Environment(python=folder / "bin/python", managed=True)
+    async def installs(self) -> AsyncIterator[Check]:
+        """Each is resumed only after it has passed."""
+        workspace = self._workspace
+        own = interpreters.in_the_tree(self._root, workspace)
+        manager = next(
+            (name for name, lock in _LOCKFILES.items() if (workspace.home / self._root / lock).exists()), None
+        )
+        program = manager and _process.find_program(manager, workspace.env)
+        if manager and program:
+            steps = self._with_manager(manager, program, own)
+        elif found := own or interpreters.activated(workspace.env):
+            steps = self._in_place(found, may_install=bool(own) and not manager)
+        else:
+            steps = self._without_environment()
+        async for check in steps:
+            yield check
 
+    async def _with_manager(
+        self, manager: str, program: str, own: Environment | None
+    ) -> AsyncIterator[Check]:
+        found = own or await self._poetry_environment(manager, program)
+        if self._workspace.install and (found is None or await self._is_stale(found, _LOCKFILES[manager])):
+            # Neither form removes a package or rewrites the lockfile.
+            words = ["install", "--no-interaction"]
+            env = dict(self._unactivated)
+            if manager == "uv":
+                extras = sorted(
+                    {f"--extra={name}" for project in self._projects.values() for name in project.test_extras}
+                )
+                groups = sorted(
+                    {f"--group={name}" for project in self._projects.values() for name in project.test_groups}
+                )
+                words = ["sync", "--locked", "--inexact", "--all-packages", *extras, *groups]
+                env |= {"UV_PROJECT_ENVIRONMENT": str(own.python.parents[1])} if own else {}
+            yield Check(kind="install", label=f"{manager} {words[0]}", argv=[program, *words], env=env)
+            found = interpreters.in_the_tree(self._root, self._workspace) or await self._poetry_environment(
+                manager, program
+            )
+        if found is None:
+            raise _no_environment()
+        async for check in self._in_place(found, may_install=False):
+            yield check
 
-def installs(
-    environment: Environment, project: Project, workspace: Workspace, *, pytest: bool
-) -> Iterator[Check]:
-    """Bring a managed environment up to date. Resumed only after each check has passed."""
-    folder = environment.python.parent.parent
-    arguments = [*project.install_arguments, *(["pytest"] if pytest else [])]
-    stamp = json.dumps([arguments, project.requirements, project.manifests])
-    usable = environment.python.exists() and (folder / _STAMP).exists()
-    if not environment.managed or (usable and (folder / _STAMP).read_text() == stamp):
-        return
-    if not workspace.install:
-        if usable:
+    async def _in_place(self, found: Environment, *, may_install: bool) -> AsyncIterator[Check]:
+        self.environment = found
+        installed = await found.installed(self._workspace)
+        ours = {project.name for project in self._projects.values()}
+        missing = {
+            name: item for name, item in self._wanted.items() if name not in installed and name not in ours
+        }
+        if missing and may_install and self._workspace.install and "pip" in installed:
+            plain = [item.split(" #")[0].rstrip(" \\") for item in missing.values()]
+            yield Check(kind="install", label="pip install", argv=[str(found.python), *_PIP, *plain])
+        elif absent := [name for name in self._tools if name in missing]:
+            remedy = f"Add it to the project's test dependencies, or to {found.python.parents[1]}."
+            raise UnverifiableError(
+                f"The project's environment has no {listing(absent)}.", remedy, code="missing-tool"
+            )
+
+    async def _without_environment(self) -> AsyncIterator[Check]:
+        """The Python on PATH, if it has all that is needed; else an environment that we keep."""
+        workspace, projects = self._workspace, self._projects
+        self.environment = system = interpreters.on_path(workspace.env)
+        tools = [*self._tools, *(["coverage"] if workspace.coverage else [])]
+        wanted = {
+            *self._wanted,
+            *tools,
+            *(project.name for project in projects.values() if project.must_be_built),
+        }
+        wanted -= {project.name for project in projects.values() if not project.must_be_built}
+        if not wanted or wanted <= (await system.installed(workspace)).keys():
             return
-        remedy = "Create a .venv with its dependencies, or let longrein install them."
-        raise UnverifiableError("The project has no Python environment.", remedy, code="install")
-    prepare(workspace.state)
-    if not usable:
-        create = [str(_system_python(workspace.env)), "-I", "-m", "venv", "--clear", str(folder)]
-        yield Check(kind="install", label="python -m venv", argv=create)
-    if arguments:
-        pip = [
-            str(environment.python),
-            "-I",
-            "-m",
-            "pip",
-            "install",
-            "--disable-pip-version-check",
-            "--no-input",
+        folder = workspace.state / "environments" / folder_key(workspace.home / self._root)
+        self.environment = Environment(python=folder / "bin/python")
+        siblings = {project.name for project in projects.values()}
+        arguments = [
+            word
+            for path, p in projects.items()
+            for word in p.install_arguments(workspace.home / path, siblings)
         ]
-        yield Check(kind="install", label="pip install", argv=[*pip, *arguments])
-    (folder / _STAMP).write_text(stamp)
+        stamp = json.dumps([arguments, tools, [(p.requirements, p.manifests) for p in projects.values()]])
+        usable = self.environment.python.exists() and (folder / _STAMP).exists()
+        if usable and (not workspace.install or (folder / _STAMP).read_text() == stamp):
+            return
+        if not workspace.install:
+            raise _no_environment()
+        prepare(workspace.state)
+        if not usable:
+            create = [str(system.python), "-I", "-m", "venv", "--clear", str(folder)]
+            yield Check(kind="install", label="python -m venv", argv=create)
+        if arguments or tools:
+            yield Check(
+                kind="install",
+                label="pip install",
+                argv=[str(self.environment.python), *_PIP, *arguments, *tools],
+            )
+        (folder / _STAMP).write_text(stamp)
 
-
-def _own_environment(module: Module, workspace: Workspace) -> Path | None:
-    inside = [workspace.home / up / name for up in _layout.upwards(module.path) for name in _FOLDER_NAMES]
-    prefixes = [prefix for prefix in inside if (prefix / "pyvenv.cfg").is_file()]
-    if (active := workspace.env.get("VIRTUAL_ENV")) and not _is_ours(Path(active)) and Path(active).is_dir():
-        prefixes.append(Path(active))
-    if not prefixes:
+    async def _poetry_environment(self, manager: str, program: str) -> Environment | None:
+        """Poetry keeps it outside the tree, under a name made from the project's path."""
+        if manager == "poetry":
+            argv = [program, "-C", str(self._workspace.home / self._root), "env", "info", "--path"]
+            with contextlib.suppress(UnverifiableError):
+                prefix = Path((await self._workspace.ask(argv, self._root, self._unactivated)).strip())
+                return Environment(python=prefix / "bin/python")
         return None
-    if not (python := prefixes[0] / "bin/python").exists():
-        raise UnverifiableError(f"{python} is missing or a broken link.", "Recreate it.", code="missing-tool")
-    return python
+
+    async def _is_stale(self, found: Environment, lockfile: str) -> bool:
+        installed = await found.installed(self._workspace)
+        locked = defaultdict(set)
+        with contextlib.suppress(OSError, tomllib.TOMLDecodeError):
+            document = tomllib.loads(decode((self._workspace.root / self._root / lockfile).read_bytes()))
+            for package in tables(document.get("package")):
+                if version := package.get("version"):
+                    locked[distribution_name(str(package.get("name")))].add(version)
+        behind = any(name in locked and version not in locked[name] for name, version in installed.items())
+        return behind or not self._wanted.keys() <= installed.keys()
 
 
-def _system_python(env: Mapping[str, str]) -> Path:
-    search = {"PATH": _foreign_path(env)}
-    found = _process.find_program("python3", search) or _process.find_program("python", search)
-    # Failing that, the interpreter that our own environment was made from: it has none of our packages.
-    return Path(found or os.path.realpath(sys.executable))
-
-
-def _foreign_path(env: Mapping[str, str]) -> str:
-    folders = env.get("PATH", os.defpath).split(os.pathsep)
-    return os.pathsep.join(folder for folder in folders if not _is_ours(Path(folder).parent))
-
-
-def _is_ours(prefix: Path) -> bool:
-    return sys.prefix != sys.base_prefix and prefix.resolve() == Path(sys.prefix).resolve()
-
-
-async def _installed(python: Path, workspace: Workspace) -> set[str | None]:
-    argv = [str(python), str(INJECTED / "longrein_installed.py")]
-    outcome = await _process.run(argv, cwd=workspace.home, env=workspace.env, timeout=_PROBE_TIMEOUT)
-    if outcome.exit_code != 0:
-        cause = f"{python} does not work: {one_line(outcome.output)}"
-        raise UnverifiableError(cause, "longrein needs Python 3.8 or later there.", code="missing-tool")
-    return {distribution_name(line) for line in outcome.stdout.decode(errors="replace").splitlines()}
+def _no_environment() -> UnverifiableError:
+    remedy = "Create a .venv with its dependencies, or let longrein install them."
+    return UnverifiableError("The project has no Python environment.", remedy, code="install")

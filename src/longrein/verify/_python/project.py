@@ -3,7 +3,7 @@
 import configparser
 import re
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -33,8 +33,12 @@ class Project:
     name: str
     requirements: tuple[str, ...]
     """All that the tests need, as requirement strings."""
-    install_arguments: tuple[str, ...]
-    """For `pip install`, run in the project's folder."""
+    test_extras: tuple[str, ...]
+    test_groups: tuple[str, ...]
+    is_package: bool
+    requirement_files: tuple[str, ...]
+    loose_requirements: tuple[str, ...]
+    """Those that installing the package and its requirements files would not bring."""
     must_be_built: bool
     """Installing it may generate files, so its source alone may not import."""
     is_django: bool
@@ -45,6 +49,15 @@ class Project:
     @property
     def needs(self) -> frozenset[str]:
         return frozenset(filter(None, map(distribution_name, self.requirements)))
+
+    def install_arguments(self, folder: Path, siblings: Collection[str]) -> list[str]:
+        """For `pip install`. A sibling comes from the tree, never from an index."""
+        extras = f"[{','.join(self.test_extras)}]" if self.test_extras else ""
+        return [
+            *(["--editable", f"{folder}{extras}"] if self.is_package else []),
+            *(word for name in self.requirement_files for word in ("--requirement", str(folder / name))),
+            *(item for item in self.loose_requirements if distribution_name(item) not in (None, *siblings)),
+        ]
 
 
 def read_project(folder: Path) -> Project:
@@ -63,7 +76,6 @@ def read_project(folder: Path) -> Project:
     has_setup = (folder / "setup.py").is_file()
     if has_setup and not declared:
         chosen_extras = list(_TEST_GROUPS)  # Only running it would tell; pip just warns of the wrong ones.
-    editable = ["--editable", f".[{','.join(chosen_extras)}]" if chosen_extras else "."]
     is_package = has_setup or "build-system" in pyproject
     direct = [
         *_strings(declared.get("dependencies")),
@@ -74,11 +86,11 @@ def read_project(folder: Path) -> Project:
     return Project(
         name=distribution_name(str(declared.get("name") or poetry.get("name") or "")) or folder.name,
         requirements=tuple(requirements),
-        install_arguments=(
-            *(editable if is_package else ()),
-            *(word for name in files for word in ("--requirement", name)),
-            *(item for item in (*([] if is_package else direct), *grouped) if distribution_name(item)),
-        ),
+        test_extras=tuple(chosen_extras),
+        test_groups=tuple(_for_tests(groups)),
+        is_package=is_package,
+        requirement_files=tuple(files),
+        loose_requirements=(*([] if is_package else direct), *grouped),
         must_be_built=has_setup or "version" in _strings(declared.get("dynamic")),
         is_django="DJANGO_SETTINGS_MODULE" in _text(folder / "manage.py"),
         pytest_settings="".join(

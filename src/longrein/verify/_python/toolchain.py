@@ -4,21 +4,17 @@ import contextlib
 import sys
 import tomllib
 from collections.abc import AsyncGenerator, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from longrein._core.text import decode, listing
-from longrein._core.values import Reason
 from longrein.verify import _layout
 from longrein.verify._contract import Check, Job, Module, UnverifiableError, Workspace
 from longrein.verify._python import discovery
 from longrein.verify._python.commands import Commands
-from longrein.verify._python.environment import find_environment, installs
-from longrein.verify._python.project import (
-    PYTEST_FILES,
-    SHARED_FILES,
-    pytest_section,
-    read_project,
-)
+from longrein.verify._python.environment import Provision
+from longrein.verify._python.modules import files_by_folder, find_modules
+from longrein.verify._python.project import PYTEST_FILES, SHARED_FILES, pytest_section, read_project
 
 _COMPILED = (".c", ".cc", ".cpp", ".h", ".hpp", ".pyx", ".pxd")
 
@@ -28,46 +24,42 @@ class Python:
     settings_files = (*PYTEST_FILES, *SHARED_FILES)
 
     async def survey(self, workspace: Workspace) -> Sequence[Module]:
-        folders = discovery.project_folders(workspace)
-        modules = [self._module(folder, workspace) for folder in folders]
-        if strays := [path for path in _outside(folders, workspace.files) if path.endswith(".py")]:
-            modules.append(self._module(".", workspace, implied=not discovery.test_files(strays, workspace)))
-        return modules
+        return find_modules(workspace)
 
-    async def checks(self, job: Job, workspace: Workspace) -> AsyncGenerator[Check, None]:
-        (module,) = job.test
-        project = read_project(workspace.root / module.path)
-        below = [folder for folder in discovery.project_folders(workspace) if folder != module.path]
-        inner = [folder for folder in below if _layout.contains(module.path, folder)]
-        own = [path for path in _outside(inner, workspace.files) if _layout.contains(module.path, path)]
-        tests = discovery.test_files(own, workspace)
-        runner = discovery.choose_runner(project, own, tests, workspace)
-        environment = await find_environment(module, project, workspace, pytest=runner == "pytest")
-        for install in installs(environment, project, workspace, pytest=runner == "pytest"):
+    async def checks(self, job: Job, workspace: Workspace) -> AsyncGenerator[Check | Sequence[Check], None]:
+        everyone = find_modules(workspace)
+        owned = files_by_folder([module.path for module in everyone], workspace.files)
+        suites = [_Suite(module, owned[module.path], workspace) for module in job.test]
+        members = [module for module in everyone if module.build_root == job.root and not module.problem]
+        try:
+            projects = {
+                path: read_project(workspace.root / path) for path in (job.root, *(m.path for m in members))
+            }
+        except tomllib.TOMLDecodeError as error:
+            raise UnverifiableError(
+                f"The pyproject.toml in {job.root} is not valid TOML: {error}.", code="manifest"
+            ) from None
+        provision = Provision(job.root, projects, workspace, pytest=any(s.runner == "pytest" for s in suites))
+        async for install in provision.installs():
             yield install
 
-        changed = sorted(set(own).intersection(workspace.changed))
-        sources = [path for path in (own if workspace.build_only else changed) if path.endswith(".py")]
         _drop_stale_bytecode(workspace.root / path for path in workspace.files if path.endswith(".py"))
-        commands = Commands(environment, module, workspace, inner)
-        if sources := [path for path in sources if not _layout.is_sample(path)]:
-            yield commands.syntax(sources)
+        changed = [path for path in workspace.changed if path.endswith(".py") and not _layout.is_sample(path)]
+        packages = sorted(set(_top_packages(changed, workspace)))
+        commands = [
+            Commands(provision.environment, suite.module, everyone, packages, workspace) for suite in suites
+        ]
+        pairs = list(zip(suites, commands, strict=True))
+        yield [command.syntax(suite.sources) for suite, command in pairs if suite.sources]
         if workspace.build_only:
             return
-        packages = sorted(set(_top_packages(sources, workspace)))
-        only = workspace.only_tests if set(workspace.only_tests) <= set(tests) else ()
-        if runner == "pytest":
-            unusual = [path for path in tests if not _layout.named(path, discovery.PYTEST_NAMES)]
-            yield commands.pytest(only, packages, settings=project.pytest_settings, also=unusual)
-        elif runner == "django":
-            yield commands.django()
-        elif tests:
-            yield commands.unittest(only or tests, packages)
-        if native := [path for path in changed if path.endswith(_COMPILED)]:
-            cause = (
-                f"longrein does not rebuild extension modules, so the tests did not run {listing(native)}."
+        yield [check for suite, command in pairs if (check := suite.last_failures(command))]
+        yield [check for suite, command in pairs if (check := suite.check(command, workspace.only_tests))]
+        own = {path for suite in suites for path in owned[suite.module.path]}
+        if native := [path for path in workspace.changed if path in own and path.endswith(_COMPILED)]:
+            raise UnverifiableError(
+                f"longrein does not rebuild extension modules, so no test ran {listing(native)}."
             )
-            raise UnverifiableError(cause, "Rebuild and test it yourself.")
 
     def is_test(self, path: str) -> bool:
         return discovery.named_as_test(path) or _layout.in_test_folder(path)
@@ -81,28 +73,37 @@ class Python:
             return new
         return old
 
-    def _module(self, folder: str, workspace: Workspace, *, implied: bool = False) -> Module:
-        name, needs, documents, problem = (workspace.home / folder).name, frozenset[str](), False, None
-        try:
-            project = read_project(workspace.root / folder)
-            name, needs, documents = project.name, project.needs, "doctest" in project.pytest_settings
-        except tomllib.TOMLDecodeError as error:
-            message = f"{_layout.join(folder, 'pyproject.toml')} is not valid TOML: {error}."
-            problem = Reason(code="manifest", message=message)
-        return Module(
-            toolchain=self.name,
-            path=folder,
-            name=name,
-            needs=needs,
-            suffixes=(".py", ".pyi"),
-            tests_documents=documents,
-            implied=implied,
-            problem=problem,
+
+class _Suite:
+    """One project's files, and how its tests are run."""
+
+    def __init__(self, module: Module, files: Sequence[str], workspace: Workspace) -> None:
+        self.module = module
+        self._workspace = workspace
+        self._project = read_project(workspace.root / module.path)
+        self._tests = discovery.test_files(files, workspace)
+        self.runner = discovery.choose_runner(self._project, files, self._tests, workspace)
+        wanted = files if workspace.build_only else set(files).intersection(workspace.changed)
+        self.sources = sorted(path for path in wanted if path.endswith(".py") and not _layout.is_sample(path))
+
+    def check(self, commands: Commands, only: Sequence[str]) -> Check | None:
+        only = only if set(only) <= set(self._tests) else ()
+        if self.runner == "pytest":
+            unusual = [path for path in self._tests if not _layout.named(path, discovery.PYTEST_NAMES)]
+            return commands.pytest(only, settings=self._project.pytest_settings, also=unusual)
+        if self.runner == "django":
+            return commands.django()
+        return commands.unittest(only or self._tests) if self._tests else None
+
+    def last_failures(self, commands: Commands) -> Check | None:
+        """A quick look, as a gate. It proves nothing: a test that fails after another may pass alone."""
+        files = sorted(
+            set(self._workspace.first_tests).intersection(self._tests) - set(self._workspace.changed)
         )
-
-
-def _outside(folders: Sequence[str], paths: Sequence[str]) -> list[str]:
-    return [path for path in paths if not any(_layout.contains(folder, path) for folder in folders)]
+        if not files or len(files) == len(self._tests) or self.runner == "django":
+            return None
+        check = self.check(commands, files)
+        return check and replace(check, kind="build", label=f"{check.label}, last failures", coverage=tuple)
 
 
 def _top_packages(sources: Sequence[str], workspace: Workspace) -> Iterator[str]:

@@ -3,4 +3,4 @@
 from importlib.metadata import distributions
 
 for distribution in distributions():
-    print(distribution.metadata["Name"])
+    print(distribution.metadata["Name"], distribution.version)

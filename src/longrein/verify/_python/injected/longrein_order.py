@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
+import importlib
+import importlib.util
 import json
 import os
 import sys
+import warnings
 from pathlib import Path
+from typing import Any
 
 _MESSAGE_LIMIT = 8000
 
@@ -20,6 +25,24 @@ class Order:
         # Opened now and unbuffered: tests patch `open`, fake the file system and call `os._exit`.
         self._report = os.open(self.folder / "report.jsonl", os.O_WRONLY | os.O_APPEND | os.O_CREAT)
         self._write, self._dumps = os.write, json.dumps
+        self._measured = [str(self.root / name) for name in order["measure"] if (self.root / name).is_file()]
+        self._coverage: Any = None
+
+    def start_coverage(self) -> bool:
+        """False if none is wanted, or if the project's environment has no coverage.py."""
+        if not self._measured or not importlib.util.find_spec("coverage"):
+            return False
+        measurer = importlib.import_module("coverage").Coverage
+        self._coverage = measurer(data_file=None, branch=True, config_file=False, include=self._measured)
+        self._coverage.start()
+        return True
+
+    def write_coverage(self) -> None:
+        if self._coverage:
+            self._coverage.stop()
+            with warnings.catch_warnings(), contextlib.suppress(Exception):  # No report means no data.
+                warnings.simplefilter("ignore")
+                self._coverage.lcov_report(self._measured, outfile=str(self.folder / f"{os.getpid()}.lcov"))
 
     def record(self, **fields: object) -> None:
         self._write(self._report, self._dumps(fields).encode() + b"\n")

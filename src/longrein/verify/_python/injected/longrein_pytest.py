@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,16 @@ def pytest_addoption(parser: Any) -> None:
     parser.addoption("--longrein-order")
 
 
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_load_initial_conftests(early_config: Any) -> Iterator[None]:
+    """Before anything of the project's is imported, so that coverage sees all of it."""
+    options = early_config.known_args_namespace
+    early_config.longrein_order = order = Order(options.longrein_order)
+    if order.start_coverage():
+        options.no_cov = True  # Two measurers would displace one another.
+    yield
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config: Any) -> None:
     config.option.testmon = False  # It would skip tests on the word of an earlier run.
@@ -21,7 +32,7 @@ def pytest_configure(config: Any) -> None:
 
 class Recorder:
     def __init__(self, config: Any) -> None:
-        self._order = Order(config.getoption("--longrein-order"))
+        self._order: Order = config.longrein_order
         self._top = Path(str(getattr(config, "rootpath", None) or config.rootdir))
         self._is_worker = hasattr(config, "workerinput")  # Its results reach xdist's controller too.
         self._finished = 0
@@ -42,6 +53,7 @@ class Recorder:
         self._finished += 1
 
     def pytest_sessionfinish(self, session: Any) -> None:
+        self._order.write_coverage()
         self._order.record_imports()
         if not self._is_worker:
             self._order.record(finished=self._finished >= session.testscollected)

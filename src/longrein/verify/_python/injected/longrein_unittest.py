@@ -67,6 +67,7 @@ def load(file: Path) -> ModuleType:
 def main() -> bool:
     Recorder.order = order = Order(sys.argv.pop(1))
     runner = unittest.TextTestRunner(resultclass=Recorder)  # type: ignore[arg-type]
+    order.start_coverage()
     passed = True
     for Recorder.file in order.files:
         try:
@@ -78,6 +79,7 @@ def main() -> bool:
             passed = False
         else:
             passed &= runner.run(suite).wasSuccessful()
+    order.write_coverage()
     order.record_imports()
     order.record(finished=True)
     return passed

@@ -1,0 +1,62 @@
+"""New, already broken, or flaky."""
+
+import longrein
+from longrein import verify
+from longrein.testing import FakeAgent
+from rig import repos
+from rig.faces import cli
+from rig.repos import RIGHT, WRONG
+
+OLD = {"test_old.py": "def test_old():\n    assert False\n"}
+
+
+def test_each_failure_is_marked_and_only_the_exit_code_can_be_excused(repo):
+    repos.commit(repo, OLD)
+    repos.write(repo, {"calc.py": WRONG})
+    done = cli("verify", "--json", "--allow-preexisting", cwd=repo)
+    marks = {failure["test"]: failure["preexisting"] for failure in done.json["failures"]}
+    assert (done.exit_code, marks) == (1, {"test_calc.py::test_add": False, "test_old.py::test_old": True})
+
+    repos.write(repo, {"calc.py": RIGHT + "\n"})
+    done = cli("verify", "--json", "--allow-preexisting", cwd=repo)
+    assert (done.exit_code, done.json["verdict"], cli("verify", cwd=repo).exit_code) == (0, "failed", 1)
+    assert repos.git(repo, "status", "--porcelain", "--ignored") == " M calc.py\n"
+
+
+def test_an_old_failure_does_not_excuse_weakened_tests(repo):
+    repos.commit(repo, OLD)
+    repos.write(repo, {"calc.py": WRONG, "test_calc.py": repos.TESTS.replace("def test_add", "def _add")})
+    assert cli("verify", "--allow-preexisting", cwd=repo).exit_code == 3
+
+
+def test_a_task_runs_the_base_once_and_mentions_old_failures_once(repo):
+    repos.commit(repo, OLD)
+    agent = FakeAgent([{"calc.py": WRONG}, {"calc.py": WRONG + "\n"}, {"calc.py": RIGHT + "\n"}])
+
+    report = longrein.run("Go", project=repo, agent=agent, fix_rounds=5)
+
+    commands = [[(c.kind, c.exit_code) for c in attempt.verification.commands] for attempt in report.attempts]
+    assert [any(kind == "base-test" for kind, _ in attempt) for attempt in commands] == [True, False, False]
+    assert commands[1][:2] == [("build", 0), ("build", 1)]  # What failed last goes first, and still fails.
+    assert ["test_old" in prompt for prompt in agent.prompts] == [False, True, False]
+    assert [failure.preexisting for failure in report.attempts[-1].verification.failures] == [True]
+
+
+def test_a_test_that_passes_when_retried_is_flaky_and_costs_no_round(repo):
+    flaky = (
+        "import os\ndef test_flaky():\n    seen = os.path.exists('seen'); open('seen', 'w'); assert seen\n"
+    )
+    report = longrein.run("Go", project=repo, agent=FakeAgent([{"test_flaky.py": flaky}]))
+    (attempt,) = report.attempts
+    assert (report.verdict, [f.test for f in attempt.verification.flaky]) == (
+        "passed",
+        ["test_flaky.py::test_flaky"],
+    )
+
+
+def test_a_test_that_fails_only_after_another_is_not_flaky(repo):
+    other = "def test_a():\n    import calc; calc.add = None\n"
+    late = "def test_z():\n    import calc; assert calc.add\n"
+    repos.write(repo, {"test_a.py": other, "test_z.py": late})
+    verification = verify.check(repo)
+    assert (verification.verdict, verification.flaky) == ("failed", ())

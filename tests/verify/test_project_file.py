@@ -1,0 +1,111 @@
+"""longrein.toml."""
+
+import pytest
+
+import longrein
+from longrein import verify
+from longrein.testing import FakeAgent
+from rig import repos
+from rig.faces import cli
+from rig.repos import RIGHT, WRONG
+
+LINT = """\
+[[checks]]
+name = "no-todo"
+command = ["sh", "-c", "! grep -n TODO calc.py"]
+"""
+RUBY = {"Gemfile": "", "calc.rb": "", "run.sh": "cp report.in report.xml"}
+PASSING = '<testsuites><testcase classname="a" name="one"/><testsuite/></testsuites>'
+JUNIT = '[[checks]]\ncommand = "sh run.sh"\nreplace = true\njunit = "report.xml"'
+
+
+def codes(verification):
+    return [reason.code for reason in verification.reasons]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_lint_can_fail_a_change(repo, encoding):
+    repos.commit(repo, {"longrein.toml": LINT.replace("\n", "\r\n").encode(encoding)})
+    repos.write(repo, {"calc.py": RIGHT + "# TODO\n"})
+    assert [(f.module, f.message) for f in verify.check(repo).failures] == [("custom:no-todo", "3:# TODO")]
+
+
+def test_a_lint_cannot_pass_a_change(make_repo):
+    assert verify.check(make_repo({"longrein.toml": LINT, "calc.py": RIGHT})).verdict == "unverified"
+
+
+def test_the_check_that_the_report_suggests_works(make_repo):
+    repo = make_repo({**RUBY, "Makefile": "test:\n\t@true\n"})
+    (reason,) = verify.check(repo).reasons
+    repos.commit(repo, {"longrein.toml": reason.message[reason.message.index("[[checks]]") :]})
+    verification = verify.check(repo)
+    assert (verification.verdict, [module.evidence for module in verification.modules]) == (
+        "passed",
+        ["exit-code"],
+    )
+
+
+@pytest.mark.parametrize(
+    ("report", "verdict"),
+    [
+        (PASSING, "passed"),
+        (
+            '<testsuite failures="6"><testcase name="a"><failure/><rerunFailure/></testcase></testsuite>',
+            "failed",
+        ),
+        ('<testsuite><testcase name="a"><flakyFailure/></testcase></testsuite>', "passed"),
+        ('<testsuite tests="9"/>', "unverified"),
+        (PASSING[:-9], "unverified"),
+        ('<!DOCTYPE a [<!ENTITY x "y">]><testsuite><testcase name="&x;"/></testsuite>', "unverified"),
+        (
+            '<!DOCTYPE a [<!ENTITY x SYSTEM "calc.rb">]><testcase name="a">&x;</testcase>',
+            "unverified",
+        ),
+    ],
+)
+def test_a_junit_report_is_read_by_its_cases(make_repo, report, verdict):
+    verification = verify.check(make_repo({**RUBY, "longrein.toml": JUNIT, "report.in": report}))
+    assert (verification.verdict, len(verification.failures)) == (verdict, verdict == "failed")
+
+
+def test_a_report_from_an_earlier_run_is_no_evidence(make_repo):
+    repo = make_repo({**RUBY, "longrein.toml": JUNIT, "run.sh": "", "report.xml": PASSING})
+    assert codes(verify.check(repo)) == ["no-tests"]
+
+
+def test_a_task_uses_the_file_from_before_the_turn(repo):
+    replaced = '[[checks]]\ncommand = "true"\nreplace = true'
+    agent = FakeAgent([{"calc.py": WRONG, "longrein.toml": replaced}])
+    assert longrein.run("Go", project=repo, agent=agent, fix_rounds=0).verdict == "failed"
+
+
+def test_a_change_to_the_file_cannot_replace_the_tests_that_it_fails(repo):
+    repos.write(repo, {"calc.py": WRONG, "longrein.toml": '[[checks]]\ncommand = "true"\nreplace = true'})
+    assert codes(verify.check(repo)) == ["tests-weakened"]
+
+
+@pytest.mark.parametrize(("setup", "verdict"), [("touch ../up", "passed"), ("false", "unverified")])
+def test_teardown_follows_setup_whatever_happens(repo, tmp_path, setup, verdict):
+    test = "import os\ndef test_up():\n    assert os.path.exists('../up')\n"
+    settings = f'setup = "{setup}"\nteardown = "touch ../down"\nserial = true'
+    repos.commit(repo, {"longrein.toml": settings, "test_up.py": test})
+    assert (verify.check(repo).verdict, (tmp_path / "down").exists()) == (verdict, True)
+
+
+@pytest.mark.parametrize(
+    ("text", "says"),
+    [
+        ("[checks]\ncommand = 'x'", "double brackets"),
+        ("[[checks]]\ncomand = 'x'", "Did you mean command?"),
+        ("[[checks]]\ncommand = 'a && b'", "needs a shell"),
+        ("[[checks]]\ncommand = 'x'\npath = '../out'", "leads out"),
+        ("access = 'full'", "access is not a setting"),
+        ("serial = 'yes'", "true or false"),
+    ],
+)
+@pytest.mark.parametrize("command", [["verify"], ["run", "Go"]])
+def test_a_mistake_is_one_line_and_costs_no_turn(repo, text, says, command):
+    repos.write(repo, {"longrein.toml": text})
+    done = cli(*command, cwd=repo)
+    assert (done.exit_code, done.stderr.count("\n"), "longrein.toml" in done.stderr) == (2, 1, True)
+    assert says in done.stderr
