@@ -42,8 +42,8 @@ def test_a_repository_without_commits_is_verified_whole(tmp_path):
 @pytest.mark.parametrize(
     "files",
     [
-        {"go.mod": "module x", "main.go": ""},
-        {"native/Cargo.toml": "", "native/src/lib.rs": ""},
+        {"mix.exs": "", "main.ex": ""},
+        {"native/Package.swift": "", "native/Sources/lib.swift": ""},
         {"speedups.c": ""},
     ],
 )

@@ -2,8 +2,10 @@
 
 from longrein._core.concurrency import together
 from longrein.verify import _layout, _unsupported
+from longrein.verify._cargo import CARGO
 from longrein.verify._contract import Toolchain, Workspace
 from longrein.verify._custom import CUSTOM
+from longrein.verify._go import GO
 from longrein.verify._javascript import JAVASCRIPT
 from longrein.verify._python import PYTHON
 from longrein.verify._selection import Graph
@@ -11,6 +13,8 @@ from longrein.verify._selection import Graph
 TOOLCHAINS: tuple[Toolchain, ...] = (
     PYTHON,
     JAVASCRIPT,
+    CARGO,
+    GO,
     CUSTOM,
 )
 

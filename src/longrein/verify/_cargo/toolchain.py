@@ -1,0 +1,169 @@
+"""Each crate is a module, and one `cargo test` checks all that were chosen in a workspace."""
+
+import contextlib
+import re
+from collections import defaultdict
+from collections.abc import AsyncGenerator, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+from longrein import _process
+from longrein._core.text import listing, one_line
+from longrein._core.values import Reason
+from longrein.verify import _layout
+from longrein.verify._cargo import building, settings
+from longrein.verify._cargo.artifacts import read_artifacts, read_errors
+from longrein.verify._cargo.crates import Project, files_named_in, read_project
+from longrein.verify._cargo.results import read_results
+from longrein.verify._contract import Check, Job, Module, Results, UnverifiableError, Workspace
+from longrein.verify._coverage import read_lcov
+from longrein.verify._reports import new_report
+
+_SHARED = ("Cargo.toml", "Cargo.lock", ".cargo/*", "rust-toolchain", "rust-toolchain.toml", "vendor/*")
+_ABOVE = (".cargo/config.toml", ".cargo/config", "rust-toolchain", "rust-toolchain.toml")
+_NOT_OURS = frozenset({"vendor", "node_modules", "target", "templates"})
+_EXCUSES = {
+    "install": r"failed to (?:download|fetch|query replaced source)|download of \S+ failed|--offline"
+    r"|--locked was passed|unable to update registry",
+    "missing-tool": r"linker `[^`]+` not found|target may not be installed|requires rustc \d",
+}
+
+
+class Cargo:
+    name = "cargo"
+    settings_files = settings.SETTINGS_FILES
+
+    async def survey(self, workspace: Workspace) -> Sequence[Module]:
+        modules: dict[str, Module] = {}
+        for folder in _manifest_folders(workspace):
+            if folder in modules:
+                continue
+            try:
+                project = await read_project(folder, workspace)
+                modules |= {module.path: module for module in self._modules(project, workspace)}
+            except UnverifiableError as error:
+                modules[folder] = Module(
+                    toolchain=self.name,
+                    path=folder,
+                    name=(workspace.home / folder).name,
+                    suffixes=(".rs",),
+                    implied=not _layout.may_be_module(f"{folder}/Cargo.toml"),
+                    problem=Reason.of(error),
+                )
+        return list(modules.values())
+
+    async def checks(self, job: Job, workspace: Workspace) -> AsyncGenerator[Check, None]:
+        project = await read_project(job.root, workspace)
+        ids = {folder: f"{self.name}:{folder}" for folder in project.crates}
+        flags = building.selection(project, job.test, workspace)
+        env = building.environment(project, workspace)
+        messages, log, lcov = (new_report(workspace, name) for name in ("messages", "output", "lcov.info"))
+        building.refresh_timestamps(workspace)
+        with building.leaving_no_change(project, workspace):
+            yield Check(
+                kind="build",
+                label="cargo test --no-run",
+                argv=["cargo", "test", "--no-run", "--message-format=json", *flags],
+                env=env,
+                log=messages,
+                read=lambda output: read_errors(messages, job.root, ids, workspace),
+                excuse=_excuse,
+            )
+            if workspace.build_only:
+                return
+            artifacts = read_artifacts(messages, job.root, ids, workspace)
+            gaps = Results.of([], _uncompiled(job, artifacts.compiled, workspace))
+            if workspace.coverage:
+                await _measure(lcov, flags, job.root, env, workspace)
+            yield Check(
+                kind="test",
+                label="cargo test",
+                argv=["cargo", "test", "--no-fail-fast", *flags],
+                env=env,
+                log=log,
+                read=lambda output: read_results(log, artifacts.suites, job.root, workspace) + gaps,
+                coverage=partial(read_lcov, lcov, workspace.root / job.root, workspace),
+            )
+
+    def is_test(self, path: str) -> bool:
+        return path.endswith(".rs") and _layout.in_test_folder(path)
+
+    def with_old_settings(self, path: str, old: bytes | None, new: bytes | None) -> bytes | None:
+        return settings.with_old_settings(path, old, new)
+
+    def _modules(self, project: Project, workspace: Workspace) -> Iterator[Module]:
+        sources = defaultdict(list)
+        for path in workspace.files:
+            if path.endswith(".rs"):
+                sources[next((top for top in _layout.upwards(path) if top in project.crates), "")].append(
+                    path
+                )
+        known = {*workspace.files, *workspace.changed}
+        sample = not _layout.may_be_module(f"{project.root}/Cargo.toml")
+        # Cargo also looks for these in the folders above the workspace.
+        above = {
+            _layout.join(top, name) for top in list(_layout.upwards(project.root))[1:] for name in _ABOVE
+        }
+        for folder, crate in project.crates.items():
+            named = {*files_named_in(sources[folder], folder, workspace), *crate.entry_points, *above}
+            yield Module(
+                toolchain=self.name,
+                path=folder,
+                name=crate.name,
+                needs=frozenset() if crate.fuzzer else crate.needs,  # It has no tests, and builds on nightly.
+                root=project.root,
+                shared_files=_SHARED,
+                inputs=frozenset(named & known),
+                exact=True,
+                suffixes=(".rs",),
+                implied=sample or crate.fuzzer,
+            )
+
+
+def _manifest_folders(workspace: Workspace) -> list[str]:
+    """Outermost first, so that one question covers a whole workspace."""
+    folders = (
+        _layout.folder_of(path)
+        for path in workspace.files
+        if _layout.named(path, ["Cargo.toml"])
+        and _NOT_OURS.isdisjoint(path.split("/"))
+        and not _layout.is_fixture(path)
+        and (workspace.root / path).is_file()
+    )
+    return sorted(folders, key=lambda folder: (folder != ".", folder.count("/"), folder))
+
+
+def _uncompiled(job: Job, compiled: set[str], workspace: Workspace) -> Reason | None:
+    left_out = sorted(set(_changed_sources(job, workspace)) - compiled)
+    if not left_out or workspace.root != workspace.home:
+        return None
+    message = f"cargo does not compile {listing(left_out)}: it lacks a `mod`, a feature or another platform."
+    return Reason(code="unsupported", message=message)
+
+
+def _changed_sources(job: Job, workspace: Workspace) -> Iterator[str]:
+    """Deeper in tests/ lie files that tests compile themselves."""
+    for module in job.test:
+        for path in workspace.changed:
+            inside = _layout.relative(path, module.path) if _layout.contains(module.path, path) else ""
+            is_source = re.fullmatch(r"(?:src/.*|tests/[^/]*)\.rs", inside) and not _layout.is_sample(path)
+            if is_source and (workspace.root / path).is_file():
+                yield path
+
+
+async def _measure(
+    lcov: Path, flags: Sequence[str], root: str, env: dict[str, str], workspace: Workspace
+) -> None:
+    """A run of its own, which decides nothing: it leaves out doctests. If it fails there is no data."""
+    if _process.find_program("cargo-llvm-cov", workspace.env):
+        argv = ["cargo", "llvm-cov", "--ignore-run-fail", "--lcov", f"--output-path={lcov}", *flags]
+        with contextlib.suppress(UnverifiableError):
+            await workspace.ask(argv, root, {**env, "CARGO_LLVM_COV_SETUP": "no"})
+
+
+def _excuse(exit_code: int, output: str) -> Reason | None:
+    text = "\n".join(line for line in output.splitlines() if not line.startswith("{"))
+    for code, pattern in _EXCUSES.items():
+        if re.search(pattern, text) and "failed to run custom build command" not in text:
+            return Reason(code=code, message=f"cargo cannot build: {one_line(text[-400:], 400)}")
+    return None

@@ -1,0 +1,47 @@
+"""The machine's own Go and Rust, found before a test empties the environment."""
+
+import asyncio
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from longrein.verify._api import check_folder
+from longrein.verify._options import Options
+from rig.programs import TOOLS
+
+_IN_CI = os.environ.get("CI") == "true"
+_ENV = dict(os.environ)
+
+
+def link(name, folder, *, path=None):
+    """A missing program skips the test, or fails it in CI."""
+    if not (found := shutil.which(name, path=path or _ENV["PATH"])):
+        (pytest.fail if _IN_CI else pytest.skip)(f"{name} is not installed")
+    (folder / name).symlink_to(found)
+
+
+def rust_programs():
+    """The folder of the real programs, which unlike rustup's stand-ins need no home."""
+    if not (rustc := shutil.which("rustc", path=_ENV["PATH"])):
+        return None
+    return subprocess.check_output([rustc, "--print", "sysroot"], env=_ENV, text=True).strip() + "/bin"
+
+
+def cache(name):
+    (TOOLS / "cache" / name).mkdir(parents=True, exist_ok=True)
+    return str(TOOLS / "cache" / name)
+
+
+def check(repo, **options):
+    """For the options that `verify.check` does not take."""
+    return asyncio.run(check_folder(repo, None, Options(**options)))
+
+
+def outcome(verification):
+    return verification.verdict, *(reason.code for reason in verification.reasons)
+
+
+def paths(verification):
+    return sorted(module.path for module in verification.modules)
