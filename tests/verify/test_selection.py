@@ -193,3 +193,15 @@ def test_quieter_weakenings_earn_no_pass(repo, base, edits):
     repos.commit(repo, base)
     repos.write(repo, {"calc.py": WRONG, **edits})
     assert [reason.code for reason in verify.check(repo).reasons] == ["tests-weakened"]
+
+
+def test_all_asks_for_tests_in_each_build_and_of_each_changed_module(make_repo):
+    def member(name, files):
+        return {f"{name}/{path}": text for path, text in {"pyproject.toml": "[project]", **files}.items()}
+
+    files = member("tested", repos.CALCULATOR) | member("tool", {"tool.py": ""})
+    assert verify.check(make_repo(files, "apart")).verdict == "unverified"
+    repo = make_repo({"pyproject.toml": "[tool.uv.workspace]", **files})
+    assert verify.check(repo).verdict == "passed"
+    repos.write(repo, {"tool/tool.py": "x = 1"})
+    assert verify.check(repo, all=True).verdict == "unverified"

@@ -42,7 +42,7 @@ async def _verify(subject: Subject, options: Options, trace: Trace) -> Verificat
         if not options.everything and all(map(graph.is_inert, changed)):
             reason = Reason(code="inert", message=f"Nothing to test in {listing(changed)}.")
             return Verification(verdict="skipped", changed_files=changed, reasons=(reason,))
-        choices = graph.choose_all("everything was chosen") if options.everything else graph.choose(changed)
+        choices = graph.choose(changed, everything=options.everything)
         trace.owners = [module for path in changed for module in graph.owners(path)]
         if options.resume_with is not None:
             choices = [choice for choice in choices if choice.module.path in options.resume_with]
@@ -109,14 +109,18 @@ def _conclude(graph: Graph, choices: Sequence[Choice], whole: Run, audit: Audit)
     tested = {
         run.module.id for run in runs if run.finding.verdict == "passed" and run.finding.evidence != "none"
     }
+    tested_builds = {(run.module.toolchain, run.module.build_root) for run in runs if run.module.id in tested}
     reasons = [reason for _, reason in audit.doubts]
     modules = []
     for choice, run in zip(choices, runs, strict=True):
         module, finding = run.module, run.finding
-        if finding.reason and not (
-            finding.merely_untested
-            and (not choice.changed or any(user.id in tested for user, _ in graph.dependents(module)))
-        ):
+        needs_proof = choice.changed or (
+            choice.wide and (module.toolchain, module.build_root) not in tested_builds
+        )
+        excused = finding.merely_untested and (
+            not needs_proof or any(user.id in tested for user, _ in graph.dependents(module))
+        )
+        if finding.reason and not excused:
             hint = f" Name its test command in longrein.toml:\n{example_check(module.path)}"
             reasons.append(
                 replace(finding.reason, message=finding.reason.message + hint)

@@ -15,6 +15,8 @@ class Choice:
     because: str
     changed: bool
     """If so, a test of it or of a dependent has to run."""
+    wide: bool = False
+    """Chosen along with its whole build, in which some test has to run."""
 
 
 class Graph:
@@ -89,33 +91,36 @@ class Graph:
             _layout.is_inert(_layout.relative(path, top)) for top in (".", *(m.path for m in owners[:1]))
         )
 
-    def choose_all(self, because: str) -> list[Choice]:
-        return [Choice(module=module, because=because, changed=True) for module in _firm(self.modules)]
-
-    def choose(self, changed: Iterable[str]) -> list[Choice]:
+    def choose(self, changed: Iterable[str], *, everything: bool = False) -> list[Choice]:
         chosen: dict[str, Choice] = {}
 
-        def add(modules: Iterable[Module], because: str, *, changed: bool) -> None:
+        def add(
+            modules: Iterable[Module], because: str, *, changed: bool = False, wide: bool = False
+        ) -> None:
             for module in modules:
-                if module.id not in chosen or (changed and not chosen[module.id].changed):
-                    chosen[module.id] = Choice(module=module, because=because, changed=changed)
+                earlier = chosen.get(module.id)
+                if earlier is None or (changed, wide) > (earlier.changed, earlier.wide):
+                    chosen[module.id] = Choice(module=module, because=because, changed=changed, wide=wide)
 
+        widest = "everything was chosen" if everything else None
         for path in changed:
             if self.is_inert(path):
                 continue
             owners, sharing = self.owners(path), self._sharing(path)
             if not (owners or sharing):
-                return self.choose_all(f"{path} changed, which belongs to no module")
+                widest = widest or f"{path} changed, which belongs to no module"
             add((*owners, *self._readers.get(path, ())), f"{path} changed", changed=True)
-            add(sharing, f"{path} changed, which its whole build depends on", changed=not owners)
+            add(sharing, f"{path} changed, which its whole build depends on", wide=True)
             linters = (
                 m for folder in _layout.upwards(path) for m in self._at.get(folder, ()) if m.role == "lint"
             )
-            add(linters, f"{path} changed", changed=False)
+            add(linters, f"{path} changed")
             for owner in owners:  # A project inside another may use its files without saying so.
-                add(self._inner.get(owner.id, ()), f"{path} changed, in the project around it", changed=False)
+                add(self._inner.get(owner.id, ()), f"{path} changed, in the project around it")
+        if widest:
+            add(_firm(self.modules), widest, wide=True)
         for user, used in self.dependents(*(choice.module for choice in chosen.values())):
-            add([user], f"it depends on {used.name}", changed=False)
+            add([user], f"it depends on {used.name}")
         return list(chosen.values())
 
     def _sharing(self, path: str) -> list[Module]:

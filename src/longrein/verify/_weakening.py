@@ -73,9 +73,7 @@ async def _audit(
     old_graph = await survey(copy)
     chosen = [
         choice.module
-        for choice in (
-            old_graph.choose_all("") if NAME in settings else old_graph.choose([*edited, *settings])
-        )
+        for choice in old_graph.choose([*edited, *settings], everything=NAME in settings)
         if choice.module.role != "lint"
     ]
     copy = replace(copy, only_tests=() if settings else edited)
@@ -133,6 +131,7 @@ async def _hidden_settings(subject: Subject) -> dict[str, None]:
     rules_changed = any(_layout.named(path, [".gitignore"]) for path in subject.changed)
     if not rules_changed and not any(_layout.named(path, patterns) for path in subject.changed):
         return {}
+    patterns = [pattern for pattern in patterns if not pattern.startswith("*.")]  # Not generated sources.
     ignored = [path for path in await subject.trees.repository.ignored() if _layout.named(path, patterns)]
     return dict.fromkeys(path for path in ignored if rules_changed or path in subject.changed)
 
