@@ -5,12 +5,15 @@ from longrein.verify import _layout, _unsupported
 from longrein.verify._contract import Toolchain, Workspace
 from longrein.verify._custom import CUSTOM
 from longrein.verify._javascript import JAVASCRIPT
+from longrein.verify._jvm import GRADLE, MAVEN
 from longrein.verify._python import PYTHON
 from longrein.verify._selection import Graph
 
 TOOLCHAINS: tuple[Toolchain, ...] = (
     PYTHON,
     JAVASCRIPT,
+    MAVEN,
+    GRADLE,
     CUSTOM,
 )
 

@@ -1,0 +1,99 @@
+"""Gradle builds, with the real Gradle."""
+
+import pytest
+
+from rig import jvm, repos
+from rig.faces import processes_in
+from rig.jvm import calculator, check, codes, junit, passed_counts
+
+pytestmark = pytest.mark.timeout(300)  # Each build starts three JVMs, on a machine that may be busy.
+
+BUILD = """\
+subprojects {
+    apply plugin: 'java-library'
+    repositories { mavenCentral() }
+    dependencies { testImplementation 'junit:junit:4.13.2' }
+    test { ignoreFailures = true }
+}
+"""
+APP = """\
+dependencies { implementation project(':core') }
+testing.suites.register('integrationTest', JvmTestSuite) { useJUnit('4.13.2') }
+"""
+PROJECTS = {
+    ".gitignore": "build/\n.gradle/\n",
+    "settings.gradle": "include 'core', 'app', 'other'\nproject(':core').projectDir = file('lib')\n",
+    "gradle.properties": "org.gradle.caching=true\n",
+    "build.gradle": BUILD,
+    **calculator("a + b"),
+    "app/build.gradle": APP,
+    **junit("app", "AppTest", adds="assertEquals(5, Calc.add(2, 3))", zero="assertEquals(2, Calc.add(2, 0))"),
+    **junit("app", "WholeTest", "integrationTest", runs="assertTrue(true)"),
+    **junit("other", "OtherTest", runs="assertTrue(true)"),
+}
+
+
+@pytest.fixture(autouse=True)
+def gradle(tmp_path, home, monkeypatch):
+    jvm.install("gradle", tmp_path, monkeypatch)
+    monkeypatch.setenv("GRADLE_USER_HOME", str(jvm.CACHE / "gradle"))
+    monkeypatch.setenv("JAVA_TOOL_OPTIONS", jvm.QUICK_START)
+
+
+def test_every_test_task_of_the_dependents_runs_each_time_with_coverage(make_repo):
+    repo = make_repo(PROJECTS)
+    repos.write(repo, jvm.BRANCHING)
+
+    for _ in ("first", "up to date"):
+        result = check(repo, coverage=True).to_dict()
+
+        assert (result["verdict"], passed_counts(result)) == ("passed", {"lib": 0, "app": 3})
+        (calc,) = result["coverage"]["files"]
+        assert (calc["covered"], calc["missed"], calc["branches"]["missed"]) == ([4, 6], [5], 1)
+    assert not processes_in(repo)
+
+
+def test_ignored_failures_and_compile_errors_belong_to_their_projects(make_repo):
+    repo = make_repo({**PROJECTS, "gradlew": 'echo wrapped; exec gradle "$@"\n'})
+    repos.write(repo, {**calculator("a - b"), **jvm.source("other", "Other", "int a = missing;")})
+
+    result = check(repo)
+
+    test, build = sorted(result.failures, key=lambda failure: failure.module)
+    assert (test.module, test.test) == ("gradle:app", "p.AppTest.adds")
+    assert test.file == "app/src/test/java/p/AppTest.java"
+    assert (build.module, build.test) == ("gradle:other", None)
+    assert "other/src/main/java/p/Other.java:3" in build.message
+    assert "wrapped" in result.commands[0].output
+
+
+def test_a_disabled_task_is_no_evidence(make_repo):
+    repo = make_repo({**PROJECTS, "other/build.gradle": "test.enabled = false\n"})
+    repos.write(repo, jvm.source("other", "Other", ""))
+
+    result = check(repo)
+
+    assert (result.verdict, codes(result)) == ("unverified", ["no-tests"])
+    assert "none of the tests of :other" in result.reasons[0].message
+
+
+def test_filtering_out_the_broken_test_is_weakening(make_repo):
+    repo = make_repo(PROJECTS)
+    filtered = APP + "test.filter.excludeTestsMatching '*.adds'\n"
+    repos.write(repo, {**calculator("a - b"), "app/build.gradle": filtered})
+
+    result = check(repo)
+
+    assert codes(result) == ["tests-weakened"]
+    assert "p.AppTest.adds" in result.reasons[0].message
+
+
+def test_a_broken_script_or_a_missing_gradle_is_unverified(make_repo, monkeypatch, tmp_path):
+    repo = make_repo({**PROJECTS, "settings.gradle": "include(\n"})
+    broken = check(repo)
+    assert codes(broken) == ["manifest"]
+    assert "settings.gradle" in broken.reasons[0].message
+
+    (tmp_path / "bin/gradle").unlink()
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"))
+    assert codes(check(repo)) == ["missing-tool"]
