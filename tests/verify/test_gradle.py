@@ -2,6 +2,7 @@
 
 import pytest
 
+from longrein.verify._jvm import GRADLE
 from rig import jvm, repos
 from rig.faces import processes_in
 from rig.jvm import calculator, check, codes, junit, passed_counts
@@ -97,3 +98,18 @@ def test_a_broken_script_or_a_missing_gradle_is_unverified(make_repo, monkeypatc
     (tmp_path / "bin/gradle").unlink()
     monkeypatch.setenv("PATH", str(tmp_path / "bin"))
     assert codes(check(repo)) == ["missing-tool"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "audited"),
+    [
+        (b"implementation 'a:b:1'", b"implementation 'a:b:2'\napi project(':core')", False),
+        (b"include 'a'", b"include 'a'\ninclude 'b'", False),
+        (None, b"plugins { id 'java' }", False),
+        (None, b"test.enabled = false", True),
+        (b"include 'a', 'b'", b"include 'a'", True),
+        (b"// none\ntestRuntimeOnly 'org.junit.vintage:junit-vintage-engine'", b"// none", True),
+    ],
+)
+def test_only_edits_that_can_lose_tests_are_undone_for_the_audit(old, new, audited):
+    assert GRADLE.with_old_settings("build.gradle", old, new) == (old if audited else new)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from longrein.verify._jvm import MAVEN
 from rig import jvm, repos
 from rig.faces import cli, processes_in
 from rig.jvm import calculator, check, codes, junit, passed_counts, source
@@ -170,3 +171,21 @@ def test_what_is_not_the_changes_fault_is_unverified(make_repo, monkeypatch, tmp
     (tmp_path / "bin/mvn").unlink()
     monkeypatch.setenv("PATH", str(tmp_path / "bin"))
     assert codes(check(repo)) == ["missing-tool"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "audited"),
+    [
+        (pom("lib"), pom("lib", needs=["other"]), False),
+        (aggregator("lib"), aggregator("lib", "app"), False),
+        (aggregator("lib", "app"), aggregator("lib"), True),
+        (pom("lib"), pom("lib").replace("<properties>", "<properties><groups>none</groups>"), True),
+        (pom("lib"), pom("lib").replace(JUNIT, named("other")), True),
+        (pom("lib", plugins=FAILSAFE), pom("lib"), True),
+    ],
+    ids=["dependency", "new module", "lost module", "filter", "lost engine", "lost plugin"],
+)
+def test_only_edits_that_can_lose_tests_are_undone_for_the_audit(old, new, audited):
+    assert MAVEN.with_old_settings("pom.xml", old.encode(), new.encode()).decode() == (
+        old if audited else new
+    )
