@@ -7,6 +7,7 @@ from longrein.verify._contract import Toolchain, Workspace
 from longrein.verify._custom import CUSTOM
 from longrein.verify._go import GO
 from longrein.verify._javascript import JAVASCRIPT
+from longrein.verify._jvm import GRADLE, MAVEN
 from longrein.verify._python import PYTHON
 from longrein.verify._selection import Graph
 
@@ -15,6 +16,8 @@ TOOLCHAINS: tuple[Toolchain, ...] = (
     JAVASCRIPT,
     CARGO,
     GO,
+    MAVEN,
+    GRADLE,
     CUSTOM,
 )
 
