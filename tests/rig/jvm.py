@@ -28,7 +28,7 @@ def install(name, tmp_path, monkeypatch):
             (pytest.fail if _IN_CI else pytest.skip)(f"{program} is not installed")
     (tmp_path / "bin" / name).symlink_to(_PROGRAMS[name])
     monkeypatch.setenv("JAVA_HOME", str(Path(_PROGRAMS["java"]).resolve().parents[1]))
-    CACHE.mkdir(exist_ok=True)
+    CACHE.mkdir(parents=True, exist_ok=True)
     monkeypatch.setenv("XDG_CACHE_HOME", str(CACHE))  # Which keeps it writable under bubblewrap.
 
 

@@ -61,7 +61,7 @@ def test_a_crate_and_its_dependents_are_tested_doctests_included(workspace):
     later = '#[test]\n#[ignore = "slow"]\nfn later() {}\n#[test]\n#[should_panic]\nfn panics() { panic!() }\n'
     repo = workspace(doctest + RIGHT + TESTS + later)
     repos.write(repo, {"calc/src/lib.rs": "\n" + doctest + WRONG + TESTS + later})
-    verification = verify.check(repo)
+    verification = verify.check(repo, confine="auto")
 
     assert paths(verification) == ["app", "calc"]
     assert verification.modules[0].tests == verify.TestCounts(passed=2, failed=2, skipped=1)

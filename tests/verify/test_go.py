@@ -54,7 +54,7 @@ def module(make_repo, tmp_path, monkeypatch):
 def test_a_package_and_those_whose_tests_import_it_are_tested(module):
     repo = module({"app/app_test.go": USER, "other/other.go": "package other"})
     repos.write(repo, {"calc/calc.go": RIGHT + "\n"})
-    verification = verify.check(repo)
+    verification = verify.check(repo, confine="auto")
     assert (outcome(verification), paths(verification)) == (("passed",), ["app", "calc"])
     assert "(cached)" not in verify.check(repo).commands[0].output
 

@@ -46,7 +46,7 @@ def test_every_test_task_of_the_dependents_runs_each_time_with_coverage(make_rep
     repos.write(repo, jvm.BRANCHING)
 
     for _ in ("first", "up to date"):
-        result = check(repo, coverage=True).to_dict()
+        result = check(repo, coverage=True, confine="auto").to_dict()
 
         assert (result["verdict"], passed_counts(result)) == ("passed", {"lib": 0, "app": 3})
         (calc,) = result["coverage"]["files"]

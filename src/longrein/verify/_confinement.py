@@ -8,12 +8,13 @@ from pathlib import Path
 
 from longrein import _process
 
-# Below the home folder. Not all of ~/.cargo or ~/.gradle: a program or an init script there would outlive us.
+# Below the home folder. Not all of ~/.cargo: a program put there would outlive us.
 _CACHES = (
     *(".cache", ".npm", ".yarn/berry", ".bun/install", ".local/share/pnpm/store", ".local/state/pnpm"),
     *(".local/share/uv", ".m2/repository", ".m2/wrapper", ".cargo/registry", ".cargo/git", "go/pkg"),
-    *(f".gradle/{name}" for name in ("caches", "daemon", "native", "wrapper", "jdks", "workers", ".tmp")),
+    ".gradle",
 )
+_READ_ONLY_IN_CACHES = (".gradle/init.d", ".gradle/init.gradle", ".gradle/gradle.properties")
 _CACHE_VARIABLES = (
     *(
         "XDG_CACHE_HOME",
@@ -81,6 +82,7 @@ async def make_sandbox(tree: Path, scratch: Path, state: Path, env: Mapping[str,
     prefix += _mounts("--bind", [tree, scratch]) + _mounts(
         "--ro-bind", [tree / name for name in _READ_ONLY_IN_TREE]
     )
+    prefix += _mounts("--ro-bind", [home / name for name in _READ_ONLY_IN_CACHES])
     for secret in (path.resolve() for path in (state, *logins) if path.exists()):
         prefix += ["--tmpfs", str(secret)] if secret.is_dir() else ["--ro-bind", os.devnull, str(secret)]
         if tree.is_relative_to(secret):
