@@ -1,50 +1,180 @@
-"""Installing a package's dependencies, only when they are missing or stale."""
+"""Installing a project's dependencies, only when they are missing or stale, and checking where they lead."""
 
-from collections.abc import Iterable, Mapping
+import contextlib
+import itertools
+import os
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 from longrein._core.tables import table
 from longrein.verify import _layout
-from longrein.verify._contract import Check, Module, UnverifiableError, Workspace
-from longrein.verify._reports import read_json
+from longrein.verify._contract import Check, UnverifiableError, Workspace
+from longrein.verify._javascript.managers import MODERN_YARN, NPM, Manager, script_environment
+from longrein.verify._javascript.packages import Package, Project
+from longrein.verify._javascript.staleness import is_stale
+from longrein.verify._reports import new_report, read_json
 
-_OTHER_MANAGERS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun"}
-
-
-def install_check(module: Module, manifest: Mapping[str, Any], workspace: Workspace) -> Check | None:
-    folder = workspace.root / module.path
-    wanted = {**table(manifest, "dependencies"), **table(manifest, "devDependencies")}
-    # Node also looks in the folders above, but only those inside the project count.
-    places = [workspace.root / up / "node_modules" for up in _layout.upwards(module.path)]
-    missing = not all(_installed(name, places) for name in wanted)
-    manager = next((name for lock, name in _OTHER_MANAGERS.items() if (folder / lock).exists()), None)
-    if not missing and (manager or not wanted or not _stale(folder)):
-        return None
-    if manager or not workspace.install:
-        cause = f"The dependencies of {module.name} are missing or out of date."
-        raise UnverifiableError(cause, f"Run `{manager or 'npm'} install` there.", code="install")
-    # Neither form writes to a tracked file, and only `install` keeps what is already there.
-    if (folder / "package-lock.json").exists() and not (folder / "node_modules").exists():
-        verb = ["ci"]
-    else:
-        verb = ["install", "--no-save"]
-    return Check(
-        kind="install",
-        label=f"npm {verb[0]}",
-        argv=["npm", *verb, "--include=dev", "--no-audit", "--no-fund"],
-    )
+_REQUIRED = ("dependencies", "devDependencies")
+_LOCAL = ("workspace:", "file:", "link:", "portal:")
 
 
-def _installed(name: str, places: Iterable[Path]) -> bool:
-    return any((place / name / "package.json").exists() for place in places)
+class Installation:
+    """Of the packages that are to run. A `node_modules` outside the tree never counts as installed."""
 
+    def __init__(
+        self, project: Project, packages: Sequence[Package], manager: Manager, workspace: Workspace
+    ) -> None:
+        self._project = project
+        self._packages = [project.top, *(package for package in packages if package is not project.top)]
+        self._manager = manager
+        self._workspace = workspace
+        self._folder = workspace.root / project.top.path
+        self._lockfile = next((f for name in manager.lockfiles if (f := self._folder / name).is_file()), None)
+        self._siblings = {member.name: member for member in project.members}
 
-def _stale(folder: Path) -> bool:
-    locked = table(read_json(folder / "package-lock.json"), "packages")
-    present = table(read_json(folder / "node_modules/.package-lock.json"), "packages")
-    return bool(present) and any(
-        table(present, path).get("version") != table(entry).get("version")
-        for path, entry in locked.items()
-        if path and not table(entry).get("optional")
-    )
+    def check(self) -> Check | None:
+        """The install, if one is due. Raises `UnverifiableError` if it is not ours to make."""
+        manager, workspace, installed = self._manager, self._workspace, self._folder / "node_modules"
+        if self._is_plug_and_play() and workspace.root != workspace.home:
+            return self._relink()
+        borrowed = not installed.resolve().is_relative_to(workspace.root)
+        may_install = workspace.install and not borrowed
+        if not (self._is_due() or (may_install and self._would_help())):
+            return None
+        if not may_install:
+            self._refuse(self._strays())
+            cause = f"The dependencies of {self._project.top.name} are missing or out of date."
+            raise UnverifiableError(cause, f"Run `{manager.program} install` there.", code="install")
+        # `npm ci` would wipe what is there.
+        frozen = self._lockfile and not (manager is NPM and installed.exists())
+        argv = [manager.program, *(manager.frozen if frozen else manager.unlocked)]
+        # In CI, pnpm wipes a tree that another version made, without asking.
+        env = {**script_environment(workspace), "CI": "false"}
+        if workspace.env.get("NODE_ENV") == "production":
+            env["NODE_ENV"] = "development"
+        return Check(kind="install", label=" ".join(argv[:2]), argv=argv, env=env)
+
+    @contextlib.contextmanager
+    def keeping_manifests(self) -> Iterator[None]:
+        """Even a frozen install may reformat a manifest, or add a note to its settings."""
+        names = ("pnpm-workspace.yaml", ".yarnrc.yml", *self._manager.lockfiles)
+        files = [self._folder / name for name in names]
+        files += [self._workspace.root / path / "package.json" for path in self._project.at]
+        before = {file: file.read_bytes() for file in files if file.is_file()}
+        try:
+            yield
+        finally:
+            for file, content in before.items():
+                if not file.exists() or file.read_bytes() != content:
+                    file.write_bytes(content)
+
+    def require_own_code(self) -> None:
+        """Raises `UnverifiableError` unless every import leads into this tree, to the code as it is now."""
+        self._refuse(itertools.chain(self._strays(), self._copies(), self._missing()))
+
+    def _refuse(self, causes: Iterator[str]) -> None:
+        if cause := next(causes, None):
+            remedy = (
+                f"Remove any node_modules that is a link, and run `{self._manager.program} install` here."
+            )
+            raise UnverifiableError(cause, remedy, code="install")
+
+    def _is_due(self) -> bool:
+        if self._manager is MODERN_YARN and not any((self._folder / m).exists() for m in MODERN_YARN.markers):
+            return True
+        if any(self._missing()) or any(self._strays()):
+            return True
+        used = (found for _, found in self._required() if found)
+        home = self._workspace.home / self._project.top.path
+        needs_any = any(package.needs for package in self._packages)
+        return bool(needs_any and self._lockfile and is_stale(self._manager, self._lockfile, home, used))
+
+    def _required(self) -> Iterator[tuple[str, Path | None]]:
+        for package in () if self._is_plug_and_play() else self._packages:
+            for name in sorted(
+                package.declared(*_REQUIRED).keys() - package.declared("optionalDependencies")
+            ):
+                yield name, self._find(name, package.path)
+
+    def _missing(self) -> Iterator[str]:
+        for name, found in self._required():
+            if not (found and found.is_relative_to(self._workspace.root)):
+                yield f"{name} is not installed."
+
+    def _relink(self) -> Check:
+        """Plug'n'Play's paths to its cache are relative, so a copy of the tree needs its own."""
+        state = new_report(self._workspace, "install-state.gz")
+        env = {
+            **script_environment(self._workspace),
+            "YARN_ENABLE_NETWORK": "false",
+            "YARN_INSTALL_STATE_PATH": str(state),
+            "YARN_PNP_UNPLUGGED_FOLDER": str(state.with_name("unplugged")),
+        }
+        if (self._folder / ".yarn/cache").exists():  # It may be the user's own, which an install would prune.
+            env["YARN_ENABLE_IMMUTABLE_CACHE"] = "true"
+        return Check(kind="install", label="yarn install", argv=["yarn", *MODERN_YARN.frozen], env=env)
+
+    def _would_help(self) -> bool:
+        """npm links every member, declared or not, and can install ahead of its lockfile."""
+        if self._manager is not NPM:
+            return False
+        if not all(
+            (self._folder / "node_modules" / m.name).exists()
+            for m in self._project.members
+            if m.manifest.get("name")
+        ):
+            return True
+        locked = table(read_json(self._lockfile), "packages") if self._lockfile else {}
+        for package in self._packages:
+            entry = table(locked, _layout.relative(package.path, self._project.top.path).removesuffix("."))
+            was = {name: spec for key in _REQUIRED for name, spec in table(entry, key).items()}
+            for name, spec in package.declared(*_REQUIRED).items():
+                if (
+                    name not in self._siblings
+                    and name in was
+                    and spec not in (was[name], table(entry, "dependencies").get(name))
+                ):
+                    return True
+        return False
+
+    def _strays(self) -> Iterator[str]:
+        """Imports of this tree's packages that would load another checkout's."""
+        root = self._workspace.root
+        imports = [(name, self._project.top.path) for name in self._siblings]
+        imports += [(name, package.path) for package, name, _ in self._local_dependencies()]
+        for name, folder in () if self._is_plug_and_play() else imports:
+            found = self._find(name, folder)
+            target = found.resolve() if found else root
+            if "node_modules" not in target.parts[-3:] and not target.is_relative_to(root):
+                yield f"{name} resolves to {target}, which is not in this checkout."
+
+    def _copies(self) -> Iterator[str]:
+        """Installed copies of a changed package, whose users' tests would seem to vouch for it."""
+        changed = {folder for path in self._workspace.changed for folder in _layout.upwards(path)}
+        for package, name, source in self._local_dependencies():
+            found, sibling = self._find(name, package.path), self._project.at.get(source)
+            misleads = package.needs[name].startswith(_LOCAL) or not (sibling and sibling.has_tests)
+            if found and misleads and source in changed and not found.samefile(self._workspace.root / source):
+                yield f"{package.name} loads an installed copy of {name}, not the one in {source}."
+
+    def _local_dependencies(self) -> Iterator[tuple[Package, str, str]]:
+        for package in self._packages:
+            for name, spec in package.needs.items():
+                source = _layout.join(package.path, spec.partition(":")[2])
+                if name in self._siblings:
+                    yield package, name, self._siblings[name].path
+                elif (
+                    spec.startswith(_LOCAL[1:])
+                    and not source.startswith(("..", "/"))
+                    and (self._workspace.root / source).is_dir()
+                ):
+                    yield package, name, source
+
+    def _is_plug_and_play(self) -> bool:
+        return self._manager is MODERN_YARN and (self._folder / ".pnp.cjs").exists()
+
+    def _find(self, name: str, folder: str) -> Path | None:
+        """Where Node would find a package."""
+        start = self._workspace.root / folder
+        places = (up / "node_modules" / name for up in (start, *start.parents))
+        return next((place for place in places if os.path.isdir(place)), None)  # noqa: PTH112 - any name is safe

@@ -1,4 +1,4 @@
-"""Reading the reports of node:test, jest, vitest and mocha."""
+"""Reading the reports of node:test, jest, vitest, mocha and bun."""
 
 import re
 from pathlib import Path
@@ -6,6 +6,7 @@ from pathlib import Path
 from longrein._core.tables import table, tables
 from longrein._core.values import Reason
 from longrein.verify._contract import Case, Outcome, Results, Workspace
+from longrein.verify._junit import read_junit
 from longrein.verify._reports import case, read_json, read_json_lines
 from longrein.verify._results import TestCounts
 
@@ -13,6 +14,7 @@ _SUMMARY_LINES = (
     r"^ *Tests:? +(\d+ (?:passed|failed|skipped|todo).*)$",  # jest and vitest
     r"^ +(\d+ (?:passing|failing|pending))\b",  # mocha
     r"^[#\u2139] ((?:pass|fail|cancelled|skipped) \d+)$",  # node:test
+    r"^ (\d+ (?:pass|fail|skip|todo))$",  # bun
 )
 
 
@@ -69,6 +71,10 @@ def read_mocha(report: Path, workspace: Workspace) -> Results | None:
         for test in tables(document.get(key))
     ]
     return Results.of(cases) if "stats" in document else None
+
+
+def read_bun(report: Path, workspace: Workspace) -> Results | None:
+    return read_junit([report] if report.exists() else [], workspace)
 
 
 def read_summary(output: str) -> Results | None:

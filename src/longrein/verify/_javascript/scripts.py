@@ -3,13 +3,21 @@
 import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Literal
+from typing import Any, Literal
 
-Runner = Literal["node", "jest", "vitest", "mocha"]
+from longrein._core.tables import table
 
-_LAUNCHERS = ("npx", "cross-env", "env", "c8", "nyc", "exec", "pnpm", "yarn", "--no-install", "--")
+Runner = Literal["node", "jest", "vitest", "mocha", "bun"]
+
+_LAUNCHERS = ("npx", "bunx", "cross-env", "env", "c8", "nyc", "exec", "pnpm", "yarn", "--no-install", "--")
 _MANAGERS = ("npm", "pnpm", "yarn", "bun")
 _DOES_NOTHING = ("echo", "true", ":", "exit", "printf")
+_ORCHESTRATORS = ("turbo", "lerna", "nx", "wsrun")
+_MEMBER_FLAGS = ("--workspaces", "--workspace", "-ws", "--ws", "-r", "--recursive", "--filter", "-F")
+
+
+def of(manifest: Mapping[str, Any]) -> dict[str, str]:
+    return {name: script for name, script in table(manifest, "scripts").items() if isinstance(script, str)}
 
 
 def commands(script: str) -> list[list[str]]:
@@ -40,6 +48,7 @@ def expanded(scripts: Mapping[str, str], name: str, seen: set[str] | None = None
         called = (
             [word for word in words[1:] if word in scripts]
             if words[0] in (*_MANAGERS, "run-s", "run-p")
+            and not (fans_out(words) or runner_of(words) == "bun")
             else []
         )
         for other in called:
@@ -50,6 +59,8 @@ def expanded(scripts: Mapping[str, str], name: str, seen: set[str] | None = None
 
 def runner_of(words: Sequence[str]) -> Runner | None:
     rest = [word for word in words if word not in _LAUNCHERS and not re.match(r"\w+=|-", word)]
+    if rest[:2] == ["bun", "test"] and not fans_out(words):
+        return "bun"
     if rest and rest[0] in ("node", "tsx") and "--test" in words:
         return "node"
     for word in rest[: 2 if rest and rest[0] == "node" else 1]:
@@ -62,3 +73,23 @@ def runner_of(words: Sequence[str]) -> Runner | None:
 def does_nothing(all_commands: Sequence[Sequence[str]]) -> bool:
     """Such as the placeholder that `npm init` writes."""
     return all(words[0] in _DOES_NOTHING for words in all_commands)
+
+
+def fans_out(words: Sequence[str]) -> bool:
+    """Whether a command runs something in a workspace's members."""
+    program = next((word for word in words if word not in _LAUNCHERS and not re.match(r"\w+=|-", word)), "")
+    own = words[: words.index("--")] if "--" in words else words
+    flags = {word.partition("=")[0] for word in own}
+    return program in _ORCHESTRATORS or (
+        program not in ("node", "jest", "vitest", "mocha")
+        and not flags.isdisjoint(_MANAGERS)
+        and (
+            program in ("workspace", "workspaces", "recursive")
+            or not flags.isdisjoint(_MEMBER_FLAGS)
+            or {"npm", "-w"} <= flags
+        )
+    )
+
+
+def names(words: Sequence[str], script: str) -> bool:
+    return any(script in re.split("[=,]", word) for word in words)

@@ -1,12 +1,14 @@
 """Running a package's test script so that its runner writes a report."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from longrein._core.values import Reason
-from longrein.verify._contract import Check, Results, Workspace
-from longrein.verify._javascript import results, scripts
+from longrein.verify._contract import FileCoverage, Module, Results, Workspace
+from longrein.verify._javascript import coverage, results, scripts
+from longrein.verify._javascript.packages import Package
 from longrein.verify._reports import new_report
 
 _NODE_REPORTER = Path(__file__).with_name("node_reporter.mjs")
@@ -15,40 +17,52 @@ _NOT_FOUND = 127
 Reader = Callable[[Path, Workspace], Results | None]
 
 
-def test_check(package_scripts: Mapping[str, str], env: Mapping[str, str], workspace: Workspace) -> Check:
-    everything = list(scripts.expanded(package_scripts, "test"))
-    running = [(runner, words) for words in everything if (runner := scripts.runner_of(words))]
-    report = new_report(workspace, "report.json")
+@dataclass(frozen=True, kw_only=True)
+class ScriptRun:
+    """What one package's script is given, and how to read what it leaves."""
+
+    module: Module
+    flags: Sequence[str] = ()
+    env: Mapping[str, str] = field(default_factory=dict)
+    report: Callable[[], Results | None] | None = None
+    known_runner: bool = True
+    coverage: Callable[[], Iterable[FileCoverage]] = tuple
+
+
+def plan_tests(module: Module, package: Package, workspace: Workspace) -> ScriptRun:
+    running = [(runner, words) for words in package.test_commands if (runner := scripts.runner_of(words))]
+    report = new_report(workspace, "report")
+    covered = report.with_name("coverage")
     reader: Reader | None = None
     flags: list[str] = []
+    env = {}
     if running and all(runner == "node" for runner, _ in running):
         if options := _node_options([words for _, words in running]):
             inherited = workspace.env.get("NODE_OPTIONS", "")
-            env = {
-                **env,
-                "NODE_OPTIONS": f"{inherited} {options}".strip(),
-                "LONGREIN_NODE_REPORT": str(report),
-            }
+            env = {"NODE_OPTIONS": f"{inherited} {options}".strip(), "LONGREIN_NODE_REPORT": str(report)}
             reader = results.read_node
     # Appended flags reach only the script's last command.
-    elif len(running) == 1 and running[0][1] == scripts.commands(package_scripts["test"])[-1]:
+    elif len(running) == 1 and [running[0][1]] == scripts.commands(package.scripts["test"])[-1:]:
         flags, reader = _report_flags(*running[0], report)
-    return Check(
-        kind="test",
-        label="npm test",
-        argv=["npm", "test", *(["--", *flags] if flags else [])],
+        if workspace.coverage:
+            flags += coverage.flags(*running[0], workspace.root / package.path, covered)
+    if workspace.coverage and all(runner in ("node", "mocha") for runner, _ in running):
+        env["NODE_V8_COVERAGE"] = str(covered)
+    return ScriptRun(
+        module=module,
+        flags=flags,
         env=env,
-        read=lambda output: (reader and reader(report, workspace)) or results.read_summary(output),
+        report=(lambda: reader(report, workspace)) if reader else None,
         known_runner=bool(running),
-        excuse=excuse,
+        coverage=lambda: coverage.read(covered, workspace),
     )
 
 
 def excuse(exit_code: int, output: str) -> Reason | None:
     if exit_code == _NOT_FOUND and (missing := re.search(r"(\S+): (?:command )?not found", output)):
         return Reason(code="missing-tool", message=f"A script needs {missing[1]}, which is not installed.")
-    if re.search(r"^(?:Error: )?No test(?:s| files) found", output, re.MULTILINE):
-        return Reason(code="no-tests", message="npm test found no test.")
+    if re.search(r"^(?:[Ee]rror: )?No test(?:s| files) found", output, re.MULTILINE):
+        return Reason(code="no-tests", message="The test script found no test.")
     return None
 
 
@@ -69,6 +83,9 @@ def _report_flags(
         return ["--json", f"--outputFile={report}"], results.read_jest
     if runner == "vitest":
         return ["--reporter=default", "--reporter=json", f"--outputFile.json={report}"], results.read_jest
+    if runner == "bun":
+        own = any(word.startswith("--reporter") for word in words)
+        return ([], None) if own else (["--reporter=junit", f"--reporter-outfile={report}"], results.read_bun)
     if any(word.startswith(("-R", "--reporter")) for word in words):
         return [], None
     return ["--reporter=json", f"--reporter-option=output={report}"], results.read_mocha

@@ -1,0 +1,82 @@
+"""The CPU time of `longrein verify` against qwen's and turbo's, and how choosing grows with a workspace."""
+
+import json
+import os
+import resource
+import shutil
+import statistics
+import subprocess
+import time
+
+from common import LONGREIN, command, show, show_ratio, world
+
+from longrein import verify
+from rig import javascript, programs, repos
+
+ROUNDS = 3
+
+
+def cpu_side_by_side(*contenders):
+    """Median CPU seconds of each and of all that it waited for, after a round that warms the caches."""
+    times = [[] for _ in contenders]
+    for _ in range(ROUNDS + 1):
+        for contender, taken in zip(contenders, times, strict=True):
+            before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+            contender()
+            taken.append(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before)
+    return [statistics.median(taken[1:]) for taken in times]
+
+
+def compare(repo, label, package, suites):
+    changed, plan = f"packages/{package}/index.js", repo.with_name("plan.json")
+    repos.git(repo, "checkout", "--", ".")
+    repos.write(repo, {changed: (repo / changed).read_text() + "// Changed.\n"})
+    plan.write_text(json.dumps({"files": [{"path": changed}]}))
+
+    def ours():
+        report = json.loads(command(LONGREIN, "verify", "--json", cwd=repo)().stdout)
+        assert (report["verdict"], len(report["modules"])) == ("passed", suites)
+
+    def qwen():
+        done = command(programs.find("qwen"), "review", "build-test", "--plan", plan, "--worktree", repo)()
+        report = json.loads(done.stdout)
+        assert (report["ok"], len(report["test"])) == (True, suites)
+
+    def turbo():
+        shutil.rmtree(repo / ".turbo", ignore_errors=True)
+        done = command(programs.find("turbo"), "run", "test", "--affected", cwd=repo)()
+        assert f" {suites} successful".encode() in done.stdout
+
+    our_time, qwen_time, turbo_time = cpu_side_by_side(ours, qwen, turbo)
+    show_ratio(f"CPU, {label}: verify / qwen build-test", our_time, qwen_time, limit=0.4)
+    print(f"  beside a cold turbo: {our_time / turbo_time:.2f} x its {turbo_time * 1000:.0f} ms")
+
+
+def seconds_to_choose(folder, count):
+    """A whole verification in which every package is chosen, and ends at once for want of an install."""
+    repo = repos.create(folder / f"of-{count}", javascript.tree_of(count))
+    repos.write(repo, {"packages/p0/index.js": ""})
+    times = []
+    for _ in range(ROUNDS):
+        started = time.perf_counter()
+        assert len(verify.check(repo, install=False).modules) == count
+        times.append(time.perf_counter() - started)
+    return statistics.median(times)
+
+
+with world() as (folder, _):
+    os.environ |= {"TURBO_TELEMETRY_DISABLED": "1", "TURBO_NO_UPDATE_NOTIFIER": "1"}
+    os.environ["npm_config_update_notifier"] = "false"  # noqa: SIM112 - npm's own spelling
+    thousand, more = seconds_to_choose(folder, 1000), seconds_to_choose(folder, 4000)
+    show("Choosing among 1,000 packages", thousand, 1, "s", "")
+    show("Among 4,000, against 4 times that", more / (4 * thousand), 1.5, "x", f"{more:.2f} s")
+
+    npm = subprocess.check_output(["npm", "--version"], text=True).strip()
+    files = javascript.tree_of(30, packageManager=f"npm@{npm}")
+    repo = repos.create(
+        folder / "project", files | {"turbo.json": {"tasks": {"test": {"dependsOn": ["^test"]}}}}
+    )
+    command("npm", "install", "--no-audit", "--no-fund", cwd=repo)()
+    repos.commit(repo, {})
+    compare(repo, "one leaf", "p29", suites=1)
+    compare(repo, "the base", "p0", suites=30)

@@ -1,0 +1,88 @@
+"""The modules of a JavaScript repository."""
+
+import glob
+from collections.abc import Iterator
+from dataclasses import replace
+
+from longrein._core.values import Reason
+from longrein.verify import _layout
+from longrein.verify._contract import Module, UnverifiableError, Workspace
+from longrein.verify._javascript import scripts
+from longrein.verify._javascript.packages import Package, Project, read_project
+
+NAME = "javascript"
+SUFFIXES = (".js", ".cjs", ".mjs", ".jsx", ".ts", ".cts", ".mts", ".tsx", ".vue", ".svelte")
+_SHARED = ("package.json", "pnpm-workspace.yaml", ".npmrc")
+_OTHER_LANGUAGES = (".py", ".pyi", ".go", ".rs", ".java", ".kt", ".kts")
+
+
+def find_modules(workspace: Workspace) -> list[Module]:
+    files = set(workspace.files)
+    modules: list[Module] = []
+    members: set[str] = set()
+    broken: list[str] = []
+    folders = _layout.folders_with(workspace.files, ["package.json", "pnpm-workspace.yaml"])
+    for folder in sorted(folders, key=lambda folder: (folder != ".", folder)):
+        # Members of a workspace cannot be checked one by one: their siblings would go untested.
+        if folder in members or any(_layout.contains(top, folder) for top in broken):
+            continue
+        try:
+            project = read_project(folder, workspace)
+        except UnverifiableError as error:
+            name, problem = (workspace.home / folder).name, Reason.of(error)
+            modules.append(Module(toolchain=NAME, path=folder, name=name, suffixes=SUFFIXES, problem=problem))
+            broken.append(folder)
+            continue
+        members.update(project.at)
+        if project.members:
+            modules += _of_workspace(project, workspace, files)
+        elif project.top.scripts.keys() & {"build", "test"}:  # Otherwise it only lists tools, such as husky.
+            module = _module(project.top, files)
+            modules.append(replace(module, implied=not (project.top.has_build or project.top.has_tests)))
+    return modules
+
+
+def _of_workspace(project: Project, workspace: Workspace, files: set[str]) -> Iterator[Module]:
+    top, shared = project.top, _shared_files(project, workspace)
+    for member in project.members:
+        yield replace(_module(member, files), root=top.path, shared_files=shared)
+    independent = {member.name for member in project.members if top.name not in member.needs}
+    module = _module(top, files)
+    if top.has_tests:
+        # What it has the members run may be nothing at all, so its exit code must not vouch for them.
+        own = [words for words in top.test_commands if not scripts.fans_out(words)]
+        vouches = own == top.test_commands or any(map(scripts.runner_of, own))
+        yield replace(module, needs=module.needs | independent, role="code" if vouches else "lint")
+    elif any(top.name in member.needs for member in project.members):
+        yield replace(module, exact=True)
+
+
+def _module(package: Package, files: set[str]) -> Module:
+    words = (word for command in package.test_commands for word in command)
+    return Module(
+        toolchain=NAME,
+        path=package.path,
+        name=package.name,
+        needs=frozenset(package.needs),
+        suffixes=SUFFIXES,
+        test_inputs=_layout.files_named_by(words, package.path, files),
+    )
+
+
+def _shared_files(project: Project, workspace: Workspace) -> tuple[str, ...]:
+    """Any member may read a file that lies outside them all, even one that another toolchain owns."""
+    top = project.top.path
+    members = project.at.keys() - {top}
+    above = {folder for member in members for folder in _layout.upwards(member)}
+    patterns = set(_SHARED)
+    for path in workspace.changed:
+        folders = list(_layout.upwards(path))
+        if (
+            _layout.contains(top, path)
+            and members.isdisjoint(folders)
+            and not path.endswith(_OTHER_LANGUAGES)
+        ):
+            outermost = next((folder for folder in reversed(folders) if folder not in above), path)
+            pattern = glob.escape(_layout.relative(outermost, top))
+            patterns.add(pattern if outermost == path else f"{pattern}/*")
+    return tuple(sorted(patterns))
