@@ -81,6 +81,12 @@ def test_no_tests_is_no_pass(package, runner):
     assert codes(verify.check(repo)) == ["no-tests"]
 
 
+def test_a_runner_in_a_script_that_the_test_script_calls_reports_each_test(package, need):
+    need("mocha")
+    repo = package({"test": "npm run unit && node -e 0", "unit": "mocha"}, SUITE, {"calc.js": WRONG})
+    assert [failure.test for failure in verify.check(repo).failures] == ["add adds"]
+
+
 def test_a_node_file_without_tests_is_not_a_test(package):
     assert codes(verify.check(package({"test": "node --test"}, suite="// Nothing yet.\n"))) == ["no-tests"]
 

@@ -4,7 +4,6 @@ npm runs every script through a shell of our making. That gives each member its 
 and brackets its output with lines that tell whose it is and how it ended.
 """
 
-import os
 import re
 import secrets
 import shlex
@@ -17,7 +16,7 @@ from longrein._core.text import listing, printable
 from longrein._core.values import Reason
 from longrein.verify import _layout
 from longrein.verify._contract import Case, Check, Results, Workspace
-from longrein.verify._javascript import managers
+from longrein.verify._javascript import managers, shells
 from longrein.verify._javascript.testing import ScriptRun, excuse
 from longrein.verify._reports import case, new_report
 
@@ -41,13 +40,6 @@ exit $code
 """
 
 
-def can_batch(workspace: Workspace) -> bool:
-    """Not where the scratch folder is mounted without the right to execute."""
-    probe = new_report(workspace, "probe")
-    probe.touch(mode=0o700)
-    return os.access(probe, os.X_OK)
-
-
 class Batch:
     def __init__(
         self, script: Literal["build", "test"], runs: Sequence[ScriptRun], workspace: Workspace
@@ -60,9 +52,7 @@ class Batch:
 
     def check(self) -> Check:
         modules = [run.module for run in self._runs]
-        shell = self._log.with_name("shell")
-        shell.write_bytes(os.fsencode(self._shell()))
-        shell.chmod(0o700)
+        shell = shells.write(self._shell(), self._workspace)
         start = managers.NPM.run(self._script)
         chosen = [f"--workspace=./{_layout.relative(m.path, m.build_root)}" for m in modules]
         return Check(

@@ -6,7 +6,7 @@ from typing import Literal
 
 from longrein.verify import _layout
 from longrein.verify._contract import Check, Job, Workspace
-from longrein.verify._javascript import batching, managers, ordering, results
+from longrein.verify._javascript import batching, managers, ordering, results, shells
 from longrein.verify._javascript.packages import Package, Project
 from longrein.verify._javascript.testing import ScriptRun, excuse, plan_tests
 
@@ -64,7 +64,7 @@ class Commands:
         if (
             len(shared) <= jobs
             or self._manager is not managers.NPM
-            or not batching.can_batch(self._workspace)
+            or not shells.are_possible(self._workspace)
         ):
             shared = []
         batched = {run.module.path for run in shared}

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from longrein._core.values import Reason
 from longrein.verify._contract import FileCoverage, Module, Results, Workspace
-from longrein.verify._javascript import coverage, results, scripts
+from longrein.verify._javascript import coverage, results, scripts, shells
 from longrein.verify._javascript.packages import Package
 from longrein.verify._reports import new_report
 
@@ -35,17 +35,19 @@ def plan_tests(module: Module, package: Package, workspace: Workspace) -> Script
     covered = report.with_name("coverage")
     reader: Reader | None = None
     flags: list[str] = []
-    env = {}
+    env: dict[str, str] = {}
     if running and all(runner == "node" for runner, _ in running):
         if options := _node_options([words for _, words in running]):
             inherited = workspace.env.get("NODE_OPTIONS", "")
             env = {"NODE_OPTIONS": f"{inherited} {options}".strip(), "LONGREIN_NODE_REPORT": str(report)}
             reader = results.read_node
-    # Appended flags reach only the script's last command.
-    elif len(running) == 1 and [running[0][1]] == scripts.commands(package.scripts["test"])[-1:]:
+    # Appended flags reach only a script's last command.
+    elif len(running) == 1 and (holder := _script_ending_in(running[0][1], package)):
         flags, reader = _report_flags(*running[0], report)
         if workspace.coverage:
             flags += coverage.flags(*running[0], workspace.root / package.path, covered)
+        if holder != "test" and flags:
+            flags, env = [], shells.appending(flags, holder, workspace)
     if workspace.coverage and all(runner in ("node", "mocha") for runner, _ in running):
         env["NODE_V8_COVERAGE"] = str(covered)
     return ScriptRun(
@@ -64,6 +66,14 @@ def excuse(exit_code: int, output: str) -> Reason | None:
     if re.search(r"^(?:[Ee]rror: )?No test(?:s| files) found", output, re.MULTILINE):
         return Reason(code="no-tests", message="The test script found no test.")
     return None
+
+
+def _script_ending_in(words: list[str], package: Package) -> str | None:
+    called: set[str] = set()
+    list(scripts.expanded(package.scripts, "test", called))
+    return next(
+        (name for name in sorted(called) if scripts.commands(package.scripts[name])[-1:] == [words]), None
+    )
 
 
 def _node_options(commands: Sequence[Sequence[str]]) -> str | None:
