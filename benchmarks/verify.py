@@ -73,9 +73,7 @@ with world() as (folder, _):
 
     npm = subprocess.check_output(["npm", "--version"], text=True).strip()
     files = javascript.tree_of(30, packageManager=f"npm@{npm}")
-    repo = repos.create(
-        folder / "project", files | {"turbo.json": {"tasks": {"test": {"dependsOn": ["^test"]}}}}
-    )
+    repo = repos.create(folder / "project", files | {"turbo.json": {"tasks": {"test": {}}}})
     command("npm", "install", "--no-audit", "--no-fund", cwd=repo)()
     repos.commit(repo, {})
     compare(repo, "one leaf", "p29", suites=1)
