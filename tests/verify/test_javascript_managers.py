@@ -13,12 +13,14 @@ YARNS = {"yarn": "yarn", "modern-yarn": "@yarnpkg/cli-dist"}
 
 
 @pytest.fixture(params=["npm", "pnpm", "yarn", "modern-yarn", "bun"])
-def manager(request, need, tmp_path, home):
+def manager(request, need, tmp_path, home, monkeypatch):
     name = request.param
     need("node", name.removeprefix("modern-"))
     if name in YARNS:  # Both packages call their program `yarn`.
         (tmp_path / "bin/yarn").unlink()
         (tmp_path / "bin/yarn").symlink_to(programs.PINNED.parent / YARNS[name] / "bin/yarn.js")
+    if name == "yarn":  # As root, it keeps its cache outside the home folder.
+        monkeypatch.setenv("YARN_CACHE_FOLDER", str(home / ".cache/yarn"))
     with javascript.registry() as address:
         settings = {
             ".npmrc": f"registry={address}\naudit=false\nupdate-notifier=false\n",
@@ -42,7 +44,7 @@ def test_a_workspace_is_installed_when_due_and_only_by_its_own_manager(manager, 
         return member("app", ["base", "library"], dependencies={"base": spec, "library": version})
 
     def lock():
-        subprocess.run([program, "install"], cwd=repo, check=True, capture_output=True)
+        subprocess.run([program, "install"], cwd=repo, check=True)
         repos.commit(repo, {})
 
     files = top() | member("base") | member("other") | app("1.0.0")
