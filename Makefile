@@ -19,6 +19,7 @@ lint: .venv/installed-dev
 bench: .venv/installed-dev programs
 	$(BIN)/python benchmarks/run.py
 	$(BIN)/python benchmarks/agents.py
+	$(BIN)/python benchmarks/verify.py
 
 # Without npm the tests that need these programs skip, and name them.
 programs: .tools/poetry/installed $(if $(shell PATH="$(PATH)" command -v npm),.tools/installed)

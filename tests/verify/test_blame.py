@@ -60,3 +60,18 @@ def test_a_test_that_fails_only_after_another_is_not_flaky(repo):
     repos.write(repo, {"test_a.py": other, "test_z.py": late})
     verification = verify.check(repo)
     assert (verification.verdict, verification.flaky) == ("failed", ())
+
+
+def test_a_flaky_test_does_not_excuse_the_module_that_it_held_up(make_repo, need):
+    need("node", "npm")
+    flaky = "const seen = fs.existsSync('seen'); fs.writeFileSync('seen', ''); if (!seen) throw Error()"
+    files = {"package.json": {"workspaces": ["a", "b"]}, ".gitignore": "seen\nnode_modules"}
+    for name in "ab":
+        files[f"{name}/package.json"] = {"name": name, "scripts": {"test": "node --test"}}
+    repo = make_repo(files)
+    test = f"const fs = require('fs'); require('node:test')('flaky', () => {{ {flaky} }})"
+    repos.write(repo, {"a/a.test.js": test, "b/untested.js": ""})
+
+    verification = verify.check(repo, jobs=1)
+
+    assert (verification.verdict, len(verification.flaky)) == ("unverified", 1)

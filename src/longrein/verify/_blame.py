@@ -66,9 +66,14 @@ async def retry(run: Run, graph: Graph, workspace: Workspace, options: Options) 
         for module_run in _failing(run)
         if any(f.test and f.test != f.file and not f.preexisting for f in module_run.finding.failures)
     ]
+    # Those that another's failure kept from being judged get their chance, too.
+    blocked = [other for other in run.modules.values() if other.finding.blocked] if suspects else []
     quiet = replace(workspace, coverage=False, first_tests=())
-    again = await run_modules([suspect.module for suspect in suspects], graph, quiet, options, kind="retry")
+    again = await run_modules(
+        [other.module for other in (*suspects, *blocked)], graph, quiet, options, kind="retry"
+    )
     run.commands += again.commands
+    run.modules |= {other.module.id: again.modules[other.module.id] for other in blocked}
     flaky = []
     for first in suspects:
         second = again.modules[first.module.id]

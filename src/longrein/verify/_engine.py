@@ -141,6 +141,8 @@ def _conclude(graph: Graph, choices: Sequence[Choice], whole: Run, audit: Audit)
             )
         )
     failures = tuple(failure for run in runs for failure in run.finding.failures)
+    if not failures and (blocked := [run.module.name for run in runs if run.finding.blocked]):
+        reasons.append(Reason(code="no-tests", message=f"The tests of {listing(blocked)} did not run."))
     if not (tested or failures or reasons):
         message = (
             f"Found no project with tests. Name its test command in longrein.toml:\n{example_check('.')}"

@@ -31,6 +31,11 @@ class Finding:
     """Tests exist, but their run cannot be relied on."""
 
     @property
+    def blocked(self) -> bool:
+        """By the failure of another module."""
+        return self.verdict == "unverified" and self.reason is None
+
+    @property
     def merely_untested(self) -> bool:
         """Which is no harm if a dependent's tests ran."""
         return self.reason is not None and self.reason.code == "no-tests" and not self.doubted
