@@ -2,16 +2,17 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from longrein._core.settings_reader import SettingsReader
-from longrein.agents import Agent
-from longrein.agents._registry import BUILT_IN
+
+if TYPE_CHECKING:  # `longrein verify` reads the config too, and needs no agent.
+    from longrein.agents import Agent
 
 
 @dataclass(frozen=True, kw_only=True)
 class Config:
-    agents: tuple[Agent, ...] = ()
+    agents: tuple["Agent", ...] = ()
     pass_env: tuple[str, ...] = ()
     confine: Literal["auto", "require", "off"] = "auto"
 
@@ -36,8 +37,9 @@ def load_config(state: Path) -> Config:
     )
 
 
-def _agent(reader: SettingsReader, name: str, value: object) -> Agent:
+def _agent(reader: SettingsReader, name: str, value: object) -> "Agent":
     from longrein.agents import AcpAgent
+    from longrein.agents._registry import BUILT_IN
 
     key = f"agents.{name}"
     if any(agent.name == name for agent in BUILT_IN):

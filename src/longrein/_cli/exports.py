@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from xml.etree import ElementTree
 
-from longrein._cli.summary import describe_counts, describe_coverage, describe_failure
 from longrein._core.text import listing, one_line, printable
 from longrein.verify import Verification
+from longrein.verify._wording import describe_counts, describe_coverage, describe_failure
 
 _FAILURES_SHOWN = 20
 

@@ -1,8 +1,8 @@
-"""Events, shown as they happen."""
+"""A task's events, shown as they happen."""
 
 from longrein._cli.console import Console
-from longrein._cli.summary import VERDICT_STYLES, describe_counts, describe_failure
-from longrein._core.text import listing, one_line
+from longrein._cli.evidence import show_check
+from longrein._core.text import one_line
 from longrein._core.values import Event
 from longrein._tasks.report import FixRoundStarted, TaskStarted, VerificationCompleted, VerificationStarted
 from longrein.agents import (
@@ -17,7 +17,7 @@ from longrein.agents import (
     ToolStarted,
     TurnCompleted,
 )
-from longrein.verify import CheckCompleted, CheckStarted
+from longrein.verify._wording import describe_failure
 
 _FAILURES_NAMED = 5
 _REFUSED_BECAUSE = {"level": "beyond the access level", "nobody": "nobody to ask", "user": "by you"}
@@ -61,19 +61,11 @@ class Progress:
                 console.line(("! ", "yellow"), f"{message} Retry {attempt}.")
             case VerificationStarted():
                 console.gap()
-            case CheckStarted(kind=kind, label=label, modules=modules):
-                what = {"base-test": ", for comparison", "retry": ", again"}.get(kind, "")
-                console.line((f"  {listing(modules, 3)}: running {label}{what}", "dim"))
-            case CheckCompleted(kind=kind, verdict=verdict) if kind not in ("base-test", "retry"):
-                outcome = describe_counts(event.tests) if event.tests else verdict
-                console.line(
-                    f"  {listing(event.modules, 3)}: {event.label}: ",
-                    (outcome, VERDICT_STYLES[verdict]),
-                    (f" ({event.seconds:.1f} s)", "dim"),
-                )
             case VerificationCompleted(verification=verification):
                 for failure in verification.failures[:_FAILURES_NAMED]:
                     console.line(("  ✗ ", "red"), one_line(describe_failure(failure), room))
             case FixRoundStarted(round=number, of=rounds):
                 console.gap()
                 console.line((f"Fix round {number} of {rounds}", "bold"))
+            case _:
+                show_check(console, event)

@@ -1,16 +1,15 @@
 """`longrein verify`."""
 
 import sys
+from functools import partial
 from typing import Any, BinaryIO
 
 import click
 
 from longrein._cli import options
 from longrein._cli.console import Console, print_json
-from longrein._cli.exports import as_junit, as_markdown
-from longrein._cli.progress import Progress
+from longrein._cli.evidence import show_check, show_verification, verification_exit_code
 from longrein._cli.signals import run_until_interrupted
-from longrein._cli.summary import show_verification, verification_exit_code
 from longrein._config import load_config
 from longrein._core.errors import UsageError
 from longrein._core.state import state_folder
@@ -69,14 +68,21 @@ def verify(
     # The user chose to run this code, unlike a task's, so it is confined only if they insist.
     required = load_config(state_folder()).confine == "require"
     chosen = Options(
-        install=not no_install, confine="require" if required else "off", on_event=Progress(console), **given
+        install=not no_install,
+        confine="require" if required else "off",
+        on_event=partial(show_check, console),
+        **given,
     )
     verification = run_until_interrupted(check_folder(existing_folder(folder), base, chosen))
     if junit:
+        from longrein._cli.exports import as_junit
+
         junit.write(as_junit(verification))
     if as_json:
         print_json(verification.to_dict())
     elif markdown:
+        from longrein._cli.exports import as_markdown
+
         Console(sys.stdout).write(as_markdown(verification))
     else:
         show_verification(console, verification)

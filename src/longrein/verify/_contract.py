@@ -121,6 +121,8 @@ class Module:
     name: str
     needs: frozenset[str] = frozenset()
     """The names of its dependencies; those of other modules are its edges."""
+    imports: frozenset[str] = frozenset()
+    """Modules that its sources import undeclared. A change to one selects it, but builds nothing first."""
     root: str | None = None
     """Where its build is run from, if that is a folder above. Modules with one root are checked together."""
     shared_files: tuple[str, ...] = ()

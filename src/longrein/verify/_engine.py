@@ -10,7 +10,7 @@ from longrein.verify._contract import Module, Subject, UnverifiableError
 from longrein.verify._coverage import changed_lines, over_changes
 from longrein.verify._options import Options
 from longrein.verify._project_file import example_check
-from longrein.verify._registry import TOOLCHAINS, survey
+from longrein.verify._registry import is_test, survey
 from longrein.verify._results import Coverage, ModuleResult, Verdict, Verification
 from longrein.verify._runner import Run, run_modules
 from longrein.verify._selection import Choice, Graph
@@ -73,11 +73,7 @@ async def _coverage(subject: Subject, graph: Graph, run: Run) -> Coverage:
     changed = {}
     for change in subject.changes:
         is_source = any(change.path.endswith(module.suffixes) for module in graph.owners(change.path))
-        if (
-            change.new
-            and (is_source or change.path in reported)
-            and not any(t.is_test(change.path) for t in TOOLCHAINS)
-        ):
+        if change.new and (is_source or change.path in reported) and not is_test(change.path):
             changed[change.path] = changed_lines(await subject.trees.hunks(change))
     return over_changes(run.coverage, changed)
 

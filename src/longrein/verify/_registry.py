@@ -1,37 +1,45 @@
-"""The toolchains."""
+"""The toolchains. One is loaded only for a tree that has a file of its kind."""
+
+from collections.abc import Sequence
+from pkgutil import resolve_name
 
 from longrein._core.concurrency import together
 from longrein.verify import _layout, _unsupported
-from longrein.verify._cargo import CARGO
 from longrein.verify._contract import Toolchain, Workspace
 from longrein.verify._custom import CUSTOM
-from longrein.verify._go import GO
-from longrein.verify._javascript import JAVASCRIPT
-from longrein.verify._jvm import GRADLE, MAVEN
-from longrein.verify._python import PYTHON
 from longrein.verify._selection import Graph
 
-TOOLCHAINS: tuple[Toolchain, ...] = (
-    PYTHON,
-    JAVASCRIPT,
-    CARGO,
-    GO,
-    MAVEN,
-    GRADLE,
-    CUSTOM,
-)
+_JVM = (".java", ".kt", ".groovy", ".scala")
+_TOOLCHAINS = {  # Where each is, and the endings of the paths that call for it.
+    "python": ("_python:PYTHON", (".py", ".pyi", "pyproject.toml", "setup.cfg")),
+    "javascript": (
+        "_javascript:JAVASCRIPT",
+        ("js", "jsx", "ts", "tsx", "package.json", "pnpm-workspace.yaml"),
+    ),
+    "cargo": ("_cargo:CARGO", (".rs", "Cargo.toml")),
+    "go": ("_go:GO", (".go", "go.mod", "go.work")),
+    "maven": ("_jvm:MAVEN", (*_JVM, "pom.xml")),
+    "gradle": ("_jvm:GRADLE", (*_JVM, ".gradle", ".gradle.kts")),
+}
 
 
 def toolchain_named(name: str) -> Toolchain:
-    return next(toolchain for toolchain in TOOLCHAINS if toolchain.name == name)
+    return CUSTOM if name == CUSTOM.name else resolve_name(f"{__package__}.{_TOOLCHAINS[name][0]}")
+
+
+def toolchains_for(paths: Sequence[str]) -> list[Toolchain]:
+    names = [name for name, (_, ends) in _TOOLCHAINS.items() if any(path.endswith(ends) for path in paths)]
+    return [*map(toolchain_named, names), CUSTOM]
+
+
+def is_test(path: str) -> bool:
+    return _layout.in_test_folder(path) or any(t.is_test(path) for t in toolchains_for([path]))
 
 
 async def survey(workspace: Workspace) -> Graph:
     replaced = [check.path for check in workspace.custom_checks if check.replace]
-    found = [
-        module for modules in await together(t.survey(workspace) for t in TOOLCHAINS) for module in modules
-    ]
-    found += _unsupported.survey(workspace, known={toolchain.name for toolchain in TOOLCHAINS})
+    surveys = await together(toolchain.survey(workspace) for toolchain in toolchains_for(workspace.files))
+    found = [*(module for modules in surveys for module in modules), *_unsupported.survey(workspace)]
     kept = [
         m
         for m in found

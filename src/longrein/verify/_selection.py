@@ -39,7 +39,8 @@ class Graph:
             for path in (*module.inputs, *module.test_inputs):
                 self._readers[path].append(module)
         for module in self.modules:
-            for needed in self.needed_by(module):
+            imported = (other for name in module.imports for other in self.named(module.toolchain, name))
+            for needed in (*self.needed_by(module), *imported):
                 self._users[needed.id].append(module)
             self._link_to_outer_modules(module)
 

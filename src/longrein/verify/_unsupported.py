@@ -6,13 +6,8 @@ from longrein._core.values import Reason
 from longrein.verify import _layout
 from longrein.verify._contract import Module, Workspace
 
-_JVM = (".java", ".kt", ".scala", ".groovy")
 _BUILD_TOOLS = (
-    ("maven", ("pom.xml",), _JVM),
-    ("gradle", ("build.gradle", "build.gradle.kts"), _JVM),
-    ("sbt", ("build.sbt",), _JVM),
-    ("cargo", ("Cargo.toml",), (".rs",)),
-    ("go", ("go.mod",), (".go",)),
+    ("sbt", ("build.sbt",), (".java", ".kt", ".scala", ".groovy")),
     ("cmake", ("CMakeLists.txt",), (".c", ".cc", ".cpp", ".h", ".hpp")),
     ("dotnet", ("*.csproj", "*.fsproj"), (".cs", ".fs")),
     ("bundler", ("Gemfile",), (".rb",)),
@@ -23,12 +18,10 @@ _BUILD_TOOLS = (
 )
 
 
-def survey(workspace: Workspace, known: set[str]) -> Iterator[Module]:
+def survey(workspace: Workspace) -> Iterator[Module]:
     for tool, manifests, suffixes in _BUILD_TOOLS:
         sources = [path for path in workspace.files if path.endswith(suffixes)]
-        for folder in (
-            _layout.folders_with(workspace.files, manifests) if sources and tool not in known else ()
-        ):
+        for folder in _layout.folders_with(workspace.files, manifests) if sources else ():
             if any(_layout.contains(folder, path) for path in sources):
                 message = f"longrein cannot check the {tool} project in {folder}."
                 yield Module(

@@ -15,16 +15,16 @@ from longrein._core.text import listing
 from longrein._core.values import Reason
 from longrein._git.trees import SUBMODULE, Change, Entry, Trees
 from longrein.verify import _layout
-from longrein.verify._contract import Case, Subject, Workspace
+from longrein.verify._contract import Case, Subject, Toolchain, Workspace
 from longrein.verify._copies import copy_of
 from longrein.verify._options import Options
 from longrein.verify._project_file import NAME, parse_project_file
-from longrein.verify._registry import TOOLCHAINS, survey
+from longrein.verify._registry import is_test, survey, toolchains_for
 from longrein.verify._results import Command
 from longrein.verify._runner import ModuleRun, run_modules
 from longrein.verify._selection import Graph
 
-_TEST_DEFINITION = rb"(?m)^\s*(?:(?:async )?def test|(?:it|test)(?:\.each)?\s*\()"
+_TEST_DEFINITION = rb"(?m)^\s*(?:(?:async )?def test|(?:it|test)(?:\.each)?\s*\(|@(?:Parameterized)?Test\b)"
 _UNUSUAL_TEST_NAMES = ("*test*", "*check*", "*spec*")  # A runner can be told to look for any name.
 
 
@@ -56,7 +56,11 @@ async def _audit(
 ) -> Audit:
     trees = subject.trees
     changes = [c for c in subject.changes if not any(e and e.mode == SUBMODULE for e in (c.old, c.new))]
-    settings = {**await _hidden_settings(subject), **await _old_settings(trees, changes)}
+    toolchains = toolchains_for([*workspace.files, *subject.changed])
+    settings = {
+        **await _hidden_settings(subject, toolchains),
+        **await _old_settings(trees, changes, toolchains),
+    }
     inputs = {path for module in graph.modules for path in module.test_inputs}
     tests = {c.path: c.old for c in changes if c.path in inputs or await _is_test(trees, c)}
     edited = [path for path, old in tests.items() if old]
@@ -117,7 +121,7 @@ def _cases(run: ModuleRun | None) -> Sequence[Case]:
 
 
 async def _is_test(trees: Trees, change: Change) -> bool:
-    if any(toolchain.is_test(change.path) for toolchain in TOOLCHAINS):
+    if is_test(change.path):
         return True
     entry = change.old or change.new
     if entry is None or not _layout.named(change.path, _UNUSUAL_TEST_NAMES):
@@ -125,9 +129,9 @@ async def _is_test(trees: Trees, change: Change) -> bool:
     return re.search(_TEST_DEFINITION, await trees.read(entry)) is not None
 
 
-async def _hidden_settings(subject: Subject) -> dict[str, None]:
+async def _hidden_settings(subject: Subject, toolchains: Sequence[Toolchain]) -> dict[str, None]:
     """Settings files that git ignores, and that this change may have brought along."""
-    patterns = [pattern for toolchain in TOOLCHAINS for pattern in toolchain.settings_files]
+    patterns = [pattern for toolchain in toolchains for pattern in toolchain.settings_files]
     rules_changed = any(_layout.named(path, [".gitignore"]) for path in subject.changed)
     if not rules_changed and not any(_layout.named(path, patterns) for path in subject.changed):
         return {}
@@ -143,11 +147,13 @@ async def _keeps_its_tests(trees: Trees, change: Change) -> bool:
     return len(re.findall(_TEST_DEFINITION, new)) >= len(re.findall(_TEST_DEFINITION, old))
 
 
-async def _old_settings(trees: Trees, changes: Sequence[Change]) -> dict[str, bytes | None]:
+async def _old_settings(
+    trees: Trees, changes: Sequence[Change], toolchains: Sequence[Toolchain]
+) -> dict[str, bytes | None]:
     """The settings files in which the way of running tests changed, with the old way put back."""
     restored = {}
     for change in changes:
-        for toolchain in TOOLCHAINS:
+        for toolchain in toolchains:
             if _layout.named(change.path, toolchain.settings_files):
                 old = await trees.read(change.old) if change.old else None
                 new = await trees.read(change.new) if change.new else None

@@ -8,6 +8,7 @@ from longrein._core.values import Reason
 from longrein.verify import _layout
 from longrein.verify._contract import Module, UnverifiableError, Workspace
 from longrein.verify._javascript import scripts
+from longrein.verify._javascript.imports import siblings_imported
 from longrein.verify._javascript.packages import Package, Project, read_project
 
 NAME = "javascript"
@@ -44,8 +45,11 @@ def find_modules(workspace: Workspace) -> list[Module]:
 
 def _of_workspace(project: Project, workspace: Workspace, files: set[str]) -> Iterator[Module]:
     top, shared = project.top, _shared_files(project, workspace)
+    sources = (path for path in workspace.files if path.endswith(SUFFIXES))
+    imported = siblings_imported(project, str(workspace.root), sources)
     for member in project.members:
-        yield replace(_module(member, files), root=top.path, shared_files=shared)
+        imports = frozenset(imported[member.path] - member.needs.keys())
+        yield replace(_module(member, files), root=top.path, shared_files=shared, imports=imports)
     independent = {member.name for member in project.members if top.name not in member.needs}
     module = _module(top, files)
     if top.has_tests:

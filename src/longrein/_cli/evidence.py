@@ -1,0 +1,105 @@
+"""A verification as it runs and at its end, and the exit code that goes with it."""
+
+import textwrap
+from collections.abc import Sequence
+
+from longrein._cli.console import Console, Span, Style
+from longrein._core.text import counted, listing, one_line
+from longrein._core.values import Event
+from longrein.verify import CheckCompleted, CheckStarted, Failure, Verdict, Verification
+from longrein.verify._wording import describe_counts, describe_coverage, describe_failure
+
+VERDICT_STYLES: dict[Verdict, Style] = {
+    "passed": "green",
+    "failed": "red",
+    "unverified": "yellow",
+    "skipped": "dim",
+}
+_VERDICT_EXIT_CODES: dict[Verdict, int] = {
+    "passed": 0,
+    "skipped": 0,
+    "failed": 1,
+    "unverified": 3,
+}
+
+_FAILURES_SHOWN = 10
+_MESSAGE_LINES = 12
+
+
+def show_check(console: Console, event: Event) -> None:
+    match event:
+        case CheckStarted(kind=kind, label=label, modules=modules):
+            what = {"base-test": ", for comparison", "retry": ", again"}.get(kind, "")
+            console.line((f"  {listing(modules, 3)}: running {label}{what}", "dim"))
+        case CheckCompleted(kind=kind, verdict=verdict) if kind not in ("base-test", "retry"):
+            outcome = describe_counts(event.tests) if event.tests else verdict
+            console.line(
+                f"  {listing(event.modules, 3)}: {event.label}: ",
+                (outcome, VERDICT_STYLES[verdict]),
+                (f" ({event.seconds:.1f} s)", "dim"),
+            )
+
+
+def verification_exit_code(verification: Verification, *, allow_preexisting: bool) -> int:
+    failures = verification.failures
+    if not (allow_preexisting and failures and all(failure.preexisting for failure in failures)):
+        return _VERDICT_EXIT_CODES[verification.verdict]
+    # As if those failures were not there: whatever else stands in the way of a pass still does.
+    blocked = any(module.verdict == "unverified" and module.tests is None for module in verification.modules)
+    unproven = blocked or any(failure.test is None for failure in failures)
+    return 3 if unproven or any(reason.code != "no-base" for reason in verification.reasons) else 0
+
+
+def show_verification(console: Console, verification: Verification) -> None:
+    show_failures(console, verification.failures)
+    console.gap()
+    row(console, "Verdict", (verification.verdict, VERDICT_STYLES[verification.verdict]))
+    row(console, "Files", file_names(verification.changed_files) or "none differ from the base")
+    show_evidence(console, verification)
+
+
+def show_evidence(console: Console, verification: Verification) -> None:
+    for number, module in enumerate(verification.modules):
+        found = describe_counts(module.tests) if module.tests else "none ran"
+        if module.evidence == "exit-code":
+            found = "passed on its exit code alone"
+        row(
+            console,
+            "" if number else "Tests",
+            f"{one_line(module.name)}: {found}",
+            (f" ({one_line(module.because)})", "dim"),
+        )
+    if verification.flaky:
+        row(
+            console,
+            "Flaky",
+            listing([one_line(failure.test or failure.module) for failure in verification.flaky]),
+        )
+    if verification.edited_tests:
+        row(console, "Edited", f"existing tests: {file_names(verification.edited_tests)}")
+    for number, line in enumerate(describe_coverage(verification.coverage) if verification.coverage else ()):
+        row(console, "" if number else "Coverage", line)
+    if verification.confined is not None:
+        row(console, "Checks", "confined" if verification.confined else "not confined")
+    for number, reason in enumerate(reason for reason in verification.reasons if reason.code != "no-change"):
+        row(console, "" if number else "Why", f"{reason.message} ", (f"[{reason.code}]", "dim"))
+
+
+def show_failures(console: Console, failures: Sequence[Failure]) -> None:
+    for failure in failures[:_FAILURES_SHOWN]:
+        console.gap()
+        console.line(("✗ ", "red"), (one_line(describe_failure(failure)), "bold"))
+        lines = [line[:300] for line in failure.message.strip().splitlines()[-_MESSAGE_LINES:]]
+        console.line(textwrap.indent("\n".join(lines), "    "))
+    if len(failures) > _FAILURES_SHOWN:
+        console.line(
+            f"… and {counted(len(failures) - _FAILURES_SHOWN, 'more failure')}: --json lists them all."
+        )
+
+
+def file_names(paths: Sequence[str]) -> str:
+    return listing([*map(one_line, paths)], 8)
+
+
+def row(console: Console, label: str, *spans: Span) -> None:
+    console.line((f"{label:<10}", "bold"), *spans)
