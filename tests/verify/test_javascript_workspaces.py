@@ -256,3 +256,12 @@ def test_switching_off_a_members_tests_is_weakening(workspace):
     repo = workspace(top() | member("a") | member("b"))
     repos.write(repo, member("a", scripts={"test": "node -e 0"}) | {"packages/a/index.js": ZERO})
     assert codes(verify.check(repo)) == ["tests-weakened"]
+
+
+@pytest.mark.parametrize("specifier", ["a", "a/index.js", "../a"])
+def test_a_member_that_imports_a_sibling_it_never_declared_is_tested_too(workspace, specifier):
+    files = top() | member("a") | member("b") | member("c")
+    files["packages/a/index.test.js"] = 'require("node:test")("a loads", () => require("."));\n'
+    repo = workspace(files | {"packages/b/index.js": f'module.exports = require("{specifier}");\n'})
+    repos.write(repo, {"packages/a/index.js": ZERO})
+    assert verdicts(verify.check(repo)) == {"a": "passed", "b": "failed"}
