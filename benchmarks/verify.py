@@ -29,6 +29,7 @@ def cpu_side_by_side(*contenders):
 
 def compare(repo, label, package, suites):
     changed, plan = f"packages/{package}/index.js", repo.with_name("plan.json")
+    needed = "--workspaces" if suites > 1 else f"--workspace={package}"
     repos.git(repo, "checkout", "--", ".")
     repos.write(repo, {changed: (repo / changed).read_text() + "// Changed.\n"})
     plan.write_text(json.dumps({"files": [{"path": changed}]}))
@@ -47,9 +48,11 @@ def compare(repo, label, package, suites):
         done = command(programs.find("turbo"), "run", "test", "--affected", cwd=repo)()
         assert f" {suites} successful".encode() in done.stdout
 
-    our_time, qwen_time, turbo_time = cpu_side_by_side(ours, qwen, turbo)
+    npm = command("npm", "test", needed, cwd=repo)
+    our_time, qwen_time, turbo_time, npm_time = cpu_side_by_side(ours, qwen, turbo, npm)
     show_ratio(f"CPU, {label}: verify / qwen build-test", our_time, qwen_time, limit=0.4)
     print(f"  beside a cold turbo: {our_time / turbo_time:.2f} x its {turbo_time * 1000:.0f} ms")
+    print(f"  one bare `npm test` of the same suites: {npm_time / qwen_time:.2f} x qwen")
 
 
 def seconds_to_choose(folder, count):
@@ -71,8 +74,8 @@ with world() as (folder, _):
     show("Choosing among 1,000 packages", thousand, 1, "s", "")
     show("Among 4,000, against 4 times that", more / (4 * thousand), 1.5, "x", f"{more:.2f} s")
 
-    npm = subprocess.check_output(["npm", "--version"], text=True).strip()
-    files = javascript.tree_of(30, packageManager=f"npm@{npm}")
+    version = subprocess.check_output(["npm", "--version"], text=True).strip()
+    files = javascript.tree_of(30, packageManager=f"npm@{version}")
     repo = repos.create(folder / "project", files | {"turbo.json": {"tasks": {"test": {}}}})
     command("npm", "install", "--no-audit", "--no-fund", cwd=repo)()
     repos.commit(repo, {})
