@@ -11,13 +11,22 @@ _SURROGATE = r"[\ud800-\udfff]"
 
 
 def decode(data: bytes) -> str:
-    """Read text as editors save it: UTF-8 or UTF-16 with a mark, UTF-8, or else Windows-1252."""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", "replace")
+    """Read text as editors save it: UTF-8, UTF-16 or UTF-32, or else Windows-1252."""
+    encoding = encoding_of(data[:64])
     try:
-        return data.decode("utf-8-sig")
+        return data.decode(encoding)
     except UnicodeDecodeError:
-        return data.decode("cp1252", "replace")
+        return data.decode("cp1252" if encoding == "utf-8-sig" else encoding, "replace")
+
+
+def encoding_of(start: bytes) -> str:
+    """By a text's mark; without one, by the zeros that UTF-16 puts between ASCII characters."""
+    if start.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return "utf-32"
+    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    found = re.match(rb"(\0?)(?:[\t\n\r -~]\0){3}", start)
+    return ("utf-16-be" if found[1] else "utf-16-le") if found else "utf-8-sig"
 
 
 def well_formed(text: str) -> str:

@@ -104,6 +104,18 @@ async def find_repository(folder: Path) -> Repository | None:
     return Repository(root=root, index=index, objects=objects)
 
 
+def open_repository(root: Path) -> Repository | None:
+    """The repository whose root is known to be `root`, without the cost of starting git."""
+    folder = root / ".git"
+    if folder.is_file():  # A worktree or a submodule.
+        folder = root / os.fsdecode(folder.read_bytes().removeprefix(b"gitdir:").strip())
+    if not folder.is_dir():
+        return None
+    pointer = folder / "commondir"
+    shared = folder / os.fsdecode(pointer.read_bytes().strip()) if pointer.is_file() else folder
+    return Repository(root=root, index=folder.resolve() / "index", objects=shared.resolve() / "objects")
+
+
 async def _git(
     arguments: Iterable[str], *, cwd: Path, env: Mapping[str, str], stdin: bytes | None = None
 ) -> _process.Outcome:

@@ -6,13 +6,13 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from longrein._core import locks
 from longrein._core.concurrency import uninterrupted
 from longrein._core.errors import LongreinError, UsageError
 from longrein._core.text import listing
 from longrein._git.repository import existing_folder, find_repository
 from longrein._git.snapshots import Snapshots
 from longrein._git.trees import SUBMODULE, Change, Entry, Trees
-from longrein._tasks import locks
 from longrein._tasks.store import Delta, Record, Store
 
 

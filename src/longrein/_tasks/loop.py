@@ -5,13 +5,13 @@ import contextlib
 import time
 from collections.abc import AsyncIterator
 
+from longrein._core import locks
 from longrein._core.concurrency import abandon, settled, uninterrupted
 from longrein._core.errors import LongreinError
 from longrein._core.text import listing, one_line
 from longrein._core.values import Reason
 from longrein._git.snapshots import Snapshots
 from longrein._git.trees import Trees
-from longrein._tasks import locks
 from longrein._tasks.feedback import fix_prompt
 from longrein._tasks.launch import Launch
 from longrein._tasks.orphans import clean_up_after_killed_tasks

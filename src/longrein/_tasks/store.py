@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from longrein._core import locks
 from longrein._core.errors import UsageError
 from longrein._core.serialize import from_json, to_json
 from longrein._core.values import Reason
 from longrein._process import family
-from longrein._tasks import locks
 from longrein._tasks.report import Report
 from longrein._tasks.state import State
 

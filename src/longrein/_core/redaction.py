@@ -1,0 +1,99 @@
+"""Taking secrets out of text, by their shape or by the name that they are given to.
+
+A rule runs only on text that holds one of its clues, which is what makes this quick.
+"""
+
+import functools
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+REDACTED = "[redacted]"
+
+_START = r"(?<![A-Za-z0-9])"
+_QUOTED = r"""\\?"(?:[^"\\\n]|\\[^"\n]|\\"(?![\s,;}\]]|$)){6,4096}\\?"|'[^'\n]{6,4096}'"""
+_VALUE = rf"""(?P<secret>{_QUOTED}|["'`]?[^\s"'`]{{6,}})"""
+_GIVEN = rf"""\\?["'`]?\]?[ \t]{{0,16}}(?P<sign>:=|=>|=(?!=)|:(?!:))[ \t]{{0,16}}{_VALUE}"""
+_SECRET_NAME = (
+    r"(?i:(?:pass(?:word|wd|phrase)|secret)(?:[_-]\w{1,32})?|token|credentials?|(?<![a-z])(?:auth|pass|pwd)"
+    r"|(?:api|access|account|private|secret|signing|encryption|master|license)[_-]?key)"
+)
+_CAPITAL_CLUES = ("key", "token", "secret", "pass", "auth", "api", "private", "credential")
+_REFERENCE = re.compile(r"""["'`]?(?:\$\{|\$\(|\$[A-Z_]+\b|\{\{|<[\w -]+>|\[redacted)|[A-Za-z_.]+[(\[]""")
+
+
+def _is_value(found: re.Match[str]) -> bool:
+    """Not a variable's name or a call, nor the first word of a sentence such as `auth: rework the login`."""
+    value = found["secret"]
+    if _REFERENCE.match(value):
+        return False
+    is_word = found.groupdict().get("sign") == ":" and re.fullmatch(r"[A-Z]?[a-z]+[,.]?", value)
+    return not (is_word and re.match(r"[ \t]+\w", found.string[found.end() : found.end() + 8]))
+
+
+def _is_not_prose(found: re.Match[str]) -> bool:
+    return not re.fullmatch(r"[A-Z]?[a-z/-]+\.?", found["secret"])
+
+
+class _Rule(NamedTuple):
+    clues: tuple[str, ...]
+    """In lower case."""
+    pattern: str
+    """All of a match is secret, unless it has a group of that name."""
+    applies: Callable[[re.Match[str]], bool] | None = None
+
+
+_RULES = (
+    _Rule(
+        ("private key",),
+        # A block that was cut off ends with the last line that looks like a part of it.
+        r"-----BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----"
+        r"(?:(?s:(?!-----BEGIN ).){0,16384}?-----END [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----"
+        r"|(?:(?:[\s>+-]|\\[nr])*+(?:[\w+/=]{16,}|(?:Proc-Type|DEK-Info|Version|Comment): .*|[\w+/=]+$))*)",
+    ),
+    _Rule(("sk-", "glpat-"), rf"{_START}(?:sk|glpat)-[\w-]{{20,}}(?:\.[\w.-]*\w)?"),
+    _Rule(("xox", "xapp-"), rf"{_START}(?:xox[a-z]|xapp)-[\w-]{{20,}}"),
+    _Rule(("pypi-",), r"pypi-[\w-]{50,}"),
+    _Rule(
+        ("_",),
+        r"gh[posur]_[A-Za-z0-9]{30,}|github_pat_\w{50,}|npm_[A-Za-z0-9]{36,}|hf_[A-Za-z0-9]{34,}"
+        r"|[sr]k_(?:live|test)_[A-Za-z0-9]{24,}|whsec_[A-Za-z0-9+/=]{24,}",
+    ),
+    _Rule(("akia", "asia"), r"(?:AKIA|ASIA)[A-Z0-9]{16,}"),
+    _Rule(("aiza",), r"AIza[\w-]{35,}"),
+    _Rule(("eyj",), r"(?<![\w-])eyJ[\w-]{7,}+\.[\w-]{10,}+\.[\w-]{10,}"),
+    _Rule((":",), r"[0-9]{8,12}:[\w-]{35,}"),  # A Telegram bot's token.
+    _Rule(("hooks.slack.com",), r"hooks\.slack\.com/services/(?P<secret>[\w/]{20,})"),
+    _Rule(("://",), r"://[^\s:/@]{0,256}:(?![0-9]+/)(?P<secret>[^\s]{1,256})@(?=[\w\[])", _is_value),
+    _Rule(("bearer ", "basic "), r"(?i:\b(?:bearer|basic)) +(?P<secret>[\w.~+/=-]{8,})", _is_not_prose),
+    _Rule(("authorization",), r"""(?i:authorization)["']?: *["']?[A-Za-z]+ +(?P<secret>[\w.~+/=-]{8,})"""),
+    _Rule(("curl ",), r"""(?:-u|--user)[ =]["']?[^\s:]{1,256}:(?P<secret>[^\s"']+)""", _is_value),
+    _Rule(
+        ("mysql", "sshpass"), r"(?:mysql\w*|sshpass)(?: \S+){0,12}? -p ?(?P<secret>[^\s-]\S{3,})", _is_value
+    ),
+    _Rule(_CAPITAL_CLUES, rf"(?:{'|'.join(_CAPITAL_CLUES).upper()})[A-Z0-9_]{{0,64}}{_GIVEN}", _is_value),
+    _Rule((*_CAPITAL_CLUES, "pwd"), _SECRET_NAME + _GIVEN, _is_value),
+    _Rule(("--",), rf"--[a-z-]{{0,24}}{_SECRET_NAME} +(?!-){_VALUE}", _is_value),
+)
+_CLUES = tuple({clue for rule in _RULES for clue in rule.clues})
+
+
+def redact(text: str) -> str:
+    lower = text.lower()
+    for rule in _rules_for(tuple(clue for clue in _CLUES if clue in lower)):
+        text = re.sub(rule.pattern, functools.partial(_replacement, rule), text, flags=re.ASCII)
+    return text
+
+
+@functools.lru_cache(1024)
+def _rules_for(clues: tuple[str, ...]) -> list[_Rule]:
+    return [rule for rule in _RULES if any(clue in clues for clue in rule.clues)]
+
+
+def _replacement(rule: _Rule, found: re.Match[str]) -> str:
+    if "secret" not in found.re.groupindex:
+        return REDACTED
+    if rule.applies and not rule.applies(found):
+        return found[0]
+    start, end = found.span("secret")
+    return found.string[found.start() : start] + REDACTED + found.string[end : found.end()]

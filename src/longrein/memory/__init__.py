@@ -1,0 +1,29 @@
+"""One memory for each project, which every agent shares, and the contract of the sources that fill it."""
+
+from longrein._core.lazy import exports_of
+
+TYPE_CHECKING = False  # Not imported: a task loads only the parts that it needs.
+if TYPE_CHECKING:
+    from longrein.memory._contract import Definition, Evidence, Import, Item, Page, Skipped, Source
+    from longrein.memory._memory import Memory
+    from longrein.memory._privacy import is_sensitive, sanitize
+    from longrein.memory._search import Hit
+    from longrein.memory._sync import Synced
+
+__all__ = [
+    "Definition",
+    "Evidence",
+    "Hit",
+    "Import",
+    "Item",
+    "Memory",
+    "Page",
+    "Skipped",
+    "Source",
+    "Synced",
+    "is_sensitive",
+    "sanitize",
+]
+
+if not TYPE_CHECKING:
+    __getattr__ = exports_of(__name__, __all__, ["_contract", "_privacy", "_memory"])

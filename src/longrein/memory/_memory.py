@@ -1,0 +1,156 @@
+"""A project's memory, from Python."""
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from datetime import date, datetime
+from pathlib import Path
+from typing import Self
+
+from longrein._core.concurrency import block_on, together
+from longrein._core.errors import LongreinError, UsageError
+from longrein._core.state import prepare, state_folder
+from longrein._core.text import well_formed
+from longrein._git.repository import project_of
+from longrein.memory._contract import Source
+from longrein.memory._dates import timestamp
+from longrein.memory._privacy import is_sensitive, sanitize
+from longrein.memory._project import Project, memory_file
+from longrein.memory._query import parse
+from longrein.memory._registry import choose_sources
+from longrein.memory._search import Filter, Hit, Search, hits
+from longrein.memory._sources.jsonl import JsonLines
+from longrein.memory._sources.notes import NOTE_LIMIT, Notes, note
+from longrein.memory._store import Store
+from longrein.memory._sync import Sync, Synced
+
+_MOST_HITS = 10_000
+
+
+class Memory:
+    """Use each in one thread. Any number may be open at once, in any number of processes."""
+
+    def __init__(self, root: Path, state: Path) -> None:
+        self.project = root
+        self.file = memory_file(prepare(state), root)
+        self.file.parent.mkdir(mode=0o700, exist_ok=True)
+        self._store = Store(self.file)
+
+    @classmethod
+    def open(cls, project: str | os.PathLike[str] = ".") -> Self:
+        """The memory of the repository that holds this folder; outside git, that of the folder."""
+        return cls(block_on(project_of(project)), state_folder())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._store.close()
+
+    def search(
+        self,
+        query: str,
+        limit: int = 10,
+        *,
+        sources: Sequence[str] = (),
+        since: str | date | None = None,
+        until: str | date | None = None,
+        file: str | os.PathLike[str] | None = None,
+    ) -> list[Hit]:
+        """The best first. With an empty query and a filter, the newest first."""
+        if limit < 1:
+            raise UsageError(f"Cannot return {limit} hits.", "Give a limit of 1 or more.")
+        limit = min(limit, _MOST_HITS)
+        only = Filter(
+            sources=[sources] if isinstance(sources, str) else list(sources),
+            since=_bound(since, "since"),
+            until=_bound(until, "until"),
+            file=None if file is None else self._relative(file),
+        )
+        with self._store.transaction(writing=False):
+            search = Search(self._store, parse(query), only)
+            browsing = not query.strip() and only.conditions()[0]
+            scores = dict.fromkeys(search.newest(limit)) if browsing else search.ranked(limit)
+            return list(hits(self._store, scores).values())
+
+    def get(self, id: str) -> Hit:  # noqa: A002 - named after the field
+        """By its id, or by the start of it."""
+        source, _, start = well_formed(id).partition(":")
+        with self._store.transaction(writing=False):
+            query = "SELECT key, id FROM items WHERE source = ? AND id >= ? AND id < ? ORDER BY id LIMIT 2"
+            rows = self._store.rows(query, source, start, start + "\U0010ffff") if start else []
+            if rows and (rows[0][1] == start or len(rows) == 1):
+                return hits(self._store, {rows[0][0]: None})[rows[0][0]]
+        cause = f"{'Several items match' if rows else 'No item has the id'} {id!r}."
+        raise UsageError(cause, "`longrein memory search` shows the ids.", code="unknown-item")
+
+    def add(self, text: str, *, files: Sequence[str] = ()) -> Hit:
+        """Remember a note. The same text twice is one note."""
+        if len(text) > NOTE_LIMIT:
+            raise UsageError(
+                f"The note is over {NOTE_LIMIT:,} characters.", "Save it as a doc in the project."
+            )
+        if not sanitize(text).strip():
+            raise UsageError("The note is empty.", "Say what should be remembered.")
+        item = note(text, [path for path in map(self._relative, files) if path])
+        self._store.unforget("notes", item)
+        self._sync_one(Notes([item]))
+        return self.get(f"notes:{item.id}")
+
+    def import_file(self, file: str | os.PathLike[str]) -> Synced:
+        """Read JSON Lines. Later syncs follow the file for as long as it exists."""
+        path = Path(os.path.expanduser(file)).absolute()  # noqa: PTH111 - pathlib's raises on an unknown user
+        if not path.exists() or path.is_dir():
+            raise UsageError(f"There is no file {os.fspath(file)} to import.", "Check the path.")
+        if is_sensitive(str(path)) or is_sensitive(str(path.resolve())):
+            raise UsageError(f"{path.name} may hold secrets, by its name or folder.", "Import a copy of it.")
+        source = JsonLines(path.resolve() if path.is_file() else path)
+        synced = self._sync_one(source)
+        if synced.skipped and not source.found:
+            first = synced.skipped[0]
+            raise UsageError(
+                f"Nothing could be imported. {first.reference}: {first.reason}.",
+                'Each line must be one JSON object, such as {"id": "1", "text": "…"}.',
+            )
+        return synced
+
+    def sync(self, sources: Iterable[str | Source] | None = None, *, full: bool = False) -> list[Synced]:
+        """Store what is new. `full` reads everything again, from the sources that can give a snapshot."""
+        project = Project(self.project)
+        syncs = [Sync(self._store, project, source, full=full) for source in choose_sources(sources)]
+        return block_on(together(sync.run() for sync in syncs))
+
+    def forget(self, id: str) -> None:  # noqa: A002 - named after the field
+        """Wipe an item from the file. No sync or import brings it back."""
+        if (hit := self.get(id)).id != id:
+            raise UsageError(f"No item has the id {id!r}.", f"Did you mean {hit.id}?", code="unknown-item")
+        self._store.forget(hit.source, hit.id.partition(":")[2])
+
+    def counts(self) -> dict[str, int]:
+        """How many items there are from each source."""
+        return self._store.counts()
+
+    def _sync_one(self, source: Source) -> Synced:
+        (synced,) = self.sync([source])
+        if synced.error:
+            raise LongreinError(synced.error.message, code=synced.error.code)
+        return synced
+
+    def _relative(self, file: str | os.PathLike[str]) -> str:
+        path = os.path.relpath(os.path.normpath(self.project / file), self.project)
+        return "" if path == "." else well_formed(path)
+
+
+def _bound(value: str | date | None, name: str) -> str | None:
+    """Both ends count: until a day, month or year means until it is over."""
+    if value is None:
+        return None
+    text = value if isinstance(value, str) else value.isoformat()
+    if (moment := timestamp(text)) is None:
+        raise UsageError(f"{name} is {value!r}, which is not a date.", "Write it as 2026-03-01.")
+    if name == "since" or isinstance(value, datetime) or ":" in text or not moment.endswith("T00:00:00Z"):
+        return moment
+    return moment[: {1: 4, 2: 7}.get(len(re.findall(r"\w+", text)) if len(text) != 8 else 3, 10)] + "~"

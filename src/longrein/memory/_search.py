@@ -1,0 +1,155 @@
+"""Finding items: FTS5 names the candidates, and their conversations and dates settle the order."""
+
+import json
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from longrein._core.serialize import to_json
+from longrein.memory import _ranking
+from longrein.memory._contract import Evidence
+from longrein.memory._query import Query, Term, any_of
+from longrein.memory._store import THREAD_SHIFT, Store
+
+_CANDIDATES = 150
+_TERMS_RANKED = 24
+_LABEL = re.compile(r"\W{0,2}([^:\n]{1,32}):")
+_IN = "IN (SELECT value FROM json_each(?))"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hit:
+    id: str
+    """The source's id, a colon, and the item's."""
+    source: str
+    kind: str
+    title: str
+    text: str
+    occurred_at: str | None
+    evidence: tuple[Evidence, ...]
+    score: float | None
+    """Higher is better, among the hits of one search."""
+    files: tuple[str, ...]
+    metadata: Mapping[str, str | int | float | bool | None]
+
+    def to_dict(self) -> dict[str, Any]:
+        return dict(to_json(self))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Filter:
+    sources: Sequence[str] = ()
+    kinds: Sequence[str] = ()
+    since: str | None = None
+    until: str | None = None
+    file: str | None = None
+
+    def conditions(self) -> tuple[str, list[str]]:
+        """SQL to follow a WHERE clause, and its values."""
+        given = {
+            f"source {_IN}": json.dumps(list(self.sources)) if self.sources else None,
+            f"kind {_IN}": json.dumps(list(self.kinds)) if self.kinds else None,
+            "occurred_at >= ?": self.since,
+            "occurred_at <= ?": self.until,
+            "instr(files, ?)": self.file and f"\n{self.file}/",
+        }
+        return "".join(f" AND {test}" for test in given if given[test]), [*filter(None, given.values())]
+
+
+class Search:
+    """To be used within one transaction."""
+
+    def __init__(self, store: Store, query: Query, only: Filter) -> None:
+        self._store = store
+        self._query = query
+        self._conditions, self._values = only.conditions()
+        self.items = int(store.rows("SELECT total(items) FROM sources")[0][0])
+        self.having = {term: self._matching(term.match) for term in query.terms}
+        """For each term, the keys of the items that have it."""
+
+    def ranked(self, limit: int) -> dict[int, float]:
+        """Keys and scores, the best first."""
+        present = sorted(
+            (term for term in self.having if self.having[term]), key=lambda t: len(self.having[t])
+        )
+        terms = present[:_TERMS_RANKED]
+        bm25 = self._candidates(terms, limit)
+        around = {key + step for key in bm25 if key >> THREAD_SHIFT for step in _ranking.AROUND}
+        query = (
+            f"SELECT key, substr(text, 1, 36), instr(text, '?') FROM items WHERE key {_IN}{self._conditions}"
+        )
+        rows = self._store.rows(query, json.dumps([*around, *bm25]), *self._values)
+        asked = {term.word for term in terms}
+        findings = _ranking.Findings(
+            items=self.items,
+            threads=self._store.rows("SELECT coalesce(max(number), 0) FROM threads")[0][0],
+            terms=[
+                _ranking.Occurrences(
+                    exact=self.having[term], near=self._matching(term.near) if term.near else ()
+                )
+                for term in [*terms, *(term for term in self.having if not self.having[term])][:_TERMS_RANKED]
+            ],
+            periods=[self._matching(period) for period in self._query.periods],
+            bm25=bm25,
+            questions={key for key, _, asks in rows if asks},
+            labelled={key for key, opening, _ in rows if _label(opening) & asked},
+        )
+        scores = _ranking.scores([row[0] for row in rows], findings)
+        return {key: scores[key] for key in sorted(scores, key=lambda key: (-scores[key], -key))[:limit]}
+
+    def newest(self, limit: int) -> list[int]:
+        query = f"SELECT key FROM items WHERE 1{self._conditions} ORDER BY occurred_at DESC, key DESC LIMIT ?"
+        return [row[0] for row in self._store.rows(query, *self._values, limit)]
+
+    def _candidates(self, terms: Collection[Term], limit: int) -> dict[int, float]:
+        wanted = max(_CANDIDATES, limit)
+        found = self._best([*(term.match for term in terms), *self._query.periods], wanted)
+        if len(found) < limit:  # Then words that were only begun count too: "config" finds "configure".
+            begun = [f'"{term.word}"*' for term in self.having if term.word and len(term.word) > 2]
+            found = dict.fromkeys(self._best(begun[:_TERMS_RANKED], limit), 0.0) | found
+        return found
+
+    def _best(self, expressions: Sequence[str], count: int) -> dict[int, float]:
+        if not expressions:
+            return {}
+        tables = "words CROSS JOIN items ON key = words.rowid" if self._conditions else "words"
+        query = (
+            f"SELECT words.rowid, -bm25(words, 1.0, 1.0, 1.0) AS score FROM {tables} "
+            f"WHERE words MATCH ?{self._conditions} ORDER BY score DESC LIMIT ?"
+        )
+        return dict(self._store.rows(query, any_of(expressions), *self._values, count))
+
+    def _matching(self, expression: str) -> list[int]:
+        """As one JSON text, which is several times quicker than a row for each."""
+        query = "SELECT group_concat(rowid) FROM words WHERE words MATCH ?"
+        keys: list[int] = json.loads(f"[{self._store.value(query, expression) or ''}]")
+        return keys
+
+
+def hits(store: Store, scores: Mapping[int, float | None]) -> dict[int, Hit]:
+    columns = "key, source, id, kind, title, text, occurred_at, files, details"
+    rows = store.rows(f"SELECT {columns} FROM items WHERE key {_IN}", json.dumps(list(scores)))
+    found = {row[0]: _hit(scores[row[0]], row[1:]) for row in rows}
+    return {key: found[key] for key in scores}
+
+
+def _hit(score: float | None, row: Iterable[Any]) -> Hit:
+    source, item_id, kind, title, text, occurred_at, files, details = row
+    evidence, metadata = json.loads(details)
+    return Hit(
+        id=f"{source}:{item_id}",
+        source=source,
+        kind=kind,
+        title=title or text.strip()[:80].partition("\n")[0],
+        text=text,
+        occurred_at=occurred_at,
+        evidence=tuple(Evidence(kind=kind, reference=reference) for kind, reference in evidence),
+        score=score and round(score, 4),
+        files=tuple(path[:-1] for path in files.split("\n")[1:]),
+        metadata=metadata,
+    )
+
+
+def _label(opening: str) -> set[str]:
+    return set(found[1].lower().split()[:2]) if (found := _LABEL.match(opening)) else set()

@@ -1,0 +1,1 @@
+"""The built-in sources. Each module, named after its id, has a `SOURCE`."""

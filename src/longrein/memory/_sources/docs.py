@@ -1,0 +1,120 @@
+"""The project's docs and decision records, by section."""
+
+import os
+import re
+import stat
+from collections import Counter
+from collections.abc import AsyncIterator, Iterator
+from functools import partial
+from pathlib import Path
+
+from longrein._core.text import decode
+from longrein.memory._contract import Definition, Evidence, Import, Item, Page, Skipped
+from longrein.memory._dates import timestamp
+from longrein.memory._privacy import SENSITIVE, is_sensitive, sanitize
+from longrein.memory._sources.files import is_generated
+from longrein.memory._sources.following import Entry, follow, place, stamp
+from longrein.memory._sources.sections import sections, split_front_matter
+
+_SIZE_LIMIT = 1024 * 1024
+_MARKDOWN = (".md", ".markdown", ".mdx")
+_ENDINGS = (*_MARKDOWN, ".rst", ".adoc", ".txt", "readme")
+_PLAIN_DOC = re.compile(
+    r"(?:^|/)(?:(?:docs?|adrs?|decisions)/(?!.*requirements)|readme[^/]*$)", re.IGNORECASE
+)
+_DECISION = re.compile(r"(?:^|/)(?:(?:adrs?|[\w-]*decisions|decision-records)/|adr[-_]?\d)", re.IGNORECASE)
+# A field as a line, a list item, a table row or a heading with the value under it.
+_FIELD = (
+    r"""(?im)^[ \t>*_#:|+-]{{0,8}}{}[ *_]{{0,4}}(?:[:=|][ \t*_]{{0,8}}|\n[=~-]*)\s{{0,8}}"""
+    r"""["'*_]{{0,2}}(\w[^\n|"*]{{0,80}})"""
+)
+
+
+class Docs:
+    definition = Definition(
+        id="docs",
+        label="Docs",
+        description="Markdown, reStructuredText and AsciiDoc files, decision records among them.",
+        privacy="project",
+        modes=("snapshot", "incremental"),
+        cursor="content-version",
+        metadata={"status": "A decision's status, such as accepted or superseded."},
+        transformations={
+            "redaction": "Secrets are removed.",
+            "normalization": "Encodings, line ends and dates.",
+        },
+    )
+
+    async def read(self, request: Import) -> AsyncIterator[Page]:
+        root = request.project
+        stamps = {path: stamp(f"{root}/{path}") for path in await request.files() if _is_doc(path)}
+
+        def ids_from(path: str) -> list[str]:
+            prefix = f"{sanitize(path)}#"
+            return [found for found in request.stored.ids(prefix) if "#" not in found[len(prefix) :]]
+
+        async for page in follow(request, stamps, partial(_entries, root), ids_from=ids_from):
+            yield page
+
+
+def _is_doc(path: str) -> bool:
+    lower = path.lower()
+    if not lower.endswith(_ENDINGS) or is_generated(path):
+        return False
+    return not lower.endswith((".txt", "readme")) or _PLAIN_DOC.search(path) is not None
+
+
+def _entries(root: Path, path: str) -> Iterator[Entry]:
+    if objection := _objection(root, path):
+        yield Skipped(reference=path, reason=objection)
+    elif "\0" in (text := decode((root / path).read_bytes())).rstrip("\0"):
+        yield Skipped(reference=path, reason="it is binary")
+    else:
+        yield from _items(path, sanitize(text))
+
+
+def _objection(root: Path, path: str) -> str | None:
+    if is_sensitive(path):
+        return SENSITIVE
+    if os.path.realpath(root / path) != str(root / path):
+        return "it is a link, and links are not followed"
+    status = (root / path).lstat()
+    if not stat.S_ISREG(status.st_mode):
+        return "it is not a plain file"
+    return "it is over 1 MB" if status.st_size > _SIZE_LIMIT else None
+
+
+def _items(path: str, text: str) -> Iterator[Item]:
+    name = sanitize(path)
+    is_decision = _DECISION.search(path) is not None and not path.lower().endswith(("readme.md", "index.md"))
+    front, body = split_front_matter(text)
+    facts = f"{front}\n{body[:3000]}" if is_decision else front
+    status = _field("status", facts) if is_decision else None
+    when = timestamp(_field("date", facts)) or timestamp("".join(re.findall(r"\d{4}-\d\d-\d\d", name)[:1]))
+    used = Counter[str]()
+    for number, section in enumerate(sections(body, markdown=not path.lower().endswith((".rst", ".adoc")))):
+        headings = [heading[:200] for heading in section.headings] or [_field("title", front) or name]
+        anchor = re.sub(r"[^\w -]", "", headings[-1].lower()).replace(" ", "-") if section.headings else ""
+        used[anchor] += 1
+        yield Item(
+            id=f"{name}#{anchor}" + (f"~{used[anchor]}" if used[anchor] > 1 else ""),
+            kind="decision" if is_decision else "doc",
+            title=" > ".join(headings) + (f" ({status})" if status else ""),
+            text=section.text,
+            occurred_at=when,
+            files=(name,),
+            evidence=(Evidence(kind="file", reference=f"{name}#{anchor}".removesuffix("#")),),
+            metadata={"status": status} if status else {},
+            cursor=place(path, number),
+        )
+
+
+def _field(name: str, text: str) -> str | None:
+    found = re.search(_FIELD.format(name), text)
+    if found is None:
+        return None
+    value = found[1].strip(" '_.")
+    return value.lower() if name == "status" else value
+
+
+SOURCE = Docs()

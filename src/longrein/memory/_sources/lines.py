@@ -1,0 +1,59 @@
+"""Reading a file of lines, however it was saved and however large it is."""
+
+import codecs
+import io
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from longrein._core.text import decode, encoding_of
+from longrein.memory._contract import Skipped
+
+LINE_LIMIT = 4 * 1024 * 1024
+
+
+def json_objects(file: Path, name: str) -> Iterator[tuple[int, dict[str, Any]] | Skipped]:
+    """Each line's number and object, or why it has none. `name` is what the user knows the file by."""
+    for number, line in numbered_lines(file):
+        if line is None:
+            yield Skipped(reference=f"{name}:{number}", reason="the line is over 4 MB")
+        elif text := line.strip("\ufeff\x00\x1a\x1e \t\n"):  # Joined files have a mark in the middle.
+            try:
+                value = _DECODER.decode(text)
+            except (ValueError, RecursionError):
+                unfinished = not line.endswith("\n") and text.startswith("{")
+                reason = "the line is unfinished" if unfinished else "the line is not JSON"
+                yield Skipped(reference=f"{name}:{number}", reason=reason)
+                continue
+            is_object = isinstance(value, dict)
+            yield (
+                (number, value)
+                if is_object
+                else Skipped(reference=f"{name}:{number}", reason="the line is not a JSON object")
+            )
+
+
+def numbered_lines(file: Path) -> Iterator[tuple[int, str | None]]:
+    """None stands for a line that is too long."""
+    with file.open("rb") as raw:
+        encoding = encoding_of(raw.peek(64)[:64])
+        is_utf8 = encoding.startswith("utf-8")
+        with io.TextIOWrapper(raw, encoding, "surrogateescape" if is_utf8 else "replace") as stream:
+            for number, line in enumerate(iter(lambda: stream.readline(LINE_LIMIT), ""), 1):
+                if len(line) < LINE_LIMIT or line.endswith("\n"):
+                    yield number, line if line.isascii() or not is_utf8 else _mended(line)
+                    continue
+                while (rest := stream.readline(LINE_LIMIT)) and not rest.endswith("\n"):
+                    pass
+                yield number, None
+
+
+def _mended(line: str) -> str:
+    """A line with some good UTF-8 is damaged; one with none was saved as Windows-1252."""
+    data = line.encode(errors="surrogateescape")
+    damaged = any(char > "\x7f" and not "\udc80" <= char <= "\udcff" for char in line)
+    return data.decode(errors="replace") if damaged else decode(data.removeprefix(codecs.BOM_UTF16_LE))
+
+
+_DECODER = json.JSONDecoder(strict=False)  # Lets a raw tab stand in a string.

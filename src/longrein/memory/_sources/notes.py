@@ -1,0 +1,49 @@
+"""Notes, which exist nowhere but in memory."""
+
+import hashlib
+import time
+from collections.abc import AsyncIterator, Sequence
+
+from longrein.memory._contract import Definition, Evidence, Import, Item, Page
+from longrein.memory._dates import timestamp
+from longrein.memory._privacy import sanitize
+
+NOTE_LIMIT = 100_000
+
+
+def note(text: str, files: Sequence[str] = ()) -> Item:
+    text, now = sanitize(sanitize(text).strip()), time.time()
+    return Item(
+        id=hashlib.sha256(text.encode()).hexdigest()[:10],
+        kind="note",
+        text=text,
+        files=files,
+        occurred_at=timestamp(now),
+        evidence=(Evidence(kind="note", reference=f"added {timestamp(now)}"),),
+        cursor=f"{now:018.6f}",
+    )
+
+
+class Notes:
+    definition = Definition(
+        id="notes",
+        label="Notes",
+        description="What you or an agent asked to have remembered.",
+        privacy="private",
+        modes=("incremental",),
+        cursor="timestamp",
+        metadata={},
+        transformations={"redaction": "Secrets are removed."},
+    )
+
+    def __init__(self, written: Sequence[Item] = ()) -> None:
+        self._written = written
+
+    async def read(self, request: Import) -> AsyncIterator[Page]:
+        new = [item for item in self._written if not request.stored.holds(item)]
+        for start in range(0, len(new), request.limit):
+            items = new[start : start + request.limit]
+            yield Page(items=items, cursor=items[-1].cursor)
+
+
+SOURCE = Notes()
