@@ -20,6 +20,7 @@ bench: .venv/installed-dev programs
 	$(BIN)/python benchmarks/run.py
 	$(BIN)/python benchmarks/agents.py
 	$(BIN)/python benchmarks/verify.py
+	$(BIN)/python benchmarks/memory.py $(ARGS)
 
 # Without npm the tests that need these programs skip, and name them.
 programs: .tools/poetry/installed $(if $(shell PATH="$(PATH)" command -v npm),.tools/installed)

@@ -15,6 +15,8 @@ class Config:
     agents: tuple["Agent", ...] = ()
     pass_env: tuple[str, ...] = ()
     confine: Literal["auto", "require", "off"] = "auto"
+    memory_sources: tuple[str, ...] = ()
+    """Those that are synced besides the usual ones."""
 
 
 def load_config(state: Path) -> Config:
@@ -24,7 +26,9 @@ def load_config(state: Path) -> Config:
 
     reader = SettingsReader(file)
     document = reader.parse(file.read_bytes())
-    reader.check_keys(document, "", ("agents", "pass_env", "verify"))
+    reader.check_keys(document, "", ("agents", "memory", "pass_env", "verify"))
+    memory = reader.table(document.get("memory", {}), "memory")
+    reader.check_keys(memory, "memory.", ("sources",))
     named = reader.table(document.get("agents", {}), "agents")
     verify = reader.table(document.get("verify", {}), "verify")
     reader.check_keys(verify, "verify.", ("confine",))
@@ -34,6 +38,7 @@ def load_config(state: Path) -> Config:
         agents=tuple(_agent(reader, name, entry) for name, entry in named.items()),
         pass_env=reader.strings(document.get("pass_env", []), "pass_env"),
         confine=confine,
+        memory_sources=reader.strings(memory.get("sources", []), "memory.sources"),
     )
 
 

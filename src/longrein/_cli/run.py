@@ -17,26 +17,7 @@ from longrein._tasks.request import FIX_ROUNDS, PROMPT_LIMIT, Request, make_requ
 from longrein.agents import Access
 
 
-class _PromptCommand(click.Command):
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        """A sentence that starts with a dash is the prompt, since no option has a space in its name."""
-        takes_value = {
-            name for p in self.params if isinstance(p, click.Option) and not p.is_flag for name in p.opts
-        }
-        for index, word in enumerate(args if "--" not in args else ()):
-            is_sentence = (
-                word.startswith("-") and len(word.split()) > 1 and word.split("=")[0] not in takes_value
-            )
-            if (
-                is_sentence
-                and not word.startswith("-C/")
-                and (index == 0 or args[index - 1] not in takes_value)
-            ):
-                return super().parse_args(ctx, [*args[:index], *args[index + 1 :], "--", word])
-        return super().parse_args(ctx, args)
-
-
-@click.command(cls=_PromptCommand)
+@click.command(cls=options.SentenceCommand)
 @click.argument("prompt")
 @options.folder
 @click.option("--agent", metavar="NAME", help="Which agent works. Default: the first installed.")
@@ -65,6 +46,7 @@ class _PromptCommand(click.Command):
     help="How often failures go back to the agent.",
 )
 @click.option("--no-verify", is_flag=True, help="Do not build or test the change.")
+@click.option("--no-memory", is_flag=True, help="Recall nothing, and keep this task out of the memory.")
 @options.allow_test_changes
 @options.allow_preexisting
 @options.coverage
@@ -75,6 +57,7 @@ def run(
     prompt: str,
     folder: str,
     no_verify: bool,
+    no_memory: bool,
     as_json: bool,
     events: bool,
     allow_preexisting: bool,
@@ -99,7 +82,8 @@ def run(
     if at_terminal():
         asker = Asker()
         given |= {"approve": asker.approve, "answer": asker.answer}
-    request = make_request(prompt, inherit_env=True, project=folder, verify=not no_verify, **given)
+    given |= {"verify": not no_verify, "memory": not no_memory}
+    request = make_request(prompt, inherit_env=True, project=folder, **given)
     return run_until_interrupted(
         _follow(request, as_json=as_json, events=events, allow_preexisting=allow_preexisting)
     )

@@ -53,6 +53,8 @@ def show_report(console: Console, report: Report) -> None:
         show_evidence(console, verification)
     if report.refused and not (report.error and report.error.code == "refused"):
         row(console, "Refused", listing([*map(one_line, report.refused)]))
+    for number, item in enumerate(report.recalled):
+        row(console, "" if number else "Recalled", f"{item.kind}: {one_line(item.title, console.width - 24)}")
     if usage := _describe_usage(report.usage, report.billing):
         row(console, "Usage", usage)
     row(

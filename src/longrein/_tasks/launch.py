@@ -32,6 +32,7 @@ class Launch:
         self.project = Project(state, root)
         config = load_config(state.folder)
         self.confine = config.confine
+        self.memory_sources = config.memory_sources
         if request.verify and (root / "longrein.toml").is_file():  # Wrong, it should cost no turn.
             from longrein.verify._project_file import parse_project_file, read_project_file
 
@@ -101,7 +102,7 @@ def _settle(
     from longrein._tasks.store import Store
 
     if session_id:
-        earlier = Store(state).last_of_session(session_id)
+        earlier = next(iter(Store(state).of_session(session_id, limit=1)), None)
     elif earlier := Store(state).last_with_session(root, agent.name if agent else None):
         session_id = earlier.report.session_id
     else:

@@ -1,4 +1,4 @@
-"""The loop: agent turn, what changed, verify, failures back to the agent, report."""
+"""The loop: recall, agent turn, what changed, verify, failures back to the agent, report, remember."""
 
 import asyncio
 import contextlib
@@ -16,9 +16,11 @@ from longrein._tasks.feedback import fix_prompt
 from longrein._tasks.launch import Launch
 from longrein._tasks.orphans import clean_up_after_killed_tasks
 from longrein._tasks.recorder import Emit, Recorder
+from longrein._tasks.remembering import Remembering
 from longrein._tasks.report import (
     FixRoundStarted,
     Report,
+    TaskCompleted,
     TaskStarted,
     VerificationCompleted,
     VerificationStarted,
@@ -38,13 +40,14 @@ async def run_task(launch: Launch, emit: Emit) -> Report:
     """Whatever happens is in the report, a cancellation of this coroutine included."""
     store = Store(launch.state)
     recorder = Recorder(launch, store, emit)
+    memory = Remembering(launch, store, recorder) if launch.request.memory else None
     with store.running(recorder.report.id):
         recorder.save()
         recorder.emit(
             TaskStarted(id=recorder.report.id, agent=launch.agent.name, access=launch.options.access)
         )
         try:
-            await _Loop(launch, store, recorder).run()
+            await _Loop(launch, store, recorder, memory).run()
         except asyncio.CancelledError:
             recorder.update(status="cancelled")
         except LongreinError as error:
@@ -53,12 +56,18 @@ async def run_task(launch: Launch, emit: Emit) -> Report:
             recorder.update(status="error", error=Reason(code="system", message=str(error)))
         else:
             recorder.update(status="completed")
-        return recorder.finish()
+        recorder.finish()
+    if memory:
+        with contextlib.suppress(asyncio.CancelledError):  # The next sync does it then.
+            await memory.remember()
+    emit(TaskCompleted(report=recorder.report))
+    return recorder.report
 
 
 class _Loop:
-    def __init__(self, launch: Launch, store: Store, recorder: Recorder) -> None:
+    def __init__(self, launch: Launch, store: Store, recorder: Recorder, memory: Remembering | None) -> None:
         self._launch = launch
+        self._memory = memory
         self._request = launch.request
         self._store = store
         self._recorder = recorder
@@ -72,23 +81,30 @@ class _Loop:
         self._failed_trees: list[tuple[str, Verification]] = []
 
     async def run(self) -> None:
-        request = self._request
+        request, memory = self._request, self._memory
         async with contextlib.AsyncExitStack() as stack:
+            if memory:
+                await stack.enter_async_context(memory.syncing())
             if self._launch.may_write:
                 async with self._in_time():
                     await stack.enter_async_context(self._sole_writer())
             stack.push_async_callback(self._launch.close_session)
             session = await self._launch.session()
-            await self._turn(session, request.prompt + request.attachments.text, request.attachments.images)
+            async with self._in_time():
+                background = await memory.about_prompt(request.prompt) if memory else ""
+            attached = request.attachments
+            await self._turn(session, background + request.prompt + attached.text, attached.images)
             for fix_round in range(1, request.fix_rounds + 2) if request.verify else ():
-                prompt = fix_prompt(await self._verify(), mention_old=not self._mentioned_old)
+                verification = await self._verify()
+                prompt = fix_prompt(verification, mention_old=not self._mentioned_old)
                 self._mentioned_old |= any(
                     f.preexisting for _, failed in self._failed_trees for f in failed.failures
                 )
                 if prompt is None or fix_round > request.fix_rounds:
                     break
                 self._recorder.emit(FixRoundStarted(round=fix_round, of=request.fix_rounds))
-                await self._turn(session, prompt, ())
+                background = await memory.about_failures(verification.failures) if memory else ""
+                await self._turn(session, background + prompt, ())
         report = self._recorder.report
         if report.refused and not (self._tracker.touched if self._tracker else ()) and not self._reported:
             cause = (
@@ -220,6 +236,8 @@ class _Loop:
             self._recorder.notice("unconfined", message + remedy, once_per_project=True)
         if verification.verdict == "failed":
             self._failed_trees.append((tracker.latest, verification))
+        elif verification.verdict == "passed" and self._memory:
+            await self._memory.learn(tracker, self._failed_trees, verification)
         return verification
 
     @contextlib.asynccontextmanager

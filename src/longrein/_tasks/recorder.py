@@ -8,8 +8,8 @@ from typing import Any
 
 from longrein._core.values import Event, Reason
 from longrein._tasks.launch import Launch
-from longrein._tasks.report import Attempt, Report, TaskCompleted, VerificationCompleted
-from longrein._tasks.store import Delta, Record, Store
+from longrein._tasks.report import Attempt, MemoryRecalled, Report, VerificationCompleted
+from longrein._tasks.store import Delta, Lesson, Record, Store
 from longrein.agents import ApprovalResolved, Notice, SessionStarted, TurnCompleted
 
 Emit = Callable[[Event], None]
@@ -22,6 +22,7 @@ class Recorder:
         self._forward = forward
         self._started = time.monotonic()
         self.delta: Delta | None = None
+        self.lessons: tuple[Lesson, ...] = ()
         self.report = Report(
             id=os.urandom(5).hex(),
             agent=launch.agent.name,
@@ -44,6 +45,8 @@ class Recorder:
                 self.update(notices=(*report.notices, notice))
             case ApprovalResolved(remember=str(rule)):
                 self._launch.project.remember(rule)
+            case MemoryRecalled(items=items):
+                self.update(recalled=(*report.recalled, *items))
             case TurnCompleted():
                 self.update(
                     text=event.text,
@@ -65,12 +68,15 @@ class Recorder:
         self.report = replace(self.report, **fields)
 
     def save(self) -> None:
-        self._store.save(
-            Record(report=self.report, folder=str(self._launch.options.folder), delta=self.delta)
+        record = Record(
+            report=self.report,
+            folder=str(self._launch.options.folder),
+            delta=self.delta,
+            lessons=self.lessons,
+            remembered=self._launch.request.memory,
         )
+        self._store.save(record)
 
-    def finish(self) -> Report:
+    def finish(self) -> None:
         self.update(seconds=round(time.monotonic() - self._started, 3))
         self.save()
-        self._forward(TaskCompleted(report=self.report))
-        return self.report

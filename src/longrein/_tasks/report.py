@@ -18,6 +18,15 @@ class Attempt:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Recalled:
+    """An item of the project's memory that the agent was given."""
+
+    id: str
+    kind: str
+    title: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class Report:
     id: str
     agent: str
@@ -32,6 +41,7 @@ class Report:
     error: Reason | None = None
     refused: tuple[str, ...] = ()
     notices: tuple[Reason, ...] = ()
+    recalled: tuple[Recalled, ...] = ()
     prompt: str
     project: str
     access: Access
@@ -52,6 +62,12 @@ class TaskStarted(Event):
     id: str
     agent: str
     access: Access
+
+
+@dataclass(frozen=True, kw_only=True)
+class MemoryRecalled(Event):
+    type = "memory.recalled"
+    items: tuple[Recalled, ...]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -31,6 +31,7 @@ class TaskOptions(TypedDict, total=False):
     attachments: Sequence[str | os.PathLike[str]]
     fix_rounds: int
     verify: bool
+    memory: bool
     allow_test_changes: bool
     coverage: bool
     timeout: float
@@ -49,6 +50,7 @@ class Request:
     attachments: Attachments = field(default_factory=Attachments)
     fix_rounds: int = FIX_ROUNDS
     verify: bool = True
+    memory: bool = True
     allow_test_changes: bool = False
     coverage: bool = False
     state: Path = field(default_factory=state_folder)
@@ -97,5 +99,6 @@ def make_request(prompt: str, *, inherit_env: bool = False, **options: Unpack[Ta
         fix_rounds=options.get("fix_rounds", FIX_ROUNDS),
         coverage=options.get("coverage", False),
         verify=options.get("verify", True),
+        memory=options.get("memory", True),
         allow_test_changes=options.get("allow_test_changes", False),
     )

@@ -17,6 +17,7 @@ _MIGRATIONS = (
             project BLOB NOT NULL,
             agent TEXT NOT NULL,
             session_id TEXT,
+            revision INTEGER NOT NULL UNIQUE,
             record TEXT NOT NULL
         )""",
         "CREATE INDEX tasks_by_project ON tasks (project, number)",

@@ -3,7 +3,7 @@
 import contextlib
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -27,11 +27,23 @@ class Delta:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Lesson:
+    failures: Mapping[str, str]
+    """Each test or module, and its message."""
+    files: tuple[str, ...]
+    fix: str
+    """The start of a patch."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Record:
     report: Report
     folder: str
     """Where the agent started."""
     delta: Delta | None = None
+    lessons: tuple[Lesson, ...] = ()
+    remembered: bool = True
+    """Whether the project's memory may have it."""
 
 
 class Store:
@@ -66,8 +78,10 @@ class Store:
     def save(self, record: Record) -> None:
         report = record.report
         self.state.execute(
-            "INSERT INTO tasks (id, project, agent, session_id, record) VALUES (?, ?, ?, ?, ?) "
-            "ON CONFLICT (id) DO UPDATE SET session_id = excluded.session_id, record = excluded.record",
+            "INSERT INTO tasks (id, project, agent, session_id, record, revision) "
+            "VALUES (?, ?, ?, ?, ?, (SELECT coalesce(max(revision), 0) + 1 FROM tasks)) "
+            "ON CONFLICT (id) DO UPDATE "
+            "SET session_id = excluded.session_id, record = excluded.record, revision = excluded.revision",
             report.id,
             os.fsencode(report.project),
             report.agent,
@@ -92,8 +106,15 @@ class Store:
         where = "project = ? AND session_id IS NOT NULL AND agent = coalesce(?, agent)"
         return next(iter(self._select(where, os.fsencode(project), agent, limit=1)), None)
 
-    def last_of_session(self, session_id: str) -> Record | None:
-        return next(iter(self._select("session_id = ?", session_id, limit=1)), None)
+    def of_session(self, session_id: str, *, limit: int = 50) -> list[Record]:
+        return self._select("session_id = ?", session_id, limit=limit)
+
+    def saved_after(self, revision: int, projects: Sequence[Path], *, limit: int) -> dict[int, Record]:
+        """By their revision, which each save raises above all others."""
+        where = f"revision > ? AND +project IN ({', '.join('?' * len(projects))})"
+        query = f"SELECT revision, record FROM tasks WHERE {where} ORDER BY revision LIMIT ?"
+        rows = self.state.execute(query, revision, *map(os.fsencode, projects), limit)
+        return {row["revision"]: from_json(Record, json.loads(row["record"])) for row in rows}
 
     def _select(self, where: str, *values: object, limit: int) -> list[Record]:
         rows = self.state.execute(

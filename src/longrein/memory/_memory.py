@@ -9,19 +9,18 @@ from typing import Self
 
 from longrein._core.concurrency import block_on, together
 from longrein._core.errors import LongreinError, UsageError
-from longrein._core.state import prepare, state_folder
+from longrein._core.state import state_folder
 from longrein._core.text import well_formed
 from longrein._git.repository import project_of
 from longrein.memory._contract import Source
 from longrein.memory._dates import timestamp
 from longrein.memory._privacy import is_sensitive, sanitize
-from longrein.memory._project import Project, memory_file
+from longrein.memory._project import Project, open_store
 from longrein.memory._query import parse
 from longrein.memory._registry import choose_sources
 from longrein.memory._search import Filter, Hit, Search, hits
 from longrein.memory._sources.jsonl import JsonLines
 from longrein.memory._sources.notes import NOTE_LIMIT, Notes, note
-from longrein.memory._store import Store
 from longrein.memory._sync import Sync, Synced
 
 _MOST_HITS = 10_000
@@ -32,9 +31,8 @@ class Memory:
 
     def __init__(self, root: Path, state: Path) -> None:
         self.project = root
-        self.file = memory_file(prepare(state), root)
-        self.file.parent.mkdir(mode=0o700, exist_ok=True)
-        self._store = Store(self.file)
+        self._store = open_store(state, root)
+        self.file = self._store.file
 
     @classmethod
     def open(cls, project: str | os.PathLike[str] = ".") -> Self:

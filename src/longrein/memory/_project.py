@@ -6,8 +6,9 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from longrein._core.state import folder_key
+from longrein._core.state import folder_key, prepare
 from longrein._git.repository import UNTRACKED, Repository, open_repository
+from longrein.memory._store import Store
 
 
 class Project:
@@ -26,8 +27,10 @@ class Project:
         return self._files
 
 
-def memory_file(state: Path, root: Path) -> Path:
-    return state / "memory" / f"{folder_key(_home(root))}.db"
+def open_store(state: Path, root: Path) -> Store:
+    folder = prepare(state) / "memory"
+    folder.mkdir(mode=0o700, exist_ok=True)
+    return Store(folder / f"{folder_key(_home(root))}.db")
 
 
 def worktrees(root: Path) -> list[Path]:

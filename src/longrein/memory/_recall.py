@@ -1,5 +1,6 @@
 """What an agent is told unasked. Search returns the best there is; this returns only the relevant."""
 
+import math
 from collections.abc import Collection, Sequence
 
 from longrein._core.text import shorten
@@ -15,8 +16,7 @@ BUDGET = 6000
 
 _CONSIDERED = 30
 _DELIBERATE = ("note", "decision", "lesson")
-# The share of a text's telling words, by their rarity, that an item must have.
-_SHARE, _SHARE_IF_DELIBERATE = 0.4, 0.2
+_SHARE, _SHARE_IF_DELIBERATE, _SHARE_OF_AN_ERROR = 0.4, 0.19, 0.75
 _ENOUGH_RARE_WORDS = 10  # A long text has many subjects, so the share is of at most this many.
 
 _OPENING = (
@@ -26,27 +26,41 @@ _OPENING = (
 _CLOSING = "</longrein-context>\n\n"
 
 
-def relevant(
-    store: Store, text: str, *, kinds: Collection[str] = (), without: Collection[str] = ()
-) -> list[Hit]:
+def relevant(store: Store, prompt: str, *, without: Collection[str] = ()) -> list[Hit]:
+    shares = _shares(store, prompt, Filter(), without, most_words=_ENOUGH_RARE_WORDS)
+    deliberate = [hit for hit, share in shares if hit.kind in _DELIBERATE and share >= _SHARE_IF_DELIBERATE]
+    return _distinct([*deliberate, *(hit for hit, share in shares if share >= _SHARE)])
+
+
+def lessons(store: Store, signs: Sequence[str], *, without: Collection[str] = ()) -> list[Hit]:
+    """Those about nearly the same error, or the same test."""
+    shares = (entry for sign in signs for entry in _shares(store, sign, Filter(kinds=["lesson"]), without))
+    return _distinct([hit for hit, share in shares if share >= _SHARE_OF_AN_ERROR])
+
+
+def _shares(
+    store: Store, text: str, only: Filter, without: Collection[str], most_words: float = math.inf
+) -> list[tuple[Hit, float]]:
+    """The best hits, each with the share that it has of the text's telling words, weighed by their rarity."""
     query = parse(text, ignoring=_english.TASK_WORDS)
+    if not any(char.isalpha() for term in query.terms for char in term.match):
+        return []
     with store.transaction(writing=False):
-        search = Search(store, query, Filter(kinds=tuple(kinds)))
+        search = Search(store, query, only)
         found = hits(store, search.ranked(_CONSIDERED + len(without)))
     # In a young memory every word is rare, and none is common enough to be discounted.
     among = max(search.items, 100)
     worth = {term: rarity(max(len(keys), 1), among) for term, keys in search.having.items()}
-    whole = min(sum(worth.values()), _ENOUGH_RARE_WORDS * rarity(1, among))
+    whole = min(sum(worth.values()), most_words * rarity(1, among))
     shared = dict.fromkeys(found, 0.0)
     for term, keys in search.having.items():
         for key in found.keys() & keys:
             shared[key] += worth[term]
-    chosen: dict[str, Hit] = {}
-    for key, hit in sorted(found.items(), key=lambda entry: entry[1].kind not in _DELIBERATE):
-        needed = whole * (_SHARE_IF_DELIBERATE if hit.kind in _DELIBERATE and not kinds else _SHARE)
-        if shared[key] >= needed > 0 and hit.id not in without:
-            chosen.setdefault(hit.text, hit)
-    return list(chosen.values())[:MOST_ITEMS]
+    return [(hit, shared[key] / whole) for key, hit in found.items() if hit.id not in without]
+
+
+def _distinct(found: Sequence[Hit]) -> list[Hit]:
+    return list({hit.text: hit for hit in found}.values())[:MOST_ITEMS]
 
 
 def as_context(recalled: Sequence[Hit]) -> str:

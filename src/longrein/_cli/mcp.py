@@ -1,0 +1,23 @@
+"""`longrein mcp`."""
+
+import click
+
+from longrein._cli import options
+from longrein._cli.signals import run_until_interrupted
+from longrein._core.extras import require_extra
+from longrein._git.repository import project_of
+
+
+@click.command()
+@options.folder
+def mcp(folder: str) -> None:
+    """Serve the tools memory_search, memory_add and verify to an MCP client, on stdio.
+
+    \b
+    Example:
+      claude mcp add longrein -- longrein mcp
+    """
+    require_extra("mcp", "mcp")
+    from longrein._mcp import serve
+
+    run_until_interrupted(serve(run_until_interrupted(project_of(folder))))

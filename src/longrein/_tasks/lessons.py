@@ -1,0 +1,45 @@
+"""A failure together with the change that fixed it, kept only once the checks have proved the fix."""
+
+from collections.abc import Sequence
+
+from longrein._core.text import shorten
+from longrein._git.trees import Trees
+from longrein._tasks.store import Lesson
+from longrein.memory import is_sensitive, sanitize
+from longrein.verify import Failure, Verification
+
+_FAILURES_KEPT = 3
+_FILES_KEPT = 12
+_MESSAGE_LIMIT = 800
+_PATCH_LIMIT = 3000
+_PATCH_READ = 100_000
+
+
+async def lessons_of(
+    setbacks: Sequence[tuple[str, Verification]], tree: str, passed: Verification, trees: Trees
+) -> list[Lesson]:
+    """Each failure goes with what changed after the last tree that had it."""
+    proved = {module.id for module in passed.modules if module.verdict == "passed"}
+    lessons: list[Lesson] = []
+    later: set[tuple[str, str | None]] = set()
+    for failing_tree, failed in reversed(setbacks):
+        fixed = [f for f in failed.failures if f.module in proved and (f.module, f.test) not in later]
+        later.update((failure.module, failure.test) for failure in failed.failures)
+        changes = await trees.changes(failing_tree, tree) if fixed else []
+        if files := [change.path for change in changes if not is_sensitive(change.path)][:_FILES_KEPT]:
+            patch = await trees.repository.git("diff-tree", "-p", "-U2", failing_tree, tree, "--", *files)
+            lessons.insert(0, _lesson(fixed[:_FAILURES_KEPT], files, patch))
+    return lessons
+
+
+def _lesson(failures: Sequence[Failure], files: Sequence[str], patch: bytes) -> Lesson:
+    lines = sanitize(patch[:_PATCH_READ].decode(errors="replace")).splitlines()
+    fix = "\n".join(line for line in lines if not line.startswith(("diff --git ", "index ")))
+    return Lesson(
+        failures={
+            sanitize(failure.test or failure.module): shorten(sanitize(failure.message), _MESSAGE_LIMIT)
+            for failure in failures
+        },
+        files=tuple(files),
+        fix=fix[:_PATCH_LIMIT] + ("\n[...]" if len(fix) > _PATCH_LIMIT else ""),
+    )

@@ -1,0 +1,155 @@
+import datetime
+
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+from longrein import UsageError
+from rig import repos
+from rig.faces import cli
+
+TEXTS = ["fix POL-358", "don't use agents", "验证用户身份失败", "LazyVGrid", "atomic_write_json"]
+TEXTS += [
+    "see src/billing/round.py",
+    "ログインlogin処理",
+    "Café résumé",
+    "to be or not",
+    "POL-12 and 358 more",
+]
+TEXTS += ["HTTPServer uses sha256Sum", "She bought the configuration", "로그인을 처리한다"]
+
+
+def numbers(hits):
+    return [int(hit.id.removeprefix("jsonl:")) for hit in hits]
+
+
+def test_parts_of_identifiers_paths_and_unspaced_scripts_are_found(memory, load):
+    load(*TEXTS)
+    wanted = [
+        ["POL-358"],
+        ["don't use agents"],
+        ["用户身份", "用户", "败"],
+        ["grid", "lazyvgrid", "LazyVGrid"],
+        ["atomic_write_json", "write", "atomicWriteJson"],
+        ["billing/round.py", "billing", "rounding"],
+        ["login", "ログイン", "処理"],
+        ["cafe", "RÉSUMÉ"],
+        ["to be"],
+        [],
+        ["server", "sum", "httpserver"],
+        ["buy", "config"],
+        ["로그인"],
+    ]
+    found = {query: numbers(memory.search(query))[:1] for queries in wanted for query in queries}
+    assert found == {query: [number] for number, queries in enumerate(wanted) for query in queries}
+    assert memory.search("zebra") == memory.search("") == memory.search("?!") == []
+
+
+def test_no_query_is_an_error(memory, load):
+    load(*TEXTS)
+    syntax = st.sampled_from(
+        [*"\"'*^():-+{}\\_.\0\ud800", "AND", "OR", "NEAR(", "text:", " ", "31 Feb 2026", "2026-19-39"]
+    )
+
+    @settings(max_examples=300)
+    @given(st.lists(syntax | st.text(max_size=4)))
+    @example([f"word{number} " for number in range(50_000)])
+    def search(pieces):
+        assert 3 in numbers(memory.search("LazyVGrid " + "".join(pieces), 50))
+
+    search()
+
+
+def test_an_answer_is_found_by_its_question_and_its_thread(memory, load):
+    load(
+        {"text": "Which database did we choose?", "thread": "a"},
+        {"text": "Lunch at noon.", "thread": "b"},
+        {"text": "Postgres, for its locks.", "thread": "a"},
+        "Unthreaded, and so nobody's neighbour.",
+    )
+    assert sorted(numbers(memory.search("database"))) == [0, 2]
+    load(
+        *(
+            {"id": n, "text": t, "thread": "x"}
+            for n, t in enumerate(["the cache", "a", "b", "c", "redis"], 10)
+        ),
+        *(
+            {"id": n, "text": t, "thread": "y"}
+            for n, t in enumerate(["the cache", "a", "b", "c", "disks"], 20)
+        ),
+    )
+    for word, order in (("redis", [10, 20]), ("disks", [20, 10])):
+        assert [n for n in numbers(memory.search(f"cache {word}", 20)) if n in (10, 20)] == order
+
+
+def test_a_date_in_the_query_counts(memory, load):
+    days = ["2025-03-04", "2025-05-20", "2026-05-08", "2026-05-25"]
+    load(*({"text": "released", "occurred_at": day} for day in days))
+    queries = ["released in March", "released May 2025", "release of 8th May, 2026", "released 2026-05-25"]
+    assert [numbers(memory.search(query))[0] for query in queries] == [0, 1, 2, 3]
+
+
+def test_filters(memory, load, repo):
+    load(*({"text": "rounding", "occurred_at": f"2020-0{month}-15T12:00:00Z"} for month in (1, 2, 3)))
+    load(*({"id": f"x{number}", "text": "rounding rounding"} for number in range(400)), name="more.jsonl")
+    repos.commit(repo, {"src/money/round.py": "", "src/moneyed.py": ""})
+    note = memory.add("rounding is half-even", files=[repo / "src/money/round.py"])
+    memory.sync()
+    assert sorted(numbers(memory.search("rounding", since="2020-02-15", until="2020-03-15"))) == [1, 2]
+    assert sorted(numbers(memory.search("rounding", until="2020-02"))) == [0, 1]
+    assert numbers(memory.search("", until=datetime.date(2020, 2, 14))) == [0]
+    assert [hit.id for hit in memory.search("rounding", sources=["notes"])] == [note.id]
+    assert sorted(hit.source for hit in memory.search("round", file="./src/money/")) == [
+        "files",
+        "git",
+        "notes",
+    ]
+    with pytest.raises(UsageError, match="not a date"):
+        memory.search("x", since="soon")
+
+
+def test_the_commands(repo):
+    assert "memory sync" in cli("memory", "search", "add", cwd=repo).stdout
+    added = cli("memory", "add", "--json", "--force is never used \x1b[2J here", cwd=repo).json
+    assert "git          1 added" in cli("memory", "sync", cwd=repo).stdout
+    (hit,) = cli("memory", "search", "--force", "--json", "--limit", "1", "-C", repo).json
+    assert (hit["id"], hit["text"], hit["score"] > 0) == (added["id"], "--force is never used  here", True)
+    assert {"id", "source", "kind", "title", "text", "occurred_at", "evidence", "score"} <= hit.keys()
+    commit = repos.git(repo, "rev-parse", "HEAD").strip()
+    assert f"Evidence: commit {commit}" in cli("memory", "show", f"git:{commit[:7]}", cwd=repo).stdout
+    assert "Files: calc.py" in cli("memory", "search", "calc", cwd=repo).stdout
+    assert (
+        cli("memory", "import", "-", "--json", stdin='{"id": 1, "text": "piped"}', cwd=repo).json["added"]
+        == 1
+    )
+    assert cli("memory", "sync", "--json", cwd=repo).exit_code == 0
+    sources = {
+        row["id"]: (row["items"], row["enabled"]) for row in cli("memory", "sources", "--json", cwd=repo).json
+    }
+    assert sources == {
+        "git": (1, True),
+        "docs": (0, True),
+        "files": (2, True),
+        "notes": (1, True),
+        "jsonl": (1, True),
+        "tasks": (0, True),
+        "transcripts": (0, False),
+        "shell": (0, False),
+    }
+    assert repos.git(repo, "status", "--porcelain", "--ignored") == ""
+
+
+@pytest.mark.parametrize(
+    ("arguments", "remedy"),
+    [
+        (["sync", "--source", "gti"], "Choose from: git"),
+        (["search", "x", "--source", "gti"], "Choose from: git"),
+        (["show", "git:nothing"], "shows the ids"),
+        (["add", " "], "Say what"),
+        (["import", "absent.jsonl"], "Check the path"),
+        (["import", "calc.py"], "one JSON object"),
+    ],
+)
+def test_wrong_usage_has_a_remedy(repo, arguments, remedy):
+    done = cli("memory", *arguments, "--json", cwd=repo)
+    assert (done.exit_code, remedy in done.json["error"]["message"]) == (2, True)
