@@ -1,8 +1,11 @@
 """Reading a file of lines, however it was saved and however large it is."""
 
 import codecs
+import contextlib
 import io
+import itertools
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -11,10 +14,16 @@ from longrein._core.text import decode, encoding_of
 from longrein.memory._contract import Skipped
 
 LINE_LIMIT = 4 * 1024 * 1024
+_SALVAGE_TRIES = 200
 
 
-def json_objects(file: Path, name: str) -> Iterator[tuple[int, dict[str, Any]] | Skipped]:
-    """Each line's number and object, or why it has none. `name` is what the user knows the file by."""
+def json_objects(
+    file: Path, name: str, *, salvage: bool = False
+) -> Iterator[tuple[int, dict[str, Any]] | Skipped]:
+    """Each line's number and object, or why it has none. `name` is what the user knows the file by.
+
+    `salvage` is for a log, whose writer may have died in a line and later gone on right behind it.
+    """
     for number, line in numbered_lines(file):
         if line is None:
             yield Skipped(reference=f"{name}:{number}", reason="the line is over 4 MB")
@@ -25,6 +34,8 @@ def json_objects(file: Path, name: str) -> Iterator[tuple[int, dict[str, Any]] |
                 unfinished = not line.endswith("\n") and text.startswith("{")
                 reason = "the line is unfinished" if unfinished else "the line is not JSON"
                 yield Skipped(reference=f"{name}:{number}", reason=reason)
+                if salvage and not unfinished and (last := _last_object(text)):
+                    yield number, last
                 continue
             is_object = isinstance(value, dict)
             yield (
@@ -47,6 +58,15 @@ def numbered_lines(file: Path) -> Iterator[tuple[int, str | None]]:
                 while (rest := stream.readline(LINE_LIMIT)) and not rest.endswith("\n"):
                     pass
                 yield number, None
+
+
+def _last_object(text: str) -> dict[str, Any] | None:
+    for start in itertools.islice(re.finditer(r'\{"', text), 1, _SALVAGE_TRIES):
+        with contextlib.suppress(ValueError, RecursionError):
+            value, end = _DECODER.raw_decode(text, start.start())
+            if end == len(text):
+                return dict(value)
+    return None
 
 
 def _mended(line: str) -> str:
