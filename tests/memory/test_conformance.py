@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -60,6 +61,27 @@ def test_tasks(repo, home):
         longrein.run(text, project=repo, agent=FakeAgent(), verify=False)
 
     check_source(TaskSource(home / ".longrein"), repo, add, may_read=[home / ".longrein"])
+
+
+def test_shell(repo, home):
+    history = home / ".bash_history"
+    check_source(
+        get_source("shell"),
+        repo,
+        lambda text: append(history, f"cd {repo}\nmake {text}\n"),
+        may_read=[history],
+    )
+
+
+def test_transcripts(repo, home):
+    file = home / ".claude/projects" / re.sub(r"[^A-Za-z0-9]", "-", str(repo)) / "session.jsonl"
+    file.parent.mkdir(parents=True)
+
+    def add(text):
+        said = {"type": "user", "uuid": text[:14], "message": {"role": "user", "content": text}}
+        append(file, json.dumps(said | {"sessionId": "session", "cwd": str(repo)}) + "\n")
+
+    check_source(get_source("transcripts"), repo, add, may_read=[home / ".claude"])
 
 
 class Flawed:

@@ -24,7 +24,7 @@ def kinds(report):
 
 
 def test_what_one_agent_learned_the_other_is_told(install_agent, model, repo):
-    model.script({"text": "Invoices are rounded half-even, in money.py."})
+    model.script({"say": "Invoices are rounded half-even, in money.py."})
     monday = cli(
         "run", "--agent", install_agent("claude"), "--json", "How are invoices rounded?", cwd=repo
     ).json
@@ -81,7 +81,7 @@ def test_a_fix_is_brought_up_by_the_same_error_and_by_no_other(memory, repo):
 
     report, prompts = run(repo, "Second", {"calc.py": WRONG}, {"calc.py": "import yaml9\n"}, {})
     assert "-    return a - b\n> +    return a + b\n> +# The sign was wrong." in prompts[1]
-    assert (report.verdict, kinds(report), "longrein-context" in prompts[2]) == ("failed", ["lesson"], False)
+    assert (report.verdict, kinds(report), "Background from" in prompts[2]) == ("failed", ["lesson"], False)
     assert [hit.kind for hit in memory.search("yaml9")] == []  # Never fixed, so nothing was learned.
 
 

@@ -210,6 +210,14 @@ def test_dates_as_people_spell_them(memory, repo, load):
     }
 
 
+def test_a_date_that_could_be_either_of_two_is_not_guessed(memory, load):
+    (skipped,) = load({"text": "x", "occurred_at": "3/1/2026"}).skipped
+    assert (memory.get("jsonl:0").occurred_at, "3/1/2026 is not a clear date" in skipped.reason) == (
+        None,
+        True,
+    )
+
+
 def test_bad_lines_are_listed_and_a_half_written_one_comes_later(memory, tmp_path):
     file = tmp_path / "in.jsonl"
     lines = [

@@ -49,7 +49,8 @@ _RULES = (
         # A block that was cut off ends with the last line that looks like a part of it.
         r"-----BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----"
         r"(?:(?s:(?!-----BEGIN ).){0,16384}?-----END [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----"
-        r"|(?:(?:[\s>+-]|\\[nr])*+(?:[\w+/=]{16,}|(?:Proc-Type|DEK-Info|Version|Comment): .*|[\w+/=]+(?![^\r\n])))*)",
+        r"|(?:(?:[\s>+-]|\\[nr])*+"
+        r"(?:[\w+/=]{16,}|(?:Proc-Type|DEK-Info|Version|Comment): .*|[\w+/=]+(?![^\r\n])))*)",
     ),
     _Rule(("sk-", "glpat-"), rf"{_START}(?:sk|glpat)-[\w-]{{20,}}(?:\.[\w.-]*\w)?"),
     _Rule(("xox", "xapp-"), rf"{_START}(?:xox[a-z]|xapp)-[\w-]{{20,}}"),

@@ -64,3 +64,9 @@ def listing(items: Sequence[str], limit: int = 5) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def from_longrein(text: str) -> str:
+    """Marks what we add to a prompt, so that nobody takes it for the user's words."""
+    inside = re.sub("(?i)longrein-context", "longrein context", text)
+    return f"<longrein-context>\n{inside}\n</longrein-context>\n\n" if text else ""

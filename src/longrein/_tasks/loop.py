@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator
 from longrein._core import locks
 from longrein._core.concurrency import abandon, settled, uninterrupted
 from longrein._core.errors import LongreinError
-from longrein._core.text import listing, one_line
+from longrein._core.text import from_longrein, listing, one_line
 from longrein._core.values import Reason
 from longrein._git.snapshots import Snapshots
 from longrein._git.trees import Trees
@@ -104,7 +104,7 @@ class _Loop:
                     break
                 self._recorder.emit(FixRoundStarted(round=fix_round, of=request.fix_rounds))
                 background = await memory.about_failures(verification.failures) if memory else ""
-                await self._turn(session, background + prompt, ())
+                await self._turn(session, background + from_longrein(prompt), ())
         report = self._recorder.report
         if report.refused and not (self._tracker.touched if self._tracker else ()) and not self._reported:
             cause = (

@@ -10,7 +10,7 @@ from typing import Protocol
 
 from longrein._core.concurrency import abandon, first_of, settled, uninterrupted
 from longrein._core.errors import LongreinError, UsageError
-from longrein._core.text import well_formed
+from longrein._core.text import from_longrein, well_formed
 from longrein._core.values import Event
 from longrein.agents._contract import AgentError, Image, Session, SessionLostError, SessionOptions
 from longrein.agents._events import Status, TurnCompleted
@@ -20,7 +20,6 @@ from longrein.agents._messages import flatten_messages
 from longrein.agents._turn import Turn
 
 _INTERRUPT_GRACE = 2.0
-_REPLAY = "<longrein-context>\nOur conversation so far:\n\n{}\n</longrein-context>\n\n"
 
 
 class Connection(Protocol):
@@ -180,7 +179,9 @@ class _LiveSession:
             connection, lost = await self._resources.enter_async_context(self._connect(host, None)), True
         if resume and not host.resumable:
             history = Entry(self._options.state, host.agent, resume).history
-            self._replay = _REPLAY.format(flatten_messages(history)) if history else ""
+            self._replay = (
+                from_longrein("Our conversation so far:\n\n" + flatten_messages(history)) if history else ""
+            )
             lost = not history
         if lost:
             message = f"Session {resume} is gone or damaged, so a new one has started without its history."

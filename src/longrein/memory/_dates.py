@@ -49,12 +49,15 @@ def _moment(value: object) -> datetime | None:
         return _spelled(text) if len(text) < 100 and _YEAR.search(text) else None
 
 
-def _spelled(text: str) -> datetime:
+def _spelled(text: str) -> datetime | None:
     from dateutil import parser
 
+    pair = re.search(r"(?<![\d/-])(\d\d?)[/-](\d\d?)[/-]\d", text)
+    if pair and int(pair[1]) != int(pair[2]) and max(int(pair[1]), int(pair[2])) <= 12:
+        return None  # 3/1/2026 is in March for some, and in January for others.
     return parser.parse(
         re.sub(r"[年月]", "-", text).replace("日", " "),
         default=datetime(2000, 1, 1),
-        dayfirst=bool(re.match(r"\d\d?[.-]", text)),  # 1.3.2026 and 01-03-2026 are in March; 3/1/2026 too.
+        dayfirst=bool(re.match(r"\d\d?\.", text)),
         tzinfos=lambda name, offset: offset if offset is not None else 3600 * _HOURS_AHEAD.get(name, 0),
     )

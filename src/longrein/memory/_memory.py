@@ -148,7 +148,9 @@ def _bound(value: str | date | None, name: str) -> str | None:
         return None
     text = value if isinstance(value, str) else value.isoformat()
     if (moment := timestamp(text)) is None:
-        raise UsageError(f"{name} is {value!r}, which is not a date.", "Write it as 2026-03-01.")
+        raise UsageError(
+            f"{name} is {value!r}, which is not a date, or could be either of two.", "Write it as 2026-03-01."
+        )
     if name == "since" or isinstance(value, datetime) or ":" in text or not moment.endswith("T00:00:00Z"):
         return moment
     return moment[: {1: 4, 2: 7}.get(len(re.findall(r"\w+", text)) if len(text) != 8 else 3, 10)] + "~"

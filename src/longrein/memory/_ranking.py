@@ -11,10 +11,10 @@ from longrein.memory._store import THREAD_SHIFT
 AROUND = {-2: 0.4, -1: 0.5, 1: 0.25, 2: 0.1}
 _NEAR_WORD = 0.7
 _SATURATION = 1.2
-_PERIOD = 3.0
+_PERIOD = 4.0
 # Each of these is added to the score of the words in context, which runs from 0 to 1.
 _OWN_TEXT = 0.3
-_OWN_TEXT_WITHOUT_THREAD = 1.0
+_OWN_TEXT_WITHOUT_THREAD = 2.0
 _THREAD = 0.5
 _LABEL = 0.25
 _QUESTION = -0.1
@@ -37,7 +37,7 @@ class Findings:
     bm25: Mapping[int, float]
     questions: Collection[int]
     labelled: Collection[int]
-    """Those that open with a word of the query and a colon, as a speaker's name or a commit's scope does."""
+    """Those that open with a word of the query and a colon, as a speaker's name does."""
 
 
 def rarity(count: int, among: int) -> float:
@@ -50,13 +50,14 @@ def scores(keys: Collection[int], findings: Findings) -> dict[int, float]:
     threads = _scaled(_threads({key >> THREAD_SHIFT for key in keys} - {0}, findings))
 
     def score(key: int) -> float:
-        context, label = in_context.get(key, 0), _LABEL * (key in findings.labelled)
+        context = in_context[key]
         if not (thread := key >> THREAD_SHIFT):
             # It is its own thread. Scaled, so that it has the same range as a turn.
             alone = (context + _OWN_TEXT_WITHOUT_THREAD * own.get(key, 0)) / (1 + _OWN_TEXT_WITHOUT_THREAD)
-            return alone * (1 + _OWN_TEXT + _THREAD) + label
-        asking = _QUESTION * (key in findings.questions)
-        return context * (1 + asking) + _OWN_TEXT * own.get(key, 0) + _THREAD * threads.get(thread, 0) + label
+            return alone * (1 + _OWN_TEXT + _THREAD)
+        context *= 1 + _QUESTION * (key in findings.questions)
+        label = _LABEL * (key in findings.labelled)
+        return context + _OWN_TEXT * own.get(key, 0) + _THREAD * threads[thread] + label
 
     return {key: score(key) for key in keys}
 
@@ -85,7 +86,7 @@ def _threads(threads: set[int], findings: Findings) -> Mapping[int, float]:
     for term in findings.terms if threads else ():
         counts = Counter([key >> THREAD_SHIFT for key in term.exact])
         worth = rarity(len(counts), findings.threads)
-        for thread in threads:
+        for thread in threads.intersection(counts):
             totals[thread] += worth * counts[thread] / (counts[thread] + _SATURATION)
     return totals
 

@@ -1,7 +1,6 @@
 """Finding items: FTS5 names the candidates, and their conversations and dates settle the order."""
 
 import json
-import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,10 +10,12 @@ from longrein.memory import _ranking
 from longrein.memory._contract import Evidence
 from longrein.memory._query import Query, Term, any_of
 from longrein.memory._store import THREAD_SHIFT, Store
+from longrein.memory._words import words
 
-_CANDIDATES = 150
+_CANDIDATES = 80
+_COMMON = 2000
 _TERMS_RANKED = 24
-_LABEL = re.compile(r"\W{0,2}([^:\n]{1,32}):")
+_OPENING = "substr(text, 1, instr(substr(text, 1, 33), ':'))"  # Up to an early colon.
 _IN = "IN (SELECT value FROM json_each(?))"
 
 
@@ -76,11 +77,10 @@ class Search:
         terms = present[:_TERMS_RANKED]
         bm25 = self._candidates(terms, limit)
         around = {key + step for key in bm25 if key >> THREAD_SHIFT for step in _ranking.AROUND}
-        query = (
-            f"SELECT key, substr(text, 1, 36), instr(text, '?') FROM items WHERE key {_IN}{self._conditions}"
-        )
+        query = f"SELECT key, {_OPENING}, instr(text, '?') FROM items WHERE key {_IN}{self._conditions}"
         rows = self._store.rows(query, json.dumps([*around, *bm25]), *self._values)
         asked = {term.word for term in terms}
+        labels = {label for label in {row[1] for row in rows} if asked.intersection(words(label.lower())[:2])}
         findings = _ranking.Findings(
             items=self.items,
             threads=self._store.rows("SELECT coalesce(max(number), 0) FROM threads")[0][0],
@@ -93,7 +93,7 @@ class Search:
             periods=[self._matching(period) for period in self._query.periods],
             bm25=bm25,
             questions={key for key, _, asks in rows if asks},
-            labelled={key for key, opening, _ in rows if _label(opening) & asked},
+            labelled={key for key, opening, _ in rows if opening in labels},
         )
         scores = _ranking.scores([row[0] for row in rows], findings)
         return {key: scores[key] for key in sorted(scores, key=lambda key: (-scores[key], -key))[:limit]}
@@ -104,7 +104,13 @@ class Search:
 
     def _candidates(self, terms: Collection[Term], limit: int) -> dict[int, float]:
         wanted = max(_CANDIDATES, limit)
-        found = self._best([*(term.match for term in terms), *self._query.periods], wanted)
+        # BM25 takes time for each match. A common word still counts later, but is not searched for.
+        common = max(_COMMON, self.items // 50)
+        rare, found = [term for term in terms if len(self.having[term]) < common], {}
+        for chosen in (rare, terms) if len(rare) < len(terms) else (terms,):
+            found = self._best([*(term.match for term in chosen), *self._query.periods], wanted)
+            if len(found) == wanted:
+                break
         if len(found) < limit:  # Then words that were only begun count too: "config" finds "configure".
             begun = [f'"{term.word}"*' for term in self.having if term.word and len(term.word) > 2]
             found = dict.fromkeys(self._best(begun[:_TERMS_RANKED], limit), 0.0) | found
@@ -149,7 +155,3 @@ def _hit(score: float | None, row: Iterable[Any]) -> Hit:
         files=tuple(path[:-1] for path in files.split("\n")[1:]),
         metadata=metadata,
     )
-
-
-def _label(opening: str) -> set[str]:
-    return set(found[1].lower().split()[:2]) if (found := _LABEL.match(opening)) else set()

@@ -6,6 +6,7 @@ import contextlib
 from collections.abc import AsyncIterator, Mapping, Sequence
 
 from longrein._core.tables import table, tables
+from longrein._core.text import from_longrein
 from longrein._core.values import Usage
 from longrein._version import __version__
 from longrein.agents._acp.launch import Launch
@@ -84,7 +85,7 @@ class _Acp:
             raise AgentError(f"{self._host.agent} takes no images.", "Send text alone, or use another agent.")
         # The agent would run a first word that starts with / or $ as a command of its own.
         preamble = self._preamble or ("The user's message:" if prompt.lstrip().startswith(("/", "$")) else "")
-        texts = [f"<longrein-context>\n{preamble}\n</longrein-context>\n\n", prompt] if preamble else [prompt]
+        texts = [from_longrein(preamble), prompt] if preamble else [prompt]
         blocks = [*({"type": "text", "text": text} for text in texts), *map(_image_block, images)]
         self._translator.begin_turn()
         self._prompted, self._refused_last = True, False

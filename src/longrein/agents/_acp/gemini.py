@@ -6,6 +6,7 @@ from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 
 from longrein._core.tables import table
+from longrein._core.text import from_longrein
 from longrein.agents._acp.connection import connect_acp
 from longrein.agents._acp.launch import Launch
 from longrein.agents._commands import Command, no_one_shot
@@ -77,7 +78,7 @@ def one_shot(options: SessionOptions, prompt: str) -> Command:
     told = briefing(options, own=("GEMINI.md",), loaded=True)
     env["GEMINI_CLI_TRUST_WORKSPACE"] = "true"
     return Command(
-        program="gemini", args=args, stdin=f"{told}\n\n{prompt}".lstrip(), cwd=options.folder, env=env
+        program="gemini", args=args, stdin=from_longrein(told) + prompt, cwd=options.folder, env=env
     )
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from longrein._core.tables import table, tables
+from longrein._core.text import from_longrein
 from longrein._process.environments import PROVIDER_VARIABLES
 from longrein.agents._acp.connection import connect_acp
 from longrein.agents._acp.launch import Launch
@@ -66,7 +67,7 @@ def one_shot(options: SessionOptions, prompt: str) -> Command:
         args = ["--approval-mode=default", "--safe-mode", f"--exclude-tools={_EXCLUDED},{writers}"]
         env |= _confinement(options, env, trusted=False)
     told = briefing(options, own=("QWEN.md", "AGENTS.md"), loaded=options.access == "full")
-    stdin = f"{told}\n\n{prompt}".lstrip()
+    stdin = from_longrein(told) + prompt
     return Command(program="qwen", args=[*args, *_model(options)], stdin=stdin, cwd=options.folder, env=env)
 
 

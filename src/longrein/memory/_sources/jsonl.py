@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from longrein._core.text import well_formed
+from longrein._core.text import one_line, well_formed
 from longrein.memory._contract import Definition, Evidence, Import, Item, Page, Skipped
 from longrein.memory._dates import timestamp
 from longrein.memory._privacy import SENSITIVE, is_sensitive, sanitize
@@ -61,7 +61,9 @@ class JsonLines:
                 seen.add(item_id)
                 self.found += 1
                 if not (when := timestamp(fields.get("occurred_at"))) and fields.get("occurred_at"):
-                    yield Skipped(reference=where, reason="occurred_at is not a date; the rest was kept")
+                    written = one_line(sanitize(str(fields["occurred_at"])), 40)
+                    reason = f"{written} is not a clear date such as 2026-03-01; the rest was kept"
+                    yield Skipped(reference=where, reason=reason)
                 yield _item(item_id, text, when, fields, where, place(path, number))
 
 
