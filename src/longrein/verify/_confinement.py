@@ -1,5 +1,6 @@
 """Running checks under bubblewrap: they can write only to the tree, temporary folders and tool caches."""
 
+import contextlib
 import os
 import sys
 from collections.abc import Mapping, Sequence
@@ -14,6 +15,12 @@ _CACHES = (
     *(".local/share/uv", ".m2/repository", ".m2/wrapper", ".cargo/registry", ".cargo/git", "go/pkg"),
     ".gradle",
 )
+# The folders in those paths that belong to one tool, and the programs that stand for a tool.
+_OWNERS = {
+    ".npm": "npm", ".yarn": "yarn", ".bun": "bun", "pnpm": "pnpm", "uv": "uv",
+    ".m2": "mvn", ".gradle": "gradle", ".cargo": "cargo", "go": "go",
+}  # fmt: skip
+_ALIASES = {"node": "npm", "npx": "npm", "mvnw": "mvn", "gradlew": "gradle"}
 _READ_ONLY_IN_CACHES = (".gradle/init.d", ".gradle/init.gradle", ".gradle/gradle.properties")
 _CACHE_VARIABLES = (
     *(
@@ -49,11 +56,15 @@ _PROBE_TIMEOUT = 10.0
 @dataclass(frozen=True)
 class Sandbox:
     prefix: Sequence[str]
+    home: Path
 
     def wrap(self, argv: Sequence[str], *, cwd: Path, env: Mapping[str, str]) -> list[str]:
         program = argv[0] if os.sep in argv[0] else _process.find_program(argv[0], env)
         if program is None or not (cwd / program).exists():
             return list(argv)  # So that it fails to start, and is named as missing.
+        for cache in _caches_for(argv, env):
+            with contextlib.suppress(OSError):  # A cache has to exist before it can be mounted.
+                (self.home / cache).mkdir(parents=True, exist_ok=True)
         return [*self.prefix, "--chdir", str(cwd), "--", program, *argv[1:]]
 
 
@@ -63,12 +74,10 @@ async def make_sandbox(tree: Path, scratch: Path, state: Path, env: Mapping[str,
     if bwrap is None:
         return None
     home = Path(env.get("HOME") or Path.home())
-    caches = [home / name for name in _CACHES]
     environments = state / "environments"
-    for folder in (*caches, environments):
-        if _is_in_use(folder, home, env):
-            folder.mkdir(parents=True, exist_ok=True)
-    caches += [Path(env[name]) for name in _CACHE_VARIABLES if env.get(name)]
+    with contextlib.suppress(OSError):
+        environments.mkdir(parents=True, exist_ok=True)
+    caches = [Path(env[name]) for name in _CACHE_VARIABLES if env.get(name)]
     logins = [
         *(home / name for name in _LOGINS),
         *(Path(env[name]) for name in _LOGIN_VARIABLES if env.get(name)),
@@ -78,6 +87,7 @@ async def make_sandbox(tree: Path, scratch: Path, state: Path, env: Mapping[str,
     prefix = [bwrap, "--die-with-parent", "--unshare-pid", "--cap-drop", "ALL", "--ro-bind", "/", "/"]
     prefix += ["--dev", "/dev", "--proc", "/proc"]
     prefix += _mounts("--bind", [Path("/tmp"), Path("/var/tmp")]) + _mounts("--ro-bind", [home])
+    prefix += [word for name in _CACHES for word in ("--bind-try", *[str((home / name).resolve())] * 2)]
     prefix += _mounts("--bind", [folder for folder in caches if not home.is_relative_to(folder)])
     prefix += _mounts("--bind", [tree, scratch]) + _mounts(
         "--ro-bind", [tree / name for name in _READ_ONLY_IN_TREE]
@@ -89,18 +99,24 @@ async def make_sandbox(tree: Path, scratch: Path, state: Path, env: Mapping[str,
             prefix += _mounts("--bind", [tree])
     prefix += _mounts("--bind", [environments])
     probe = await _process.run([*prefix, "/bin/true"], cwd=tree, env=env, timeout=_PROBE_TIMEOUT, forks=False)
-    return Sandbox(prefix) if probe.exit_code == 0 else None
+    return Sandbox(prefix, home) if probe.exit_code == 0 else None
 
 
-def _is_in_use(folder: Path, home: Path, env: Mapping[str, str]) -> bool:
-    """A cache has to exist before it can be mounted, but only an installed tool's is worth creating."""
-    tools = {
-        ".npm": "npm", ".yarn": "yarn", ".bun": "bun", "pnpm": "pnpm", "uv": "uv",
-        ".m2": "java", ".gradle": "java", ".cargo": "cargo", "go": "go",
-    }  # fmt: skip
-    parts = folder.relative_to(home).parts if folder.is_relative_to(home) else ()
-    wanted = [tools[part] for part in parts if part in tools]
-    return os.access(home, os.W_OK) and all(_process.find_program(tool, env) for tool in wanted)
+def _caches_for(argv: Sequence[str], env: Mapping[str, str]) -> list[str]:
+    """The caches worth creating for a command."""
+    program = Path(argv[0]).name
+    program = _ALIASES.get(program, program)
+    if program.startswith(("python", "poetry")):
+        return [".cache"] if program == "poetry" or "pip" in argv else []
+    tools = {program}
+    if program not in _OWNERS.values():  # A script may start any tool that is installed.
+        needs = {"mvn": "java", "gradle": "java"}
+        tools = {tool for tool in _OWNERS.values() if _process.find_program(needs.get(tool, tool), env)}
+    elif program in ("npm", "pnpm", "yarn", "bun"):
+        tools.add("npm")  # For npx.
+    return [
+        name for name in _CACHES if tools >= {_OWNERS[part] for part in name.split("/") if part in _OWNERS}
+    ]
 
 
 def _mounts(option: str, paths: Sequence[Path]) -> list[str]:
