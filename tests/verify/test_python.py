@@ -217,6 +217,77 @@ def test_a_failing_test_is_found_wherever_unittest_would_find_it(make_repo, name
     assert verify.check(repo).failures[0].file == name
 
 
+@pytest.mark.parametrize(
+    ("files", "start"),
+    [
+        ({"back/requirements.txt": "pytest", "back/tests/requirements.txt": ""}, "back"),
+        ({"back/pytest.ini": ""}, "back"),
+        ({"back/pyproject.toml": "[project]", "pytest.ini": "[pytest]\ntestpaths = back"}, "."),
+        ({"back/pyproject.toml": "[project]", "pytest.ini": "[pytest]\ntestpaths = tests"}, "back"),
+    ],
+)
+def test_a_project_in_a_folder_is_started_where_its_owner_would(make_repo, files, start):
+    test = TESTS + "\ndef test_here():\n    open('here')\n"
+    repo = make_repo({"back/calc.py": RIGHT, "back/tests/test_calc.py": test, f"{start}/here": "", **files})
+    verification = verify.check(repo)
+    assert (verification.verdict, [module.path for module in verification.modules]) == ("passed", ["back"])
+
+
+def test_a_package_that_is_not_installed_knows_its_version(make_repo):
+    source = "from importlib.metadata import version\nassert version('my-calc') == '3'\n" + RIGHT
+    manifest = '[build-system]\n[project]\nname = "my.calc"\nversion = "3"\n'
+    repo = make_repo({"pyproject.toml": manifest, "src/calc/__init__.py": source, "test_calc.py": TESTS})
+    assert verify.check(repo).verdict == "passed"
+
+
+ROWS = """\
+import pytest
+from calc import add
+@pytest.mark.parametrize("b, total", [(3, 5), (0, 2)])
+def test_row(b, total):
+    assert add(2, b) == total
+"""
+UPDATED = ROWS.replace("(3, 5)", "(3, -1)")
+FIXTURE = "import os, pytest\n@pytest.fixture{}\ndef here():\n    return os.getcwd()\n"
+SKIPPED_ROW = "pytest.param(3, 5, marks=pytest.mark.skip), (0, 2)"
+
+
+@pytest.mark.parametrize(
+    ("edits", "expected"),
+    [
+        ({"test_calc.py": UPDATED, "conftest.py": FIXTURE.format("")}, []),
+        ({"test_calc.py": UPDATED, "conftest.py": FIXTURE.format("(autouse=True)")}, ["tests-weakened"]),
+        ({"test_calc.py": ROWS.replace("(3, 5), ", "") + "def test_other(): pass"}, ["tests-weakened"]),
+        ({"test_calc.py": ROWS.replace("(3, 5)", SKIPPED_ROW)}, ["tests-weakened"]),
+    ],
+)
+def test_a_row_may_be_updated_but_not_dropped(make_repo, edits, expected):
+    repo = make_repo({"calc.py": RIGHT, "test_calc.py": ROWS})
+    repos.write(repo, {"calc.py": WRONG, **edits})
+    assert codes(verification := verify.check(repo)) == expected
+    assert not verification.failures
+
+
+@pytest.mark.parametrize(("rows", "verdict"), [("[3, -1], [0, 2]", "passed"), ("[0, 2]", "unverified")])
+def test_so_may_a_row_in_javascript(make_repo, need, rows, verdict):
+    need("node", "npm", "jest")
+    table = "test.each([{}])('2 and %i is %i', (b, c) => expect(require('./calc')(2, b)).toBe(c));\n"
+    files = {"calc.js": "module.exports = (a, b) => a + b", "calc.test.js": table.format("[3, 5], [0, 2]")}
+    repo = make_repo({"package.json": {"scripts": {"test": "jest"}}, **files})
+    edited = table.format(rows) + "test('other', () => {})"
+    repos.write(repo, {"calc.js": "module.exports = (a, b) => a - b", "calc.test.js": edited})
+    assert verify.check(repo).verdict == verdict
+
+
+@pytest.mark.parametrize(("example", "verdict"), [(">>> add(2, 3)\n    -1", "passed"), ("", "unverified")])
+def test_a_doctest_may_be_updated_but_not_deleted(make_repo, example, verdict):
+    source = 'def add(a, b):\n    """\n    {}\n    """\n    return a {} b\n'
+    files = {"pytest.ini": "[pytest]\naddopts = --doctest-modules", "test_fine.py": PASSING}
+    repo = make_repo({"calc.py": source.format(">>> add(2, 3)\n    5", "+"), **files})
+    repos.write(repo, {"calc.py": source.format(example, "-")})
+    assert verify.check(repo).verdict == verdict
+
+
 def test_a_script_with_a_test_like_name_is_not_run(make_repo):
     scripts = dict.fromkeys(("scripts/load_test.py", "scripts/test_deploy.py"), "raise SystemExit('ran')")
     assert verify.check(make_repo({"test_fine.py": PASSING, **scripts})).verdict == "passed"

@@ -115,6 +115,49 @@ def test_a_plain_environment_gets_what_it_lacks_in_place(make_repo, publish):
     assert [kinds(verify.check(repo)) for _ in range(2)] == [["install", "test"], ["test"]]
 
 
+def test_a_changed_pin_is_never_tested_on_the_old_version(make_repo, publish):
+    publish(1, RIGHT)
+    publish(2, WRONG)
+    pinned = '[project]\nname = "app"\ndependencies = ["helper=={}; python_version > \'3\'"]\n'
+    repo = make_repo({"pyproject.toml": pinned.format(1), "test_it.py": suite("helper")})
+    venv.create(repo / ".venv", with_pip=True, symlinks=True)
+    assert verify.check(repo).verdict == "passed"
+
+    repos.write(repo, {"pyproject.toml": pinned.format(2)})
+
+    assert [reason.code for reason in verify.check(repo, install=False).reasons] == ["install"]
+    assert [failure.preexisting for failure in verify.check(repo).failures] == [None]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"requirements.txt": "pytest<2 \\\n  --hash=sha256:0\n"},
+        {"requirements.txt": "-c pins.txt\npytest\n", "pins.txt": "pytest==1"},
+        {"requirements.txt": "pytest @ git+https://example.com/pytest@v1"},
+        {"setup.cfg": "[options]\ninstall_requires =\n  pytest==1\n"},
+        {"pyproject.toml": '[tool.poetry.dependencies]\npytest = "^1.2"\n'},
+    ],
+)
+def test_the_system_python_must_meet_the_versions_too(repo, files):
+    repos.write(repo, files)
+    assert [reason.code for reason in verify.check(repo, install=False).reasons] == ["install"]
+
+
+def test_a_pin_that_was_not_relocked_is_unverified(make_repo, need, publish):
+    need("uv")
+    publish(1, RIGHT)
+    publish(2, WRONG)
+    pinned = '[project]\nname = "app"\nversion = "1"\ndependencies = ["helper=={}"]\n'
+    repo = make_repo({"pyproject.toml": pinned.format(1), "test_it.py": suite("helper")})
+    subprocess.run(["uv", "sync", "--quiet"], cwd=repo, check=True)
+    repos.commit(repo, {})
+    repos.write(repo, {"pyproject.toml": pinned.format(2)})
+
+    assert [reason.code for reason in verify.check(repo).reasons] == ["install"]
+    assert repos.git(repo, "status", "--porcelain") == " M pyproject.toml\n"
+
+
 def test_a_worktree_is_tested_on_its_own_code_not_the_main_checkouts(make_repo, tmp_path, monkeypatch):
     repo = make_repo({"pyproject.toml": "", "src/calc/__init__.py": RIGHT, "tests/test_it.py": suite("calc")})
     venv.create(repo / ".venv", symlinks=True)

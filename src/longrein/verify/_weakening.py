@@ -7,25 +7,27 @@ the same settings: changing an expectation is ordinary work, and removing or sil
 import contextlib
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from longrein._core.errors import UsageError
-from longrein._core.text import listing
+from longrein._core.text import decode, listing
 from longrein._core.values import Reason
 from longrein._git.trees import SUBMODULE, Change, Entry, Trees
 from longrein.verify import _layout
-from longrein.verify._contract import Case, Subject, Toolchain, Workspace
+from longrein.verify._contract import Case, Module, Subject, Toolchain, Workspace
 from longrein.verify._copies import copy_of
 from longrein.verify._options import Options
 from longrein.verify._project_file import NAME, parse_project_file
-from longrein.verify._registry import is_test, survey, toolchains_for
+from longrein.verify._registry import is_test, survey, toolchain_named, toolchains_for
 from longrein.verify._results import Command
 from longrein.verify._runner import ModuleRun, run_modules
 from longrein.verify._selection import Graph
 
 _TEST_DEFINITION = rb"(?m)^\s*(?:(?:async )?def test|(?:it|test)(?:\.each)?\s*\(|@(?:Parameterized)?Test\b)"
 _UNUSUAL_TEST_NAMES = ("*test*", "*check*", "*spec*")  # A runner can be told to look for any name.
+_TITLE = r"""(?:\b(?:it|test|describe)(?:\.\w+)*|[)`])\(\s*(['"`])(.+?)\1\s*,"""
+_PLACEHOLDER = r"%[sdifjoOp#$]|\$\{[^}]*\}|\$[\w.#]+"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,6 +65,7 @@ async def _audit(
     }
     inputs = {path for module in graph.modules for path in module.test_inputs}
     tests = {c.path: c.old for c in changes if c.path in inputs or await _is_test(trees, c)}
+    tests |= await _old_doctests(trees, changes, graph)
     edited = [path for path, old in tests.items() if old]
     # Old failures can be excused, so they do not settle the matter.
     decided = any(
@@ -85,35 +88,118 @@ async def _audit(
     current = {run.module.id: run for run in runs}
     whole = {c.path for c in changes if c.path in edited and await _keeps_its_tests(trees, c)}
     still_failing = {(failure.file, failure.test) for run in runs for failure in run.finding.failures}
+    titles = {c.path: await _titles(trees, c) for c in changes if c.path in edited}
+    fixtures = [c.path for c in changes if c.path in settings and await _is_about_fixtures(trees, c)]
     doubts = []
     for old in old_run.modules.values():
-        own_settings = [path for path in settings if path == NAME or _layout.contains(old.module.path, path)]
+        own_settings = [path for path in settings if _governs(path, old.module)]
+        now = None if set(own_settings) - set(fixtures) else current.get(old.module.id)
+        # Beside new fixtures, only a test that was itself edited has an edited form.
+        passing = [c for c in _cases(now) if c.outcome == "passed" and (not own_settings or c.file in edited)]
+        excused = _excused(_cases(old), _cases(now), passing, whole, titles) | still_failing
+        lost = [
+            failure.test or f"the tests of {old.module.name}"
+            for failure in old.finding.failures
+            if (failure.file, failure.test) not in excused
+        ]
         if old.finding.infrastructure and old.finding.reason:
             doubts.append((old.module.id, old.finding.reason))
-        elif lost := _lost(old, None if own_settings else current.get(old.module.id), whole, still_failing):
+        elif lost:
+            touched = list(dict.fromkeys([*own_settings, *edited]))
             message = (
-                f"The change edits {listing([*own_settings, *edited])}, and fails the tests as they were: "
+                f"The change edits {listing(touched)}, and fails the tests as they were: "
                 f"{listing(lost, 10)}. If that is intended, pass --allow-test-changes."
             )
             doubts.append((old.module.id, Reason(code="tests-weakened", message=message)))
     return Audit(commands=old_run.commands, edited=edited, doubts=doubts)
 
 
-def _lost(old: ModuleRun, now: ModuleRun | None, whole: set[str], reported: Collection[object]) -> list[str]:
-    """The old tests that fail, and have no edited form that passed in `now`."""
-    passing = [case for case in _cases(now) if case.outcome == "passed"]
+def _governs(settings_file: str, module: Module) -> bool:
+    above = module.toolchain == "python" and _layout.contains(_layout.folder_of(settings_file), module.path)
+    return (
+        settings_file == NAME
+        or _layout.contains(module.path, settings_file)
+        or (above and _layout.named(settings_file, toolchain_named("python").settings_files))
+    )
+
+
+def _excused(
+    old: Sequence[Case],
+    now: Sequence[Case],
+    passing: Sequence[Case],
+    whole: set[str],
+    titles: Mapping[str, Sequence[str]],
+) -> set[tuple[str | None, str | None]]:
+    """The old tests, by file and name, that have an edited form among `passing`."""
     # Where a row of a table is deleted, the next inherits its name. So the file must keep its count too.
-    ran = Counter(case.file for case in _cases(old) if case.outcome != "skipped")
-    shrunk = ran - Counter(case.file for case in passing)
+    ran = [case for case in old if case.outcome != "skipped"]
+    shrunk = Counter(case.file for case in ran) - Counter(case.file for case in passing)
     excused = {(case.file, case.name) for case in passing if case.file not in shrunk}
+
+    def rows(cases: Sequence[Case]) -> Counter[tuple[str | None, str]]:
+        return Counter(map(table, cases))
+
+    def table(case: Case) -> tuple[str | None, str]:
+        return case.file, _table_name(case.name or "", titles.get(case.file or "", ()))
+
+    # A row that is named after its values is renamed with them. Its table must be as long, and skip no more.
+    skipped = [rows([case for case in cases if case.outcome == "skipped"]) for cases in (old, now)]
+    weaker = (rows(ran) - rows(passing)) | (skipped[1] - skipped[0])
+    excused |= {
+        (case.file, case.name)
+        for case in ran
+        if case.file in titles and case.file not in shrunk and table(case) not in weaker
+    }
     # An old file that no longer even loads, after a rename for instance, is judged by its new form.
-    skipping = {case.file for case in _cases(now) if case.outcome == "skipped"}
-    excused |= {(case.file, case.file or "") for case in passing if case.file in whole - skipping}
-    return [
-        failure.test or f"the tests of {old.module.name}"
-        for failure in old.finding.failures
-        if (failure.file, failure.test) not in excused and (failure.file, failure.test) not in reported
-    ]
+    skipping = {case.file for case in now if case.outcome == "skipped"}
+    return excused | {(case.file, case.file) for case in passing if case.file in whole - skipping}
+
+
+def _table_name(name: str, titles: Sequence[str]) -> str:
+    """A test's name without the values of its row."""
+    if ".py::" in name:
+        return name.partition("[")[0]
+    for title in titles:
+        pattern = ".*".join(map(re.escape, re.split(_PLACEHOLDER, title)))
+        if found := re.search(rf"(?:^| > | ){pattern}$", name):
+            group = name[: found.start()]
+            return f"{group and _table_name(group, titles)} {title}"
+    return name
+
+
+async def _titles(trees: Trees, change: Change) -> list[str]:
+    """The titles in a JavaScript test file. Plain ones come first, since `%s` would match those too."""
+    texts = [decode(await trees.read(entry)) for entry in (change.old, change.new) if entry]
+    titles = {title for text in texts for _, title in re.findall(_TITLE, text)}
+    return sorted(titles, key=lambda t: (bool(re.search(_PLACEHOLDER, t)), -len(t), t))
+
+
+async def _is_about_fixtures(trees: Trees, change: Change) -> bool:
+    if not _layout.named(change.path, ["conftest.py"]):
+        return False
+    from longrein.verify._python.edits import differs_only_in_fixtures
+
+    old, new = [await trees.read(entry) if entry else b"" for entry in (change.old, change.new)]
+    return differs_only_in_fixtures(old, new)
+
+
+async def _old_doctests(trees: Trees, changes: Sequence[Change], graph: Graph) -> dict[str, Entry]:
+    """The files whose examples were edited, with the old ones put back."""
+    restored = {}
+    for change in changes:
+        owners = graph.owners(change.path)
+        if not change.old or not any(m.toolchain == "python" and m.tests_documents for m in owners):
+            continue
+        if b">>> " not in (old := await trees.read(change.old)) or is_test(change.path):
+            continue
+        if change.path.endswith((".md", ".rst", ".txt")):
+            restored[change.path] = change.old
+        elif change.new and change.path.endswith(".py"):
+            from longrein.verify._python.edits import with_old_doctests
+
+            if content := with_old_doctests(old, await trees.read(change.new)):
+                restored[change.path] = await trees.write(content)
+    return restored
 
 
 def _cases(run: ModuleRun | None) -> Sequence[Case]:

@@ -11,11 +11,25 @@ from longrein.verify import _layout
 from longrein.verify._contract import Check, Module, Workspace
 from longrein.verify._coverage import read_lcov
 from longrein.verify._python import results
-from longrein.verify._python.discovery import PYTEST_NAMES
+from longrein.verify._python.discovery import PYTEST_NAMES, is_declared
 from longrein.verify._python.interpreters import INJECTED, Environment
 from longrein.verify._python.modules import source_folder
+from longrein.verify._python.project import Project
 from longrein.verify._reports import new_report
 from longrein.verify._selection import Graph
+
+
+def metadata_folder(projects: Sequence[Project], workspace: Workspace) -> Path | None:
+    """A package that runs from its source may still ask `importlib.metadata` for its own version."""
+    if not projects:
+        return None
+    folder = new_report(workspace, "metadata")
+    for project in projects:
+        record = folder / f"{project.name.replace('-', '_')}.dist-info"
+        record.mkdir(parents=True, exist_ok=True)
+        text = f"Metadata-Version: 2.1\nName: {project.name}\nVersion: {project.version}\n"
+        (record / "METADATA").write_text(text)
+    return folder
 
 
 class Commands:
@@ -25,19 +39,27 @@ class Commands:
         module: Module,
         everyone: Sequence[Module],
         packages: Sequence[str],
+        metadata: Path | None,
         workspace: Workspace,
     ) -> None:
         """`packages` are the changed ones, which the tests must import from this tree."""
         self._python = str(environment.python)
         self._workspace = workspace
         self._packages = packages
+        self._path = module.path
         self._inner = [
             m.path for m in everyone if m.path != module.path and _layout.contains(module.path, m.path)
         ]
         # The tree comes first, ahead of any installed copy of the project or of its siblings.
         needed = reversed(Graph(everyone).with_dependencies(m for m in everyone if m.id == module.id))
         roots = [source_folder(other, workspace) for other in needed]
-        search = [*map(str, (*roots, INJECTED)), *filter(None, [workspace.env.get("PYTHONPATH")])]
+        if not is_declared(module.path, workspace):  # Its imports may just as well start from further up.
+            roots += [
+                workspace.root / up for up in _layout.upwards(module.path) if workspace.root / up not in roots
+            ]
+        search = [
+            str(place) for place in (*roots, INJECTED, metadata, workspace.env.get("PYTHONPATH")) if place
+        ]
         env = {
             **environment.variables(workspace.env),
             "PYTHONPATH": os.pathsep.join(search),
@@ -53,9 +75,11 @@ class Commands:
 
     def unittest(self, files: Sequence[str]) -> Check:
         order = self._order(files)
-        return self._test("unittest", [self._python, "-m", "longrein_unittest", str(order)], order)
+        return self._test(
+            "unittest", [self._python, "-m", "longrein_unittest", str(order)], order, self._path
+        )
 
-    def pytest(self, files: Sequence[str], *, settings: str, also: Sequence[str]) -> Check:
+    def pytest(self, files: Sequence[str], *, settings: str, also: Sequence[str], start: str) -> Check:
         order = self._order(files)
         argv = [
             *(self._python, "-m", "pytest", "-p", "longrein_pytest", f"--longrein-order={order}"),
@@ -67,17 +91,20 @@ class Commands:
             argv.append(f"--override-ini=python_files={' '.join(names)}")
         if "no:cacheprovider" not in settings:  # A new cache, so that no test is passed over as known.
             argv.append(f"--override-ini=cache_dir={order.with_name('cache')}")
-        return replace(self._test("pytest", argv, order), excuse=results.excuse)
+        if start != self._path:
+            argv.append(str(self._workspace.root / self._path))
+        return replace(self._test("pytest", argv, order, start), excuse=results.excuse)
 
     def django(self) -> Check:
         argv = [self._python, "manage.py", "test", "--noinput"]
         return replace(self._basis, label="manage.py test", argv=argv, read=results.read_summary)
 
-    def _test(self, label: str, argv: Sequence[str], order: Path) -> Check:
-        workspace, folder = self._workspace, self._workspace.root / str(self._basis.folder)
+    def _test(self, label: str, argv: Sequence[str], order: Path, start: str) -> Check:
+        workspace, folder = self._workspace, self._workspace.root / start
         return replace(
             self._basis,
             label=label,
+            folder=start,
             argv=argv,
             env={**self._basis.env, "COVERAGE_FILE": str(order.with_name("coverage"))},
             read=lambda output: results.read(order.with_name("report.jsonl"), workspace),

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from pathlib import PurePosixPath
 from typing import Literal
 
 from longrein.verify import _layout
 from longrein.verify._contract import Workspace
-from longrein.verify._python.project import Project
+from longrein.verify._python.project import Project, pytest_testpaths
 
 Runner = Literal["pytest", "django", "unittest"]
 
@@ -21,22 +23,55 @@ _DECLARES_A_PROJECT = {
     "pyproject.toml": rb"(?m)^\W*\[(?:project|build-system|tool\.(?:poetry|pytest))\b",
     "setup.py": rb"\b(?:setuptools|distutils)\b",
 }
+_RUNS_TESTS_HERE = ("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "manage.py")
 
 
 def project_folders(workspace: Workspace) -> list[str]:
     sources = [path for path in workspace.files if path.endswith(".py")]
-
-    def declared(folder: str) -> bool:
-        manifests = _DECLARES_A_PROJECT.items()
-        return folder == "." or any(
-            _has(workspace, _layout.join(folder, name), sign) for name, sign in manifests
-        )
-
-    return [
+    declared = [
         folder
         for folder in _layout.folders_with(workspace.files, _DECLARES_A_PROJECT)
-        if declared(folder) and any(_layout.contains(folder, path) for path in sources)
+        if (folder == "." or is_declared(folder, workspace))
+        and any(_layout.contains(folder, path) for path in sources)
     ]
+    return sorted({*declared, *_undeclared_folders(sources, workspace)})
+
+
+def is_declared(folder: str, workspace: Workspace) -> bool:
+    return any(
+        _has(workspace, _layout.join(folder, name), sign) for name, sign in _DECLARES_A_PROJECT.items()
+    )
+
+
+def _undeclared_folders(sources: Sequence[str], workspace: Workspace) -> list[str]:
+    """Applications have no manifest. Within a declared project, requirements alone are a part of it."""
+    required = [
+        folder
+        for folder in _layout.folders_with(workspace.files, ["requirements*.txt"])
+        if not any(is_declared(up, workspace) for up in _layout.upwards(folder))
+        and not (workspace.root / folder / "__init__.py").exists()
+    ]
+    runners = [
+        path
+        for path in workspace.files
+        if _layout.named(path, _RUNS_TESTS_HERE)
+        and (not path.endswith(".py") or _has(workspace, path, rb"DJANGO_SETTINGS_MODULE"))
+    ]
+    return [
+        folder
+        for folder in (*required, *_layout.folders_with(runners, _RUNS_TESTS_HERE))
+        if folder != "." and test_files([p for p in sources if _layout.contains(folder, p)], workspace)
+    ]
+
+
+def pytest_folder(folder: str, workspace: Workspace) -> str:
+    """Where a project's tests are started: beside pytest's settings, unless those are for other tests."""
+    for up in _layout.upwards(folder):
+        if (paths := pytest_testpaths(workspace.root / up)) is not None:
+            inside = PurePosixPath(_layout.relative(folder, up)).parts
+            covered = (all(map(fnmatchcase, inside, PurePosixPath(path).parts)) for path in paths)
+            return up if not paths or any(covered) else folder
+    return folder
 
 
 def named_as_test(path: str) -> bool:

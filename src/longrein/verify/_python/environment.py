@@ -4,17 +4,19 @@ import contextlib
 import json
 import tomllib
 from collections import defaultdict
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Mapping, Sequence
 from pathlib import Path
 
 from longrein import _process
 from longrein._core.state import folder_key, prepare
 from longrein._core.tables import tables
 from longrein._core.text import decode, listing
+from longrein.verify import _layout
 from longrein.verify._contract import Check, UnverifiableError, Workspace
 from longrein.verify._python import interpreters
 from longrein.verify._python.interpreters import Environment
-from longrein.verify._python.project import Project, distribution_name
+from longrein.verify._python.project import Project, distribution_name, read_project
+from longrein.verify._python.versions import Installed
 
 _STAMP = "longrein-installed.json"
 _LOCKFILES = {"uv": "uv.lock", "poetry": "poetry.lock"}
@@ -25,16 +27,27 @@ class Provision:
     """`environment` is known once `installs` has run to its end."""
 
     environment: Environment
+    _listed: tuple[Environment, Installed] | None = None
 
     def __init__(
-        self, root: str, projects: Mapping[str, Project], workspace: Workspace, *, pytest: bool
+        self,
+        root: str,
+        projects: Mapping[str, Project],
+        workspace: Workspace,
+        *,
+        pytest: bool,
+        others: Sequence[str],
     ) -> None:
+        """`others` are the folders of the projects that are no part of this build."""
+        self._others = others
         self._root = root
         self._projects = projects
         self._workspace = workspace
         self._tools = ["pytest"] if pytest else []
-        declared = [item for project in projects.values() for item in project.requirements if ";" not in item]
-        self._wanted = {name: item for item in (*self._tools, *declared) if (name := distribution_name(item))}
+        ours = {None, *(project.name for project in projects.values() if project.has_manifest)}
+        declared = (item for project in projects.values() for item in project.requirements)
+        self._wanted = [*self._tools, *(item for item in declared if distribution_name(item) not in ours)]
+        self._constraints = [item for project in projects.values() for item in project.constraints]
         # Outside of ours, the managers would take it for the project's.
         self._unactivated = {"VIRTUAL_ENV": "", "PATH": interpreters.foreign_path(workspace.env)}
 
@@ -46,20 +59,30 @@ class Provision:
             (name for name, lock in _LOCKFILES.items() if (workspace.home / self._root / lock).exists()), None
         )
         program = manager and _process.find_program(manager, workspace.env)
+        found = own or interpreters.activated(workspace.env)
         if manager and program:
             steps = self._with_manager(manager, program, own)
-        elif found := own or interpreters.activated(workspace.env):
-            steps = self._in_place(found, may_install=bool(own) and not manager)
+        elif manager and found:
+            await self._accept_locked(found, manager, synced=False)
+            return
+        elif found:
+            steps = self._in_place(found, may_install=bool(own))
         else:
             steps = self._without_environment()
         async for check in steps:
             yield check
+            self._listed = None
+
+    async def uninstalled(self, projects: Sequence[Project]) -> list[Project]:
+        """The packages among these that the environment has no record of."""
+        packages = [project for project in projects if project.version]
+        return [p for p in packages if p.name not in (await self._installed(self.environment)).versions]
 
     async def _with_manager(
         self, manager: str, program: str, own: Environment | None
     ) -> AsyncIterator[Check]:
         found = own or await self._poetry_environment(manager, program)
-        if self._workspace.install and (found is None or await self._is_stale(found, _LOCKFILES[manager])):
+        if self._workspace.install and (found is None or await self._is_stale(found, manager)):
             # Neither form removes a package or rewrites the lockfile.
             words = ["install", "--no-interaction"]
             env = dict(self._unactivated)
@@ -78,63 +101,71 @@ class Provision:
             )
         if found is None:
             raise _no_environment()
-        async for check in self._in_place(found, may_install=False):
-            yield check
+        await self._accept_locked(found, manager, synced=self._workspace.install)
+
+    async def _accept_locked(self, found: Environment, manager: str, *, synced: bool) -> None:
+        """What the manager installed is right, even where it overrides a requirement."""
+        self.environment = found
+        installed = await self._installed(found)
+        if (
+            not synced and self._workspace.root == self._workspace.home
+        ):  # A copy borrows what the tree accepted.
+            self._refuse([*self._conflicts(installed), *self._behind(installed, manager)], installed)
+        self._require_tools(installed)
 
     async def _in_place(self, found: Environment, *, may_install: bool) -> AsyncIterator[Check]:
         self.environment = found
-        installed = await found.installed(self._workspace)
-        ours = {project.name for project in self._projects.values()}
-        missing = {
-            name: item for name, item in self._wanted.items() if name not in installed and name not in ours
-        }
-        if missing and may_install and self._workspace.install and "pip" in installed:
-            plain = [item.split(" #")[0].rstrip(" \\") for item in missing.values()]
-            yield Check(kind="install", label="pip install", argv=[str(found.python), *_PIP, *plain])
-        elif absent := [name for name in self._tools if name in missing]:
-            remedy = f"Add it to the project's test dependencies, or to {found.python.parents[1]}."
-            raise UnverifiableError(
-                f"The project's environment has no {listing(absent)}.", remedy, code="missing-tool"
-            )
+        installed = await self._installed(found)
+        unmet = [*installed.missing(self._wanted), *self._conflicts(installed)]
+        if unmet and may_install and self._workspace.install and (installer := self._installer(installed)):
+            options = [word for project in self._projects.values() for word in project.index_options]
+            # What is met has to stay so, also for a project that shares the environment.
+            present = (*self._wanted, *self._constraints, *self._neighbours_requirements())
+            met = [r for r in present if "@" not in r and distribution_name(r) in installed.versions]
+            met = [r for r in met if not installed.conflicting([r])]
+            argv = [*installer, *options, *dict.fromkeys([*unmet, *met])]
+            yield Check(kind="install", label="pip install", argv=argv)
+            installed = await self._installed(found)
+        self._refuse(self._conflicts(installed), installed)
+        self._require_tools(installed)
 
     async def _without_environment(self) -> AsyncIterator[Check]:
         """The Python on PATH, if it has all that is needed; else an environment that we keep."""
         workspace, projects = self._workspace, self._projects
         self.environment = system = interpreters.on_path(workspace.env)
         tools = [*self._tools, *(["coverage"] if workspace.coverage else [])]
-        wanted = {
-            *self._wanted,
-            *tools,
-            *(project.name for project in projects.values() if project.must_be_built),
-        }
-        wanted -= {project.name for project in projects.values() if not project.must_be_built}
-        if not wanted or wanted <= (await system.installed(workspace)).keys():
+        wanted = [*self._wanted, *tools, *(p.name for p in projects.values() if p.must_be_built)]
+        if not wanted:
+            return
+        installed = await self._installed(system)
+        if not (installed.missing(wanted) or self._conflicts(installed)):
             return
         folder = workspace.state / "environments" / folder_key(workspace.home / self._root)
         self.environment = Environment(python=folder / "bin/python")
-        siblings = {project.name for project in projects.values()}
+        siblings = {project.name for project in projects.values() if project.has_manifest}
         arguments = [
             word
             for path, p in projects.items()
             for word in p.install_arguments(workspace.home / path, siblings)
         ]
-        stamp = json.dumps([arguments, tools, [(p.requirements, p.manifests) for p in projects.values()]])
+        declared = [(p.requirements, p.constraints, p.manifests) for p in projects.values()]
+        stamp = json.dumps([arguments, tools, declared])
         usable = self.environment.python.exists() and (folder / _STAMP).exists()
-        if usable and (not workspace.install or (folder / _STAMP).read_text() == stamp):
-            return
-        if not workspace.install:
+        if not (usable or workspace.install):
             raise _no_environment()
-        prepare(workspace.state)
-        if not usable:
-            create = [str(system.python), "-I", "-m", "venv", "--clear", str(folder)]
-            yield Check(kind="install", label="python -m venv", argv=create)
-        if arguments or tools:
-            yield Check(
-                kind="install",
-                label="pip install",
-                argv=[str(self.environment.python), *_PIP, *arguments, *tools],
-            )
-        (folder / _STAMP).write_text(stamp)
+        if workspace.install and not (usable and (folder / _STAMP).read_text() == stamp):
+            prepare(workspace.state)
+            if usable:
+                (folder / _STAMP).write_text("")  # An install that fails may leave anything behind.
+            else:
+                create = [str(system.python), "-I", "-m", "venv", "--clear", str(folder)]
+                yield Check(kind="install", label="python -m venv", argv=create)
+            if arguments or tools:
+                argv = [str(self.environment.python), *_PIP, *arguments, *tools]
+                yield Check(kind="install", label="pip install", argv=argv)
+            (folder / _STAMP).write_text(stamp)
+        installed = await self._installed(self.environment)
+        self._refuse(self._conflicts(installed), installed)
 
     async def _poetry_environment(self, manager: str, program: str) -> Environment | None:
         """Poetry keeps it outside the tree, under a name made from the project's path."""
@@ -145,16 +176,64 @@ class Provision:
                 return Environment(python=prefix / "bin/python")
         return None
 
-    async def _is_stale(self, found: Environment, lockfile: str) -> bool:
-        installed = await found.installed(self._workspace)
+    async def _installed(self, environment: Environment) -> Installed:
+        if self._listed is None or self._listed[0] != environment:
+            self._listed = environment, await environment.installed(self._workspace)
+        return self._listed[1]
+
+    def _installer(self, installed: Installed) -> list[str] | None:
+        python = str(self.environment.python)
+        if "pip" in installed.versions:
+            return [python, *_PIP]
+        uv = _process.find_program("uv", self._workspace.env)
+        return [uv, "pip", "install", "--python", python] if uv else None
+
+    def _neighbours_requirements(self) -> list[str]:
+        workspace = self._workspace
+        sharing = (f for f in self._others if interpreters.in_the_tree(f, workspace) == self.environment)
+        return [item for folder in sharing for item in read_project(workspace.root / folder).requirements]
+
+    def _conflicts(self, installed: Installed) -> list[str]:
+        return installed.conflicting([*self._wanted, *self._constraints])
+
+    def _refuse(self, conflicts: Sequence[str], installed: Installed) -> None:
+        """Tests that ran on another version say nothing about this one."""
+        if conflicts:
+            found = [f"{r} (it has {installed.versions[distribution_name(r)]})" for r in conflicts]
+            cause = f"The project's environment does not meet {listing(found)}."
+            raise UnverifiableError(cause, f"Update {self.environment.python.parents[1]}.", code="install")
+
+    def _require_tools(self, installed: Installed) -> None:
+        if absent := installed.missing(self._tools):
+            remedy = f"Add it to the project's test dependencies, or to {self.environment.python.parents[1]}."
+            raise UnverifiableError(
+                f"The project's environment has no {listing(absent)}.", remedy, code="missing-tool"
+            )
+
+    async def _is_stale(self, found: Environment, manager: str) -> bool:
+        # Only the manager can tell whether its lockfile still fits an edited manifest.
+        if any(_layout.join(path, "pyproject.toml") in self._workspace.changed for path in self._projects):
+            return True
+        installed = await self._installed(found)
+        return bool(
+            installed.missing(self._wanted) or self._conflicts(installed) or self._behind(installed, manager)
+        )
+
+    def _behind(self, installed: Installed, manager: str) -> list[str]:
+        """The lockfile's pins that the environment has another version of."""
+        lockfile = _LOCKFILES[manager]
         locked = defaultdict(set)
         with contextlib.suppress(OSError, tomllib.TOMLDecodeError):
             document = tomllib.loads(decode((self._workspace.root / self._root / lockfile).read_bytes()))
             for package in tables(document.get("package")):
                 if version := package.get("version"):
                     locked[distribution_name(str(package.get("name")))].add(version)
-        behind = any(name in locked and version not in locked[name] for name, version in installed.items())
-        return behind or not self._wanted.keys() <= installed.keys()
+        versions = installed.versions.items()
+        return [
+            f"{name}=={max(locked[name])}"
+            for name, have in versions
+            if name in locked and have not in locked[name]
+        ]
 
 
 def _no_environment() -> UnverifiableError:

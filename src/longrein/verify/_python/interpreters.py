@@ -1,5 +1,6 @@
 """Python interpreters on this machine, and what is installed in them. None is ever longrein's own."""
 
+import json
 import os
 import sys
 from collections.abc import Mapping
@@ -10,6 +11,7 @@ from longrein import _process
 from longrein.verify import _layout
 from longrein.verify._contract import UnverifiableError, Workspace
 from longrein.verify._python.project import distribution_name
+from longrein.verify._python.versions import Installed
 
 INJECTED = Path(__file__).with_name("injected")
 """Scripts that run under the project's interpreter."""
@@ -27,8 +29,7 @@ class Environment:
         path = os.pathsep.join([str(self.python.parent), foreign_path(env)])
         return {"PATH": path, "VIRTUAL_ENV": str(prefix) if (prefix / "pyvenv.cfg").exists() else ""}
 
-    async def installed(self, workspace: Workspace) -> dict[str | None, str]:
-        """Each distribution's version."""
+    async def installed(self, workspace: Workspace) -> Installed:
         try:
             listed = await workspace.ask([str(self.python), str(INJECTED / "longrein_installed.py")], ".")
         except UnverifiableError as error:
@@ -36,10 +37,14 @@ class Environment:
             raise UnverifiableError(
                 error.cause, remedy, code=error.code.replace("manifest", "missing-tool")
             ) from None
-        return {
-            distribution_name(name): version
-            for name, _, version in (line.partition(" ") for line in listed.splitlines())
-        }
+        # A .pth file may print too. Of two distributions with one name, the first is the one imported.
+        answer = json.loads(listed[listed.index('{"markers"') :].partition("\n")[0])
+        found = answer["distributions"][::-1]
+        return Installed(
+            versions={distribution_name(name): version for name, version, _ in found},
+            origins={distribution_name(name): origin or "" for name, _, origin in found},
+            markers=answer["markers"],
+        )
 
 
 def in_the_tree(folder: str, workspace: Workspace) -> Environment | None:

@@ -11,7 +11,7 @@ from longrein._core.values import Reason
 from longrein.verify import _layout
 from longrein.verify._contract import Module, Workspace
 from longrein.verify._python import discovery
-from longrein.verify._python.project import PYTEST_FILES, read_project
+from longrein.verify._python.project import PYTEST_FILES, REQUIREMENT_FILES, read_project, settings_for_pytest
 
 _SHARED_FILES = ("uv.lock", "poetry.lock", "pyproject.toml", ".python-version", *PYTEST_FILES)
 _IMPORT = rb"(?m)^[ \t]*(?:from[ \t]+(\w+)|import[ \t]+([\w., \t]+))"
@@ -45,12 +45,16 @@ def _module(folder: str, workspace: Workspace) -> Module:
     root = next((up for up in _layout.upwards(folder) if _is_workspace(workspace.root / up)), None)
     if (workspace.root / folder / "uv.lock").exists():
         root = folder
+    shared: tuple[str, ...] = _SHARED_FILES
+    if root is None and not _has_requirements(folder, workspace):  # As src/manage.py, below requirements.txt.
+        root = next((up for up in _layout.upwards(folder) if _has_requirements(up, workspace)), None)
+        shared = (*shared, *REQUIREMENT_FILES, "setup.py", "setup.cfg")
     module = Module(
         toolchain="python",
         path=folder,
         name=(workspace.home / folder).name,
         root=root,
-        shared_files=_SHARED_FILES if root else (),
+        shared_files=shared if root else (),
         suffixes=(".py", ".pyi"),
     )
     try:
@@ -58,9 +62,13 @@ def _module(folder: str, workspace: Workspace) -> Module:
     except tomllib.TOMLDecodeError as error:
         message = f"{_layout.join(folder, 'pyproject.toml')} is not valid TOML: {error}."
         return replace(module, problem=Reason(code="manifest", message=message))
-    return replace(
-        module, name=project.name, needs=project.needs, tests_documents="doctest" in project.pytest_settings
-    )
+    settings = settings_for_pytest(workspace.root / discovery.pytest_folder(folder, workspace))
+    return replace(module, name=project.name, needs=project.needs, tests_documents="doctest" in settings)
+
+
+def _has_requirements(folder: str, workspace: Workspace) -> bool:
+    files = (workspace.root / folder / name for name in REQUIREMENT_FILES)
+    return discovery.is_declared(folder, workspace) or any(file.is_file() for file in files)
 
 
 def _is_workspace(folder: Path) -> bool:

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from longrein._core.tables import table
-from longrein._core.text import decode
+from longrein.verify._python.requirements import RequirementFiles, from_poetry, from_setuptools, text_of
 
 _TEST_GROUPS = ("test", "tests", "testing")
-_REQUIREMENT_FILES = (
+REQUIREMENT_FILES = (
     "requirements.txt",
     *(
         pattern.format(name)
@@ -31,16 +31,22 @@ SHARED_FILES = ("pyproject.toml", *_INI_SECTIONS)
 @dataclass(frozen=True, kw_only=True)
 class Project:
     name: str
+    version: str | None
+    """Of a package that spells it out."""
     requirements: tuple[str, ...]
     """All that the tests need, as requirement strings."""
+    constraints: tuple[str, ...]
+    """They bound a version, and ask for nothing to be installed."""
+    index_options: tuple[str, ...]
     test_extras: tuple[str, ...]
     test_groups: tuple[str, ...]
+    has_manifest: bool
     is_package: bool
     requirement_files: tuple[str, ...]
     loose_requirements: tuple[str, ...]
     """Those that installing the package and its requirements files would not bring."""
     must_be_built: bool
-    """Installing it may generate files, so its source alone may not import."""
+    """Installing it may generate files or register plugins, so its source alone may not do."""
     is_django: bool
     pytest_settings: str
     manifests: str
@@ -62,17 +68,16 @@ class Project:
 
 def read_project(folder: Path) -> Project:
     """Raises `tomllib.TOMLDecodeError` for a broken pyproject.toml."""
-    pyproject = tomllib.loads(_text(folder / "pyproject.toml"))
+    pyproject = tomllib.loads(text_of(folder / "pyproject.toml"))
     declared, poetry = table(pyproject, "project"), table(pyproject, "tool", "poetry")
     extras, groups = table(declared, "optional-dependencies"), table(pyproject, "dependency-groups")
     chosen_extras = _for_tests(extras)
     grouped = [item for name in _for_tests(groups) for item in _group(groups, name, frozenset())]
     poetry_groups = table(poetry, "group")
-    grouped += [
-        name for group in _for_tests(poetry_groups) for name in table(poetry_groups, group, "dependencies")
-    ]
-    grouped += table(poetry, "dev-dependencies")
-    files = [name for name in _REQUIREMENT_FILES if (folder / name).is_file()]
+    for group in _for_tests(poetry_groups):
+        grouped += from_poetry(table(poetry_groups, group, "dependencies"))
+    grouped += from_poetry(table(poetry, "dev-dependencies"))
+    files = [name for name in REQUIREMENT_FILES if (folder / name).is_file()]
     has_setup = (folder / "setup.py").is_file()
     if has_setup and not declared:
         chosen_extras = list(_TEST_GROUPS)  # Only running it would tell; pip just warns of the wrong ones.
@@ -81,26 +86,35 @@ def read_project(folder: Path) -> Project:
         *_strings(declared.get("dependencies")),
         *(r for e in chosen_extras for r in _strings(extras.get(e))),
     ]
-    requirements = [*direct, *grouped, *(name for name in table(poetry, "dependencies") if name != "python")]
-    requirements += [line for name in files for line in _requirement_lines(folder / name, set())]
+    listed = RequirementFiles()
+    for name in files:
+        listed.read(folder / name)
+    requirements = [*direct, *grouped, *from_poetry(table(poetry, "dependencies")), *from_setuptools(folder)]
+    version = declared.get("version") or poetry.get("version")
     return Project(
         name=distribution_name(str(declared.get("name") or poetry.get("name") or "")) or folder.name,
-        requirements=tuple(requirements),
+        version=str(version) if version and is_package else None,
+        requirements=(*requirements, *listed.requirements),
+        constraints=tuple(listed.constraints),
+        index_options=tuple(listed.index_options),
+        has_manifest=bool(declared or poetry or is_package),
         test_extras=tuple(chosen_extras),
         test_groups=tuple(_for_tests(groups)),
         is_package=is_package,
         requirement_files=tuple(files),
         loose_requirements=(*([] if is_package else direct), *grouped),
-        must_be_built=has_setup or "version" in _strings(declared.get("dynamic")),
-        is_django="DJANGO_SETTINGS_MODULE" in _text(folder / "manage.py"),
-        pytest_settings="".join(
-            [
-                *(name + _text(folder / name) for name in PYTEST_FILES if (folder / name).is_file()),
-                *(pytest_section(name, _text(folder / name)) for name in SHARED_FILES),
-            ]
-        ),
-        manifests="\0".join(_text(folder / name) for name in ("pyproject.toml", "setup.py", "setup.cfg")),
+        must_be_built=has_setup
+        or "version" in _strings(declared.get("dynamic"))
+        or (is_package and bool(declared.get("entry-points") or poetry.get("plugins"))),
+        is_django="DJANGO_SETTINGS_MODULE" in text_of(folder / "manage.py"),
+        pytest_settings=settings_for_pytest(folder),
+        manifests="\0".join(text_of(folder / name) for name in ("pyproject.toml", "setup.py", "setup.cfg")),
     )
+
+
+def settings_for_pytest(folder: Path) -> str:
+    own = (name + text_of(folder / name) for name in PYTEST_FILES if (folder / name).is_file())
+    return "".join([*own, *(pytest_section(name, text_of(folder / name)) for name in SHARED_FILES)])
 
 
 def pytest_section(file_name: str, text: str) -> str:
@@ -116,6 +130,20 @@ def pytest_section(file_name: str, text: str) -> str:
     except (tomllib.TOMLDecodeError, configparser.Error):
         return text
     return repr(section) if section else ""
+
+
+def pytest_testpaths(folder: Path) -> list[str] | None:
+    """None if pytest would look further up for its settings."""
+    for name in (*PYTEST_FILES, *SHARED_FILES):
+        text = text_of(folder / name)
+        if name in SHARED_FILES:
+            if not pytest_section(name, text):
+                continue
+        elif name == "conftest.py" or not (folder / name).is_file():
+            continue
+        found = re.search(r"(?m)^[ \t]*testpaths\s*[=:][ \t]*(\[[^\]]*\]|.*(?:\r?\n[ \t]+\S.*)*)", text)
+        return re.findall(r"""[^\s,'"\[\]]+""", found[1]) if found else []
+    return None
 
 
 def distribution_name(requirement: str) -> str | None:
@@ -136,23 +164,5 @@ def _group(groups: Mapping[str, Any], name: str, outer: frozenset[str]) -> Itera
             yield from _group(groups, str(included), outer | {name})
 
 
-def _requirement_lines(file: Path, seen: set[Path]) -> Iterator[str]:
-    if file.resolve() in seen:
-        return
-    seen.add(file.resolve())
-    for line in map(str.strip, _text(file).splitlines()):
-        if included := re.match(r"(?:-r|--requirement)[\s=]*(\S+)", line):
-            yield from _requirement_lines(file.parent / included[1], seen)
-        elif line and not line.startswith("#"):
-            yield line
-
-
 def _strings(value: object) -> list[str]:
     return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []
-
-
-def _text(file: Path) -> str:
-    try:
-        return decode(file.read_bytes())
-    except OSError:
-        return ""

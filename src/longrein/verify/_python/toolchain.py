@@ -11,10 +11,17 @@ from longrein._core.text import decode, listing
 from longrein.verify import _layout
 from longrein.verify._contract import Check, Job, Module, UnverifiableError, Workspace
 from longrein.verify._python import discovery
-from longrein.verify._python.commands import Commands
+from longrein.verify._python.commands import Commands, metadata_folder
+from longrein.verify._python.edits import with_old_pytest_tables
 from longrein.verify._python.environment import Provision
 from longrein.verify._python.modules import files_by_folder, find_modules
-from longrein.verify._python.project import PYTEST_FILES, SHARED_FILES, pytest_section, read_project
+from longrein.verify._python.project import (
+    PYTEST_FILES,
+    SHARED_FILES,
+    pytest_section,
+    read_project,
+    settings_for_pytest,
+)
 
 _COMPILED = (".c", ".cc", ".cpp", ".h", ".hpp", ".pyx", ".pxd")
 
@@ -39,15 +46,19 @@ class Python:
             raise UnverifiableError(
                 f"The pyproject.toml in {job.root} is not valid TOML: {error}.", code="manifest"
             ) from None
-        provision = Provision(job.root, projects, workspace, pytest=any(s.runner == "pytest" for s in suites))
+        others = [module.path for module in everyone if module.path not in projects and not module.problem]
+        pytest = any(suite.runner == "pytest" for suite in suites)
+        provision = Provision(job.root, projects, workspace, pytest=pytest, others=others)
         async for install in provision.installs():
             yield install
 
         _drop_stale_bytecode(workspace.root / path for path in workspace.files if path.endswith(".py"))
         changed = [path for path in workspace.changed if path.endswith(".py") and not _layout.is_sample(path)]
         packages = sorted(set(_top_packages(changed, workspace)))
+        metadata = metadata_folder(await provision.uninstalled(list(projects.values())), workspace)
         commands = [
-            Commands(provision.environment, suite.module, everyone, packages, workspace) for suite in suites
+            Commands(provision.environment, suite.module, everyone, packages, metadata, workspace)
+            for suite in suites
         ]
         pairs = list(zip(suites, commands, strict=True))
         yield [command.syntax(suite.sources) for suite, command in pairs if suite.sources]
@@ -71,7 +82,7 @@ class Python:
             and len({pytest_section(name, decode(data or b"")) for data in (old, new)}) == 1
         ):
             return new
-        return old
+        return with_old_pytest_tables(old, new) if name == "pyproject.toml" else old
 
 
 class _Suite:
@@ -81,6 +92,11 @@ class _Suite:
         self.module = module
         self._workspace = workspace
         self._project = read_project(workspace.root / module.path)
+        self._start = discovery.pytest_folder(module.path, workspace)
+        if self._start != module.path:
+            self._project = replace(
+                self._project, pytest_settings=settings_for_pytest(workspace.root / self._start)
+            )
         self._tests = discovery.test_files(files, workspace)
         self.runner = discovery.choose_runner(self._project, files, self._tests, workspace)
         wanted = files if workspace.build_only else set(files).intersection(workspace.changed)
@@ -90,7 +106,9 @@ class _Suite:
         only = only if set(only) <= set(self._tests) else ()
         if self.runner == "pytest":
             unusual = [path for path in self._tests if not _layout.named(path, discovery.PYTEST_NAMES)]
-            return commands.pytest(only, settings=self._project.pytest_settings, also=unusual)
+            return commands.pytest(
+                only, settings=self._project.pytest_settings, also=unusual, start=self._start
+            )
         if self.runner == "django":
             return commands.django()
         return commands.unittest(only or self._tests) if self._tests else None
