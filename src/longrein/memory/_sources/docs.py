@@ -67,10 +67,15 @@ def _is_doc(path: str) -> bool:
 def _entries(root: Path, path: str) -> Iterator[Entry]:
     if objection := _objection(root, path):
         yield Skipped(reference=path, reason=objection)
-    elif "\0" in (text := decode((root / path).read_bytes())).rstrip("\0"):
+    elif _is_binary(text := decode((root / path).read_bytes())):
         yield Skipped(reference=path, reason="it is binary")
     else:
         yield from _items(path, sanitize(text))
+
+
+def _is_binary(text: str) -> bool:
+    start = text[:4096].rstrip("\0")
+    return "\0" in start and len(re.findall(r"[\0-\10\16-\37]", start)) > len(start) / 20
 
 
 def _objection(root: Path, path: str) -> str | None:

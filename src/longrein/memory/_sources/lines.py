@@ -27,7 +27,7 @@ def json_objects(
     for number, line in numbered_lines(file):
         if line is None:
             yield Skipped(reference=f"{name}:{number}", reason="the line is over 4 MB")
-        elif text := line.strip("\ufeff\x00\x1a\x1e \t\n"):  # Joined files have a mark in the middle.
+        elif text := line.strip("\ufeff\x00\x1a\x1e \t\n,"):  # Joined files have a mark in the middle.
             try:
                 value = _DECODER.decode(text)
             except (ValueError, RecursionError):
