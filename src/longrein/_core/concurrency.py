@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import contextvars
 import inspect
 import threading
 from collections.abc import Awaitable, Callable, Coroutine, Iterable
@@ -80,7 +81,14 @@ def block_on(work: Coroutine[Any, Any, _T]) -> _T:
 def _block_beside_a_loop(work: Coroutine[Any, Any, _T]) -> _T:
     loop = asyncio.new_event_loop()
     task = loop.create_task(work)
-    outcome = _in_thread(lambda: loop.run_until_complete(task))
+
+    def run() -> _T:
+        try:
+            return loop.run_until_complete(task)
+        finally:
+            loop.run_until_complete(loop.shutdown_asyncgens())
+
+    outcome = _in_thread(run)
     try:
         return outcome.result()
     except KeyboardInterrupt:
@@ -104,5 +112,5 @@ def _in_thread(function: Callable[[], _T]) -> Future[_T]:
         except BaseException as error:
             future.set_exception(error)
 
-    threading.Thread(target=work, daemon=True).start()
+    threading.Thread(target=contextvars.copy_context().run, args=[work], daemon=True).start()
     return future

@@ -1,0 +1,107 @@
+"""An assistant: instructions, tools and a model, to be prompted."""
+
+import inspect
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any, Generic, TypeVar, Unpack, overload
+
+from longrein._core.concurrency import block_on
+from longrein.ai._contract import Provider, RunContext
+from longrein.ai._manager import Manager, application_manager
+from longrein.ai._messages import Message, Prompt
+from longrein.ai._options import Limits, RunOptions, check_names
+from longrein.ai._reply import Reply
+from longrein.ai._run import Brief, Run, Setup
+from longrein.ai._stores import ConversationStore
+from longrein.ai._stream import Stream
+from longrein.ai._tools import Toolbox, ToolLike
+
+_T = TypeVar("_T")
+_Output = TypeVar("_Output")
+_Given = Callable[[], Awaitable[_T] | _T] | Callable[[RunContext], Awaitable[_T] | _T] | _T
+
+
+class _Arguments(Limits, total=False):
+    provider: str | Provider | None
+    name: str | None
+    instructions: _Given[str] | None
+    messages: _Given[Sequence[Message]] | None
+    tools: _Given[Sequence[ToolLike]] | None
+    store: ConversationStore | None
+    manager: Manager | None
+
+
+class Assistant(Generic[_Output]):
+    """It keeps nothing of a run, so one serves any number at once.
+
+    A subclass may give any argument as an attribute instead. Instructions, messages and tools may be
+    functions or methods, plain or async, which are called for each run, with its context if they take one.
+    """
+
+    @overload
+    def __init__(
+        self, model: str | Provider | None = None, *, output: type[_Output], **arguments: Unpack[_Arguments]
+    ) -> None: ...
+
+    @overload
+    def __init__(
+        self: "Assistant[Any]",
+        model: str | Provider | None = None,
+        *,
+        output: Any = None,
+        **arguments: Unpack[_Arguments],
+    ) -> None: ...
+
+    def __init__(
+        self, model: str | Provider | None = None, *, output: Any = None, **arguments: Unpack[_Arguments]
+    ) -> None:
+        check_names(arguments, _Arguments)
+        for name, value in {"model": model, "output": output, **arguments}.items():
+            if value is not None:
+                setattr(self, name, value)
+
+    async def prompt(self, prompt: Prompt, **options: Unpack[RunOptions]) -> Reply[_Output]:
+        """Raises an `AiError`. Cancelling it aborts the request."""
+        return await self._run(prompt, options).execute(None)
+
+    def prompt_sync(self, prompt: Prompt, **options: Unpack[RunOptions]) -> Reply[_Output]:
+        return block_on(self.prompt(prompt, **options))
+
+    def stream(self, prompt: Prompt, **options: Unpack[RunOptions]) -> Stream[_Output]:
+        return Stream(self._run(prompt, options))
+
+    def _run(self, prompt: Prompt, options: RunOptions) -> Run:
+        check_names(options, RunOptions)
+        manager = self._get("manager") or application_manager()
+        store = self._get("store")
+        setup = Setup(
+            name=self._get("name") or type(self).__name__,
+            manager=manager,
+            provider=self._get("provider"),
+            model=self._get("model"),
+            output=self._get("output"),
+            store=manager.store if store is None else store,
+            limits={name: self._get(name) for name in Limits.__annotations__},
+            brief=self._brief,
+        )
+        return Run(setup, prompt, options)
+
+    def _get(self, name: str) -> Any:
+        return getattr(self, name, None)
+
+    async def _brief(self, context: RunContext) -> Brief:
+        tools = tuple(await _computed(self._get("tools"), context) or ())
+        last = self._get("_last_toolbox")  # Making the schemas would cost as much as the rest of a run.
+        if last is None or last[0] != tools:
+            last = self._last_toolbox = tools, Toolbox(tools)
+        return Brief(
+            instructions=await _computed(self._get("instructions"), context),
+            messages=await _computed(self._get("messages"), context) or (),
+            toolbox=last[1],
+        )
+
+
+async def _computed(given: Any, context: RunContext) -> Any:
+    if not callable(given):
+        return given
+    value = given(context) if inspect.signature(given).parameters else given()
+    return await value if inspect.isawaitable(value) else value

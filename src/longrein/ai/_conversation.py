@@ -1,0 +1,65 @@
+"""A run's use of the application's store."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Any, Literal
+
+from longrein._core.concurrency import call
+from longrein.ai._contract import RunContext
+from longrein.ai._errors import ConfigurationError, ConversationPersistenceError, InvalidRequestError
+from longrein.ai._events import ConversationFailed, ConversationLoaded, ConversationPersisted, RunEvent
+from longrein.ai._messages import Message
+from longrein.ai._stores import ConversationStore
+
+
+class Conversation:
+    """Does nothing for a run that names none."""
+
+    def __init__(
+        self, store: ConversationStore | None, context: RunContext, emit: Callable[[RunEvent], None]
+    ) -> None:
+        named = context.conversation
+        if named is not None and not (isinstance(named, str) and named.strip()):
+            raise InvalidRequestError("`conversation` is blank, or not text.", "Give an id, or leave it out.")
+        if named is not None and store is None:
+            remedy = "Give the assistant or its manager a `store`, such as ai.InMemoryStore()."
+            raise ConfigurationError("A conversation was named, and there is no store.", remedy)
+        self._id = named or ""
+        self._store = store
+        self._context = context
+        self._emit = emit
+
+    async def load(self) -> Sequence[Message]:
+        if not self._id:
+            return ()
+        history = list(await self._use("load") or ())
+        self._emit(
+            ConversationLoaded(run_id=self._context.run_id, conversation=self._id, messages=len(history))
+        )
+        return history
+
+    async def append(self, turn: Sequence[Message]) -> None:
+        if self._id:
+            await self._use("append", list(turn))
+            self._emit(
+                ConversationPersisted(run_id=self._context.run_id, conversation=self._id, messages=len(turn))
+            )
+
+    async def _use(self, operation: Literal["load", "append"], *more: object) -> Any:
+        try:
+            method = getattr(self._store, operation)
+            may_block = not inspect.iscoroutinefunction(method)
+            return await call(
+                lambda context: method(self._id, *more, context), self._context, may_block=may_block
+            )
+        except Exception as error:
+            self._emit(
+                ConversationFailed(run_id=self._context.run_id, conversation=self._id, operation=operation)
+            )
+            failure = ConversationPersistenceError(
+                f"The store's {operation} failed.",
+                "Check the store.",
+                detail=f"{type(error).__name__}: {error}",
+            )
+            failure.operation = operation
+            raise failure from error

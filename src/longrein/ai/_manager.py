@@ -1,0 +1,110 @@
+"""An application's providers, limits and listeners."""
+
+import logging
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from longrein.ai._contract import Provider
+from longrein.ai._errors import ConfigurationError
+from longrein.ai._events import RunEvent
+from longrein.ai._providers.vendors import Anthropic, Gateway, Ollama, OpenAI, OpenAICompatible
+from longrein.ai._stores import ConversationStore
+
+Listener = Callable[[RunEvent], object]
+
+BUILT_IN = (OpenAI, Anthropic, Gateway, OpenAICompatible, Ollama)
+
+_log = logging.getLogger("longrein.ai")
+
+
+@dataclass(kw_only=True)
+class Manager:
+    """With no arguments it has the built-in providers, which read the environment when they are used."""
+
+    providers: Mapping[str, Provider] = field(default_factory=dict)
+    """By the name that model strings start with. They are added to the built-in ones, or replace them."""
+    default: str | None = None
+    """The provider for a run that names none; else $AI_DEFAULT_PROVIDER, else openai."""
+    store: ConversationStore | None = None
+    listeners: Sequence[Listener] = ()
+    max_steps: int = 8
+    max_output_tokens: int = 4096
+    timeout: float = 60.0
+    """Seconds for a whole run, tools included."""
+    max_retries: int = 2
+    include_raw: bool = False
+    include_content: bool = False
+    env: Mapping[str, str] = field(default_factory=lambda: os.environ, repr=False)
+
+    def __post_init__(self) -> None:
+        self.providers = {kind.name: kind(env=self.env) for kind in BUILT_IN} | dict(self.providers)
+
+    def extend(self, name: str, provider: Provider) -> None:
+        self.providers = {**self.providers, name: provider}
+
+    def listen(self, listener: Listener) -> Listener:
+        """Also a decorator. A listener is a plain function, and should be quick."""
+        self.listeners = (*self.listeners, listener)
+        return listener
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    provider: Provider
+    model: str | None
+
+
+_application: list[Manager] = []
+stand_ins: list[Callable[[Provider], Provider]] = []
+"""The fakes that are on. The last one answers every run."""
+
+
+def configure(manager: Manager) -> Manager:
+    """Make this the manager of every assistant that is given none."""
+    _application[:] = [manager]
+    return manager
+
+
+def application_manager() -> Manager:
+    return _application[0] if _application else configure(Manager())
+
+
+def choose(manager: Manager, *levels: tuple[str | Provider | None, str | Provider | None]) -> Target:
+    """Each level is a provider and a model, and the first counts most. A model stays with its provider."""
+    chosen: str | Provider | None = None
+    model: str | None = None
+    for provider, named in (_split(manager, *level) for level in levels):
+        if chosen is None or provider in (None, chosen):
+            chosen, model = chosen or provider, model or named
+    chosen = chosen or manager.default or manager.env.get("AI_DEFAULT_PROVIDER", "").strip() or "openai"
+    if isinstance(chosen, str) and chosen not in manager.providers:
+        remedy = (
+            f"Name one of {', '.join(manager.providers)}, as in anthropic/MODEL or in AI_DEFAULT_PROVIDER."
+        )
+        raise ConfigurationError(f"No provider is called {chosen!r}.", remedy)
+    name, found = (chosen, manager.providers[chosen]) if isinstance(chosen, str) else (chosen.name, chosen)
+    return Target(name, stand_ins[-1](found) if stand_ins else found, model or found.model)
+
+
+def tell(listeners: Sequence[Listener], event: RunEvent) -> None:
+    for listener in listeners:
+        try:
+            listener(event)
+        except Exception:
+            _log.exception("A listener failed on %s.", event.type)
+
+
+def _split(
+    manager: Manager, provider: str | Provider | None, model: str | Provider | None
+) -> tuple[str | Provider | None, str | None]:
+    if model is not None and not isinstance(model, str):
+        if not hasattr(model, "capabilities"):
+            cause = f"model is a {type(model).__name__}, which is no provider."
+            raise ConfigurationError(cause, "Give a string; wrap a pydantic-ai model in ai.PydanticAI.")
+        return model, None
+    if provider is not None or not model:
+        return provider, model or None
+    prefix, slash, rest = model.partition("/")
+    return (prefix, rest or None) if slash or prefix in manager.providers else (None, model)

@@ -1,0 +1,1 @@
+"""The built-in providers. Only `vendors` is imported before the first request."""

@@ -1,0 +1,137 @@
+"""One step on any pydantic-ai model."""
+
+import asyncio
+import functools
+import sys
+from collections.abc import Callable, Mapping
+from typing import Any, cast
+
+from pydantic_ai import direct
+from pydantic_ai.messages import ModelResponse, PartDeltaEvent, PartStartEvent, TextPart, TextPartDelta
+from pydantic_ai.models import Model, ModelRequestParameters, StreamedResponse
+from pydantic_ai.output import OutputObjectDefinition
+from pydantic_ai.settings import ModelSettings
+from pydantic_ai.tools import ToolDefinition
+
+from longrein.ai import _errors
+from longrein.ai._contract import Completion, Request
+from longrein.ai._providers import clients, failures, translation
+from longrein.ai._schemas import open_mappings
+
+
+async def complete(
+    model: Model,
+    request: Request,
+    defaults: Mapping[str, Any],
+    *,
+    timeout: float | None = None,
+    key: str | None = None,
+) -> Completion:
+    provider = request.context.provider
+    arguments: dict[str, Any] = {
+        "messages": translation.to_messages(request, flags_errors=_vendor(model) == "anthropic"),
+        "model_settings": _settings(model, request, defaults),
+        "model_request_parameters": _parameters(model, request),
+    }
+    ids: list[str] = []
+    noting, limit = clients.answered_by.set(ids), asyncio.timeout(timeout)
+    try:
+        async with limit:
+            if request.on_text is None:
+                response = await direct.model_request(model, **arguments)
+            else:
+                async with direct.model_request_stream(model, **arguments) as stream:
+                    response = await _relay(stream, request.on_text)
+    except Exception as error:
+        if limit.expired():
+            cause = f"The provider {provider} took over {timeout:g} s."
+            raise _errors.RunTimeoutError(cause, "Raise the provider's `timeout`.") from None
+        raise failures.normalized(error, provider, key, ids[-1] if ids else None) from error
+    finally:
+        clients.answered_by.reset(noting)
+    request_id = ids[-1] if ids else None
+    if _broke_off(model, response, streamed=request.on_text is not None):
+        raise _errors.ProviderConnectionError(
+            f"The answer of {provider} broke off.", "Try again.", request_id=request_id
+        )
+    return translation.to_completion(response, request_id, include_raw=request.include_raw)
+
+
+def settings_for(model: Model) -> dict[str, Any]:
+    """For a model whose client we did not make: it too must not retry on its own, nor store by default."""
+    wanted = {"max_retries": 0} if _vendor(model) else {}
+    if type(model).__name__ == "OpenAIResponsesModel" and "openai_store" not in (model.settings or {}):
+        wanted["openai_store"] = False
+    return wanted
+
+
+async def _relay(stream: StreamedResponse, on_text: Callable[[str], None]) -> ModelResponse:
+    async for event in stream:
+        if type(event) is PartDeltaEvent:
+            if type(event.delta) is TextPartDelta:
+                on_text(event.delta.content_delta)
+        elif isinstance(event, PartStartEvent) and isinstance(event.part, TextPart):
+            on_text(event.part.content)
+    return stream.get()
+
+
+def _broke_off(model: Model, response: ModelResponse, *, streamed: bool) -> bool:
+    """The library returns the text so far without complaint, and for Chat Completions makes up an end."""
+    said_why = (
+        "finish_reason" in (response.provider_details or {}) or response.finish_reason == "content_filter"
+    )
+    is_chat = any(kind.__name__ == "OpenAIChatModel" for kind in type(model).__mro__)
+    return response.state != "complete" or (streamed and is_chat and not said_why)
+
+
+def _settings(model: Model, request: Request, defaults: Mapping[str, Any]) -> ModelSettings:
+    """The library gets the options that it knows, with or without a prefix; the rest go into the body."""
+    settings = {**defaults, "max_tokens": request.max_output_tokens}
+    if request.temperature is not None:
+        settings["temperature"] = request.temperature
+    vendor, body = _vendor(model), {}
+    for name, value in request.options.items():
+        known = _setting_names(vendor)
+        if f"{vendor}_{name}" in known and (name not in known or isinstance(value, Mapping)):
+            settings[f"{vendor}_{name}"] = value
+        elif name in known or vendor is None:
+            settings[name] = value
+        else:
+            body[name] = value
+    if body:
+        settings["extra_body"] = {**settings.get("extra_body", {}), **body}
+    return cast(ModelSettings, settings)
+
+
+def _vendor(model: Model) -> str | None:
+    packages = (kind.__module__.split(".")[2:3] for kind in type(model).__mro__)
+    return next((package[0] for package in packages if package in (["openai"], ["anthropic"])), None)
+
+
+@functools.cache
+def _setting_names(vendor: str | None) -> frozenset[str]:
+    names = {"openai": "OpenAIResponsesModelSettings", "anthropic": "AnthropicModelSettings"}
+    kind = getattr(sys.modules[f"pydantic_ai.models.{vendor}"], names[vendor]) if vendor else ModelSettings
+    return frozenset(kind.__annotations__)
+
+
+def _parameters(model: Model, request: Request) -> ModelRequestParameters:
+    tools = [
+        ToolDefinition(name=tool.name, description=tool.description, parameters_json_schema=dict(tool.schema))
+        for tool in request.tools
+    ]
+    if request.output_schema is None:
+        return ModelRequestParameters(function_tools=tools)
+    native = model.profile.get("supports_json_schema_output", False)
+    free_form = next(open_mappings(request.output_schema), None)
+    if free_form and native and _vendor(model) == "anthropic":
+        raise _errors.UnsupportedCapabilityError(
+            f"In `output`, {free_form} may have any keys, and this provider would leave it empty.",
+            "Make it a list of objects with a key and a value.",
+        )
+    output = OutputObjectDefinition(
+        dict(request.output_schema), name="output", strict=False if free_form else None
+    )
+    return ModelRequestParameters(
+        function_tools=tools, output_mode="native" if native else "prompted", output_object=output
+    )

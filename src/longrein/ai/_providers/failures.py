@@ -1,0 +1,59 @@
+"""The model layer's exceptions as ours."""
+
+import json
+from collections.abc import Mapping
+
+from pydantic_ai import exceptions as theirs
+
+from longrein._core.redaction import redact
+from longrein._core.text import one_line
+from longrein.ai import _errors
+from longrein.ai._providers.clients import request_id_in
+
+_REMEDIES: dict[type[_errors.AiError], str] = {
+    _errors.RateLimitError: "Wait, or raise `max_retries` and `timeout`.",
+    _errors.ProviderOverloadedError: "Try again later.",
+    _errors.InvalidRequestError: "Check the model's name, the options and the length of the conversation.",
+    _errors.ProviderConnectionError: "Check the address, the network and any proxy.",
+    _errors.UnsupportedCapabilityError: "Leave that out, or choose another model.",
+}
+# For a failure that has no status: in a stream, or before any answer.
+_KINDS: tuple[tuple[type[Exception], type[_errors.AiError], str], ...] = (
+    (theirs.ModelFeatureUnsupportedError, _errors.UnsupportedCapabilityError, "cannot do what was asked"),
+    (theirs.ModelTimeoutError, _errors.RunTimeoutError, "did not answer in time"),
+    (theirs.ModelConnectionError, _errors.ProviderConnectionError, "cannot be reached, or broke off"),
+    (theirs.ModelRateLimitError, _errors.RateLimitError, "is limiting requests"),
+    (theirs.ModelUnavailableError, _errors.ProviderOverloadedError, "is overloaded"),
+    (theirs.ModelServerError, _errors.ProviderOverloadedError, "failed"),
+    (theirs.ModelEmptyResponseError, _errors.ProviderConnectionError, "sent an empty answer"),
+    (theirs.ModelRequestRejectedError, _errors.InvalidRequestError, "refused the request"),
+    (theirs.UserError, _errors.InvalidRequestError, "cannot be sent this request"),
+)
+
+
+def normalized(error: Exception, provider: str, key: str | None, request_id: str | None) -> _errors.AiError:
+    status, headers = getattr(error, "status_code", None), getattr(error, "headers", None) or {}
+    if status and status >= 400:
+        kind, happened = _errors.error_for_status(status), f"answered with status {status}"
+    else:
+        found = (entry[1:] for entry in _KINDS if isinstance(error, entry[0]))
+        kind, happened = next(found, (_errors.AiError, "failed"))
+    remedy = f"Check {key or 'the key'}." if kind is _errors.AuthenticationError else _REMEDIES.get(kind, "")
+    out_of_credit = isinstance(error, theirs.ModelQuotaExceededError)
+    failure = kind(
+        f"The provider {provider} {happened}.",
+        "Check the account's plan and credit." if out_of_credit else remedy,
+        detail=one_line(redact(_words(error)[:4000]), 500),
+        status=status,
+        retry_after=getattr(error, "retry_after", None),
+        request_id=request_id or request_id_in(headers),
+    )
+    failure.retryable &= not out_of_credit
+    return failure
+
+
+def _words(error: Exception) -> str:
+    body = getattr(error, "body", None)
+    while isinstance(body, Mapping) and (inner := body.get("error") or body.get("message")):
+        body = inner
+    return body if isinstance(body, str) else json.dumps(body, default=str) if body else str(error)

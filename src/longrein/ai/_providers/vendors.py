@@ -1,0 +1,209 @@
+"""Each provider's settings. All of them make a pydantic-ai model, which one adapter drives."""
+
+import os
+import re
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from longrein.ai._contract import Capabilities, Completion, Request
+from longrein.ai._errors import ConfigurationError
+from longrein.ai._providers.loading import Endpoint, load
+
+if TYPE_CHECKING:
+    from pydantic_ai.models import Model
+
+_IMAGES_AND_PDF = ("image/jpeg", "image/png", "image/gif", "image/webp", "application/pdf")
+
+
+class _Vendor:
+    """What is not given is read from the environment, each time that it is needed."""
+
+    name: ClassVar[str]
+    _variables: ClassVar[str]
+    _protocol: ClassVar[str]
+    _address: ClassVar[str | None]
+    _needs_key: ClassVar[bool] = True
+    _media_types: ClassVar[Sequence[str]] = ()
+
+    def __init__(
+        self,
+        model: str | None = None,
+        *,
+        api_key: str | None = None,
+        base_url: str | None = None,
+        headers: Mapping[str, str] | None = None,
+        media_types: Sequence[str] | None = None,
+        max_retries: int | None = None,
+        timeout: float | None = None,
+        env: Mapping[str, str] = os.environ,
+    ) -> None:
+        """`timeout` is for one request, and `env` stands in for the environment."""
+        self._given = {"MODEL": model, "API_KEY": api_key, "BASE_URL": base_url}
+        self._headers = dict(headers or {})
+        self._timeout = timeout
+        self._env = env
+        self.max_retries = max_retries
+        self.capabilities = _full(self._media_types if media_types is None else media_types)
+
+    @property
+    def model(self) -> str | None:
+        return self._setting("MODEL")
+
+    async def complete(self, request: Request) -> Completion:
+        if not (model := request.context.model):
+            remedy = f'Name one, as in "{request.context.provider}/MODEL", or set {self._variables}_MODEL.'
+            raise ConfigurationError(f"No model is set for {request.context.provider}.", remedy)
+        endpoint = self._endpoint()
+        await load(endpoint.protocol)
+        from longrein.ai._providers import adapter, clients
+
+        made, key = await clients.model_at(endpoint, model), f"{self._variables}_API_KEY"
+        return await adapter.complete(made, request, self._settings(), timeout=self._timeout, key=key)
+
+    def _settings(self) -> dict[str, Any]:
+        return {}
+
+    def _more_headers(self) -> Mapping[str, str | None]:
+        return {}
+
+    def _setting(self, suffix: str) -> str | None:
+        return (self._given[suffix] or self._env.get(f"{self._variables}_{suffix}", "")).strip() or None
+
+    def _endpoint(self) -> Endpoint:
+        key, address = self._setting("API_KEY"), self._setting("BASE_URL") or self._address
+        if not key and self._needs_key:
+            raise ConfigurationError(
+                f"There is no key for {self.name}.", f"Set {self._variables}_API_KEY, or pass api_key."
+            )
+        if key and not re.fullmatch(r"[ -~]+", key):
+            cause = f"The key for {self.name} has characters that no key has."
+            raise ConfigurationError(cause, f"Copy it into {self._variables}_API_KEY again.")
+        if not (address and re.fullmatch(r"https?://\S+", address)):
+            remedy = f"Set {self._variables}_BASE_URL or pass base_url, starting with http:// or https://."
+            raise ConfigurationError(f"There is no address for {self.name}.", remedy)
+        headers = tuple(
+            (name, value) for name, value in {**self._more_headers(), **self._headers}.items() if value
+        )
+        return Endpoint(self._protocol, address, key, headers)
+
+
+class OpenAI(_Vendor):
+    """The Responses API. OpenAI is asked not to store anything, unless `store` is on."""
+
+    name, _variables, _protocol, _address = "openai", "OPENAI", "responses", "https://api.openai.com/v1"
+    _media_types = _IMAGES_AND_PDF
+
+    def __init__(
+        self,
+        model: str | None = None,
+        *,
+        store: bool = False,
+        organization: str | None = None,
+        project: str | None = None,
+        **common: Any,
+    ) -> None:
+        super().__init__(model, **common)
+        self._store, self._organization, self._project = store, organization, project
+
+    def _settings(self) -> dict[str, Any]:
+        return {"openai_store": self._store}
+
+    def _more_headers(self) -> Mapping[str, str | None]:
+        return {
+            "OpenAI-Organization": self._organization or self._env.get("OPENAI_ORG_ID"),
+            "OpenAI-Project": self._project or self._env.get("OPENAI_PROJECT_ID"),
+        }
+
+
+class Anthropic(_Vendor):
+    """The Messages API."""
+
+    name, _variables, _protocol, _address = "anthropic", "ANTHROPIC", "messages", "https://api.anthropic.com"
+    _media_types = (*_IMAGES_AND_PDF, "text/plain")
+
+
+class Gateway(_Vendor):
+    """Vercel's AI Gateway, whose models are named `vendor/model`."""
+
+    name, _variables, _protocol, _address = (
+        "gateway",
+        "AI_GATEWAY",
+        "gateway",
+        "https://ai-gateway.vercel.sh/v1",
+    )
+
+    def __init__(
+        self,
+        model: str | None = None,
+        *,
+        team: str | None = None,
+        metadata_refresh: float = 300.0,
+        **common: Any,
+    ) -> None:
+        super().__init__(model, **common)
+        self._team, self._refresh = team, metadata_refresh
+        self._listed: tuple[float, list[dict[str, Any]]] | None = None
+
+    async def models(self) -> list[dict[str, Any]]:
+        """What the gateway says of each model. Asked for again after `metadata_refresh` seconds."""
+        if self._listed is None or time.monotonic() - self._listed[0] >= self._refresh:
+            endpoint = self._endpoint()
+            await load(endpoint.protocol)
+            from longrein.ai._providers import clients
+
+            self._listed = time.monotonic(), await clients.list_models(endpoint)
+        return self._listed[1]
+
+    def _settings(self) -> dict[str, Any]:
+        return {"openai_store": False}
+
+    def _more_headers(self) -> Mapping[str, str | None]:
+        return {"x-vercel-ai-gateway-team": self._team}
+
+
+class OpenAICompatible(_Vendor):
+    """Any server with OpenAI's Chat Completions, such as llama.cpp or vLLM."""
+
+    name, _variables, _protocol, _needs_key = "compatible", "OPENAI_COMPATIBLE", "chat", False
+    _address: ClassVar[str | None] = None
+
+
+class Ollama(OpenAICompatible):
+    name, _variables, _address = "ollama", "OLLAMA", "http://localhost:11434/v1"
+
+
+@dataclass(frozen=True)
+class PydanticAI:
+    """Any model of pydantic-ai's. Its client and key are yours to set up."""
+
+    bridged: "Model"
+    media_types: Sequence[str] = field(default=(), kw_only=True)
+    max_retries: int | None = field(default=None, kw_only=True)
+
+    @property
+    def name(self) -> str:
+        return self.bridged.system
+
+    @property
+    def model(self) -> str:
+        return self.bridged.model_name
+
+    @property
+    def capabilities(self) -> Capabilities:
+        return _full(self.media_types)
+
+    async def complete(self, request: Request) -> Completion:
+        from longrein.ai._providers import adapter
+
+        if request.context.model != self.model:
+            raise ConfigurationError(
+                f"This provider has only the model {self.model}.", "Make one for each model."
+            )
+        return await adapter.complete(self.bridged, request, adapter.settings_for(self.bridged))
+
+
+def _full(media_types: Sequence[str]) -> Capabilities:
+    kinds = (media_types,) if isinstance(media_types, str) else tuple(media_types)
+    return Capabilities(streaming=True, tools=True, structured_output=True, media_types=kinds)

@@ -1,0 +1,273 @@
+"""One run: load, then ask and run tools until there is an answer, then store."""
+
+import asyncio
+import os
+import time
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from longrein.ai import _checks, _errors
+from longrein.ai._contract import Completion, Request, RunContext, Usage
+from longrein.ai._conversation import Conversation
+from longrein.ai._errors import AiError
+from longrein.ai._events import (
+    ConversationEvent,
+    FileSummary,
+    RunCompleted,
+    RunEvent,
+    RunFailed,
+    RunStarted,
+    StepCompleted,
+    TextDelta,
+    ToolCompleted,
+    ToolStarted,
+)
+from longrein.ai._manager import Manager, Target, choose, tell
+from longrein.ai._messages import Message, Prompt, ToolCall, ToolResult, mended
+from longrein.ai._options import RunOptions, Settings, settle
+from longrein.ai._reply import Reply, Step, ToolExecution
+from longrein.ai._retries import with_retries
+from longrein.ai._stores import ConversationStore
+from longrein.ai._tools import Toolbox, replayable
+
+
+@dataclass(frozen=True, kw_only=True)
+class Brief:
+    """What an assistant may compute for each run."""
+
+    instructions: str | None
+    messages: Sequence[Message]
+    toolbox: Toolbox
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setup:
+    name: str
+    manager: Manager
+    provider: Any
+    model: Any
+    output: Any
+    store: ConversationStore | None
+    limits: Mapping[str, Any]
+    brief: Callable[[RunContext], Awaitable[Brief]]
+
+
+class Run:
+    _target: Target
+    _settings: Settings
+    _context: RunContext
+
+    def __init__(self, setup: Setup, prompt: Prompt, options: RunOptions) -> None:
+        self.id = os.urandom(12).hex()
+        self._setup = setup
+        self._prompt = prompt
+        self._options = options
+        self._watcher: Callable[[RunEvent], None] | None = None
+        self._steps: list[Step] = []
+        self._request_ids: list[str] = []
+        self._raw: list[Any] = []
+
+    async def execute(self, watcher: Callable[[RunEvent], None] | None) -> Reply[Any]:
+        """Whatever happens, the last event is `run.completed` or `run.failed`."""
+        self._watcher, started = watcher, time.monotonic()
+        try:
+            reply = await self._within_time()
+        except BaseException as error:
+            self._emit(failure_event(self.id, error))
+            raise
+        self._emit(
+            RunCompleted(
+                run_id=self.id,
+                finish_reason=reply.finish_reason,
+                usage=reply.usage,
+                steps=len(reply.steps),
+                seconds=time.monotonic() - started,
+                text=reply.text if self._settings.include_content else None,
+            )
+        )
+        return reply
+
+    async def _within_time(self) -> Reply[Any]:
+        setup, options = self._setup, self._options
+        levels = (options.get("provider"), options.get("model")), (setup.provider, setup.model)
+        target = self._target = choose(setup.manager, *levels)
+        self._settings = settle(setup.manager, target, setup.limits, options)
+        context = self._context = RunContext(
+            run_id=self.id,
+            assistant=setup.name,
+            provider=target.name,
+            model=target.model,
+            conversation=options.get("conversation"),
+            data=options.get("context"),
+        )
+        limit = asyncio.timeout(self._settings.timeout)
+        try:
+            async with limit:
+                return await self._converse(deadline=limit.when() or 0)
+        except BaseException as error:
+            context.cancelled.set()
+            if isinstance(error, AiError):
+                error.provider = error.provider or target.name
+            elif isinstance(error, TimeoutError) and limit.expired():
+                late = _errors.RunTimeoutError(
+                    f"The run took over {self._settings.timeout:g} s.", "Raise `timeout`."
+                )
+                late.provider = target.name
+                raise late from None
+            raise
+
+    async def _converse(self, deadline: float) -> Reply[Any]:
+        setup, settings = self._setup, self._settings
+        turn = [Message.user(self._prompt)]
+        self._announce(turn[0])
+        conversation = Conversation(setup.store, self._context, self._emit)
+        output = _checks.output_for(setup.output)
+        brief = await setup.brief(self._context)
+        earlier = _checks.messages(
+            [*brief.messages, *await conversation.load(), *self._options.get("messages", ())]
+        )
+        request = Request(
+            context=self._context,
+            instructions=brief.instructions,
+            messages=[*map(_replayable, mended(earlier)), *turn],
+            tools=brief.toolbox.definitions,
+            output_schema=output.schema if output else None,
+            max_output_tokens=settings.max_output_tokens,
+            temperature=settings.temperature,
+            options=settings.provider_options,
+            include_raw=settings.include_raw,
+            on_text=self._on_text if self._watcher else None,
+        )
+        _checks.capabilities(request, self._target)
+        while True:
+            request = replace(request, context=replace(self._context, step=len(self._steps) + 1))
+            said = await self._step(request, brief.toolbox, deadline)
+            turn += said
+            if not self._steps[-1].executions:
+                break
+            request = replace(request, messages=[*request.messages, *said])
+        reply = self._reply(turn, _checks.data_of(self._steps[-1], output) if output else None)
+        await conversation.append(turn)
+        return reply
+
+    async def _step(self, request: Request, toolbox: Toolbox, deadline: float) -> list[Message]:
+        completion = await with_retries(
+            self._target.provider,
+            request,
+            most=self._settings.max_retries,
+            deadline=deadline,
+            emit=self._emit,
+            request_ids=self._request_ids,
+        )
+        self._raw += [completion.raw] if self._settings.include_raw else []
+        calls = _checks.calls_to_run(completion, request, self._settings.max_steps)
+        executions = [await self._execute(toolbox, asked, request.context) for asked in calls]
+        self._record(completion, executions)
+        message = completion.message
+        if not calls:  # One that was refused half-way stays out of the history too.
+            return [
+                replace(message, parts=[part for part in message.parts if not isinstance(part, ToolCall)])
+            ]
+        results = [
+            ToolResult(call_id=done.call.id, name=done.call.name, content=done.output, is_error=done.is_error)
+            for done in executions
+        ]
+        return [_replayable(message), Message("tool", results)]
+
+    async def _execute(self, toolbox: Toolbox, asked: ToolCall, context: RunContext) -> ToolExecution:
+        shown, about = self._settings.include_content, {"run_id": self.id, "id": asked.id, "name": asked.name}
+        arguments = replayable(asked).arguments if shown else None
+        self._emit(ToolStarted(**about, input=None if isinstance(arguments, str) else arguments))
+        done = await toolbox.execute(asked, context)
+        self._emit(
+            ToolCompleted(
+                **about, ok=not done.is_error, seconds=done.seconds, output=done.output if shown else None
+            )
+        )
+        if done.is_error and self._settings.tool_error_mode == "raise":
+            remedy = 'With tool_error_mode="report", the model would be told and could go on.'
+            raise _errors.ToolExecutionError(f"The tool {asked.name} failed.", remedy) from done.exception
+        return done
+
+    def _record(self, completion: Completion, executions: Sequence[ToolExecution]) -> None:
+        step = Step(
+            id=completion.id,
+            index=len(self._steps) + 1,
+            text=completion.message.text,
+            finish_reason="tool_calls" if executions else completion.finish_reason,
+            usage=completion.usage,
+            tool_calls=tuple(done.call for done in executions),
+            executions=tuple(executions),
+        )
+        self._steps.append(step)
+        self._emit(
+            StepCompleted(
+                run_id=self.id, index=step.index, finish_reason=step.finish_reason, usage=step.usage
+            )
+        )
+
+    def _reply(self, turn: Sequence[Message], data: Any) -> Reply[Any]:
+        steps = self._steps
+        return Reply(
+            id=self.id,
+            text=steps[-1].text,
+            data=data,
+            provider=self._target.name,
+            model=self._target.model,
+            finish_reason=steps[-1].finish_reason,
+            usage=sum((step.usage for step in steps), Usage()),
+            steps=tuple(steps),
+            tool_calls=tuple(asked for step in steps for asked in step.tool_calls),
+            request_ids=tuple(self._request_ids),
+            messages=tuple(turn),
+            raw=tuple(self._raw) if self._settings.include_raw else None,
+        )
+
+    def _announce(self, prompt: Message) -> None:
+        files = (
+            FileSummary(
+                media_type=file.media_type, filename=file.filename, source="url" if file.url else "data"
+            )
+            for file in prompt.files
+        )
+        self._emit(
+            RunStarted(
+                run_id=self.id,
+                assistant=self._setup.name,
+                provider=self._target.name,
+                model=self._target.model,
+                attachments=tuple(files),
+                prompt=prompt.text if self._settings.include_content else None,
+            )
+        )
+
+    def _on_text(self, text: str) -> None:
+        if self._watcher:
+            self._watcher(TextDelta(run_id=self.id, text=text))
+
+    def _emit(self, event: RunEvent) -> None:
+        if self._watcher and not isinstance(event, ConversationEvent):
+            self._watcher(event)
+        tell(self._setup.manager.listeners, event)
+
+
+def aborted() -> AiError:
+    return _errors.AbortedRequestError("The run was aborted.")
+
+
+def failure_event(run_id: str, error: BaseException) -> RunFailed:
+    """Only in our own words: a provider's may quote the prompt or an attachment's URL."""
+    if not isinstance(error, AiError):
+        own = AiError(f"The application raised {type(error).__name__}.")
+        error = own if isinstance(error, Exception) else aborted()
+    message = f"{error.cause} {error.remedy}".strip()
+    return RunFailed(
+        run_id=run_id, name=type(error).__name__, code=error.code, message=message, retryable=error.retryable
+    )
+
+
+def _replayable(message: Message) -> Message:
+    if not any(isinstance(asked.arguments, str) for asked in message.tool_calls):
+        return message
+    return replace(message, parts=[replayable(p) if isinstance(p, ToolCall) else p for p in message.parts])

@@ -1,0 +1,141 @@
+"""A run's events as they happen, for Python or as server-sent events."""
+
+import asyncio
+import json
+from collections import deque
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, MutableMapping
+from contextlib import aclosing
+from typing import Any, Generic, Self, TypeVar
+
+from longrein._core.concurrency import abandon, first_of, settled
+from longrein.ai._events import RunCompleted, RunEvent, RunFailed
+from longrein.ai._reply import Reply
+from longrein.ai._run import Run, aborted, failure_event
+
+_Output = TypeVar("_Output")
+_AsgiMessage = MutableMapping[str, Any]
+
+SSE_HEADERS = {
+    "content-type": "text/event-stream; charset=utf-8",
+    "cache-control": "no-cache, no-transform",
+    "x-accel-buffering": "no",
+}
+_HEARTBEAT = 1.0  # Some servers notice that a client has left only when they write to it.
+
+
+class Stream(Generic[_Output]):
+    """The run starts when the stream is first used. Leaving its block aborts one that has not ended.
+
+    A failure ends the events with `run.failed`, and `final_response` raises it.
+    """
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._running: asyncio.Task[Reply[_Output]] | None = None
+        self._events: deque[RunEvent] = deque()
+        self._arrival: asyncio.Future[None] | None = None
+        self._ended = False
+        self._entered = False
+
+    async def __aenter__(self) -> Self:
+        self._entered = True
+        self._start()
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await abandon(self._start())
+
+    async def __aiter__(self) -> AsyncIterator[RunEvent]:
+        running = self._start()
+        try:
+            while self._events or not running.done():
+                if self._events:
+                    yield self._events.popleft()
+                else:
+                    await self._next_arrival()
+        finally:
+            if not self._entered:
+                running.cancel()
+
+    async def final_response(self) -> Reply[_Output]:
+        running = self._start()
+        try:
+            await settled(running, None)
+        except asyncio.CancelledError:
+            running.cancel()
+            raise
+        if running.cancelled():
+            raise aborted()
+        return running.result()
+
+    def abort(self) -> None:
+        self._start().cancel()
+
+    async def sse(self) -> AsyncGenerator[bytes, None]:
+        """A response's body: a frame for each event. Send it with `ai.SSE_HEADERS`."""
+        async with self:
+            while self._events or not self._start().done():
+                if self._events:
+                    yield b"".join([_frame(self._events.popleft()) for _ in range(len(self._events))])
+                elif not await settled(self._next_arrival(), _HEARTBEAT):
+                    yield b": waiting\n\n"
+
+    async def __call__(
+        self,
+        scope: _AsgiMessage,
+        receive: Callable[[], Awaitable[_AsgiMessage]],
+        send: Callable[[_AsgiMessage], Awaitable[None]],
+    ) -> None:
+        """The same as a whole ASGI response."""
+
+        async def respond() -> None:
+            headers = [(name.encode(), value.encode()) for name, value in SSE_HEADERS.items()]
+            await send({"type": "http.response.start", "status": 200, "headers": headers})
+            async with aclosing(self.sse()) as frames:
+                async for frame in frames:
+                    await send({"type": "http.response.body", "body": frame, "more_body": True})
+            await send({"type": "http.response.body", "body": b""})
+
+        async def client_left() -> None:
+            while (await receive())["type"] != "http.disconnect":
+                pass
+
+        tasks = asyncio.create_task(respond()), asyncio.create_task(client_left())
+        try:
+            await first_of(*tasks)
+        finally:
+            await abandon(*tasks)
+        if not tasks[0].cancelled() and not isinstance(tasks[0].exception(), OSError):
+            tasks[0].result()
+
+    def _start(self) -> asyncio.Task[Reply[_Output]]:
+        if self._running is None:
+            self._running = asyncio.create_task(self._run.execute(self._put))
+            self._running.add_done_callback(self._finish)
+        return self._running
+
+    def _next_arrival(self) -> asyncio.Future[None]:
+        if self._arrival is None or self._arrival.done():
+            self._arrival = asyncio.get_running_loop().create_future()
+        return self._arrival
+
+    def _put(self, event: RunEvent) -> None:
+        self._ended = type(event) in (RunCompleted, RunFailed)
+        self._events.append(event)
+        self._wake()
+
+    def _finish(self, running: asyncio.Task[Reply[_Output]]) -> None:
+        if not running.cancelled():
+            running.exception()  # Its event has told of it, so asyncio need not.
+        elif not self._ended:  # Aborted before it began.
+            self._put(failure_event(self._run.id, aborted()))
+        self._wake()
+
+    def _wake(self) -> None:
+        if self._arrival and not self._arrival.done():
+            self._arrival.set_result(None)
+
+
+def _frame(event: RunEvent) -> bytes:
+    """All in ASCII, so that no reader can take U+2028 or its like for the end of a line."""
+    return f"event: {event.type}\ndata: {json.dumps(event.to_dict(), default=str)}\n\n".encode()

@@ -1,0 +1,220 @@
+"""A stand-in for every model provider, with a record of what was asked."""
+
+import dataclasses
+import inspect
+import itertools
+import json
+import re
+from collections import deque
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self, TypedDict, Unpack
+
+from longrein import ai
+from longrein.ai._contract import FinishReason
+from longrein.ai._manager import stand_ins
+
+
+@dataclass(frozen=True)
+class FakeReply:
+    """The answer to one request. Give one of `text`, `data` and `chunks`."""
+
+    text: str = ""
+    _: dataclasses.KW_ONLY
+    data: Any = None
+    chunks: Sequence[str] = ()
+    tool_calls: Sequence[tuple[str, Mapping[str, Any] | str]] = ()
+    """Each a tool's name and its arguments."""
+    finish_reason: FinishReason | None = None
+    usage: ai.Usage = field(default_factory=ai.Usage)
+    id: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class PromptRecord:
+    assistant: str
+    prompt: str
+    attachments: Sequence[ai.File]
+    provider: str
+    model: str | None
+    conversation: str | None
+    instructions: str | None
+    messages: Sequence[ai.Message]
+    """All that the run's first request had."""
+
+
+_Reply = str | FakeReply | Exception
+_Factory = Callable[[PromptRecord, ai.Request], _Reply | Awaitable[_Reply]]
+_Text = str | re.Pattern[str]
+_Match = _Text | Callable[[PromptRecord], object]
+
+
+class _Fields(TypedDict, total=False):
+    prompt: _Text
+    assistant: str | type
+    provider: str
+    model: str
+    conversation: str
+    messages: Callable[[Sequence[ai.Message]], object]
+    attachment: str | Callable[[ai.File], object]
+    """A file's name or media type."""
+
+
+class FakeAI:
+    """Inside its `with` block, it answers every assistant. Tools, stores and validation still run for real.
+
+    Each request takes the next reply; an exception is raised. Or give one function that makes the replies.
+    """
+
+    def __init__(self, *replies: _Reply | _Factory) -> None:
+        self._queue: deque[_Reply] = deque()
+        self._factory: _Factory | None = None
+        self._strict = False
+        self._records: dict[str, PromptRecord] = {}
+        self._call_numbers = itertools.count(1)
+        self.reply(*replies)
+
+    def __enter__(self) -> Self:
+        stand_ins.append(self._stand_in)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.restore()
+
+    def restore(self) -> None:
+        if self._stand_in in stand_ins:
+            stand_ins.remove(self._stand_in)
+
+    def reply(self, *replies: _Reply | _Factory) -> Self:
+        for reply in replies:
+            if isinstance(reply, str | FakeReply | Exception):
+                self._queue.append(reply)
+            elif callable(reply):
+                self._factory = reply
+            else:
+                raise TypeError(f"A reply is text, a FakeReply, an exception or a function; not {reply!r}.")
+        return self
+
+    def prevent_stray_requests(self) -> Self:
+        """A request that finds no reply fails the test, instead of getting "Fake response"."""
+        self._strict = True
+        return self
+
+    def prompts(self) -> list[PromptRecord]:
+        return list(self._records.values())
+
+    def assert_prompted(self, match: _Match | None = None, /, **fields: Unpack[_Fields]) -> None:
+        """By a part of the prompt, a pattern, a predicate, or fields, all of which must match."""
+        __tracebackhide__ = True
+        if not self._matching(match, fields):
+            raise AssertionError(f"No prompt matches {match or fields!r}. There were: {self._texts()}")
+
+    def assert_not_prompted(self, match: _Match | None = None, /, **fields: Unpack[_Fields]) -> None:
+        __tracebackhide__ = True
+        if found := self._matching(match, fields):
+            raise AssertionError(f"A prompt matches {match or fields!r}: {found[0].prompt!r}")
+
+    def assert_nothing_prompted(self) -> None:
+        __tracebackhide__ = True
+        if self._records:
+            raise AssertionError(f"There were prompts: {self._texts()}")
+
+    def _texts(self) -> list[str]:
+        return [record.prompt[:200] for record in self._records.values()]
+
+    def _matching(self, match: _Match | None, fields: Mapping[str, Any]) -> list[PromptRecord]:
+        if unknown := fields.keys() - _Fields.__annotations__.keys():
+            raise TypeError(f"Unknown field {min(unknown)!r}. Known: {', '.join(_Fields.__annotations__)}.")
+        wanted = [*fields.items(), *([("record" if callable(match) else "prompt", match)] if match else [])]
+        return [record for record in self.prompts() if all(_has(record, *entry) for entry in wanted)]
+
+    def _stand_in(self, real: ai.Provider) -> ai.Provider:
+        return _StandIn(real.name, real.model, real.capabilities, self._complete)
+
+    async def _complete(self, request: ai.Request) -> ai.Completion:
+        record = self._records.setdefault(request.context.run_id, _record(request))
+        reply = await self._next_reply(record, request)
+        if isinstance(reply, Exception):
+            raise reply
+        reply = FakeReply(reply) if isinstance(reply, str) else reply
+        chunks = reply.chunks or [reply.text if reply.data is None else _as_json(reply.data)]
+        if request.on_text:
+            for chunk in chunks:
+                request.on_text(chunk)
+        calls = [
+            ai.ToolCall(id=f"call_{next(self._call_numbers)}", name=name, arguments=arguments)
+            for name, arguments in reply.tool_calls
+        ]
+        return ai.Completion(
+            message=ai.Message("assistant", [*map(ai.Text, filter(None, ["".join(chunks)])), *calls]),
+            finish_reason=reply.finish_reason or ("tool_calls" if calls else "stop"),
+            usage=reply.usage,
+            id=reply.id,
+            request_id=reply.id,
+            raw=reply,
+        )
+
+    async def _next_reply(self, record: PromptRecord, request: ai.Request) -> _Reply:
+        if self._queue:
+            return self._queue.popleft()
+        if self._factory:
+            made = self._factory(record, request)
+            return await made if inspect.isawaitable(made) else made
+        if self._strict:
+            raise AssertionError(f"A stray request: no reply is left for {record.prompt[:200]!r}.")
+        return "Fake response"
+
+
+@dataclass(frozen=True)
+class _StandIn:
+    """With the real provider's capabilities, so that what it would refuse is refused in a test too."""
+
+    name: str
+    model: str | None
+    capabilities: ai.Capabilities
+    answer: Callable[[ai.Request], Awaitable[ai.Completion]]
+    max_retries: int = 0
+
+    async def complete(self, request: ai.Request) -> ai.Completion:
+        return await self.answer(request)
+
+
+def _record(request: ai.Request) -> PromptRecord:
+    context, last = request.context, request.messages[-1]
+    return PromptRecord(
+        assistant=context.assistant,
+        prompt=last.text,
+        attachments=last.files,
+        provider=context.provider,
+        model=context.model,
+        conversation=context.conversation,
+        instructions=request.instructions,
+        messages=request.messages,
+    )
+
+
+def _has(record: PromptRecord, name: str, wanted: Any) -> object:
+    match name:
+        case "record":
+            return wanted(record)
+        case "prompt":
+            return wanted in record.prompt if isinstance(wanted, str) else wanted.search(record.prompt)
+        case "messages":
+            return wanted(record.messages)
+        case "attachment":
+            return any(
+                wanted(f) if callable(wanted) else wanted in (f.filename, f.media_type)
+                for f in record.attachments
+            )
+        case "assistant" if isinstance(wanted, type):
+            return record.assistant == getattr(wanted, "name", wanted.__name__)
+    return getattr(record, name) == wanted
+
+
+def _as_json(data: object) -> str:
+    try:
+        return json.dumps(data)
+    except TypeError:
+        from longrein.ai._schemas import as_json
+
+        return as_json(data)
