@@ -33,6 +33,8 @@ def test_every_shape_of_secret_is_removed():
         "See http://localhost:8080/users/@me and git@example.com:a/b.git",
         "if password == expected:",
         "max_tokens=100000",
+        "basic pytest.ini support, PASSED: test_foo",
+        "Sort by key in test_python311_utf8_handling, see 3fa9c1d2e4b5",
         "commit 3fa9c1d2e4b5a6978877665544332211aabbccdd",
     ],
 )
@@ -72,6 +74,7 @@ def test_no_source_stores_a_secret(memory, repo, load):
 def test_sensitive_and_ignored_paths_are_skipped_in_commits_too(memory, repo):
     names = [".env", "web/.env.local", "prod.env", "a/key.pem", ".ssh/notes.md", "secrets.md", "id_rsa.pub"]
     names += [".docker/config.json", "credentials-ci.json", "auth.json", "x.tfvars", ".npmrc", ".envrc"]
+    names += ["secrets/prod.md", ".env-prod", "config/credentials.yml", "x.tfvars.json"]
     repos.commit(
         repo, dict.fromkeys(names, "zanzibar") | {".gitignore": "private.md\n", "private.md": "zanzibar"}
     )
@@ -79,7 +82,9 @@ def test_sensitive_and_ignored_paths_are_skipped_in_commits_too(memory, repo):
     assert sorted(skip.reference for skip in synced["files"]) == sorted(names)
     assert sorted(skip.reference.partition(":")[2] for skip in synced["git"]) == sorted(names)
     assert [b"zanzibar" in on_disk(memory), b"tfvars" in on_disk(memory)] == [False, False]
-    assert not any(map(is_sensitive, ["environment.py", "src/auth.py", "keyboard.md", "docs/secrets/a.md"]))
+    assert not any(
+        map(is_sensitive, ["environment.py", "src/auth.py", "keyboard.md", "docs/secret-santa.md"])
+    )
     with pytest.raises(UsageError, match="may hold secrets"):
         memory.import_file(repo / "auth.json")
 
@@ -111,3 +116,17 @@ def test_forgetting_needs_the_whole_id(memory):
     assert memory.get(note.id[:9]) == note
     with pytest.raises(UsageError, match=f"Did you mean {note.id}"):
         memory.forget(note.id[:9])
+
+
+def test_forgetting_follows_the_text_and_spares_what_is_new(memory, repo, load):
+    old = "## v1\n### Notes\nThe layoffs are planned for the spring.\n"
+    repos.commit(repo, {"NEWS.md": old})
+    load({"text": "Yes", "thread": "Plan for Bob"})
+    quote = memory.add("They wrote: The layoffs are planned for the spring.")
+    memory.sync()
+    assert [memory.forget(name) for name in ("docs:NEWS.md#notes", "jsonl:0")] == [[quote.id], []]
+    assert b"bob" not in on_disk(memory)
+    repos.write(repo, {"NEWS.md": f"## v2\n### Notes\nGiraffes.\n{old}One more line.\n"})
+    (synced,) = memory.sync(["docs"])
+    assert (synced.added, [skip.reason for skip in synced.skipped]) == (1, ["it was forgotten"])
+    assert load({"id": 5, "text": "Yes", "thread": "other"}).added == 1

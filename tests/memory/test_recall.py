@@ -125,3 +125,23 @@ def test_a_large_first_import_does_not_hold_up_the_turn(memory, repo):
     before = memory.counts().get("git", 0)
     assert (kinds(report), before < 20_000) == (["note"], True)
     assert memory.sync(["git"])[0].added == 40_001 - before
+
+
+def test_a_note_is_not_crowded_out_and_boilerplate_hides_nothing(memory, repo, load):
+    load(
+        *(f"changelog entry {number}" for number in range(300)),
+        "Cleanup of locked folders needs chmod on Windows",
+    )
+    memory.add("A changelog entry goes into its own file under news/, and never into the big one at the top.")
+    assert kinds(run(repo, "Add a changelog entry")[0])[0] == "note"
+    prompt = (
+        "Cleanup of locked folders fails on Windows. Leave the public interface, its naming and style alone, "
+    )
+    assert "jsonl:300" in [
+        item.id for item in run(repo, prompt + "and prefer small readable helpers.")[0].recalled
+    ]
+
+
+def test_a_large_file_does_not_crowd_the_fix_out_of_a_lesson(memory, repo):
+    run(repo, "Go", {"calc.py": WRONG}, {"a.txt": "pinned\n" * 900, "calc.py": FIXED})
+    assert [hit.kind for hit in memory.search("sign")] == ["lesson"]

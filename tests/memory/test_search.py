@@ -117,7 +117,8 @@ def test_the_commands(repo):
     assert {"id", "source", "kind", "title", "text", "occurred_at", "evidence", "score"} <= hit.keys()
     commit = repos.git(repo, "rev-parse", "HEAD").strip()
     assert f"Evidence: commit {commit}" in cli("memory", "show", f"git:{commit[:7]}", cwd=repo).stdout
-    assert "Files: calc.py" in cli("memory", "search", "calc", cwd=repo).stdout
+    assert "Files: calc.py" in cli("memory", "show", f"git:{commit}", cwd=repo).stdout
+    assert f"git:{commit}" in cli("memory", "search", "calc", cwd=repo).stdout
     assert (
         cli("memory", "import", "-", "--json", stdin='{"id": 1, "text": "piped"}', cwd=repo).json["added"]
         == 1

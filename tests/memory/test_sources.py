@@ -273,3 +273,25 @@ def test_parallel_writers_lose_nothing(repo):
             60,
             1,
         )
+
+
+def test_conversations_that_each_count_from_one_keep_their_items(memory, load, tmp_path):
+    load({"text": "monday", "thread": "mon"}, {"text": "draft"}, name="mon.jsonl")
+    load({"text": "tuesday", "thread": "tue"}, {"text": "final"}, name="tue.jsonl")
+    with (tmp_path / "mon.jsonl").open("a") as stream:
+        stream.write('{"id": 2, "text": "later"}\n')
+    assert changes(memory, "jsonl") == (1, 0, 0)
+    assert [memory.get(f"jsonl:{name}").text for name in ("0", "tue/0", "1")] == [
+        "monday",
+        "tuesday",
+        "final",
+    ]
+
+
+def test_a_doc_of_another_worktree_is_not_withdrawn(memory, repo, tmp_path):
+    repos.git(repo, "worktree", "add", "--quiet", tmp_path / "side")
+    repos.commit(tmp_path / "side", {"adr/1.md": DECISION})
+    cli("memory", "sync", "-C", tmp_path / "side")
+    assert (changes(memory, "docs"), memory.counts()["docs"]) == ((0, 0, 0), 3)
+    repos.git(repo, "worktree", "remove", tmp_path / "side")
+    assert changes(memory, "docs") == (0, 0, 3)

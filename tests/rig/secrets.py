@@ -34,6 +34,23 @@ def samples(seed=0):
         yield f"use {prefix}{(secret := some(*shape))} there", secret
     begin, end = (f"-----{word} RSA PRIVATE KEY-----" for word in ("BEGIN", "END"))
     for form in (
+        *("**Password:** {}", "API key: {}", 'api_key: str = "{}"', "ENV API_TOKEN {}", 'API_KEY = b"{}"'),
+        *(
+            "docker login -u bob -p {}",
+            "git clone https://{}@host/x.git",
+            'password = """{}"""',
+            'dbPass = "{}"',
+        ),
+        *('API_KEY = (\n  "{}")', 'os.getenv("DB_PASSWORD", "{}")', "- name: DB_PASSWORD\n  value: {}"),
+        *(
+            "password: |\n  {}",
+            "${{DB_PW:-{}}}",
+            "<password>{}</password>",
+            "API_KEY ?= {}",
+            "PASSWORD=ab({}",
+        ),
+        *("WITH PASSWORD '{}'", "set -x API_TOKEN {}", "set aws_secret_access_key a1B2c3D4e5F6g7H8i9{}"),
+        f"\n {some(50)}{{}}\n {some(64)}\n",
         *("DB_PASS={}", "export MY_API_KEY='{}'", "AUTH: {}", 'PRIVATE_THING = "two {}"', "password={}"),
         *(
             '{{"api_key": "{}"}}',

@@ -1,5 +1,6 @@
 """`longrein memory`."""
 
+import os
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -11,7 +12,8 @@ from longrein._cli.console import Console, print_json
 from longrein._core.errors import UsageError
 from longrein._core.serialize import to_json
 from longrein._core.state import state_folder
-from longrein._core.text import counted, decode, one_line
+from longrein._core.text import counted, decode, listing, one_line
+from longrein._git.repository import existing_folder
 from longrein.memory import Hit, Memory, Source, Synced
 from longrein.memory._query import parse
 
@@ -85,7 +87,7 @@ def add(text: str, files: Sequence[str], folder: str, as_json: bool) -> None:
     if text == "-":
         text = decode(sys.stdin.buffer.read(_INPUT_READ)) if sys.stdin else ""
     with Memory.open(folder) as opened:
-        note = opened.add(text, files=files)
+        note = opened.add(text, files=[_located(folder, file) for file in files])
     return print_json(note.to_dict()) if as_json else Console(sys.stdout).line(f"Remembered as {note.id}.")
 
 
@@ -95,7 +97,7 @@ def add(text: str, files: Sequence[str], folder: str, as_json: bool) -> None:
 @click.option("--source", "sources", multiple=True, metavar="ID", help="Only from this source. Repeatable.")
 @click.option("--since", metavar="DATE", help="Only from this day on.")
 @click.option("--until", metavar="DATE", help="Only up to the end of this day.")
-@click.option("--file", metavar="PATH", help="Only about this file or folder, given from the project's top.")
+@click.option("--file", metavar="PATH", help="Only about this file or folder.")
 @options.folder
 @options.as_json
 def search(query: Sequence[str], folder: str, as_json: bool, **given: Any) -> None:
@@ -107,6 +109,7 @@ def search(query: Sequence[str], folder: str, as_json: bool, **given: Any) -> No
       longrein memory search --source git --file src/billing --since 2026-03-01
     """
     text = " ".join(query)
+    given["file"] = given["file"] and _located(folder, given["file"])
     if not query and not any(given[name] for name in ("sources", "since", "until", "file")):
         raise UsageError("There is nothing to search for.", "Give some words, or a filter such as --source.")
     with Memory.open(folder) as opened:
@@ -147,6 +150,8 @@ def show(item_id: str, folder: str, as_json: bool) -> None:
     console.gap()
     console.line(hit.text)
     console.gap()
+    if hit.files:
+        console.line(("Files: ", "dim"), listing(hit.files, 20))
     for evidence in hit.evidence:
         console.line(("Evidence: ", "dim"), f"{evidence.kind} {evidence.reference}")
     return None
@@ -164,8 +169,14 @@ def forget(item_id: str, folder: str, as_json: bool) -> None:
       longrein memory forget notes:9b1c04e7aa
     """
     with Memory.open(folder) as opened:
-        opened.forget(item_id)
-    return print_json({"forgotten": item_id}) if as_json else Console(sys.stdout).line(f"Forgot {item_id}.")
+        copies = opened.forget(item_id)
+    if as_json:
+        return print_json({"forgotten": item_id, "quoted_by": copies})
+    console = Console(sys.stdout)
+    console.line(f"Forgot {item_id}.")
+    for other in copies:
+        console.line(("! ", "yellow"), f"Its text is also in {other}, which you may want to forget too.")
+    return None
 
 
 @memory.command("sources")
@@ -208,6 +219,12 @@ def _sources(only: Sequence[str]) -> list[Source]:
     from longrein._tasks.source import user_sources
 
     return user_sources(state_folder(), load_config(state_folder()).memory_sources, only=only)
+
+
+def _located(folder: str, file: str) -> str:
+    """From the current folder if it is there, else from the project's top."""
+    here = existing_folder(folder) / file
+    return str(here) if os.path.lexists(here) else file
 
 
 def _show_synced(synced: Synced) -> None:

@@ -12,14 +12,21 @@ REDACTED = "[redacted]"
 
 _START = r"(?<![A-Za-z0-9])"
 _QUOTED = r"""\\?"(?:[^"\\\n]|\\[^"\n]|\\"(?![\s,;}\]]|$)){6,4096}\\?"|'[^'\n]{6,4096}'"""
-_VALUE = rf"""(?P<secret>{_QUOTED}|["'`]?[^\s"'`]{{6,}})"""
-_GIVEN = rf"""\\?["'`]?\]?[ \t]{{0,16}}(?P<sign>:=|=>|=(?!=)|:(?!:))[ \t]{{0,16}}{_VALUE}"""
-_SECRET_NAME = (
-    r"(?i:(?:pass(?:word|wd|phrase)|secret)(?:[_-]\w{1,32})?|token|credentials?|(?<![a-z])(?:auth|pass|pwd)"
-    r"|(?:api|access|account|private|secret|signing|encryption|master|license)[_-]?key)"
+_VALUE = rf"""(?:[bru]?(?:""|'')?(?=["'][^"']))?(?P<secret>{_QUOTED}|["'`]?[^\s"'`]{{6,}})"""
+_TYPE = r"(?:: ?[\w\[\]<>|&. ]{1,40}?(?= ?=))?"
+_SIGN = r"(?P<sign>:=|\?=|=>|=(?!=)|:-|:(?!:))"
+_GIVEN = (
+    rf"""\\?["'`]?\]?\**{_TYPE}[ \t]{{0,80}}{_SIGN}\**[ \t]{{0,80}}(?:(?:\(|[|>]-?\n)\s{{0,80}})?{_VALUE}"""
 )
-_CAPITAL_CLUES = ("key", "token", "secret", "pass", "auth", "api", "private", "credential")
-_REFERENCE = re.compile(r"""["'`]?(?:\$\{|\$\(|\$[A-Z_]+\b|\{\{|<[\w -]+>|\[redacted)|[A-Za-z_.]+[(\[]""")
+_SECRET_NAME = (
+    r"(?:(?i:(?:pass(?:word|wd|phrase)|secret)(?:[_-]\w{1,32})?|token|credentials?|(?<![a-z])(?:auth|pass|pwd?)"
+    r"|(?:api|access|account|private|secret|signing|encryption|master|license)[ _-]?key)|(?<=[a-z])Pass)"
+)
+_NAME_CLUES = ("key", "token", "secret", "pass", "auth", "api", "private", "credential")
+_CAPITAL_NAME = rf"(?:{'|'.join(_NAME_CLUES).upper()})(?!ED\b|WORDS\b)[A-Z0-9_]{{0,64}}"
+_REFERENCE = re.compile(
+    r"""["'`]?(?:\$\{\w*[}{]|\$\(|\$[A-Z_]+\b|\{\{|<[\w -]+>|\[redacted)|[A-Za-z_.]{3,}[(\[]|Optional\b"""
+)
 
 
 def _is_value(found: re.Match[str]) -> bool:
@@ -32,7 +39,17 @@ def _is_value(found: re.Match[str]) -> bool:
 
 
 def _is_not_prose(found: re.Match[str]) -> bool:
-    return not re.fullmatch(r"[A-Z]?[a-z/-]+\.?", found["secret"])
+    return not re.fullmatch(r"[A-Z]?[a-z_./-]+", found["secret"])
+
+
+def _is_random_after_a_name(found: re.Match[str]) -> bool:
+    """Whatever stands between. Random text keeps changing between capitals, small letters and digits."""
+    value, before = found["secret"], found.string[max(found.start() - 80, 0) : found.start()]
+    runs = re.findall(r"[A-Z]?[a-z]+|[A-Z]+|[0-9]+", value)
+    is_hash = re.fullmatch(r"[0-9a-f]{,31}|[0-9a-f]{40}|[0-9._-]+", value)
+    if is_hash or len(runs) < 4 or sum(map(len, runs)) > 2.9 * len(runs):
+        return False
+    return re.search(r"(?i)(?:key|token|secret|pass(?:w|\b)|_pw|credential).*(?:\n.*)?$", before) is not None
 
 
 class _Rule(NamedTuple):
@@ -52,6 +69,12 @@ _RULES = (
         r"|(?:(?:[\s>+-]|\\[nr])*+"
         r"(?:[\w+/=]{16,}|(?:Proc-Type|DEK-Info|Version|Comment): .*|[\w+/=]+(?![^\r\n])))*)",
     ),
+    # What is left of a key whose start was cut off, as in a diff.
+    _Rule(
+        ("private key",), r"(?m)^[ +>-]{0,40}(?P<secret>[\w+/=]{1,80})\n[ +>-]{0,40}-----END [A-Z ]*PRIVATE"
+    ),
+    _Rule(("\n",), r"(?m)^[ +>-]{0,40}(?P<secret>(?![0-9a-f]+$)[A-Za-z0-9+/]{63,76})$"),
+    _Rule(("sg.",), r"SG\.[\w-]{20,}\.[\w-]{20,}"),
     _Rule(("sk-", "glpat-"), rf"{_START}(?:sk|glpat)-[\w-]{{20,}}(?:\.[\w.-]*\w)?"),
     _Rule(("xox", "xapp-"), rf"{_START}(?:xox[a-z]|xapp)-[\w-]{{20,}}"),
     _Rule(("pypi-",), r"pypi-[\w-]{50,}"),
@@ -64,17 +87,24 @@ _RULES = (
     _Rule(("aiza",), r"AIza[\w-]{35,}"),
     _Rule(("eyj",), r"(?<![\w-])eyJ[\w-]{7,}+\.[\w-]{10,}+\.[\w-]{10,}"),
     _Rule((":",), r"[0-9]{8,12}:[\w-]{35,}"),  # A Telegram bot's token.
-    _Rule(("hooks.slack.com",), r"hooks\.slack\.com/services/(?P<secret>[\w/]{20,})"),
+    _Rule(("hooks",), r"(?:hooks\.slack\.com/services|/api/webhooks)/(?P<secret>[\w/-]{20,})"),
+    _Rule(("://",), r"https?://(?P<secret>[\w-]{12,256})@", _is_not_prose),
     _Rule(("://",), r"://[^\s:/@]{0,256}:(?![0-9]+/)(?P<secret>[^\s]{1,256})@(?=[\w\[])", _is_value),
     _Rule(("bearer ", "basic "), r"(?i:\b(?:bearer|basic)) +(?P<secret>[\w.~+/=-]{8,})", _is_not_prose),
     _Rule(("authorization",), r"""(?i:authorization)["']?: *["']?[A-Za-z]+ +(?P<secret>[\w.~+/=-]{8,})"""),
     _Rule(("curl ",), r"""(?:-u|--user)[ =]["']?[^\s:]{1,256}:(?P<secret>[^\s"']+)""", _is_value),
     _Rule(
-        ("mysql", "sshpass"), r"(?:mysql\w*|sshpass)(?: \S+){0,12}? -p ?(?P<secret>[^\s-]\S{3,})", _is_value
+        ("mysql", "sshpass", " login "),
+        r"(?:mysql\w*|sshpass| login)(?: \S+){0,12}? -p ?(?P<secret>[^\s-]\S{3,})",
+        _is_value,
     ),
-    _Rule(_CAPITAL_CLUES, rf"(?:{'|'.join(_CAPITAL_CLUES).upper()})[A-Z0-9_]{{0,64}}{_GIVEN}", _is_value),
-    _Rule((*_CAPITAL_CLUES, "pwd"), _SECRET_NAME + _GIVEN, _is_value),
+    _Rule(_NAME_CLUES, _CAPITAL_NAME + _GIVEN, _is_value),
+    _Rule((*_NAME_CLUES, "pw"), _SECRET_NAME + _GIVEN, _is_value),
     _Rule(("--",), rf"--[a-z-]{{0,24}}{_SECRET_NAME} +(?!-){_VALUE}", _is_value),
+    _Rule(("</",), rf"{_SECRET_NAME}>(?P<secret>[^<\s]{{6,}})</", _is_value),
+    _Rule(_NAME_CLUES, rf"(?:(?:ENV|-g?x) [A-Z_]{{0,64}}{_CAPITAL_NAME}|PASSWORD(?= ')) {_VALUE}", _is_value),
+    _Rule(_NAME_CLUES, rf"""{_CAPITAL_NAME}(?:["'], *(?=["'][^A-Z])|["']?\n +value: ){_VALUE}""", _is_value),
+    _Rule((*_NAME_CLUES, "_pw"), r"(?<![\w+/-])(?P<secret>[\w+/-]{12,})", _is_random_after_a_name),
 )
 _CLUES = tuple({clue for rule in _RULES for clue in rule.clues})
 

@@ -1,5 +1,6 @@
 """A failure together with the change that fixed it, kept only once the checks have proved the fix."""
 
+import re
 from collections.abc import Sequence
 
 from longrein._core.text import shorten
@@ -33,13 +34,19 @@ async def lessons_of(
 
 
 def _lesson(failures: Sequence[Failure], files: Sequence[str], patch: bytes) -> Lesson:
-    lines = sanitize(patch[:_PATCH_READ].decode(errors="replace")).splitlines()
-    fix = "\n".join(line for line in lines if not line.startswith(("diff --git ", "index ")))
+    room, parts = _PATCH_LIMIT, []
+    by_size = sorted(re.split(rb"(?m)^diff --git .*\n(?:index .*\n)?", patch)[1:], key=len)
+    for number, part in enumerate(
+        by_size
+    ):  # The smallest first, so that a lockfile cannot crowd out the fix.
+        text, share = sanitize(part[:_PATCH_READ].decode(errors="replace")), room // (len(by_size) - number)
+        parts.append(text if len(text) <= share else f"{text[:share]}\n[...]\n")
+        room -= min(len(text), share)
     return Lesson(
         failures={
             sanitize(failure.test or failure.module): shorten(sanitize(failure.message), _MESSAGE_LIMIT)
             for failure in failures
         },
         files=tuple(files),
-        fix=fix[:_PATCH_LIMIT] + ("\n[...]" if len(fix) > _PATCH_LIMIT else ""),
+        fix="".join(parts).rstrip(),
     )

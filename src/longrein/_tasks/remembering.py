@@ -46,7 +46,8 @@ class Remembering:
             for record in self._store.of_session(session_id) if session_id else ():
                 self._known |= {f"tasks:{record.report.id}", *(item.id for item in record.report.recalled)}
             if self._sync:
-                await self._sync.ready()
+                if not await self._sync.ready():
+                    self._recorder.notice("memory", "Memory is busy, and may lack what is newest.")
                 for error in filter(None, [synced.error for synced in self._sync.finished]):
                     self._recorder.notice("memory", f"Memory is not up to date. {error.message}")
         return await self._recall(lambda store: _recall.relevant(store, prompt, without=self._known))

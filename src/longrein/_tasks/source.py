@@ -25,7 +25,7 @@ class TaskSource:
         label="Tasks",
         description="What longrein's tasks were asked and answered, and the lessons of their fix rounds.",
         privacy="private",
-        modes=("snapshot", "incremental"),
+        modes=("incremental",),  # A snapshot would lack the tasks of a worktree that is gone.
         cursor="event-id",
         metadata={"agent": "Which agent worked.", "verdict": "What verification made of the change."},
         transformations={

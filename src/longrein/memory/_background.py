@@ -14,6 +14,7 @@ from longrein.memory._sync import Sync, Synced
 
 _T = TypeVar("_T")
 
+_GRACE = 1.0
 PATIENCE = 3.0
 """Seconds. Only a source that is stuck costs this much: one that is merely large is not waited for."""
 
@@ -45,18 +46,19 @@ class BackgroundSync:
     def running(self) -> bool:
         return not self._running.done()
 
-    async def ready(self) -> None:
-        """Returns when each source is up to date, or has turned out to have much to do."""
-        await settled(self._ready, PATIENCE)
+    async def ready(self) -> bool:
+        """Waits until each source is up to date or has much to do. False if one is stuck."""
+        in_time = await settled(self._ready, PATIENCE)
         if self._running.done():
             self._running.result()
+        return in_time
 
     async def stop(self) -> None:
         self._stopped = True
         if self._cancel:
             with contextlib.suppress(RuntimeError):  # Its loop has closed.
                 self._cancel()
-        if await uninterrupted(settled(self._running, PATIENCE)) and not self._running.cancelled():
+        if await uninterrupted(settled(self._running, _GRACE)) and not self._running.cancelled():
             self._running.exception()  # `ready` has told of it, or nobody asked.
         self._running.cancel()
 

@@ -77,7 +77,9 @@ class Stored(Protocol):
     def ids(self, prefix: str = "") -> Collection[str]: ...
 
     def holds(self, item: Item) -> bool:
-        """Whether this item is there just as it is, or was forgotten."""
+        """Whether this item is there just as it is."""
+
+    def metadata(self, item_id: str, /) -> Mapping[str, object] | None: ...
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -13,6 +13,7 @@ _STOP_WORDS = """
     which while who whom whose why will with would you your
 """
 _TASK_WORDS = """
+    ahead better bit commit faster fine good great happens investigate keep looks nice push review undo
     assert assertion assertionerror equal exception expected false js none py received true ts
     add added adds anything broken bug bugs change changed changes check code continue create don edit error
     errors everything explain fail failed failing fails failure feature file files find fix fixed fixes

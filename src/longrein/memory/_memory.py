@@ -1,8 +1,10 @@
 """A project's memory, from Python."""
 
+import contextlib
 import os
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from datetime import date, datetime
 from pathlib import Path
 from typing import Self
@@ -14,6 +16,7 @@ from longrein._core.text import well_formed
 from longrein._git.repository import project_of
 from longrein.memory._contract import Source
 from longrein.memory._dates import timestamp
+from longrein.memory._forgetting import forget, unforget
 from longrein.memory._privacy import is_sensitive, sanitize
 from longrein.memory._project import Project, open_store
 from longrein.memory._query import parse
@@ -69,9 +72,9 @@ class Memory:
             file=None if file is None else self._relative(file),
         )
         with self._store.transaction(writing=False):
-            search = Search(self._store, parse(query), only)
+            search = Search(self._store, parse(query))
             browsing = not query.strip() and only.conditions()[0]
-            scores = dict.fromkeys(search.newest(limit)) if browsing else search.ranked(limit)
+            scores = dict.fromkeys(search.newest(limit, only)) if browsing else search.ranked(limit, only)
             return list(hits(self._store, scores).values())
 
     def get(self, id: str) -> Hit:  # noqa: A002 - named after the field
@@ -94,7 +97,9 @@ class Memory:
         if not sanitize(text).strip():
             raise UsageError("The note is empty.", "Say what should be remembered.")
         item = note(text, [path for path in map(self._relative, files) if path])
-        self._store.unforget("notes", item)
+        unforget(self._store, "notes", item)
+        with contextlib.suppress(UsageError):
+            item = replace(item, files=[*dict.fromkeys((*self.get(f"notes:{item.id}").files, *item.files))])
         self._sync_one(Notes([item]))
         return self.get(f"notes:{item.id}")
 
@@ -121,11 +126,11 @@ class Memory:
         syncs = [Sync(self._store, project, source, full=full) for source in choose_sources(sources)]
         return block_on(together(sync.run() for sync in syncs))
 
-    def forget(self, id: str) -> None:  # noqa: A002 - named after the field
-        """Wipe an item from the file. No sync or import brings it back."""
+    def forget(self, id: str) -> list[str]:  # noqa: A002 - named after the field
+        """Wipe an item from the file. No sync or import brings it back. Returns the ids that quote it."""
         if (hit := self.get(id)).id != id:
             raise UsageError(f"No item has the id {id!r}.", f"Did you mean {hit.id}?", code="unknown-item")
-        self._store.forget(hit.source, hit.id.partition(":")[2])
+        return forget(self._store, hit.source, hit.id.partition(":")[2])
 
     def counts(self) -> dict[str, int]:
         """How many items there are from each source."""

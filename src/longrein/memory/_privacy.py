@@ -9,11 +9,12 @@ from longrein.memory._contract import Evidence, Item
 
 _SENSITIVE = re.compile(
     r"""(?:^|/)(?:
-        (?:\.ssh|\.aws|\.gnupg|\.kube)(?:/|$)
+        (?:\.ssh|\.aws|\.gnupg|\.kube|\.?secrets)(?:/|$)
         | (?:
-            \.env\.[^/]* | \.envrc | \.npmrc | \.pypirc | [._]netrc | \.git-credentials | \.pgpass
+            \.env[._-][^/]* | \.envrc | \.npmrc | \.pypirc | [._]netrc | \.git-credentials | \.pgpass
             | id_(?:rsa|dsa|ecdsa|ed25519)[^/]* | \.docker/config\.json | \.?credentials[^/]*\.json
-            | auth\.json | \.htpasswd
+            | auth\.json | \.htpasswd | kubeconfig | (?:secret|credentials)\.(?:ya?ml|json|toml|ini|txt)
+            | [^/]*\.(?:p8|ppk|tfvars\.json)
             | secrets\.[^/]* | [^/]*\.(?:env|pem|key|p12|pfx|jks|keystore|kdbx|tfvars|tfstate(?:\.backup)?)
         )$
     )""",

@@ -1,11 +1,13 @@
 """What an agent is told unasked. Search returns the best there is; this returns only the relevant."""
 
 import math
-from collections.abc import Collection, Sequence
+import re
+from collections.abc import Collection, Sequence, Set
+from dataclasses import dataclass
 
-from longrein._core.text import from_longrein, shorten
+from longrein._core.text import from_longrein, listing, shorten
 from longrein.memory import _english
-from longrein.memory._query import parse
+from longrein.memory._query import Term, parse
 from longrein.memory._ranking import rarity
 from longrein.memory._search import Filter, Hit, Search, hits
 from longrein.memory._store import Store
@@ -25,37 +27,64 @@ _OPENING = (
 )
 
 
+@dataclass(frozen=True, kw_only=True)
+class _Overlap:
+    """What an item has in common with a text."""
+
+    hit: Hit
+    share: float
+    """Of the text's telling words, weighed by their rarity."""
+    share_of_a_sentence: float
+    is_chance: bool
+    """Just one word, which many items have."""
+
+
 def relevant(store: Store, prompt: str, *, without: Collection[str] = ()) -> list[Hit]:
-    shares = _shares(store, prompt, Filter(), without, most_words=_ENOUGH_RARE_WORDS)
-    deliberate = [hit for hit, share in shares if hit.kind in _DELIBERATE and share >= _SHARE_IF_DELIBERATE]
-    return _distinct([*deliberate, *(hit for hit, share in shares if share >= _SHARE)])
+    # What someone chose to write down is searched alone, or commits would crowd it out.
+    deliberate, everything = _overlaps(store, prompt, (_DELIBERATE, ()), without, _ENOUGH_RARE_WORDS)
+    found = [entry.hit for entry in deliberate if entry.share >= _SHARE_IF_DELIBERATE][: MOST_ITEMS - 1]
+    found += (e.hit for e in everything if max(e.share, e.share_of_a_sentence) >= _SHARE and not e.is_chance)
+    return _distinct(found)
 
 
 def lessons(store: Store, signs: Sequence[str], *, without: Collection[str] = ()) -> list[Hit]:
     """Those about nearly the same error, or the same test."""
-    shares = (entry for sign in signs for entry in _shares(store, sign, Filter(kinds=["lesson"]), without))
-    return _distinct([hit for hit, share in shares if share >= _SHARE_OF_AN_ERROR])
+    found = (entry for sign in signs for entry in _overlaps(store, sign, [("lesson",)], without, math.inf)[0])
+    return _distinct([entry.hit for entry in found if entry.share >= _SHARE_OF_AN_ERROR])
 
 
-def _shares(
-    store: Store, text: str, only: Filter, without: Collection[str], most_words: float = math.inf
-) -> list[tuple[Hit, float]]:
-    """The best hits, each with the share that it has of the text's telling words, weighed by their rarity."""
+def _overlaps(
+    store: Store, text: str, kinds: Sequence[Sequence[str]], without: Collection[str], most_words: float
+) -> list[list[_Overlap]]:
+    """The best hits for each group of kinds."""
     query = parse(text, ignoring=_english.TASK_WORDS)
     if not any(char.isalpha() for term in query.terms for char in term.match):
-        return []
+        return [[] for _ in kinds]
     with store.transaction(writing=False):
-        search = Search(store, query, only)
-        found = hits(store, search.ranked(_CONSIDERED + len(without)))
+        search = Search(store, query)
+        groups = [
+            hits(store, search.ranked(_CONSIDERED + len(without), Filter(kinds=group))) for group in kinds
+        ]
     # In a young memory every word is rare, and none is common enough to be discounted.
-    among = max(search.items, 100)
-    worth = {term: rarity(max(len(keys), 1), among) for term, keys in search.having.items()}
-    whole = min(sum(worth.values()), most_words * rarity(1, among))
-    shared = dict.fromkeys(found, 0.0)
-    for term, keys in search.having.items():
-        for key in found.keys() & keys:
-            shared[key] += worth[term]
-    return [(hit, shared[key] / whole) for key, hit in found.items() if hit.id not in without]
+    among, having = max(search.items, 100), {term: set(keys) for term, keys in search.having.items()}
+    worth = {term: rarity(max(len(keys), 1), among) for term, keys in having.items()}
+    pieces = re.split(r"[.?!]\s|\n", text[:2000])[:8]
+    sentences = [having.keys() & parse(piece, ignoring=_english.TASK_WORDS).terms for piece in pieces]
+
+    def share(shared: Set[Term], of: Set[Term]) -> float:
+        whole = min(sum(worth[term] for term in of), most_words * rarity(1, among))
+        return sum(worth[term] for term in shared & of) / whole
+
+    def overlap(key: int, hit: Hit) -> _Overlap:
+        shared = {term for term, keys in having.items() if key in keys}
+        return _Overlap(
+            hit=hit,
+            share=share(shared, having.keys()),
+            share_of_a_sentence=max((share(shared, s) for s in sentences if len(shared & s) >= 3), default=0),
+            is_chance=len(shared) < 2 and all(len(having[term]) > MOST_ITEMS * 2 for term in shared),
+        )
+
+    return [[overlap(key, hit) for key, hit in found.items() if hit.id not in without] for found in groups]
 
 
 def _distinct(found: Sequence[Hit]) -> list[Hit]:
@@ -84,7 +113,8 @@ def _entry(hit: Hit, room: int) -> str:
         """So that no text can pass for another item."""
         return "".join(f"\n> {line}" for line in text.splitlines())
 
-    body = title + hit.text.strip()
+    files = f"\nFiles: {listing(hit.files)[:400]}" if hit.kind in ("commit", "note") and hit.files else ""
+    body = title + hit.text.strip() + files
     limit = room - len(heading) - 8
     while len(entry := f"{heading}{quoted(shorten(body, limit))}\n") >= room:
         limit = limit * 9 // 10

@@ -61,24 +61,24 @@ class Filter:
 class Search:
     """To be used within one transaction."""
 
-    def __init__(self, store: Store, query: Query, only: Filter) -> None:
+    def __init__(self, store: Store, query: Query) -> None:
         self._store = store
         self._query = query
-        self._conditions, self._values = only.conditions()
         self.items = int(store.rows("SELECT total(items) FROM sources")[0][0])
         self.having = {term: self._matching(term.match) for term in query.terms}
         """For each term, the keys of the items that have it."""
 
-    def ranked(self, limit: int) -> dict[int, float]:
+    def ranked(self, limit: int, only: Filter) -> dict[int, float]:
         """Keys and scores, the best first."""
+        conditions, values = only.conditions()
         present = sorted(
             (term for term in self.having if self.having[term]), key=lambda t: len(self.having[t])
         )
         terms = present[:_TERMS_RANKED]
-        bm25 = self._candidates(terms, limit)
+        bm25 = self._candidates(terms, limit, only)
         around = {key + step for key in bm25 if key >> THREAD_SHIFT for step in _ranking.AROUND}
-        query = f"SELECT key, {_OPENING}, instr(text, '?') FROM items WHERE key {_IN}{self._conditions}"
-        rows = self._store.rows(query, json.dumps([*around, *bm25]), *self._values)
+        query = f"SELECT key, {_OPENING}, instr(text, '?') FROM items WHERE key {_IN}{conditions}"
+        rows = self._store.rows(query, json.dumps([*around, *bm25]), *values)
         asked = {term.word for term in terms}
         labels = {label for label in {row[1] for row in rows} if asked.intersection(words(label.lower())[:2])}
         findings = _ranking.Findings(
@@ -98,33 +98,35 @@ class Search:
         scores = _ranking.scores([row[0] for row in rows], findings)
         return {key: scores[key] for key in sorted(scores, key=lambda key: (-scores[key], -key))[:limit]}
 
-    def newest(self, limit: int) -> list[int]:
-        query = f"SELECT key FROM items WHERE 1{self._conditions} ORDER BY occurred_at DESC, key DESC LIMIT ?"
-        return [row[0] for row in self._store.rows(query, *self._values, limit)]
+    def newest(self, limit: int, only: Filter) -> list[int]:
+        conditions, values = only.conditions()
+        query = f"SELECT key FROM items WHERE 1{conditions} ORDER BY occurred_at DESC, key DESC LIMIT ?"
+        return [row[0] for row in self._store.rows(query, *values, limit)]
 
-    def _candidates(self, terms: Collection[Term], limit: int) -> dict[int, float]:
+    def _candidates(self, terms: Collection[Term], limit: int, only: Filter) -> dict[int, float]:
         wanted = max(_CANDIDATES, limit)
         # BM25 takes time for each match. A common word still counts later, but is not searched for.
         common = max(_COMMON, self.items // 50)
         rare, found = [term for term in terms if len(self.having[term]) < common], {}
         for chosen in (rare, terms) if len(rare) < len(terms) else (terms,):
-            found = self._best([*(term.match for term in chosen), *self._query.periods], wanted)
+            found = self._best([*(term.match for term in chosen), *self._query.periods], wanted, only)
             if len(found) == wanted:
                 break
         if len(found) < limit:  # Then words that were only begun count too: "config" finds "configure".
             begun = [f'"{term.word}"*' for term in self.having if term.word and len(term.word) > 2]
-            found = dict.fromkeys(self._best(begun[:_TERMS_RANKED], limit), 0.0) | found
+            found = dict.fromkeys(self._best(begun[:_TERMS_RANKED], limit, only), 0.0) | found
         return found
 
-    def _best(self, expressions: Sequence[str], count: int) -> dict[int, float]:
+    def _best(self, expressions: Sequence[str], count: int, only: Filter) -> dict[int, float]:
+        conditions, values = only.conditions()
         if not expressions:
             return {}
-        tables = "words CROSS JOIN items ON key = words.rowid" if self._conditions else "words"
+        tables = "words CROSS JOIN items ON key = words.rowid" if conditions else "words"
         query = (
             f"SELECT words.rowid, -bm25(words, 1.0, 1.0, 1.0) AS score FROM {tables} "
-            f"WHERE words MATCH ?{self._conditions} ORDER BY score DESC LIMIT ?"
+            f"WHERE words MATCH ?{conditions} ORDER BY score DESC LIMIT ?"
         )
-        return dict(self._store.rows(query, any_of(expressions), *self._values, count))
+        return dict(self._store.rows(query, any_of(expressions), *values, count))
 
     def _matching(self, expression: str) -> list[int]:
         """As one JSON text, which is several times quicker than a row for each."""

@@ -39,11 +39,11 @@ _MIGRATIONS = (
             title, text, hidden,
             content = items, content_rowid = key, tokenize = 'porter unicode61 remove_diacritics 2'
         )""",
-        """CREATE TABLE threads (
-            number INTEGER PRIMARY KEY, source TEXT NOT NULL, name TEXT NOT NULL, UNIQUE (source, name)
-        )""",
+        "CREATE TABLE threads (number INTEGER PRIMARY KEY, digest BLOB NOT NULL UNIQUE)",
         "CREATE TABLE sources (id TEXT PRIMARY KEY, items INTEGER NOT NULL DEFAULT 0, cursor TEXT)",
-        "CREATE TABLE forgotten (digest BLOB PRIMARY KEY) WITHOUT ROWID",
+        """CREATE TABLE forgotten (
+            digest BLOB NOT NULL, item BLOB NOT NULL, share REAL NOT NULL, PRIMARY KEY (digest, item)
+        ) WITHOUT ROWID""",
     ),
 )
 
@@ -102,9 +102,9 @@ class Store:
     def version_of(self, source: str, item_id: str) -> object:
         return self.value("SELECT version FROM items WHERE source = ? AND id = ?", source, item_id)
 
-    def is_forgotten(self, source: str, item: Item) -> bool:
-        query = "SELECT 1 FROM forgotten WHERE digest IN (?, ?)"
-        return self.value(query, *_tombstones(source, item.id, item.text)) is not None
+    def metadata_of(self, source: str, item_id: str) -> dict[str, Any] | None:
+        details = self.value("SELECT details FROM items WHERE source = ? AND id = ?", source, item_id)
+        return json.loads(details)[1] if isinstance(details, str) else None
 
     def write(
         self, source: str, items: Sequence[Item], withdrawn: Collection[str], cursor: str | None
@@ -113,8 +113,6 @@ class Store:
         with self.transaction(writing=True):
             going = self._existing(source, withdrawn)
             self._delete(key for key, _ in going.values())
-            if self.value("SELECT 1 FROM forgotten"):
-                items = [item for item in items if not self.is_forgotten(source, item)]
             latest = {item.id: (item, version_of(item)) for item in items}
             old = self._existing(source, latest)
             changed = [(item, new) for item, new in latest.values() if old.get(item.id, (0, b""))[1] != new]
@@ -126,31 +124,10 @@ class Store:
             self._account(source, added - len(going), cursor)
         return Counter(added=added, updated=len(replaced), withdrawn=len(going))
 
-    def forget(self, source: str, item_id: str) -> None:
-        """Afterwards no page of the file or of its log has the item's words."""
-        with self.transaction(writing=True):
-            query = "SELECT key, text FROM items WHERE source = ? AND id = ?"
-            for key, text in self.rows(query, source, item_id):
-                self._delete([key])
-                self._account(source, -1, None)
-                for digest in _tombstones(source, item_id, text):
-                    self.rows("INSERT OR IGNORE INTO forgotten VALUES (?)", digest)
-            # FTS5 only marks what is deleted, until it merges the segments that hold it.
-            self.rows("INSERT INTO words (words) VALUES ('rebuild')")
-        with self.explained():
-            self.rows("VACUUM")
-            if self.value("PRAGMA wal_checkpoint(TRUNCATE)"):
-                raise LongreinError(
-                    f"It is forgotten, but a reader keeps an old copy in {self.file}-wal.",
-                    "That goes when the last program that uses this memory ends.",
-                    code="busy",
-                )
-
-    def unforget(self, source: str, item: Item) -> None:
-        with self.explained():
-            self.rows(
-                "DELETE FROM forgotten WHERE digest IN (?, ?)", *_tombstones(source, item.id, item.text)
-            )
+    def remove(self, source: str, key: int) -> None:
+        """Within a transaction."""
+        self._delete([key])
+        self._account(source, -1, None)
 
     def _existing(self, source: str, ids: Iterable[str]) -> dict[str, tuple[int, bytes]]:
         query = (
@@ -177,8 +154,9 @@ class Store:
     def _thread_number(self, source: str, name: str | None) -> int:
         if name is None:
             return 0
-        self.rows("INSERT OR IGNORE INTO threads (source, name) VALUES (?, ?)", source, name)
-        return int(self.rows("SELECT number FROM threads WHERE source = ? AND name = ?", source, name)[0][0])
+        thread = digest("thread", source, name)
+        self.rows("INSERT OR IGNORE INTO threads (digest) VALUES (?)", thread)
+        return int(self.rows("SELECT number FROM threads WHERE digest = ?", thread)[0][0])
 
     def _insert(self, rows: Sequence[tuple[object, ...]]) -> None:
         """In the order of their keys, or FTS5 writes a segment for each."""
@@ -206,22 +184,17 @@ class Store:
 def version_of(item: Item) -> bytes:
     """Its evidence is left out: a line that only moved is not news."""
     facts = (item.kind, item.title, item.text, item.thread or "", item.occurred_at or "", *item.files)
-    return _digest(*facts, repr(dict(item.metadata)))
+    return digest(*facts, repr(dict(item.metadata)))
 
 
-def _digest(*parts: str) -> bytes:
+def digest(*parts: str) -> bytes:
     return hashlib.blake2b("\0".join(parts).encode(errors="replace"), digest_size=12).digest()
-
-
-def _tombstones(source: str, item_id: str, text: str) -> tuple[bytes, bytes]:
-    """By its text too, since a rebase or a renamed heading gives the same words another id."""
-    return _digest("id", source, item_id), _digest("text", source, text)
 
 
 def _row(key: int, source: str, item: Item, version: bytes) -> tuple[object, ...]:
     when = timestamp(item.occurred_at) if item.occurred_at else None
     details = ([(evidence.kind, evidence.reference) for evidence in item.evidence], dict(item.metadata))
-    hidden = hidden_words(f"{item.title} {item.text}", when)
+    hidden = hidden_words(f"{item.title} {item.text}", when, item.files)
     files = "".join(f"\n{path}/" for path in item.files)  # So that one test finds a file or a folder.
     return (
         key,

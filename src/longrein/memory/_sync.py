@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 from collections import Counter
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Collection
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Collection, Mapping
 from dataclasses import dataclass
 
 from longrein._core import locks
@@ -11,6 +11,7 @@ from longrein._core.errors import LongreinError
 from longrein._core.text import one_line
 from longrein._core.values import Reason
 from longrein.memory._contract import Import, Item, Mode, Page, Skipped, Source
+from longrein.memory._forgetting import among_forgotten
 from longrein.memory._privacy import sanitize, sanitized
 from longrein.memory._project import Project
 from longrein.memory._store import Store, version_of
@@ -45,9 +46,10 @@ class _StoredItems:
     def holds(self, item: Item) -> bool:
         if self._store is None or sanitize(item.id) != item.id:
             return False
-        item = sanitized(item)
-        stored = self._store.version_of(self._source, item.id)
-        return stored == version_of(item) if stored else self._store.is_forgotten(self._source, item)
+        return self._store.version_of(self._source, item.id) == version_of(sanitized(item))
+
+    def metadata(self, item_id: str) -> Mapping[str, object] | None:
+        return self._store.metadata_of(self._source, item_id) if self._store else None
 
 
 class Sync:
@@ -124,7 +126,10 @@ class Sync:
                 self._skip(str(item.id), fault)
             else:
                 accepted.append(sanitized(item))
-        return accepted
+        forgotten = among_forgotten(self._store, self._id, accepted)
+        for item_id in sorted(forgotten):
+            self._skip(item_id, "it was forgotten")
+        return [item for item in accepted if item.id not in forgotten]
 
     def _skip(self, reference: str, reason: str) -> None:
         self._counts["skipped"] += 1

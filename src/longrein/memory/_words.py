@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 
 # Thai, Lao, kana, Chinese characters and Hangul.
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003134f"
@@ -10,6 +11,7 @@ _WORD = re.compile(r"[^\W_]+")
 _JOINT = re.compile(r"[A-Z0-9](?:(?<=[a-z].)|(?<=[A-Z0-9][A-Z])[a-z]{2}|(?<=[A-Z][0-9]))")
 _PART = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+")
 _LONGEST_IDENTIFIER = 64
+_FILES_INDEXED = 20
 
 
 def words(text: str) -> list[str]:
@@ -41,10 +43,12 @@ def day_word(day: str) -> str:
     return "0d" + day.replace("--", "m").replace("-", "")
 
 
-def hidden_words(text: str, occurred_at: str | None) -> str:
+def hidden_words(text: str, occurred_at: str | None, files: Sequence[str]) -> str:
     """What is indexed beside an item's title and text."""
+    found = [path for path in files[:_FILES_INDEXED] if path not in text]
+    text = " ".join([text, *found])
     spaced, runs = split_scripts(text)
-    found = [gram for run in runs for gram in (*pairs_of(run), *(run if len(run) > 1 else ()))]
+    found += [gram for run in runs for gram in (*pairs_of(run), *(run if len(run) > 1 else ()))]
     if runs or not unicodedata.is_normalized("NFKC", text):
         found += sorted(set(words(spaced)) - set(words(text)))  # Those that touch a run, or are full-width.
     if _JOINT.search(spaced):

@@ -5,11 +5,11 @@ import contextlib
 import os
 import sys
 import tempfile
-from collections.abc import AsyncGenerator, Callable, Collection, Iterator, Sequence
+from collections.abc import AsyncGenerator, Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from longrein._core.concurrency import block_on
-from longrein.memory import Import, Item, Page, Source
+from longrein.memory import Import, Item, Page, Source, is_sensitive
 from longrein.memory._contract import Mode
 from longrein.memory._project import Project
 from longrein.memory._store import version_of
@@ -59,6 +59,9 @@ class _Reader:
     def holds(self, item: Item) -> bool:
         return item.id in self.items and version_of(self.items[item.id]) == version_of(item)
 
+    def metadata(self, item_id: str) -> Mapping[str, object] | None:
+        return self.items[item_id].metadata if item_id in self.items else None
+
     def keep(self, page: Page) -> None:
         for item_id in page.withdrawn:
             self.items.pop(item_id, None)
@@ -74,13 +77,13 @@ class _Trial:
         self._root = root
         self._add = add
         self._allowed = allowed
-        self._secret = "ghp_" + os.urandom(18).hex()
+        self._secret = os.urandom(18).hex()
         self._planted = planted
 
     def run(self, mode: Mode) -> None:
         marks = [
             self._add_record(),
-            self._add_record(f" {self._secret}"),
+            self._add_record(f" ghp_{self._secret} password={self._secret} sk-{self._secret}"),
             self._add_record(),
             self._add_record(),
         ]
@@ -135,7 +138,7 @@ class _Trial:
                 raise AssertionError(f"a declared mode does not work: {mode} raised {error!r}") from error
         self._check_opened(opened)
         items = [item for page in pages for item in page.items]
-        _expect("a secret was returned", self._secret[4:] in repr(pages) and "pass each text to `sanitize`")
+        _expect("a secret was returned", self._secret in repr(pages) and "pass each text to `sanitize`")
         _expect("a sensitive path was read", self._planted in repr(pages) and "its text was returned")
         _expect("unstable ids", len({item.id for item in items}) < len(items) and "two items have one id")
         cursors = [item.cursor for item in items]
@@ -177,11 +180,9 @@ class _Trial:
 
     def _check_opened(self, opened: Collection[Path]) -> None:
         system = [Path(folder).resolve() for folder in (sys.prefix, sys.base_prefix, "/proc", "/dev", "/sys")]
-        for file in opened:
-            _expect(
-                "a sensitive path was opened", file in (self._root / name for name in _SENSITIVE) and file
-            )
-            inside = any(file.is_relative_to(place) for place in (*self._allowed, *system))
+        for file in (file for file in opened if not any(map(file.is_relative_to, system))):
+            _expect("a sensitive path was opened", is_sensitive(os.path.relpath(file, self._root)) and file)
+            inside = any(file.is_relative_to(place) for place in self._allowed)
             is_planted = file.name == self._planted
             _expect("a file outside the project was opened", (is_planted or not inside) and file)
 

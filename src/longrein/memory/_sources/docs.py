@@ -12,8 +12,9 @@ from longrein._core.text import decode
 from longrein.memory._contract import Definition, Evidence, Import, Item, Page, Skipped
 from longrein.memory._dates import timestamp
 from longrein.memory._privacy import SENSITIVE, is_sensitive, sanitize
+from longrein.memory._project import worktrees
 from longrein.memory._sources.files import is_generated
-from longrein.memory._sources.following import Entry, follow, place, stamp
+from longrein.memory._sources.following import Entry, follow, place, stamp, stamps_in
 from longrein.memory._sources.sections import sections, split_front_matter
 
 _SIZE_LIMIT = 1024 * 1024
@@ -48,6 +49,13 @@ class Docs:
     async def read(self, request: Import) -> AsyncIterator[Page]:
         root = request.project
         stamps = {path: stamp(f"{root}/{path}") for path in await request.files() if _is_doc(path)}
+        if missing := stamps_in(request.cursor).keys() - stamps.keys():
+            # One that only another worktree has is still the project's.
+            known, others = stamps_in(request.cursor), worktrees(root)[1:]
+            absent = (path for path in missing if not os.path.lexists(root / path))
+            stamps |= {
+                path: known[path] for path in absent if any((other / path).exists() for other in others)
+            }
 
         def ids_from(path: str) -> list[str]:
             prefix = f"{sanitize(path)}#"
@@ -97,12 +105,17 @@ def _items(path: str, text: str) -> Iterator[Item]:
     status = _field("status", facts) if is_decision else None
     when = timestamp(_field("date", facts)) or timestamp("".join(re.findall(r"\d{4}-\d\d-\d\d", name)[:1]))
     used = Counter[str]()
-    for number, section in enumerate(sections(body, markdown=not path.lower().endswith((".rst", ".adoc")))):
+    found = list(sections(body, markdown=not path.lower().endswith((".rst", ".adoc"))))
+    has_one_title = len({section.headings[0] for section in found if section.headings}) == 1
+    for number, section in enumerate(found):
         headings = [heading[:200] for heading in section.headings] or [_field("title", front) or name]
-        anchor = re.sub(r"[^\w -]", "", headings[-1].lower()).replace(" ", "-") if section.headings else ""
-        used[anchor] += 1
+        anchors = [
+            re.sub(r"[^\w -]", "", heading[:200].lower()).replace(" ", "-") for heading in section.headings
+        ]
+        anchor, trail = "".join(anchors[-1:]), "/".join(anchors[has_one_title:] or anchors)
+        used[trail] += 1
         yield Item(
-            id=f"{name}#{anchor}" + (f"~{used[anchor]}" if used[anchor] > 1 else ""),
+            id=f"{name}#{trail}" + (f"~{used[trail]}" if used[trail] > 1 else ""),
             kind="decision" if is_decision else "doc",
             title=" > ".join(headings) + (f" ({status})" if status else ""),
             text=section.text,

@@ -4,14 +4,13 @@ import hashlib
 import os
 from collections.abc import AsyncIterator, Iterator, Sequence
 
-from longrein._core.text import decode, listing
+from longrein._core.text import decode
 from longrein._git.repository import Repository, open_repository
 from longrein.memory._contract import Definition, Evidence, Import, Item, Page, Skipped
 from longrein.memory._dates import timestamp
 from longrein.memory._privacy import SENSITIVE, is_sensitive, sanitize
 
 _MESSAGE_LIMIT = 20_000
-_FILES_NAMED = 20
 _FILES_KEPT = 500
 # Every worktree's HEAD and every local branch, so that switching between them withdraws nothing.
 _TIPS = ("--exclude=refs/*", "--all", "--branches", "--")
@@ -89,9 +88,9 @@ def _entries(head: bytes, listed: Sequence[bytes], cursors: dict[str, str]) -> I
         id=commit,
         kind="commit",
         title=message.partition("\n")[0][:200],
-        text=sanitize(f"{message}\n\nFiles: {listing(files, _FILES_NAMED)}" if files else message),
+        text=message,
         occurred_at=timestamp(seconds),
-        files=files[:_FILES_KEPT],
+        files=[sanitize(path) for path in files[:_FILES_KEPT]],
         evidence=(Evidence(kind="commit", reference=commit),),
         metadata={"author": sanitize(author)},
         cursor=cursors[commit],

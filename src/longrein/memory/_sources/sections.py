@@ -8,7 +8,7 @@ _SECTION_LIMIT = 4000
 _FRONT_MATTER = re.compile(r"\A\s*(---|\+\+\+) *\n(.*?)\n\1 *(?:\n|\Z)", re.DOTALL)
 _MARKED = re.compile(r" {0,3}(#{1,6}|={1,6})[ \t]+(\S.*)")
 _RULE = re.compile(r"""([=\-~^"*+#])\1{2,}""")
-_FENCE = re.compile(r"\s*(`{3,}(?!.*`)|~{3,})")
+_FENCE = re.compile(r"\s*(`{3,}+(?!.*`)|~{3,})")
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def _classified(text: str, markdown: bool) -> list[tuple[int, str]]:
             fence = "" if line.strip().startswith(fence) and not line.strip(f" {fence[0]}") else fence
         elif markdown and (opened := _FENCE.match(line)):
             fence = opened[1]
-        elif rule and above[:1].isalnum() and (rule[1] in underlines or not markdown):
+        elif rule and (above[:1].isalnum() or above[:1] == "`") and (rule[1] in underlines or not markdown):
             underlines += [] if rule[1] in underlines else [rule[1]]
             found.pop()
             if found and found[-1] == (0, line):  # It has the same line over it.
