@@ -107,6 +107,25 @@ def test_embedded_and_data_files_choose_their_readers(module):
     assert paths(verify.check(repo)) == ["calc"]
     repos.write(repo, {"calc/README.md": "", "other/testdata/input.txt": ""})
     assert paths(verify.check(repo)) == ["calc", "other"]
+    repos.write(repo, {"other/testdata/input.txt": None, "calc/README.md": None, "calc/HELP.md": ""})
+    assert native.check(repo, investigate=False).verdict == "failed"
+
+
+def test_a_root_package_without_tests_needs_none_for_the_files_of_the_build(module):
+    repo = module({"main.go": "package main\nfunc main() {}"})
+    repos.write(repo, {"go.mod": manifest("m", "// Edited."), "Makefile": ""})
+    assert outcome(verify.check(repo)) == ("passed",)
+
+
+def test_tests_that_start_programs_run_when_one_is_affected_but_do_not_vouch_for_it(module):
+    starts = 'package e2e\nimport ("os/exec"; "testing")\nfunc TestIt(t *testing.T) { exec.Command("go") }'
+    repo = module({"e2e/e2e_test.go": starts})
+    repos.write(repo, {"cmd/main.go": "package main\nfunc main() {}"})
+    verification = verify.check(repo)
+    assert paths(verification) == ["cmd", "e2e"]
+    assert [reason.message for reason in verification.reasons] == [
+        "go test found no test in example.com/m/cmd."
+    ]
 
 
 @pytest.mark.parametrize(

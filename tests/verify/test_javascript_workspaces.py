@@ -11,6 +11,7 @@ from longrein import verify
 from longrein.verify._api import check_folder
 from longrein.verify._options import Options
 from rig import programs, repos
+from rig.faces import cli
 from rig.javascript import member, top, tree_of
 
 ZERO, STILL_ONE = "module.exports = 0;\n", "module.exports = 2 - 1;\n"
@@ -265,3 +266,57 @@ def test_a_member_that_imports_a_sibling_it_never_declared_is_tested_too(workspa
     repo = workspace(files | {"packages/b/index.js": f'module.exports = require("{specifier}");\n'})
     repos.write(repo, {"packages/a/index.js": ZERO})
     assert verdicts(verify.check(repo)) == {"a": "passed", "b": "failed"}
+
+
+@pytest.mark.parametrize(
+    ("around", "reading"),
+    [({}, 'require("../a")'), (top(), '+require("fs").readFileSync("../a/index.js", "utf8").at(-3)')],
+    ids=["import without a workspace", "file of a sibling"],
+)
+def test_a_relative_path_into_another_package_chooses_its_user(workspace, around, reading):
+    files = around | member("a", scripts={"test": "node -e 0"}) | member("b") | member("c")
+    repo = workspace(files | {"packages/b/index.js": f"module.exports = {reading};"})
+    repos.write(repo, {"packages/a/index.js": ZERO})
+    assert verdicts(verify.check(repo)) == {"a": "passed", "b": "failed"}
+
+
+def test_prose_is_the_source_of_a_member_at_docs(workspace):
+    repo = workspace(top(["docs"]) | member("site", folder="docs"))
+    repos.write(repo, {"docs/intro.md": ""})
+    assert verdicts(verify.check(repo)) == {"site": "passed"}
+
+
+def test_what_the_top_does_before_it_calls_the_members_reaches_them(workspace):
+    scripts = {
+        "build": "echo 1 > built.json && npm run build -ws",
+        "test": "sleep 1 && echo 1 > made.json && ONE=1 npm run members",
+        "members": "ALSO=$ONE npm test -ws",
+    }
+    own = {"build": "test -f ../../built.json", "test": "node --test"}
+    repo = workspace(top(scripts=scripts) | member("a", scripts=own))
+    source = 'module.exports = process.env.ALSO * require("../../made.json");'
+    repos.write(repo, {"packages/a/index.js": source})
+    verification = verify.check(repo, jobs=2)
+    assert (verification.verdict, verification.flaky) == ("passed", ())
+
+
+def test_members_are_tested_by_the_script_that_the_top_calls(workspace):
+    files = top(scripts={"test": "npm run test:unit -ws"}) | member("a", scripts={"test:unit": "node --test"})
+    repo = workspace(files)
+    assert verdicts(verify.check(repo)) == {"a": "passed"}
+    repos.write(repo, {"packages/a/index.js": ZERO})
+    assert [failure.test for failure in verify.check(repo).failures] == ["a is one"]
+    repos.write(repo, member("a", scripts={"test:unit": "node -e 0"}) | {"packages/a/index.js": ZERO})
+    assert codes(verify.check(repo)) == ["tests-weakened"]
+
+
+def test_one_members_excuse_is_none_for_those_that_share_its_start(workspace):
+    failing = member("b", scripts={"test": "node --test; echo No tests found; exit 1"})
+    repo = workspace(top(scripts={"test": "node --test packages/a/*.test.js"}) | member("a") | failing)
+    assert verify.check(repo, jobs=1).verdict == "unverified"
+
+
+def test_an_old_failure_does_not_hide_a_member_that_ended_early(workspace):
+    files = top() | member("a") | member("b", scripts={"test": "exit 0; node --test"})
+    repo = workspace(files | {"packages/a/index.js": ZERO})
+    assert cli("verify", "--allow-preexisting", "--jobs=1", cwd=repo).exit_code == 3

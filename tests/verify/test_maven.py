@@ -78,6 +78,15 @@ def test_dependents_are_tested_and_failures_are_new_or_old(make_repo):
     assert not processes_in(repo)
 
 
+def test_build_only_compiles_dependents_and_their_tests(make_repo):
+    repo, events = make_repo(REACTOR), []
+    repos.write(repo, calculator("a - b"))
+    assert codes(check(repo, build_only=True, on_event=events.append)) == ["build-only"]
+    assert (events[0].type, events[0].label) == ("check.started", "mvn to read the build")
+    repos.write(repo, {**calculator("a + b"), **source("other", "Other", "")})
+    assert [failure.module for failure in check(repo, build_only=True).failures] == ["maven:app"]
+
+
 def test_coverage_counts_dependents_and_old_output_counts_for_nothing(make_repo):
     files = {path: text for path, text in REACTOR.items() if "CalcTest" not in path}
     repo = make_repo({**files, "other/pom.xml": pom("other", surefire="<argLine>-ea</argLine>")})

@@ -1,10 +1,12 @@
 """What is compared, and which modules are chosen."""
 
+import subprocess
+
 import pytest
 
 from longrein import verify
 from rig import repos
-from rig.faces import cli
+from rig.faces import LONGREIN, cli
 from rig.repos import RIGHT, TESTS, WRONG, git
 
 
@@ -30,6 +32,18 @@ def test_prose_is_skipped_unless_all_is_asked_for_or_a_test_may_read_it(repo):
     assert (verify.check(repo).verdict, verify.check(repo, all=True).verdict) == ("skipped", "passed")
     repos.write(repo, {"tests/expected.md": ""})
     assert verify.check(repo).verdict == "passed"
+
+
+@pytest.mark.parametrize("output", ["--markdown > summary.md", "--junit NOTICE 2> errors.md | tee log.md"])
+def test_the_runs_own_output_is_no_change(repo, output):
+    def exit_code():
+        command = ["bash", "-o", "pipefail", "-c", f'"$0" verify {output}', LONGREIN]
+        return subprocess.run(command, cwd=repo, capture_output=True).returncode
+
+    repos.commit(repo, {"calc.py": WRONG})
+    assert exit_code() == 1
+    repos.write(repo, {"docs/new.md": "Words."})
+    assert exit_code() == 0
 
 
 def test_a_repository_without_commits_is_verified_whole(tmp_path):
@@ -75,6 +89,46 @@ def test_only_affected_projects_are_tested(make_repo):
 
     repos.write(repo, {"shared.cfg": ""})
     assert [module.path for module in verify.check(repo).modules] == ["a", "b"]
+
+
+def test_a_root_module_does_not_keep_shared_files_to_itself(make_repo, need):
+    need("node", "npm")
+    web = {
+        "web/package.json": {"scripts": {"test": "node --test"}},
+        "web/a.test.js": 'require("node:test")("loads", () => require(process.cwd() + "/.." + "/api.json"));',
+        "plain/package.json": {"scripts": {"build": "true"}},
+    }
+    repo = make_repo({"pyproject.toml": "[project]", **repos.CALCULATOR, **web, "api.json": "1"})
+    repos.write(repo, {"api.json": "2"})
+    assert verify.check(repo).verdict == "passed"
+    repos.write(repo, {"api.json": "{"})
+    assert [failure.test for failure in verify.check(repo).failures] == ["loads"]
+
+
+@pytest.mark.parametrize(
+    ("folder", "more", "verdict"),
+    [
+        ("examples/demo", {}, "unverified"),
+        ("tests/e2e", {"tests/e2e/package.json": {"scripts": {"test": "false"}}}, "unverified"),
+        ("examples/demo", {"examples/demo/test_demo.py": "def test_demo(): pass"}, "passed"),
+        ("tests/sample", {}, "passed"),
+        (
+            "tests/projects/one",
+            {
+                "tests/projects/one/package.json": {"scripts": {"test": "false"}},
+                "tests/test_all.py": 'def test_all(): open("tests/projects/one/demo.py").close()',
+            },
+            "passed",
+        ),
+    ],
+    ids=["example", "suite", "run by the root", "fixture", "fixture with tests"],
+)
+def test_a_nested_project_needs_a_test_of_its_own_unless_it_is_a_fixture(repo, folder, more, verdict):
+    repos.commit(repo, {f"{folder}/pyproject.toml": "[project]", **more})
+    repos.write(repo, {f"{folder}/demo.py": ""})
+    verification = verify.check(repo)
+    assert verification.verdict == verdict
+    assert all(f"{folder} is a project" in reason.message for reason in verification.reasons)
 
 
 @pytest.mark.parametrize(

@@ -63,6 +63,8 @@ def show_evidence(console: Console, verification: Verification) -> None:
         found = describe_counts(module.tests) if module.tests else "none ran"
         if module.evidence == "exit-code":
             found = "passed on its exit code alone"
+        elif module.verdict == "passed" and not module.tests:
+            found = "passed, but counts as no test"
         row(
             console,
             "" if number else "Tests",

@@ -73,7 +73,8 @@ def verify(
         on_event=partial(show_check, console),
         **given,
     )
-    verification = run_until_interrupted(check_folder(existing_folder(folder), base, chosen))
+    reports = [junit.fileno()] if junit else []
+    verification = run_until_interrupted(check_folder(existing_folder(folder), base, chosen, reports=reports))
     if junit:
         from longrein._cli.exports import as_junit
 

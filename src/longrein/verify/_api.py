@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -55,9 +55,13 @@ def check(
     return block_on(check_folder(existing_folder(project), base, options))
 
 
-async def check_folder(folder: Path, base: str | None, options: Options) -> Verification:
+async def check_folder(
+    folder: Path, base: str | None, options: Options, *, reports: Sequence[int] = ()
+) -> Verification:
+    """`reports` are the descriptors of files that the caller will write the result to."""
     from longrein.verify._contract import Subject
     from longrein.verify._engine import verify
+    from longrein.verify._outputs import own_output
     from longrein.verify._project_file import read_project_file
 
     repository = await find_repository(folder)
@@ -71,6 +75,8 @@ async def check_folder(folder: Path, base: str | None, options: Options) -> Veri
         with Snapshots(trees, look_inside=False) as snapshots:
             tree = await snapshots.take()
         changes = await trees.changes(commit, tree) if commit else []
+        ours = own_output([change.path for change in changes], repository.root, reports)
+        changes = [change for change in changes if change.path not in ours]
         base_tree = commit and await repository.ask("rev-parse", f"{commit}^{{tree}}")
         # A submodule with uncommitted edits still has the same entry in both trees.
         dirty = await snapshots.dirty_submodules()

@@ -67,7 +67,7 @@ async def retry(run: Run, graph: Graph, workspace: Workspace, options: Options) 
         if any(f.test and f.test != f.file and not f.preexisting for f in module_run.finding.failures)
     ]
     # Those that another's failure kept from being judged get their chance, too.
-    blocked = [other for other in run.modules.values() if other.finding.blocked] if suspects else []
+    blocked = [m for m in run.modules.values() if suspects and (m.finding.blocked or m.finding.doubted)]
     quiet = replace(workspace, coverage=False, first_tests=())
     again = await run_modules(
         [other.module for other in (*suspects, *blocked)], graph, quiet, options, kind="retry"

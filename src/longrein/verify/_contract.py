@@ -10,7 +10,7 @@ from typing import Literal, Protocol
 from longrein import _process
 from longrein._core.errors import LongreinError
 from longrein._core.text import one_line
-from longrein._core.values import Reason
+from longrein._core.values import Event, Reason
 from longrein._git.trees import Change, Trees
 from longrein.verify._project_file import CustomCheck
 from longrein.verify._results import Failure, TestCounts
@@ -94,6 +94,7 @@ class Workspace:
     coverage: bool = False
     custom_checks: Sequence[CustomCheck] = ()
     executor: Executor
+    on_event: Callable[[Event], None]
 
     async def ask(self, argv: Sequence[str], folder: str, env: Mapping[str, str] | None = None) -> str:
         """The stdout of a build tool that is asked for its model. Raises `UnverifiableError`."""
@@ -123,6 +124,10 @@ class Module:
     """The names of its dependencies; those of other modules are its edges."""
     imports: frozenset[str] = frozenset()
     """Modules that its sources import undeclared. A change to one selects it, but builds nothing first."""
+    may_run: frozenset[str] = frozenset()
+    """Modules that its tests may start as programs. A change to one selects it, but it vouches for none."""
+    mentions: frozenset[str] = frozenset()
+    """Files and folders that its sources name. Likewise for these, and for the modules that they lie in."""
     root: str | None = None
     """Where its build is run from, if that is a folder above. Modules with one root are checked together."""
     shared_files: tuple[str, ...] = ()

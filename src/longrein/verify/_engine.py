@@ -8,6 +8,7 @@ from longrein._core.values import Reason
 from longrein.verify._blame import mark_preexisting, retry
 from longrein.verify._contract import Module, Subject, UnverifiableError
 from longrein.verify._coverage import changed_lines, over_changes
+from longrein.verify._nested import untested_projects
 from longrein.verify._options import Options
 from longrein.verify._project_file import example_check
 from longrein.verify._registry import is_test, survey
@@ -55,8 +56,10 @@ async def _verify(subject: Subject, options: Options, trace: Trace) -> Verificat
                 await mark_preexisting(run, subject, workspace, options)
                 flaky = await retry(run, graph, workspace, options)
             audit = await audit_tests(subject, workspace, graph, list(run.modules.values()), options)
+    cases = (case for ran in run.modules.values() if ran.results for case in ran.results.cases)
+    tests_run = {case.file for case in cases if case.file and case.outcome != "skipped"}
     verification = replace(
-        _conclude(graph, choices, run, audit),
+        _conclude(graph, choices, run, audit, [*untested_projects(graph, workspace, tests_run)]),
         changed_files=changed,
         commands=(*setup[:1], *run.commands, *audit.commands, *setup[1:]),
         flaky=tuple(flaky),
@@ -100,13 +103,15 @@ def _with_coverage(verification: Verification, coverage: Coverage, fail_under: f
     )
 
 
-def _conclude(graph: Graph, choices: Sequence[Choice], whole: Run, audit: Audit) -> Verification:
+def _conclude(
+    graph: Graph, choices: Sequence[Choice], whole: Run, audit: Audit, gaps: Sequence[Reason]
+) -> Verification:
     runs = [whole.modules[choice.module.id] for choice in choices]
     tested = {
         run.module.id for run in runs if run.finding.verdict == "passed" and run.finding.evidence != "none"
     }
     tested_builds = {(run.module.toolchain, run.module.build_root) for run in runs if run.module.id in tested}
-    reasons = [reason for _, reason in audit.doubts]
+    reasons = [*(reason for _, reason in audit.doubts), *gaps]
     modules = []
     for choice, run in zip(choices, runs, strict=True):
         module, finding = run.module, run.finding

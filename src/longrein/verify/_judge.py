@@ -82,9 +82,11 @@ def judge(
             results=share,
             disk_full=disk_full,
         )
+        if finding.merely_untested and exit_code and not explained and len(modules) > 1:
+            finding = replace(finding, doubted=True)  # An excuse for one module is none for the others.
         if finding.verdict == "failed" and share is results and told:
             finding = Finding(verdict="unverified")  # One failure of the whole command is told once.
-        elif explained and finding.reason:
+        elif explained and finding.reason and not finding.doubted:
             finding = Finding(verdict="unverified")  # Another's failure may have kept its tests from running.
         told |= finding.verdict == "failed"
         judged[module.id] = finding, share
@@ -129,7 +131,8 @@ def _judge_one(
         if check.kind == "install":
             return unverified("install", f"{check.label} failed: {one_line(output[-300:], 300)}")
         if excuse := check.excuse(exit_code, output):
-            return Finding(verdict="unverified", reason=excuse)
+            has_tests = bool(results and (results.counts.passed or results.doubt))
+            return Finding(verdict="unverified", reason=excuse, doubted=has_tests)
         return _failed(module, results, output or f"{check.label} exited with code {exit_code}.")
     if check.kind != "test":
         return Finding(verdict="passed")
@@ -143,7 +146,8 @@ def _judge_one(
         return Finding(verdict="unverified", reason=results.doubt, doubted=True)
     if not results.counts.passed:
         how = "skipped every test" if results.counts.skipped else "found no test"
-        return unverified("no-tests", f"{check.label} {how}.")
+        where = "" if check.label.endswith(f" in {module.name}") else f" in {module.name}"
+        return unverified("no-tests", f"{check.label} {how}{where}.")
     return Finding(verdict="passed", evidence="tests")
 
 

@@ -8,11 +8,10 @@ from pathlib import PurePosixPath
 
 _TEST_FOLDERS = frozenset({"test", "tests", "__tests__", "__snapshots__", "__mocks__", "spec"})
 _FIXTURE_FOLDERS = frozenset({"fixtures", "__fixtures__", "testdata"})
+_VENDOR_FOLDERS = frozenset({"node_modules", "vendor", "third_party", "site-packages"})
+_SITE_FOLDERS = frozenset({"doc", "docs", "site", "website"})
 _NOT_MODULES = (
-    _TEST_FOLDERS
-    | _FIXTURE_FOLDERS
-    | {"templates"}
-    | {"node_modules", "vendor", "third_party", "site-packages", "doc", "docs", "example", "examples"}
+    _TEST_FOLDERS | _FIXTURE_FOLDERS | _VENDOR_FOLDERS | {"templates", "doc", "docs", "example", "examples"}
 )
 _DOCUMENT = r"[^/]*\.(?:md|markdown|rst|adoc)"
 _INERT = (
@@ -77,6 +76,15 @@ def in_test_folder(path: str) -> bool:
 
 def is_fixture(path: str) -> bool:
     return "{{" in path or not _FIXTURE_FOLDERS.isdisjoint(path.split("/")[:-1])
+
+
+def is_vendored(path: str) -> bool:
+    return not _VENDOR_FOLDERS.isdisjoint(path.split("/")[:-1])
+
+
+def is_site(module_folder: str) -> bool:
+    """A module whose source is prose."""
+    return not _SITE_FOLDERS.isdisjoint(module_folder.split("/"))
 
 
 def is_sample(path: str) -> bool:

@@ -32,6 +32,15 @@ class Graph:
         self._named: dict[tuple[str, str], list[Module]] = defaultdict(list)
         self._users: dict[str, list[Module]] = defaultdict(list)
         self._inner: dict[str, list[Module]] = defaultdict(list)
+        self._mentioners: dict[str, list[Module]] = defaultdict(list)
+        self._possible_users: dict[str, list[Module]] = defaultdict(list)
+        self._enclosing = {
+            folder
+            for module in self.modules
+            if module.role != "lint"
+            for folder in _layout.upwards(module.path)
+            if folder != module.path
+        }
         for module in self.modules:
             self._at[module.path].append(module)
             self._built_from[module.build_root].append(module)
@@ -43,6 +52,7 @@ class Graph:
             for needed in (*self.needed_by(module), *imported):
                 self._users[needed.id].append(module)
             self._link_to_outer_modules(module)
+            self._link_by_guess(module)
 
     def named(self, toolchain: str, name: str) -> Sequence[Module]:
         return self._named.get((toolchain, name), ())
@@ -51,11 +61,12 @@ class Graph:
         found = (other for name in sorted(module.needs) for other in self.named(module.toolchain, name))
         return [other for other in found if other is not module]
 
-    def dependents(self, *modules: Module) -> Iterator[tuple[Module, Module]]:
+    def dependents(self, *modules: Module, possible: bool = False) -> Iterator[tuple[Module, Module]]:
         """Each module that uses one of these, directly or not, with the module that it uses."""
         seen, queue = {module.id for module in modules}, list(modules)
         for used in queue:
-            for user in self._users.get(used.id, ()):
+            guessed = self._possible_users.get(used.id, ()) if possible else ()
+            for user in (*self._users.get(used.id, ()), *guessed):
                 if user.id not in seen:
                     seen.add(user.id)
                     queue.append(user)
@@ -86,11 +97,10 @@ class Graph:
 
     def is_inert(self, path: str) -> bool:
         owners = self.owners(path)
-        if path in self._readers or any(module.tests_documents for module in owners):
+        if path in self._readers or self._mentioning(path) or any(m.tests_documents for m in owners):
             return False
-        return any(
-            _layout.is_inert(_layout.relative(path, top)) for top in (".", *(m.path for m in owners[:1]))
-        )
+        top = owners[0].path if owners else "."
+        return not _layout.is_site(top) and _layout.is_inert(_layout.relative(path, top))
 
     def choose(self, changed: Iterable[str], *, everything: bool = False) -> list[Choice]:
         chosen: dict[str, Choice] = {}
@@ -104,13 +114,21 @@ class Graph:
                     chosen[module.id] = Choice(module=module, because=because, changed=changed, wide=wide)
 
         widest = "everything was chosen" if everything else None
+        loose = []
         for path in changed:
             if self.is_inert(path):
                 continue
             owners, sharing = self.owners(path), self._sharing(path)
-            if not (owners or sharing):
+            is_loose = self._is_loose(path, owners)
+            if not (owners or sharing) or (is_loose and all(owner.implied for owner in owners)):
                 widest = widest or f"{path} changed, which belongs to no module"
-            add((*owners, *self._readers.get(path, ())), f"{path} changed", changed=True)
+            if is_loose:
+                loose.append(path)
+            for owner in owners:
+                own = not is_loose or _layout.contains(_layout.join(owner.path, "src"), path)
+                add([owner], f"{path} changed", changed=own, wide=not (own or owner.implied))
+            add(self._readers.get(path, ()), f"{path} changed", changed=True)
+            add(self._mentioning(path), f"{path} changed, which it names")
             add(sharing, f"{path} changed, which its whole build depends on", wide=True)
             linters = (
                 m for folder in _layout.upwards(path) for m in self._at.get(folder, ()) if m.role == "lint"
@@ -120,9 +138,22 @@ class Graph:
                 add(self._inner.get(owner.id, ()), f"{path} changed, in the project around it")
         if widest:
             add(_firm(self.modules), widest, wide=True)
-        for user, used in self.dependents(*(choice.module for choice in chosen.values())):
-            add([user], f"it depends on {used.name}")
+        for module in _firm(self.modules) if loose else ():
+            spoken = [path for path in loose if path.endswith(module.suffixes)]
+            add([module], f"{(spoken or loose)[0]} changed, which any module may read", wide=bool(spoken))
+        for possible, verb in ((False, "depends on"), (True, "may use")):
+            for user, used in self.dependents(*(c.module for c in chosen.values()), possible=possible):
+                add([user], f"it {verb} {used.name}")
         return list(chosen.values())
+
+    def _is_loose(self, path: str, owners: Sequence[Module]) -> bool:
+        """Whether a file merely lies in a module around other modules, and is not in its language."""
+        return bool(owners) and all(
+            owner.path in self._enclosing and not path.endswith(owner.suffixes) for owner in owners
+        )
+
+    def _mentioning(self, path: str) -> list[Module]:
+        return [module for place in _layout.upwards(path) for module in self._mentioners.get(place, ())]
 
     def _sharing(self, path: str) -> list[Module]:
         """Every module of a build, for a lockfile, a root setting, or a module that is gone."""
@@ -148,6 +179,14 @@ class Graph:
         """Whether a deleted file may have been a module's of its own, not a part of one that remains."""
         owners = self.owners(path)
         return not owners or owners[0].path == root or owners[0].exact
+
+    def _link_by_guess(self, module: Module) -> None:
+        used = [other for name in module.may_run for other in self.named(module.toolchain, name)]
+        for path in module.mentions:
+            self._mentioners[path].append(module)
+            used += (other for other in self.owners(path) if not _layout.contains(other.path, module.path))
+        for module_id in {other.id for other in used}:
+            self._possible_users[module_id].append(module)
 
     def _link_to_outer_modules(self, module: Module) -> None:
         for folder in _layout.upwards(module.path):

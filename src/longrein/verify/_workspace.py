@@ -55,6 +55,7 @@ async def opened(subject: Subject, options: Options) -> AsyncIterator[tuple[Work
             coverage=options.coverage or options.fail_under is not None,
             custom_checks=settings.checks,
             executor=ProcessExecutor(replace(options, serial=settings.serial), sandbox),
+            on_event=options.on_event,
         )
         yield workspace, sandbox is not None
 

@@ -13,8 +13,10 @@ from longrein.verify._contract import UnverifiableError, Workspace
 
 _SOURCES = ("GoFiles", "CgoFiles", "TestGoFiles", "XTestGoFiles", "InvalidGoFiles")
 _EMBEDS = ("EmbedFiles", "TestEmbedFiles", "XTestEmbedFiles")
+_EMBED_PATTERNS = ("EmbedPatterns", "TestEmbedPatterns", "XTestEmbedPatterns")
 _IMPORTS = ("Imports", "TestImports", "XTestImports")
-_FIELDS = ",".join(("ImportPath", "Dir", "Standard", "DepOnly", "ForTest", "Match", "Error"))
+_STARTS_PROGRAMS = "os/exec"
+_FIELDS = ",".join(("ImportPath", "Name", "Dir", "Standard", "DepOnly", "ForTest", "Match", "Error"))
 # Only about a module, since a test may well print a network error of its own.
 DOWNLOAD_FAILED = re.compile(
     r'@v\S+: (?:verifying [\w.]+: \S+ )?(?:Get "|reading \w+://|git \w|invalid version: git )'
@@ -42,6 +44,9 @@ class Package:
     needs: frozenset[str]
     """The repository's own packages, and never a published copy of one."""
     unresolved: bool
+    has_embeds: bool
+    is_program: bool
+    tests_start_programs: bool
 
 
 def environment(workspace: Workspace, root: str, *, work: bool) -> dict[str, str]:
@@ -79,7 +84,7 @@ async def build_of(folder: str, workspace: Workspace) -> Build:
 
 
 async def list_packages(build: Build, workspace: Workspace) -> list[Package]:
-    fields = ",".join((_FIELDS, *_SOURCES, *_EMBEDS, *_IMPORTS))
+    fields = ",".join((_FIELDS, *_SOURCES, *_EMBEDS, *_EMBED_PATTERNS, *_IMPORTS))
     patterns = [f"./{_layout.relative(f'{folder}/...', build.root)}" for folder in build.modules]
     argv = ["go", "list", "-e", "-deps", "-test", "-buildvcs=false", f"-json={fields}", *patterns]
     try:
@@ -107,6 +112,9 @@ def _package(name: str, listed: Mapping[str, dict[str, Any]], local: Mapping[str
         if not (found.get("Standard") or found.get("Match")):
             queue += (more := set(found.get("Imports", ())) - reached)
             reached |= more
+    of_tests = {*entry.get("TestImports", ()), *entry.get("XTestImports", ())}
+    helpers = (listed.get(other, {}) for other in of_tests - {name, *entry.get("Imports", ())})
+    of_tests.update(*(helper.get("Imports", ()) for helper in helpers if not helper.get("Standard")))
     return Package(
         name=name,
         folder=folder,
@@ -115,6 +123,9 @@ def _package(name: str, listed: Mapping[str, dict[str, Any]], local: Mapping[str
         embeds=frozenset(_layout.join(folder, file) for key in _EMBEDS for file in entry.get(key, ())),
         needs=frozenset(other for other in reached if other in local),
         unresolved=any(table(listed.get(other), "Error") for other in (name, *reached)),
+        has_embeds=any(map(entry.get, _EMBED_PATTERNS)),
+        is_program=entry.get("Name") == "main",
+        tests_start_programs=_STARTS_PROGRAMS in of_tests,
     )
 
 

@@ -3,6 +3,7 @@
 import glob
 import re
 from collections.abc import AsyncGenerator, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 from longrein._core.text import decode, one_line
@@ -18,6 +19,7 @@ from longrein.verify._reports import new_report
 _SHARED = ("go.mod", "go.sum", "go.work", "go.work.sum", "vendor/*")
 _SHARED_IN_WORKSPACE = (*_SHARED, "*/go.mod", "*/go.sum")
 _OTHER_LANGUAGES = (".py", ".js", ".jsx", ".mjs", ".ts", ".tsx", ".rs", ".java", ".kt")
+_SOURCES = (".go", ".s", ".c", ".cc", ".cpp", ".h")
 _TEST_MAIN = re.compile(r"(?ms)^func (?:TestMain|init)\((?:[^\n]*\}$|.*?^\})")
 
 
@@ -27,7 +29,7 @@ class Go:
 
     async def survey(self, workspace: Workspace) -> Sequence[Module]:
         modules, done, compiled = list[Module](), set[str](), set[str]()
-        folders = packages.module_folders(workspace)
+        folders, everyone = packages.module_folders(workspace), list[Package]()
         for folder in folders:
             if folder in done:
                 continue
@@ -41,6 +43,10 @@ class Go:
             done.update(build.modules)
             compiled.update(path for package in own for path in (*package.sources, *package.embeds))
             modules += self._modules(build, own, workspace)
+            everyone += own
+        programs = frozenset(package.name for package in everyone if package.is_program)
+        starters = {package.name for package in everyone if package.tests_start_programs}
+        modules = [replace(m, may_run=programs) if m.name in starters else m for m in modules]
         for path in workspace.changed:
             inside = any(_layout.contains(folder, path) for folder in folders)
             left_out = inside and path.endswith(".go") and packages.is_source(path) and path not in compiled
@@ -95,9 +101,12 @@ class Go:
         shared = (*(_SHARED_IN_WORKSPACE if build.work else _SHARED), *data)
         # An import that leads nowhere has no edge, and any of these may have taken its package away.
         suspects = {path for path in workspace.changed if _may_remove_a_package(path, workspace)}
-        changed_sources = [path for path in workspace.changed if path.endswith(".go")]
+        changed_sources = [path for path in workspace.changed if path.endswith(_SOURCES)]
+        deleted = [path for path in workspace.changed if not (workspace.root / path).exists()]
         for package in own:
             inputs = {path for path in changed_sources if _layout.folder_of(path) == package.folder}
+            if package.has_embeds:  # go lists only the embedded files that are still there.
+                inputs.update(path for path in deleted if _layout.contains(package.folder, path))
             yield Module(
                 toolchain=self.name,
                 path=package.folder,

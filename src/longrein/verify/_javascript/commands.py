@@ -1,14 +1,16 @@
 """The checks that build and test the packages of one job."""
 
+import string
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Literal
 
 from longrein.verify import _layout
-from longrein.verify._contract import Check, Job, Workspace
-from longrein.verify._javascript import batching, managers, ordering, results, shells
+from longrein.verify._contract import Check, Job, Module, Workspace
+from longrein.verify._javascript import batching, managers, ordering, results, scripts, shells
 from longrein.verify._javascript.packages import Package, Project
-from longrein.verify._javascript.testing import ScriptRun, excuse, plan_tests
+from longrein.verify._javascript.testing import ScriptRun, excuse, expecting_tests, plan_tests
 
 _LARGEST_BATCH = 50  # A batch has one time limit for all its members.
 
@@ -24,6 +26,9 @@ class Commands:
 
     def builds(self) -> Iterator[list[Check]]:
         top = self._project.top
+        steps = [scripts.fans_out(words) for words in scripts.expanded(top.scripts, "build")]
+        if top.is_top and top.has_build and any(steps) and not steps[0]:
+            yield [self._top_build()]  # It prepares something for the members' builds.
         # The order of `job.build` puts the undeclared first, each after what it needs.
         rest = [self._project.at[path] for path in self._modules]
         for module in self._job.undeclared:
@@ -34,18 +39,52 @@ class Commands:
                 rest = rest[end:]
         yield from self._build_in_order(rest)
         if top.has_build and top.path not in self._modules:
-            (check,) = self._checks(
-                "build", [ScriptRun(module=self._job.test[0])], alone=[self._job.test[0].path]
-            )
-            yield [replace(check, label=" ".join(check.argv), folder=top.path, modules=())]
+            yield [self._top_build()]
 
-    def tests(self, test_files: Iterable[str]) -> list[Check]:
-        packages = ((module, self._project.at[module.path]) for module in self._job.test)
-        runs = [plan_tests(module, p, self._workspace) for module, p in packages if p.has_tests]
+    def tests(self, test_files: Iterable[str]) -> Iterator[list[Check]]:
+        top, at = self._project.top, self._project.at
+        with_tests = {next((up for up in _layout.upwards(path) if up in at), None) for path in test_files}
+        runs = [self._test(m, m.path in with_tests) for m in self._job.test if at[m.path].has_tests]
         # Only a report tells one member's tests from another's, and a runner that finds none may write none.
-        with_tests = {folder for path in test_files for folder in _layout.upwards(path)}
-        alone = {run.module.path for run in runs if not run.report or run.module.path not in with_tests}
-        return self._checks("test", runs, alone)
+        alone = {
+            run.module.path
+            for run in runs
+            if not run.report or run.module.path not in with_tests or run.script != "test"
+        }
+        # A top that calls its members may prepare something for them, and must not run them while we do.
+        if any(scripts.calls_to_members(top.scripts, "test")):
+            yield self._checks("test", [run for run in runs if run.module.path == top.path])
+            runs = [run for run in runs if run.module.path != top.path]
+        yield self._checks("test", runs, alone)
+
+    def _test(self, module: Module, has_test_files: bool) -> ScriptRun:
+        package = self._project.at[module.path]
+        given = self._from_top("test", package, package.test_script)
+        run = plan_tests(module, package, replace(self._workspace, env={**self._workspace.env, **given}))
+        run = replace(run, env={**given, **run.env})
+        may_find_none = any("--passWithNoTests" in words for words in package.test_commands)
+        return expecting_tests(run) if has_test_files and not may_find_none else run
+
+    def _build(self, package: Package) -> ScriptRun:
+        env = self._from_top("build", package, "build")
+        return ScriptRun(module=self._modules[package.path], script="build", env=env)
+
+    def _top_build(self) -> Check:
+        module = self._job.test[0]
+        (check,) = self._checks("build", [ScriptRun(module=module, script="build")], alone=[module.path])
+        return replace(check, label=" ".join(check.argv), folder=self._project.top.path, modules=())
+
+    def _from_top(self, script: str, member: Package, called: str) -> dict[str, str]:
+        """The variables that the top's script sets for a member's."""
+        top, workspace = self._project.top, self._workspace
+        calls = scripts.calls_to_members(top.scripts, script) if member is not top else ()
+        known = defaultdict(str, workspace.env, PWD=str(workspace.root / top.path))
+        given = {}
+        for setting in next((settings for words, settings in calls if scripts.names(words, called)), []):
+            name, _, value = setting.partition("=")
+            if name not in managers.script_environment(workspace):
+                known[name] = given[name] = string.Template(value).safe_substitute(known)
+        return given
 
     def _build_in_order(self, packages: Sequence[Package]) -> Iterator[list[Check]]:
         """The top's own build comes last, unless a member needs it: it usually bundles the members."""
@@ -53,7 +92,7 @@ class Commands:
         last = [p for p in packages if p is top and not any(top.name in other.needs for other in packages)]
         for group in ([p for p in packages if p not in last], last):
             for stage in ordering.build_stages(group):
-                yield self._checks("build", [ScriptRun(module=self._modules[p.path]) for p in stage])
+                yield self._checks("build", [*map(self._build, stage)])
                 self._unbuilt -= {package.name for package in stage}
 
     def _checks(
@@ -81,14 +120,14 @@ class Commands:
         return [replace(c, undeclared=lambda output: ordering.missing_names(output, wanted)) for c in checks]
 
     def _single(self, script: Literal["build", "test"], run: ScriptRun) -> Check:
-        module, label = run.module, " ".join(self._manager.run(script))
+        module, label = run.module, " ".join(self._manager.run(run.script))
         env = {**managers.script_environment(self._workspace), **run.env}
         if self._manager is managers.YARN:  # Later versions refuse a setting that they do not know.
             env["YARN_SCRIPT_SHELL"] = managers.shell(self._workspace)
         check = Check(
             kind="lint" if script == "test" and module.role == "lint" else script,
             label=label if module.path == self._job.root else f"{label} in {module.name}",
-            argv=self._manager.run(script, run.flags),
+            argv=self._manager.run(run.script, run.flags),
             modules=[module],
             folder=module.path,
             env=env,

@@ -8,7 +8,7 @@ from longrein._core.values import Reason
 from longrein.verify import _layout
 from longrein.verify._contract import Module, UnverifiableError, Workspace
 from longrein.verify._javascript import scripts
-from longrein.verify._javascript.imports import siblings_imported
+from longrein.verify._javascript.imports import with_references
 from longrein.verify._javascript.packages import Package, Project, read_project
 
 NAME = "javascript"
@@ -21,6 +21,7 @@ def find_modules(workspace: Workspace) -> list[Module]:
     files = set(workspace.files)
     modules: list[Module] = []
     members: set[str] = set()
+    projects: list[Project] = []
     broken: list[str] = []
     folders = _layout.folders_with(workspace.files, ["package.json", "pnpm-workspace.yaml"])
     for folder in sorted(folders, key=lambda folder: (folder != ".", folder)):
@@ -35,27 +36,27 @@ def find_modules(workspace: Workspace) -> list[Module]:
             broken.append(folder)
             continue
         members.update(project.at)
+        projects.append(project)
         if project.members:
             modules += _of_workspace(project, workspace, files)
         elif project.top.scripts.keys() & {"build", "test"}:  # Otherwise it only lists tools, such as husky.
             module = _module(project.top, files)
             modules.append(replace(module, implied=not (project.top.has_build or project.top.has_tests)))
-    return modules
+    sources = (path for path in workspace.files if path.endswith(SUFFIXES))
+    return with_references(modules, projects, str(workspace.root), sources)
 
 
 def _of_workspace(project: Project, workspace: Workspace, files: set[str]) -> Iterator[Module]:
     top, shared = project.top, _shared_files(project, workspace)
-    sources = (path for path in workspace.files if path.endswith(SUFFIXES))
-    imported = siblings_imported(project, str(workspace.root), sources)
     for member in project.members:
-        imports = frozenset(imported[member.path] - member.needs.keys())
-        yield replace(_module(member, files), root=top.path, shared_files=shared, imports=imports)
+        yield replace(_module(member, files), root=top.path, shared_files=shared)
     independent = {member.name for member in project.members if top.name not in member.needs}
     module = _module(top, files)
     if top.has_tests:
         # What it has the members run may be nothing at all, so its exit code must not vouch for them.
         own = [words for words in top.test_commands if not scripts.fans_out(words)]
-        vouches = own == top.test_commands or any(map(scripts.runner_of, own))
+        calls = own != top.test_commands or any(scripts.calls_to_members(top.scripts, "test"))
+        vouches = not calls or any(map(scripts.runner_of, own))
         yield replace(module, needs=module.needs | independent, role="code" if vouches else "lint")
     elif any(top.name in member.needs for member in project.members):
         yield replace(module, exact=True)

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -23,6 +23,9 @@ class Package:
     manifest: Mapping[str, Any]
     is_top: bool = False
     """Of a workspace with members."""
+    test_script: str = "test"
+    handed_down: str = "test"
+    """Of a top: the script that is run for each member that has it, as its tests."""
 
     @cached_property
     def scripts(self) -> dict[str, str]:
@@ -36,27 +39,29 @@ class Package:
 
     @cached_property
     def test_commands(self) -> list[list[str]]:
-        return list(scripts.expanded(self.scripts, "test"))
+        return list(scripts.expanded(self.scripts, self.test_script))
 
     @cached_property
     def has_tests(self) -> bool:
-        return self._has_own("test")
+        return self._has_own(self.test_script, self.handed_down)
 
     @cached_property
     def has_build(self) -> bool:
-        return self._has_own("build") if self.is_top else "build" in self.scripts
+        return self._has_own("build", "build") if self.is_top else "build" in self.scripts
 
     def declared(self, *keys: str) -> dict[str, str]:
         return {name: str(spec) for key in keys for name, spec in table(self.manifest, key).items()}
 
-    def _has_own(self, script: str) -> bool:
+    def _has_own(self, script: str, of_members: str) -> bool:
         """The members' scripts are run for the members, so a top that only calls them has none."""
         own = [
             words
             for words in scripts.expanded(self.scripts, script)
-            if not (self.is_top and scripts.fans_out(words) and scripts.names(words, script))
+            if not (self.is_top and scripts.fans_out(words) and scripts.names(words, of_members))
         ]
-        return script in self.scripts and not scripts.does_nothing(own)
+        writes = any(word.startswith(">") for words in own for word in words)  # Even `echo` can prepare them.
+        prepares = self.is_top and writes and any(scripts.calls_to_members(self.scripts, script))
+        return script in self.scripts and (prepares or not scripts.does_nothing(own))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,7 +90,7 @@ def read_project(folder: str, workspace: Workspace) -> Project:
         if member.manifest.get("name") and paths.setdefault(member.name, member.path) != member.path:
             cause = f"{paths[member.name]} and {member.path} are both named {member.name}."
             raise UnverifiableError(cause, code="manifest")
-    return Project(top=_package(folder, manifest, workspace, is_top=bool(members)), members=members)
+    return _with_test_scripts(_package(folder, manifest, workspace, is_top=bool(members)), members)
 
 
 def parse_manifest(data: bytes) -> dict[str, Any]:
@@ -96,6 +101,22 @@ def parse_manifest(data: bytes) -> dict[str, Any]:
     if not isinstance(manifest, dict):
         raise ValueError("it is not a JSON object")
     return manifest
+
+
+def _with_test_scripts(top: Package, members: Sequence[Package]) -> Project:
+    """A member without a `test` script is tested by the one that the top's calls, such as `test:unit`."""
+    calls = [words for words, _ in scripts.calls_to_members(top.scripts, "test")]
+
+    def adapted(member: Package) -> Package:
+        called = (s for words in calls for s in scripts.for_tests(member.scripts) if scripts.names(words, s))
+        name = next(called, "test")
+        return member if name == "test" else replace(member, test_script=name)
+
+    members = [*map(adapted, members)]
+    others = sorted({member.test_script for member in members} - {"test"})
+    if others and all(m.test_script == others[0] for m in members if others[0] in m.scripts):
+        top = replace(top, handed_down=others[0])
+    return Project(top=top, members=members)
 
 
 def _package(path: str, manifest: dict[str, Any], workspace: Workspace, *, is_top: bool = False) -> Package:

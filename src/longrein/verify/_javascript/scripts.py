@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import takewhile
 from typing import Any, Literal
 
 from longrein._core.tables import table
@@ -13,6 +14,7 @@ _LAUNCHERS = ("npx", "bunx", "cross-env", "env", "c8", "nyc", "exec", "pnpm", "y
 _MANAGERS = ("npm", "pnpm", "yarn", "bun")
 _DOES_NOTHING = ("echo", "true", ":", "exit", "printf")
 _ORCHESTRATORS = ("turbo", "lerna", "nx", "wsrun")
+_SETTING = re.compile(r"[A-Za-z_][A-Za-z0-9_]*=")
 _MEMBER_FLAGS = ("--workspaces", "--workspace", "-ws", "--ws", "-r", "--recursive", "--filter", "-F")
 
 
@@ -73,6 +75,29 @@ def runner_of(words: Sequence[str]) -> Runner | None:
 def does_nothing(all_commands: Sequence[Sequence[str]]) -> bool:
     """Such as the placeholder that `npm init` writes."""
     return all(words[0] in _DOES_NOTHING for words in all_commands)
+
+
+def for_tests(scripts: Mapping[str, str]) -> list[str]:
+    """The scripts that may be a package's tests: `test`, or failing that, any that look the part."""
+    if not does_nothing(list(expanded(scripts, "test"))):
+        return ["test"]
+    return [name for name in scripts if "test" in name or any(map(runner_of, expanded(scripts, name)))]
+
+
+def calls_to_members(
+    scripts: Mapping[str, str], name: str, settings: Sequence[str] = (), seen: Sequence[str] = ()
+) -> Iterator[tuple[list[str], list[str]]]:
+    """Each command by which a script runs something in the members, with the `NAME=value`s that reach it."""
+    for words in commands(scripts.get(name, "")) if name not in seen else ():
+        leading = takewhile(lambda word: word in (*_LAUNCHERS, "export") or _SETTING.match(word), words)
+        reaching = [*settings, *filter(_SETTING.match, leading)]
+        if words[0] == "export":
+            settings = reaching
+        elif fans_out(words):
+            yield words, reaching
+        elif not {*_MANAGERS, "run-s", "run-p"}.isdisjoint(words):
+            for other in (word for word in words if word in scripts):
+                yield from calls_to_members(scripts, other, reaching, (*seen, name))
 
 
 def fans_out(words: Sequence[str]) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from longrein._core.values import Reason
@@ -22,6 +22,7 @@ class ScriptRun:
     """What one package's script is given, and how to read what it leaves."""
 
     module: Module
+    script: str
     flags: Sequence[str] = ()
     env: Mapping[str, str] = field(default_factory=dict)
     report: Callable[[], Results | None] | None = None
@@ -46,18 +47,35 @@ def plan_tests(module: Module, package: Package, workspace: Workspace) -> Script
         flags, reader = _report_flags(*running[0], report)
         if workspace.coverage:
             flags += coverage.flags(*running[0], workspace.root / package.path, covered)
-        if holder != "test" and flags:
+        if holder != package.test_script and flags:
             flags, env = [], shells.appending(flags, holder, workspace)
     if workspace.coverage and all(runner in ("node", "mocha") for runner, _ in running):
         env["NODE_V8_COVERAGE"] = str(covered)
     return ScriptRun(
         module=module,
+        script=package.test_script,
         flags=flags,
         env=env,
         report=(lambda: reader(report, workspace)) if reader else None,
         known_runner=bool(running),
         coverage=lambda: coverage.read(covered, workspace),
     )
+
+
+def expecting_tests(run: ScriptRun) -> ScriptRun:
+    """For a package with test files. If its script finds none of them, it is not merely untested."""
+    report = run.report
+    if report is None:
+        return run
+
+    def read() -> Results | None:
+        found = report()
+        if found is None or found.cases or found.doubt:
+            return found
+        message = f"{run.module.name} has test files, and its {run.script} script ran none of them."
+        return replace(found, doubt=Reason(code="no-tests", message=message))
+
+    return replace(run, report=read)
 
 
 def excuse(exit_code: int, output: str) -> Reason | None:
@@ -70,7 +88,7 @@ def excuse(exit_code: int, output: str) -> Reason | None:
 
 def _script_ending_in(words: list[str], package: Package) -> str | None:
     called: set[str] = set()
-    list(scripts.expanded(package.scripts, "test", called))
+    list(scripts.expanded(package.scripts, package.test_script, called))
     return next(
         (name for name in sorted(called) if scripts.commands(package.scripts[name])[-1:] == [words]), None
     )

@@ -49,7 +49,8 @@ class JavaScript:
         for stage in commands.builds():
             yield stage
         if not workspace.build_only:
-            yield commands.tests(filter(self.is_test, workspace.files))
+            for stage in commands.tests(filter(self.is_test, workspace.files)):
+                yield stage
 
     def is_test(self, path: str) -> bool:
         return _layout.named(path, _TEST_FILES) or _layout.in_test_folder(path)
@@ -71,7 +72,8 @@ class JavaScript:
 def _test_settings(manifest: dict[str, Any]) -> object:
     own_scripts = scripts.of(manifest)
     used: set[str] = set()
-    commands = list(scripts.expanded(own_scripts, "test", used))
+    names = ("test", *sorted(scripts.for_tests(own_scripts)))
+    commands = [words for name in names for words in scripts.expanded(own_scripts, name, used)]
     return (
         commands,
         [own_scripts.get(name) for name in sorted(used)],

@@ -11,6 +11,7 @@ from longrein._core.text import one_line, printable
 from longrein._core.values import Reason
 from longrein.verify import _layout
 from longrein.verify._contract import UnverifiableError, Workspace
+from longrein.verify._results import CheckCompleted, CheckStarted
 
 _TROUBLES = (
     (
@@ -81,11 +82,23 @@ async def ask_for_model(
 
 async def _ask(argv: Sequence[str], root: str, workspace: Workspace, complaint: str) -> None:
     """Not `Workspace.ask`, which quotes the end of the output: these tools end with general advice."""
+    label, build = f"{Path(argv[argv[0] == 'sh']).name} to read the build", (workspace.home / root).name
     try:
         async with workspace.executor.slot():
+            workspace.on_event(CheckStarted(kind="build", label=label, modules=(build,)))
             outcome = await workspace.executor.execute(argv, cwd=workspace.root / root, env=workspace.env)
     except _process.CannotStartError as error:
         raise UnverifiableError(error.cause, error.remedy, code="missing-tool") from None
+    workspace.on_event(
+        CheckCompleted(
+            kind="build",
+            label=label,
+            modules=(build,),
+            verdict="passed" if outcome.exit_code == 0 else "unverified",
+            seconds=round(outcome.seconds, 3),
+            tests=None,
+        )
+    )
     if outcome.exit_code is None:
         cause = f"Reading the build in {root} ran out of time."
         raise UnverifiableError(cause, "Raise the timeout.", code="timeout")

@@ -1,0 +1,72 @@
+"""Projects under tests, examples and the like. They are no modules, and no other's tests vouch for them."""
+
+import contextlib
+import re
+from collections.abc import Collection, Iterator
+
+from longrein._core.values import Reason
+from longrein.verify import _layout
+from longrein.verify._contract import Workspace
+from longrein.verify._project_file import example_check
+from longrein.verify._registry import is_test
+from longrein.verify._selection import Graph
+
+_DECLARES_A_PROJECT = {
+    "package.json": rb'"scripts"\s*:',
+    "pyproject.toml": rb"(?m)^\W*\[(?:project|build-system|tool\.(?:poetry|pytest))\b",
+    "setup.py": rb"\b(?:setuptools|distutils)\b",
+    "pom.xml": rb"<project",
+    "build.gradle": rb"\S",
+    "build.gradle.kts": rb"\S",
+}
+
+
+def untested_projects(graph: Graph, workspace: Workspace, tests_run: Collection[str]) -> Iterator[Reason]:
+    """A reason for each such project that changed, unless one of these test files is its own."""
+    folders = {folder for path in workspace.changed if (folder := _project_around(path, graph, workspace))}
+    for folder in sorted(folders):
+        if not (any(_layout.contains(folder, file) for file in tests_run) or _is_input(folder, workspace)):
+            message = f"{folder} is a project of its own, and no test of it ran."
+            hint = f"Name its test command in longrein.toml:\n{example_check(folder)}"
+            yield Reason(code="unsupported", message=f"{message} {hint}")
+
+
+def _project_around(path: str, graph: Graph, workspace: Workspace) -> str | None:
+    owners = graph.owners(path)
+    if graph.is_inert(path) or any(owner.role == "suite" for owner in owners):
+        return None
+    for folder in _layout.upwards(_layout.folder_of(path)):
+        manifest = f"{folder}/manifest"
+        if _layout.may_be_module(manifest) or any(owner.path == folder for owner in owners):
+            break
+        if _layout.is_sample(manifest) or _layout.is_vendored(manifest):
+            continue
+        if any(_has(workspace, f"{folder}/{name}", sign) for name, sign in _DECLARES_A_PROJECT.items()):
+            return None if _layout.is_inert(_layout.relative(path, folder)) else folder
+    return None
+
+
+def _is_input(folder: str, workspace: Workspace) -> bool:
+    """Whether it is there for other tests to read. Among tests, either sign will do."""
+    inside = (_layout.relative(path, folder) for path in workspace.files if _layout.contains(folder, path))
+    testless = not (_has(workspace, f"{folder}/package.json", rb'"test"\s*:') or any(map(is_test, inside)))
+    if _layout.in_test_folder(f"{folder}/"):
+        return testless or _is_named_by_tests(folder, workspace)
+    return testless and _is_named_by_tests(folder, workspace)
+
+
+def _is_named_by_tests(folder: str, workspace: Workspace) -> bool:
+    """By its own name, or by that of a folder of samples around it."""
+    around = [
+        up.rpartition("/")[2] for up in _layout.upwards(folder) if not _layout.may_be_module(f"{up}/manifest")
+    ]
+    names = [name for name in around if not _layout.in_test_folder(f"{name}/")]
+    quoted = rf"""["'`/](?:{"|".join(map(re.escape, names))})["'`/]""".encode(errors="replace")
+    others = (path for path in workspace.files if not _layout.contains(folder, path) and is_test(path))
+    return bool(names) and any(_has(workspace, path, quoted) for path in others)
+
+
+def _has(workspace: Workspace, path: str, pattern: bytes) -> bool:
+    with contextlib.suppress(OSError):
+        return re.search(pattern, (workspace.root / path).read_bytes()) is not None
+    return False
