@@ -156,3 +156,8 @@ def test_a_manifest_with_a_byte_order_mark_works_and_a_broken_one_is_named(packa
     assert verify.check(repo).verdict == "passed"
     repos.write(repo, {"package.json": "{"})
     assert codes(verify.check(repo)) == ["manifest"]
+
+
+def test_a_test_may_be_named_after_its_file(package):
+    repo = package({"test": "node --test"}, '\nrequire("node:test")("test/calc.test.js", () => {});')
+    assert verify.check(repo).modules[0].tests == verify.TestCounts(passed=1)

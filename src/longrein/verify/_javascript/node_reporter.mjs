@@ -17,7 +17,7 @@ export default async function* report(events) {
     } else if (type === "test:pass" || type === "test:fail") {
       const error = data.details?.error;
       // Node counts a file without tests as one passing test, and repeats a failure for each parent.
-      const isFile = data.nesting === 0 && resolve(data.name) === file;
+      const isFile = data.nesting === 0 && resolve(data.name) === file && !(data.line > 1 || data.column > 1);
       if (type === "test:pass" ? isFile || data.details?.type === "suite" : error?.failureType === "subtestsFailed") {
         continue;
       }
