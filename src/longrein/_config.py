@@ -1,13 +1,16 @@
 """The user's config.toml, in the state folder. It is optional."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from longrein._core.settings_reader import SettingsReader
 
 if TYPE_CHECKING:  # `longrein verify` reads the config too, and needs no agent.
     from longrein.agents import Agent
+
+_OF_THE_DAEMON = ("commands", "limits", "notifications", "plugins", "projects", "telegram", "voice")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,8 +28,11 @@ def load_config(state: Path) -> Config:
         return Config()
 
     reader = SettingsReader(file)
-    document = reader.parse(file.read_bytes())
-    reader.check_keys(document, "", ("agents", "memory", "pass_env", "verify"))
+    return config_from(reader, reader.parse(file.read_bytes()))
+
+
+def config_from(reader: SettingsReader, document: Mapping[str, Any]) -> Config:
+    reader.check_keys(document, "", ("agents", "memory", "pass_env", "verify", *_OF_THE_DAEMON))
     memory = reader.table(document.get("memory", {}), "memory")
     reader.check_keys(memory, "memory.", ("sources",))
     named = reader.table(document.get("agents", {}), "agents")

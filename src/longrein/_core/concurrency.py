@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import contextvars
 import inspect
+import logging
 import threading
 from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from concurrent.futures import Future
@@ -114,3 +115,52 @@ def _in_thread(function: Callable[[], _T]) -> Future[_T]:
 
     threading.Thread(target=contextvars.copy_context().run, args=[work], daemon=True).start()
     return future
+
+
+class Signal:
+    """Wakes all who wait. Take `next()` before looking, so that a change meanwhile is not missed."""
+
+    def __init__(self) -> None:
+        self._next: asyncio.Future[None] | None = None
+
+    def next(self) -> asyncio.Future[None]:
+        if self._next is None:
+            self._next = asyncio.get_running_loop().create_future()
+        return self._next
+
+    def send(self) -> None:
+        waiting, self._next = self._next, None
+        if waiting:
+            waiting.set_result(None)
+
+
+class Background(contextlib.AbstractAsyncContextManager["Background"]):
+    """Tasks that end with its block. Unlike in a task group, one that fails is logged and stops no other."""
+
+    def __init__(self) -> None:
+        self._tasks: dict[object, asyncio.Task[Any]] = {}
+
+    async def __aexit__(self, *exception: object) -> None:
+        while self._tasks:
+            await abandon(*self._tasks.values())
+
+    def start(self, work: Coroutine[Any, Any, object], key: object = None) -> None:
+        """Unless one with that key is running."""
+        if key is not None and (running := self._tasks.get(key)) and not running.done():
+            work.close()
+            return
+        task = asyncio.create_task(work)
+        self._tasks[key := task if key is None else key] = task
+        task.add_done_callback(lambda _: self._ended(key, task))
+
+    def cancel(self, key: object) -> bool:
+        return key in self._tasks and self._tasks[key].cancel()
+
+    def keys(self) -> list[object]:
+        return list(self._tasks)
+
+    def _ended(self, key: object, task: asyncio.Task[Any]) -> None:
+        if self._tasks.get(key) is task:
+            del self._tasks[key]
+        if not task.cancelled() and (error := task.exception()):
+            logging.getLogger("longrein").error("A background task failed.", exc_info=error)

@@ -1,6 +1,7 @@
 """Reading a TOML file that a person wrote. Each error names the file, the key and the remedy."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Mapping
 from typing import Any, NoReturn
 
 from longrein._core.errors import UsageError
@@ -10,18 +11,31 @@ _LIMIT = 1024 * 1024
 
 
 class SettingsReader:
-    def __init__(self, file: object) -> None:
+    def __init__(self, file: object, *, spelling: Callable[[str], str] = str) -> None:
+        """`spelling` rewrites each error, for a file whose keys have other names."""
         self._file = file
+        self._spelling = spelling
 
     def parse(self, data: bytes) -> dict[str, Any]:
         import tomllib
 
-        if len(data) > _LIMIT:
-            self.fail("it is over 1 MB.", "Is it the right file?")
+        self.check_size(data)
         try:
             return tomllib.loads(decode(data).replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a"))
         except (tomllib.TOMLDecodeError, RecursionError) as error:
             self.fail(f"{error}.", "Correct it; strings need plain quotes.")
+
+    def check_size(self, data: bytes) -> None:
+        if len(data) > _LIMIT:
+            self.fail("it is over 1 MB.", "Is it the right file?")
+
+    def number(self, value: object, key: str, *, least: float) -> float:
+        """Also one that was put in quotes."""
+        if not (re.fullmatch(r" *[0-9]{1,15}(\.[0-9]+)? *", str(value)) and float(str(value)) >= least):
+            self.fail(
+                f"{key} is {value!r}.", f"Write a number {'above 0' if 0 < least < 1 else f'from {least:g}'}."
+            )
+        return float(str(value))
 
     def flag(self, value: object, key: str) -> bool:
         if not isinstance(value, bool):
@@ -54,4 +68,4 @@ class SettingsReader:
             )
 
     def fail(self, cause: str, remedy: str) -> NoReturn:
-        raise UsageError(f"{self._file}: {cause}", remedy, code="config")
+        raise UsageError(f"{self._file}: {self._spelling(cause)}", self._spelling(remedy), code="config")

@@ -21,31 +21,37 @@ class Attachments:
 
 
 def read_attachments(files: Iterable[str | os.PathLike[str]]) -> Attachments:
+    return attachments_of((str(file), _read(file)) for file in map(Path, files))
+
+
+def attachments_of(files: Iterable[tuple[str, bytes]]) -> Attachments:
     """Images go to the agent as images; a text file is added to the prompt."""
     texts, images = [], []
-    for file in map(Path, files):
-        try:
-            with file.expanduser().open("rb") as stream:
-                data = stream.read(_IMAGE_LIMIT + 1)
-        except (OSError, RuntimeError) as error:
-            raise UsageError(
-                f"Cannot attach {file}: {getattr(error, 'strerror', error)}.", "Check the path."
-            ) from None
+    for name, data in files:
         kind = _image_kind(data)
         if len(data) > (_IMAGE_LIMIT if kind else _TEXT_LIMIT):
             remedy = (
                 "The limits are 20 MB for an image and 1 MB for text: save it in the project and name it."
             )
-            raise UsageError(f"Cannot attach {file}: it is too large.", remedy)
+            raise UsageError(f"Cannot attach {name}: it is too large.", remedy)
         if kind:
             images.append(Image(media_type=f"image/{kind}", data=data))
         elif "\0" in (text := decode(data)) or data.startswith(b"%PDF-"):
             remedy = "Attach text or a PNG, JPEG, GIF or WebP image, or save it in the project and name it."
-            raise UsageError(f"Cannot attach {file}: it is neither text nor an image.", remedy)
+            raise UsageError(f"Cannot attach {name}: it is neither text nor an image.", remedy)
         else:
             lines = "\n".join(text.splitlines())
-            texts.append(f"\n\n<attachment name={file.name!r}>\n{lines}\n</attachment>")
+            texts.append(f"\n\n<attachment name={Path(name).name!r}>\n{lines}\n</attachment>")
     return Attachments(text="".join(texts), images=tuple(images))
+
+
+def _read(file: Path) -> bytes:
+    try:
+        with file.expanduser().open("rb") as stream:
+            return stream.read(_IMAGE_LIMIT + 1)
+    except (OSError, RuntimeError) as error:
+        cause = f"Cannot attach {file}: {getattr(error, 'strerror', error)}."
+        raise UsageError(cause, "Check the path.") from None
 
 
 def _image_kind(data: bytes) -> str | None:

@@ -30,7 +30,7 @@ class Launch:
         self.state = state
         self.repository = repository
         self.project = Project(state, root)
-        config = load_config(state.folder)
+        config = request.config or load_config(state.folder)
         self.confine = config.confine
         self.memory_sources = config.memory_sources
         if request.verify and (root / "longrein.toml").is_file():  # Wrong, it should cost no turn.
@@ -62,7 +62,8 @@ class Launch:
 
     async def session(self) -> Session:
         if self._session is None:
-            self._session = await self._resources.enter_async_context(self.agent.open(self.options))
+            opening = self.request.open_session(self.agent, self.options)
+            self._session = await self._resources.enter_async_context(opening)
         return self._session
 
     async def close_session(self) -> None:

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import time
 from collections.abc import AsyncIterator
+from dataclasses import replace
 
 from longrein._core import locks
 from longrein._core.concurrency import abandon, settled, uninterrupted
@@ -25,7 +26,7 @@ from longrein._tasks.report import (
     VerificationCompleted,
     VerificationStarted,
 )
-from longrein._tasks.store import Store
+from longrein._tasks.store import Start, Store
 from longrein._tasks.tracking import Tracker
 from longrein.agents import AgentError, FileChanged, Image, Session, ToolStarted, TurnCompleted
 from longrein.agents._session import out_of_time
@@ -92,7 +93,7 @@ class _Loop:
             session = await self._launch.session()
             async with self._in_time():
                 background = await memory.about_prompt(request.prompt) if memory else ""
-            attached = request.attachments
+            attached, background = request.attachments, request.preamble + background
             await self._turn(session, background + request.prompt + attached.text, attached.images)
             for fix_round in range(1, request.fix_rounds + 2) if request.verify else ():
                 verification = await self._verify()
@@ -128,6 +129,11 @@ class _Loop:
                 if repository:
                     trees = Trees(await repository.unfiltered(), self._store.snapshots_of(recorder.report.id))
                     self._tracker = Tracker(stack.enter_context(Snapshots(trees)))
+                    if start := recorder.start:
+                        self._project_file = (
+                            start.project_file.encode("latin-1") if start.project_file else None
+                        )
+                        await uninterrupted(self._tracker.go_on_from(start.tree))
                 try:
                     yield
                 finally:
@@ -136,12 +142,18 @@ class _Loop:
     async def _keep_changes(self) -> None:
         await self._note_changes()
         if self._tracker:
-            self._recorder.delta = await self._tracker.finish()
+            recorder = self._recorder
+            delta = recorder.delta = await self._tracker.finish()
+            recorder.start = replace(recorder.start, tree=delta.before) if recorder.start and delta else None
 
     async def _turn(self, session: Session, prompt: str, images: tuple[Image, ...]) -> None:
         async with self._in_time():
             if self._tracker:
                 await self._tracker.before_turn()
+                if self._request.id and not self._recorder.start:
+                    checks = self._project_file.decode("latin-1") if self._project_file else None
+                    self._recorder.start = Start(tree=self._tracker.first, project_file=checks)
+                    self._recorder.save()
             listening = asyncio.create_task(self._listen(session, prompt, images))
             try:
                 await settled(listening, None)

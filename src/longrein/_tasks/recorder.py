@@ -9,7 +9,7 @@ from typing import Any
 from longrein._core.values import Event, Reason
 from longrein._tasks.launch import Launch
 from longrein._tasks.report import Attempt, MemoryRecalled, Report, VerificationCompleted
-from longrein._tasks.store import Delta, Lesson, Record, Store
+from longrein._tasks.store import Delta, Lesson, Record, Start, Store
 from longrein.agents import ApprovalResolved, Notice, SessionStarted, TurnCompleted
 
 Emit = Callable[[Event], None]
@@ -24,13 +24,19 @@ class Recorder:
         self.delta: Delta | None = None
         self.lessons: tuple[Lesson, ...] = ()
         self.report = Report(
-            id=os.urandom(5).hex(),
+            id=launch.request.id or os.urandom(5).hex(),
             agent=launch.agent.name,
             prompt=launch.request.prompt,
             project=str(launch.options.project),
             access=launch.options.access,
             started_at=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
         )
+        self.start: Start | None = None
+        if earlier := launch.request.id and store.find(launch.request.id):
+            self.start, self.delta = earlier.start, earlier.delta
+            self.update(started_at=earlier.report.started_at, usage=earlier.report.usage)
+        if session_id := launch.options.session_id:  # One that is kept open does not start again.
+            self.update(session_id=session_id, continue_command=launch.continue_command(session_id))
 
     def emit(self, event: Event) -> None:
         report = self.report
@@ -72,6 +78,7 @@ class Recorder:
             report=self.report,
             folder=str(self._launch.options.folder),
             delta=self.delta,
+            start=self.start,
             lessons=self.lessons,
             remembered=self._launch.request.memory,
         )

@@ -1,19 +1,23 @@
 """What the user asked for, checked before anything starts."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypedDict, Unpack
 
+from longrein._config import Config
 from longrein._core.errors import UsageError
 from longrein._core.state import state_folder
 from longrein._tasks.attachments import Attachments, read_attachments
-from longrein.agents import Access, Agent, Approve, McpServer, SessionOptions
+from longrein.agents import Access, Agent, Approve, McpServer, Session, SessionOptions
 from longrein.agents._contract import IDLE_TIMEOUT, TOTAL_TIMEOUT, Answer
 
 FIX_ROUNDS = 2
 PROMPT_LIMIT = 8 * 1024 * 1024
+
+OpenSession = Callable[[Agent, SessionOptions], AbstractAsyncContextManager[Session]]
 
 
 class TaskOptions(TypedDict, total=False):
@@ -54,6 +58,13 @@ class Request:
     allow_test_changes: bool = False
     coverage: bool = False
     state: Path = field(default_factory=state_folder)
+    preamble: str = ""
+    """Sent before the prompt, and kept out of the report."""
+    config: Config | None = None
+    """In place of the state folder's."""
+    id: str | None = None
+    """Given for a task that goes on where it was, if it is run again after an interruption."""
+    open_session: OpenSession = lambda agent, options: agent.open(options)
 
     def __post_init__(self) -> None:
         if not self.prompt.strip():

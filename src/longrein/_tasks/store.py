@@ -27,6 +27,15 @@ class Delta:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Start:
+    """The project before a task's first turn, which an interrupted task is still judged against."""
+
+    tree: str
+    project_file: str | None
+    """Its bytes, as Latin-1."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Lesson:
     failures: Mapping[str, str]
     """Each test or module, and its message."""
@@ -41,6 +50,7 @@ class Record:
     folder: str
     """Where the agent started."""
     delta: Delta | None = None
+    start: Start | None = None
     lessons: tuple[Lesson, ...] = ()
     remembered: bool = True
     """Whether the project's memory may have it."""
@@ -96,6 +106,9 @@ class Store:
             cause = f"{'Several tasks match' if found else 'No task has the id'} {task_id!r}."
             raise UsageError(cause, "`longrein tasks list` shows the ids.", code="unknown-task")
         return found[0]
+
+    def find(self, task_id: str) -> Record | None:
+        return next(iter(self._select("id = ?", task_id, limit=1)), None)
 
     def newest(self, project: Path | None = None, *, limit: int = -1) -> list[Record]:
         if project is None:

@@ -45,6 +45,13 @@ class Tracker:
         candidates = {path for path in self._reported - self._touched.keys() if not path.startswith("/")}
         return sorted(candidates - (await self.trees.entries(self.latest)).keys()) if candidates else []
 
+    async def go_on_from(self, tree: str) -> None:
+        """What changed since that snapshot counts as this task's."""
+        await self.before_turn()
+        self.first, self._explained = tree, None
+        self._touched = {change.path: change for change in await self.trees.changes(tree, self.latest)}
+        self._unexplained.update(self._touched)
+
     async def before_turn(self) -> None:
         self.latest = await self._snapshots.take()
         if self.first:  # What the checks generated is not the agent's.

@@ -1,0 +1,1 @@
+"""The chat face. What is Telegram's is in `telegram`; the rest would serve any channel."""

@@ -1,0 +1,40 @@
+"""The chat's commands, and what its buttons do."""
+
+from longrein._chat import asking, turns
+from longrein._chat.commands import choosing, knowledge, overview, tasks
+from longrein._chat.context import Action, Command
+
+COMMANDS = (
+    Command(name="help", description="What I can do", handler=overview.show_help),
+    Command(name="start", description="What I can do", handler=overview.start, listed=False),
+    Command(name="status", description="The project, agent and session here", handler=overview.status),
+    Command(
+        name="cancel", description="Stop what is running; with `all`, the queue too", handler=tasks.cancel
+    ),
+    Command(name="stop", description="Stop what is running", handler=tasks.cancel, listed=False),
+    Command(name="clear", description="Stop, and start a new session", handler=tasks.clear),
+    Command(name="projects", description="List the projects", handler=choosing.projects),
+    Command(name="project", description="Choose a project by name or number", handler=choosing.project),
+    Command(name="switch", description="The same as /project", handler=choosing.project),
+    Command(name="agent", description="Show or choose the agent", handler=choosing.agent),
+    Command(name="model", description="Show or choose the model", handler=choosing.model),
+    Command(name="sessions", description="This conversation's sessions", handler=overview.sessions),
+    Command(
+        name="terminal",
+        description="The command that continues this at a terminal",
+        handler=overview.terminal,
+    ),
+    Command(name="tasks", description="The latest tasks here", handler=tasks.latest),
+    Command(name="verify", description="Build and test the project now", handler=tasks.verify, slow=True),
+    Command(name="memory", description="Search the project's memory", handler=knowledge.search, slow=True),
+    Command(name="remember", description="Add a note to the project's memory", handler=knowledge.remember),
+)
+
+ACTIONS = {
+    "answer": Action(asking.pressed),
+    "run-in": Action(turns.run_in),
+    "choose": Action(choosing.pressed),
+    "stop": Action(tasks.stop),
+    "diff": Action(tasks.diff, slow=True),
+    "undo": Action(tasks.undo, slow=True),
+}

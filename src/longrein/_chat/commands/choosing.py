@@ -1,0 +1,101 @@
+"""/projects, /project, /agent and /model."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from longrein._chat.buttons import Offer
+from longrein._chat.context import Call
+from longrein._chat.rich import Piece, Rich, bold, line, lines
+from longrein._core.errors import UsageError
+from longrein._service.settings import ProjectSettings
+from longrein.agents import available_agents, get_agent
+
+_OFFERED = 30
+
+
+def describe(project: ProjectSettings) -> Rich:
+    facts = (project.agent or "the first installed agent", project.model, project.access)
+    return line(bold(project.name), *(f" · {fact}" for fact in facts if fact))
+
+
+async def projects(call: Call) -> Piece | None:
+    current, names = call.conversation.project, list(call.bot.settings.projects)
+    rows = [
+        line(
+            f"{number}. ",
+            describe(one),
+            " ✓" if one == current else "",
+            one.description and f"\n    {one.description}",
+        )
+        for number, one in enumerate(map(call.conversation.settings_for, names), 1)
+    ]
+    call.reply(lines(*rows), _offers("project", names) if len(names) > 1 else ())
+    return None
+
+
+async def project(call: Call) -> Piece | None:
+    return await _choose_project(call, call.text) if call.text else await projects(call)
+
+
+async def agent(call: Call) -> Piece | None:
+    if call.text:
+        return await _choose_agent(call, call.text.lower())
+    configured = [one for one in call.bot.settings.config.agents if one.installed()]
+    names = [one.name for one in (*available_agents(), *configured)]
+    call.reply(
+        lines(describe(call.conversation.require_project()), f"Installed: {', '.join(names) or 'none'}"),
+        _offers("agent", names),
+    )
+    return None
+
+
+async def model(call: Call) -> Piece:
+    if not call.text:
+        return lines(
+            describe(call.conversation.require_project()), "Choose with /model NAME, or /model default."
+        )
+    if not re.fullmatch(r"\w[\w.:/@+\[\]-]{0,199}", call.text, re.ASCII):
+        raise UsageError("That is not a model's name.", "Give one word, such as sonnet.")
+    call.conversation.choose_model(None if call.text == "default" else call.text)
+    return await _chosen(call)
+
+
+async def pressed(call: Call, details: Mapping[str, Any]) -> Piece:
+    return await (_choose_project if details["what"] == "project" else _choose_agent)(call, details["name"])
+
+
+async def warm_up(call: Call) -> None:
+    """After a choice, a task is likely to follow."""
+    bot, conversation = call.bot, call.conversation
+    if (
+        conversation.project
+        and bot.runner.pool.has_room
+        and not await bot.desk.jobs.open_in(conversation.key)
+    ):
+        await bot.runner.warm_up(conversation.job(call.incoming.key, "…"))
+
+
+async def _choose_project(call: Call, wanted: str) -> Piece:
+    names = list(call.bot.settings.projects)
+    known = {str(n): name for n, name in enumerate(names, 1)} | {name.lower(): name for name in names}
+    if (name := wanted if wanted in names else known.get(wanted.lower())) is None:
+        raise UsageError(f"No project is called {wanted[:80]!r}.", f"Choose one of: {', '.join(names)}.")
+    call.conversation.choose_project(name)
+    return await _chosen(call)
+
+
+async def _choose_agent(call: Call, name: str) -> Piece:
+    if not get_agent(name[:80], also=call.bot.settings.config.agents).installed():
+        raise UsageError(f"{name} is not installed on this machine.", "/agent lists those that are.")
+    call.conversation.choose_agent(name)
+    return await _chosen(call)
+
+
+async def _chosen(call: Call) -> Piece:
+    await warm_up(call)
+    return line("Now: ", describe(call.conversation.require_project()))
+
+
+def _offers(what: str, names: list[str]) -> list[Offer]:
+    return [Offer(name, "choose", {"what": what, "name": name}) for name in names[:_OFFERED]]

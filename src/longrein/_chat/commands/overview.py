@@ -1,0 +1,76 @@
+"""/help, /status, /sessions and /terminal."""
+
+import time
+
+from longrein._chat.commands.choosing import describe, warm_up
+from longrein._chat.context import Call
+from longrein._chat.rich import Piece, bold, code, line, lines, paragraphs, pre
+from longrein._core.text import counted
+from longrein._service.sessions import SessionRecord
+from longrein._service.settings import ProjectSettings
+
+
+async def show_help(call: Call) -> Piece:
+    listed = (command for command in call.bot.commands.values() if command.listed)
+    return paragraphs(
+        "Send a task as text, with photos or files if you like. The agent works on it, and what it changes "
+        "is built and tested.",
+        lines(*(f"/{command.name} - {command.description}" for command in listed)),
+    )
+
+
+async def start(call: Call) -> Piece:
+    await warm_up(call)
+    return await show_help(call)
+
+
+async def status(call: Call) -> Piece:
+    project = call.conversation.require_project()
+    jobs, record = await call.bot.desk.jobs.open_in(call.conversation.key), await _session(call, project)
+    running = [f"Running: {job.title}" for job in jobs if job.status == "running"]
+    queued = len(jobs) - len(running)
+    return lines(
+        describe(project),
+        code(str(project.path)),
+        line("Session ", code(record.session_id), f": {_usage(record)}") if record else "No session yet.",
+        *(running or ["Nothing is running."]),
+        f"Queued: {counted(queued, 'message')}" if queued else "",
+        lines("At a terminal:", pre(_command(record))) if record else "",
+    )
+
+
+async def sessions(call: Call) -> Piece:
+    found = []
+    for project in map(call.conversation.settings_for, call.bot.settings.projects):
+        if record := await _session(call, project):
+            found.append(line(bold(project.name), f" · {record.agent} · {_usage(record)}"))
+    return lines(*found) or "There is no session here yet."
+
+
+async def terminal(call: Call) -> Piece:
+    if (record := await _session(call, call.conversation.require_project())) is None:
+        return "There is no session here yet."
+    await call.bot.runner.pool.drop(record.session_key)  # Some agents let only one process have it.
+    return lines("This continues the conversation at a terminal:", pre(_command(record), "sh"))
+
+
+async def _session(call: Call, project: ProjectSettings) -> SessionRecord | None:
+    record = await call.bot.desk.sessions.get(call.conversation.session_key(project))
+    return None if record is None or call.bot.desk.sessions.has_expired(record) else record
+
+
+def _command(record: SessionRecord) -> str:
+    return f'{record.continue_command} "…"'
+
+
+def _usage(record: SessionRecord) -> str:
+    ages = f"started {_ago(record.started_at)}, last used {_ago(record.used_at)}"
+    return f"{counted(record.turns, 'message')}, {ages}"
+
+
+def _ago(moment: float) -> str:
+    seconds = time.time() - moment
+    for size, unit in ((86400, "day"), (3600, "hour"), (60, "minute")):
+        if seconds >= size:
+            return f"{counted(int(seconds // size), unit)} ago"
+    return "just now"

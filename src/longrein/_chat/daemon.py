@@ -1,0 +1,94 @@
+"""`longrein serve`, put together."""
+
+import asyncio
+import contextlib
+import functools
+import logging
+from pathlib import Path
+
+from longrein._chat.commands import ACTIONS, COMMANDS
+from longrein._chat.context import Bot
+from longrein._chat.following import follow_jobs
+from longrein._chat.outbox import Outbox
+from longrein._chat.router import Router
+from longrein._chat.store import ChatStore
+from longrein._chat.telegram import polling, updates
+from longrein._chat.telegram.api import open_api
+from longrein._chat.telegram.channel import TelegramChannel
+from longrein._core.concurrency import Background
+from longrein._service.desk import open_desk
+from longrein._service.instance import sole_daemon, start_logging
+from longrein._service.running import Runner
+from longrein._service.service import make_runner, working
+from longrein._service.settings import Settings, Telegram
+from longrein._version import __version__
+from longrein.agents import available_agents
+
+_log = logging.getLogger("longrein")
+
+
+async def run_daemon(settings: Settings, state: Path) -> None:
+    """Until it is cancelled. What is running then goes on at the next start."""
+    with sole_daemon(state), contextlib.suppress(asyncio.CancelledError):
+        start_logging(state, settings.without_secrets)
+        _describe(settings)
+        async with open_desk(settings, state) as desk, contextlib.AsyncExitStack() as stack:
+            runner = make_runner(settings, state, desk)
+            await stack.enter_async_context(working(runner))
+            await (_chat(settings.telegram, runner) if settings.telegram else asyncio.Future())
+    _log.info("Stopped.")
+
+
+async def _chat(telegram: Telegram, runner: Runner) -> None:
+    async with contextlib.AsyncExitStack() as stack:
+        store = stack.enter_context(contextlib.closing(ChatStore(runner.state)))
+        api = await stack.enter_async_context(open_api(telegram.bot_token, telegram.api_url))
+        background = await stack.enter_async_context(Background())
+        channel = TelegramChannel(api, telegram.max_message_length)
+        bot = Bot(
+            settings=runner.settings,
+            state=runner.state,
+            store=store,
+            channel=channel,
+            outbox=Outbox(store, channel, background, runner.settings.secrets),
+            desk=runner.desk,
+            runner=runner,
+            background=background,
+        )
+        for command in COMMANDS:
+            bot.add_command(command)
+
+        router = Router(bot, ACTIONS, functools.partial(updates.admits, telegram))
+        router.resume()
+        bot.outbox.resume()
+        background.start(follow_jobs(bot))
+        background.start(_tidy(bot, router))
+        background.start(
+            channel.publish_menu({c.name: c.description for c in bot.commands.values() if c.listed})
+        )
+        await polling.poll(api, telegram, router.inbox.receive)
+
+
+async def _tidy(bot: Bot, router: Router) -> None:
+    while True:
+        await asyncio.sleep(600)
+        with contextlib.suppress(Exception):  # Then the disk is full, which others report.
+            bot.store.prune()
+            router.inbox.resume()
+            bot.outbox.resume()
+
+
+def _describe(settings: Settings) -> None:
+    installed = [a.name for a in (*available_agents(), *settings.config.agents) if a.installed()]
+    _log.info("longrein %s, with %s.", __version__, settings.file or "no config file")
+    _log.info("Available agents: %s.", ", ".join(installed) or "none")
+    for project in settings.projects.values():
+        _log.info("Project %s: %s, %s.", project.name, project.path, project.access)
+        if (project.agent not in installed) if project.agent else not installed:
+            _log.warning(
+                "Project %s needs %s, which is not installed.", project.name, project.agent or "an agent"
+            )
+    for warning in settings.warnings:
+        _log.warning("%s", warning)
+    if settings.telegram is None:
+        _log.warning("There is no [telegram] table, so no chat is served. `longrein init` sets one up.")

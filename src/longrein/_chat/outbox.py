@@ -1,0 +1,167 @@
+"""What the bot says is stored first, and sent in order until it has arrived."""
+
+import asyncio
+import itertools
+import json
+import logging
+import os
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from longrein._chat.buttons import Buttons, Offer
+from longrein._chat.channel import Channel, ChatClosedError, Keyboard, Place, RefusedError, TryLaterError
+from longrein._chat.rich import Piece, Rich, line
+from longrein._chat.store import ChatStore
+from longrein._core.concurrency import Background, settled
+from longrein._core.serialize import from_json, to_json
+
+_LONGEST_WAIT = 30.0
+_FAREWELL = 2.0
+_REFUSED = "A message of mine could not be shown; `longrein tasks show` has each answer."
+
+_log = logging.getLogger("longrein")
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Outgoing:
+    place: Place
+    text: Rich = field(default_factory=Rich)
+    keyboard: Keyboard = ()
+    reply_to: int | None = None
+    file_name: str | None = None
+    content: bytes = b""
+    replaces: str | None = None
+    """The key of an earlier message."""
+    deletes: int | None = None
+
+
+class Outbox:
+    """Each method takes a `key`. Whatever has the key of something earlier is not sent again."""
+
+    def __init__(
+        self, store: ChatStore, channel: Channel, background: Background, secrets: Sequence[str]
+    ) -> None:
+        self._store = store
+        self._channel = channel
+        self._background = background
+        self._secrets = secrets
+        self._buttons = Buttons(store)
+
+    def say(
+        self,
+        place: Place,
+        text: Piece,
+        *,
+        key: str | None = None,
+        offers: Sequence[Offer] = (),
+        reply_to: int | None = None,
+    ) -> None:
+        """The key is that of the last part, which has the buttons."""
+        key = key or os.urandom(8).hex()
+        if self.has(key):
+            return
+        parts = self._channel.split(self.safe(line(text)) or Rich("(empty)"))
+        with self._store.together():
+            for number, part in enumerate(parts, 1):
+                is_last = number == len(parts)
+                keyboard = self._buttons.keyboard(place, [*map(self._safe_offer, offers)]) if is_last else ()
+                outgoing = _Outgoing(
+                    place=place, text=part, keyboard=keyboard, reply_to=reply_to if number == 1 else None
+                )
+                self._put(key if is_last else f"{key}#{number}", outgoing)
+
+    def send_file(self, place: Place, name: str, content: bytes, *, key: str) -> None:
+        for secret in self._secrets:
+            content = content.replace(secret.encode(), b"[secret]")
+        self._put(key, _Outgoing(place=place, file_name=name, content=content))
+
+    def rewrite(self, place: Place, earlier: str, text: Rich, *, key: str) -> None:
+        """Its buttons go."""
+        self._put(
+            key, _Outgoing(place=place, text=self._channel.split(self.safe(text))[-1], replaces=earlier)
+        )
+
+    def delete(self, place: Place, message_id: int) -> None:
+        self._put(f"delete {place.chat} {message_id}", _Outgoing(place=place, deletes=message_id))
+
+    def has(self, key: str) -> bool:
+        return bool(self._store.rows("SELECT 1 FROM outbox WHERE key = ?", key))
+
+    def message_id(self, key: str) -> int | None:
+        """None until it has been sent."""
+        return next(
+            (row[0] for row in self._store.rows("SELECT message_id FROM outbox WHERE key = ?", key)), None
+        )
+
+    def waiting_for(self, chat: int) -> int:
+        return int(
+            self._store.rows("SELECT count(*) FROM outbox WHERE chat = ? AND outgoing IS NOT NULL", chat)[0][
+                0
+            ]
+        )
+
+    def safe(self, text: Rich) -> Rich:
+        for secret in self._secrets:
+            text = text.replacing(secret, "[secret]")
+        return text
+
+    def resume(self, chat: int | None = None) -> None:
+        query = "SELECT DISTINCT chat FROM outbox WHERE outgoing IS NOT NULL AND chat = coalesce(?, chat)"
+        for (waiting,) in self._store.rows(query, chat):
+            self._background.start(self._drain(waiting), key=("outbox", waiting))
+
+    def _safe_offer(self, offer: Offer) -> Offer:
+        return Offer(
+            self.safe(line(offer.label)).text.strip() or "…", offer.action, offer.details, offer.repeatable
+        )
+
+    def _put(self, key: str, outgoing: _Outgoing) -> None:
+        chat = outgoing.place.chat
+        insert = "INSERT OR IGNORE INTO outbox (key, chat, outgoing, at) VALUES (?, ?, ?, ?)"
+        self._store.rows(insert, key, chat, json.dumps(to_json(outgoing)), time.time())
+        self._background.start(self._drain(chat), key=("outbox", chat))
+
+    async def _drain(self, chat: int) -> None:
+        query = "SELECT number, outgoing FROM outbox WHERE chat = ? AND outgoing NOT NULL ORDER BY 1 LIMIT 1"
+        while rows := self._store.rows(query, chat):
+            try:
+                await self._deliver(rows[0][0], from_json(_Outgoing, json.loads(rows[0][1])))
+            except ChatClosedError as error:
+                _log.warning(
+                    "Chat %s is closed, so its messages wait until someone writes there. %s", chat, error
+                )
+                return
+
+    async def _deliver(self, number: int, outgoing: _Outgoing) -> None:
+        for attempt in itertools.count():
+            sending = asyncio.create_task(self._send(number, outgoing))
+            try:
+                await asyncio.shield(sending)
+                return
+            except TryLaterError as error:
+                _log.warning("A message to chat %s is delayed. %s", outgoing.place.chat, error)
+            except asyncio.CancelledError:  # Cut off in flight, it might be sent twice.
+                await settled(sending, _FAREWELL)
+                sending.cancel()
+                raise
+            await asyncio.sleep(min(0.25 * 2 ** min(attempt, 8), _LONGEST_WAIT))
+
+    async def _send(self, number: int, outgoing: _Outgoing) -> None:
+        channel, place, message_id = self._channel, outgoing.place, None
+        try:
+            if outgoing.deletes:
+                await channel.delete(place, outgoing.deletes)
+            elif outgoing.file_name:
+                message_id = await channel.send_file(place, outgoing.file_name, outgoing.content)
+            elif not outgoing.replaces:
+                message_id = await channel.send(place, outgoing.text, outgoing.keyboard, outgoing.reply_to)
+            elif earlier := self.message_id(outgoing.replaces):
+                await channel.edit(place, earlier, outgoing.text, ())
+        except RefusedError as error:
+            _log.warning("Chat %s refused something. %s", place.chat, error)
+            if not (outgoing.deletes or outgoing.replaces or outgoing.text.text.startswith(_REFUSED)):
+                self.say(place, f"{_REFUSED} {error}")
+        self._store.rows(
+            "UPDATE outbox SET outgoing = NULL, message_id = ? WHERE number = ?", message_id, number
+        )

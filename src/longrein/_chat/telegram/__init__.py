@@ -1,0 +1,1 @@
+"""What is Telegram's own: its API, its updates, its limits and its pace."""

@@ -1,0 +1,118 @@
+"""Telegram's updates as what any channel would deliver."""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from longrein._chat.channel import Incoming, Place, Upload
+from longrein._core.tables import table, tables
+from longrein._core.text import well_formed
+from longrein._service.settings import Telegram
+
+KINDS = ("message", "edited_message", "callback_query")
+
+_COMMAND = re.compile(r"/([A-Za-z0-9_]{1,32})(?:@(\w+))?(?:\s|$)")
+_NEAR_THE_LIMIT = 3000
+_UNSUPPORTED = {
+    "sticker": "a sticker",
+    "animation": "an animation",
+    "video": "a video",
+    "video_note": "a video",
+    "location": "a location",
+    "contact": "a contact",
+    "poll": "a poll",
+    "dice": "dice",
+    "story": "a story",
+    "game": "a game",
+    "checklist": "a checklist",
+    "paid_media": "paid media",
+    "rich_message": "a rich message",
+}
+
+
+def admits(settings: Telegram, incoming: Incoming) -> bool:
+    return incoming.sender in settings.allowed_users or incoming.place.chat in settings.allowed_groups
+
+
+def parse(update: Mapping[str, Any], username: str) -> Incoming | None:
+    """None for what is not addressed to the bot, such as a member joining."""
+    press = table(update, "callback_query")
+    message = table(press, "message") or table(update, "message") or table(update, "edited_message")
+    sender, chat = table(press or message, "from"), table(message, "chat").get("id")
+    if not (isinstance(sender.get("id"), int) and isinstance(chat, int)):
+        return None
+    # Update ids start again at random after an idle week.
+    identity = [
+        update.get("update_id"),
+        chat,
+        message.get("message_id"),
+        message.get("date"),
+        press.get("id"),
+    ]
+    incoming = Incoming(
+        kind="message",
+        key=hashlib.sha256(json.dumps([*identity, _text(message, "text")]).encode()).hexdigest()[:24],
+        # In General, the thread id is that of a chain of replies, and cannot be sent to.
+        place=Place(chat, message.get("message_thread_id") if message.get("is_topic_message") else None),
+        sender=sender["id"],
+        message_id=message.get("message_id", 0),
+        sent_at=message.get("date", 0),
+    )
+    if press:
+        return replace(incoming, kind="press", text=_text(press, "data"), press_id=_text(press, "id"))
+    if "edited_message" in update:
+        return replace(incoming, kind="edit") if "text" in message or "caption" in message else None
+    if unsupported := next((name for key, name in _UNSUPPORTED.items() if key in message), None):
+        return replace(incoming, kind="unsupported", text=unsupported)
+    return _with_content(incoming, message, username)
+
+
+def _with_content(incoming: Incoming, message: Mapping[str, Any], username: str) -> Incoming | None:
+    text, uploads = _text(message, "text") or _text(message, "caption"), tuple(_uploads(message))
+    forwarded, earlier = "forward_origin" in message, table(message, "reply_to_message")
+    command = None if uploads or forwarded else _COMMAND.match(text)
+    if not (text or uploads) or (command and (command[2] or username).lower() != username.lower()):
+        return None
+    earlier = {} if "forum_topic_created" in earlier else earlier
+    return replace(
+        incoming,
+        text=text[command.end() :] if command else _with_links(text, message),
+        command=command[1] if command else None,
+        uploads=uploads,
+        album=_text(message, "media_group_id") or None,
+        may_go_on=not uploads and len(text.encode("utf-16-le")) >= 2 * _NEAR_THE_LIMIT,
+        forwarded=forwarded,
+        replies_to=earlier.get("message_id"),
+        quoted=_text(table(message, "quote"), "text") or _text(earlier, "text") or _text(earlier, "caption"),
+    )
+
+
+def _uploads(message: Mapping[str, Any]) -> Iterator[Upload]:
+    largest_photo: Mapping[str, Any] = next(reversed(tables(message.get("photo"))), {})
+    files = {
+        "photo": largest_photo,
+        **{kind: table(message, kind) for kind in ("document", "voice", "audio")},
+    }
+    for kind, file in files.items():
+        if file:
+            name = re.split(r"[/\\]", _text(file, "file_name"))[-1][-100:] or f"the {kind}"
+            yield Upload(
+                id=_text(file, "file_id"),
+                name=name,
+                is_speech=kind in ("voice", "audio"),
+                size=file.get("file_size"),
+            )
+
+
+def _with_links(text: str, message: Mapping[str, Any]) -> str:
+    """The addresses behind a message's words are not in its text."""
+    entities = tables(message.get("entities") or message.get("caption_entities"))
+    return "\n".join([text, *(_text(e, "url") for e in entities if e.get("type") == "text_link")])
+
+
+def _text(fields: Mapping[str, Any], name: str) -> str:
+    value = fields.get(name)
+    return well_formed(str(value)) if isinstance(value, str | int) else ""

@@ -1,0 +1,28 @@
+"""`longrein serve`."""
+
+import click
+
+from longrein._cli.signals import run_until_interrupted
+from longrein._core.extras import require_extra
+from longrein._core.state import prepare, state_folder
+
+
+@click.command()
+@click.option(
+    "--config", metavar="FILE", help="Default: config.toml in $LONGREIN_HOME, else ./devbridge.config.json."
+)
+def serve(config: str | None) -> None:
+    """Run the daemon, which takes tasks from Telegram, until it is stopped.
+
+    \b
+    Example:
+      longrein serve --config devbridge.config.json
+    """
+    from longrein._service.settings import find_config, load_settings
+
+    state = prepare(state_folder())
+    settings = load_settings(find_config(state, config))
+    require_extra("serve", "dbos", "telegram", "markdown_it", "starlette", "uvicorn")
+    from longrein._chat.daemon import run_daemon
+
+    run_until_interrupted(run_daemon(settings, state))

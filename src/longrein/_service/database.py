@@ -1,0 +1,108 @@
+"""The tables that the daemon shares with whoever runs its tasks."""
+
+import asyncio
+import contextlib
+import sqlite3
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import sqlalchemy
+from sqlalchemy.exc import SQLAlchemyError
+
+from longrein._core.errors import LongreinError, UsageError
+from longrein._core.text import one_line
+
+_T = TypeVar("_T")
+
+_MIGRATIONS = (
+    (
+        """CREATE TABLE longrein_jobs (
+            number {serial} PRIMARY KEY,
+            id TEXT NOT NULL UNIQUE,
+            conversation TEXT NOT NULL,
+            session_key TEXT NOT NULL,
+            title TEXT NOT NULL,
+            origin TEXT,
+            job TEXT,
+            status TEXT NOT NULL DEFAULT 'queued',
+            stop INTEGER NOT NULL DEFAULT 0,
+            attempts INTEGER NOT NULL DEFAULT 0,
+            progress TEXT NOT NULL DEFAULT '',
+            report TEXT,
+            changed_at DOUBLE PRECISION NOT NULL
+        )""",
+        "CREATE INDEX longrein_open_jobs ON longrein_jobs (number) WHERE status != 'told'",
+        "CREATE INDEX longrein_jobs_by_conversation ON longrein_jobs (conversation, number)",
+        "CREATE TABLE longrein_asks (id TEXT PRIMARY KEY, job TEXT NOT NULL, ask TEXT NOT NULL, answer TEXT)",
+        """CREATE TABLE longrein_sessions (
+            session_key TEXT PRIMARY KEY,
+            agent TEXT NOT NULL,
+            session_id TEXT NOT NULL,
+            continue_command TEXT NOT NULL,
+            turns INTEGER NOT NULL,
+            started_at DOUBLE PRECISION NOT NULL,
+            used_at DOUBLE PRECISION NOT NULL,
+            cleared INTEGER NOT NULL DEFAULT 0
+        )""",
+    ),
+)
+
+
+class DatabaseError(LongreinError):
+    code = "database"
+
+
+class Database:
+    def __init__(self, state: Path) -> None:
+        self._name = str(state / "queue.db")
+        self._engine = sqlalchemy.create_engine(sqlite_url(state / "queue.db"), connect_args={"timeout": 30})
+
+    async def prepare(self) -> None:
+        await self._call(self._migrate)
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    async def rows(self, statement: str, **values: object) -> Sequence[Mapping[str, Any]]:
+        """One statement, in a transaction of its own."""
+
+        def execute() -> Sequence[Mapping[str, Any]]:
+            with self._engine.begin() as connection:
+                result = connection.execute(sqlalchemy.text(statement), values)
+                return [dict(row) for row in result.mappings()] if result.returns_rows else ()
+
+        return await self._call(execute)
+
+    async def _call(self, function: Callable[[], _T]) -> _T:
+        try:
+            return await asyncio.to_thread(function)
+        except SQLAlchemyError as error:
+            said = one_line(str(getattr(error, "orig", None) or type(error).__name__))
+            raise DatabaseError(
+                f"Cannot use the queue in {self._name}: {said}.", "Check the free space."
+            ) from None
+
+    def _migrate(self) -> None:
+        with self._engine.begin() as connection:
+            run = connection.exec_driver_sql
+            run("BEGIN IMMEDIATE")
+            run("CREATE TABLE IF NOT EXISTS longrein_version (version INTEGER NOT NULL)")
+            version = run("SELECT coalesce(max(version), 0) FROM longrein_version").scalar_one()
+            if version > len(_MIGRATIONS):
+                raise UsageError(
+                    f"{self._name} was written by a newer longrein.", "Upgrade longrein.", code="state"
+                )
+            for number, migration in enumerate(_MIGRATIONS[version:], version + 1):
+                for statement in migration:
+                    run(statement.format(serial="INTEGER"))
+                run(f"INSERT INTO longrein_version VALUES ({number})")
+
+
+def sqlite_url(file: Path) -> sqlalchemy.URL:
+    """Left to themselves, the libraries would make a file that anyone can read, with no write-ahead log."""
+    if not file.exists() or not file.stat().st_size:
+        file.touch(mode=0o600)
+        with contextlib.closing(sqlite3.connect(file, timeout=30)) as connection:
+            connection.execute("PRAGMA journal_mode = WAL")
+    return sqlalchemy.URL.create("sqlite", database=str(file))

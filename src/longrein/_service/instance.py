@@ -1,0 +1,83 @@
+"""Being the one daemon of a state folder, and its log."""
+
+import contextlib
+import json
+import logging
+import logging.handlers
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from longrein._core import locks
+from longrein._core.errors import UsageError
+from longrein._core.text import printable
+from longrein._process import family
+
+_LOG_SIZE = 10 * 1024 * 1024
+_LOGS_KEPT = 5
+
+
+def log_file(state: Path) -> Path:
+    return state / "logs" / "serve.log"
+
+
+def running_daemon(state: Path) -> int | None:
+    """Its process id."""
+    file = state / "serve.lock"
+    return _noted(file).get("pid", 0) if locks.is_held(file) else None
+
+
+@contextlib.contextmanager
+def sole_daemon(state: Path) -> Iterator[None]:
+    """First ends whatever the last one left running, if that was killed."""
+    from longrein._tasks.orphans import clean_up_after_killed_tasks
+    from longrein._tasks.state import State
+    from longrein._tasks.store import Store
+
+    file = state / "serve.lock"
+    file.touch(mode=0o600)
+    for _ in range(10):  # Someone who only looks holds the lock for a moment.
+        with locks.try_lock(file) as acquired:
+            if acquired:
+                if owner := _noted(file).get("owner"):
+                    family.kill_orphans(owner)
+                file.write_text(json.dumps({"pid": os.getpid(), "owner": family.owner_mark()}))
+                with State(state) as tasks:
+                    clean_up_after_killed_tasks(Store(tasks))
+                yield
+                return
+        time.sleep(0.02)
+    raise UsageError(
+        f"longrein serve is already running on {state}, as process {running_daemon(state)}.",
+        "Stop that one, or give this one another LONGREIN_HOME.",
+        code="already-running",
+    )
+
+
+def start_logging(state: Path, without_secrets: Callable[[str], str]) -> None:
+    """For every library too: the Bot API has its token in each URL."""
+
+    class Formatter(logging.Formatter):
+        def format(self, record: logging.LogRecord) -> str:
+            return without_secrets(printable(super().format(record)))
+
+    log_file(state).parent.mkdir(mode=0o700, exist_ok=True)
+    handlers = (
+        logging.StreamHandler(sys.stderr),
+        logging.handlers.RotatingFileHandler(
+            log_file(state), maxBytes=_LOG_SIZE, backupCount=_LOGS_KEPT, encoding="utf-8"
+        ),
+    )
+    for handler in handlers:
+        handler.setFormatter(Formatter("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S"))
+    logging.basicConfig(level=logging.WARNING, handlers=handlers, force=True)
+    logging.getLogger("longrein").setLevel(logging.INFO)
+
+
+def _noted(file: Path) -> dict[str, int]:
+    try:
+        return dict(json.loads(file.read_text()))
+    except (OSError, ValueError):
+        return {}

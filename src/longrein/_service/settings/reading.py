@@ -1,0 +1,193 @@
+"""Checking a config's tables, and making settings of them."""
+
+import dataclasses
+import os
+import re
+import shlex
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, get_args
+
+from longrein._config import config_from
+from longrein._core.errors import UsageError
+from longrein._core.settings_reader import SettingsReader
+from longrein._service.settings import devbridge
+from longrein._service.settings.values import (
+    Limits,
+    Notifications,
+    ProjectSettings,
+    Settings,
+    Telegram,
+    Voice,
+)
+from longrein.agents import Access, Agent, get_agent
+from longrein.agents._shell import check_prefix
+
+
+def find_config(state: Path, named: str | None) -> Path | None:
+    if named is not None:
+        if not (file := Path(os.path.expanduser(named)).absolute()).is_file():  # noqa: PTH111
+            raise UsageError(f"There is no config file {named}.", "Check the path, or run `longrein init`.")
+        return file
+    return next(filter(Path.is_file, (state / "config.toml", Path(devbridge.FILE_NAME).absolute())), None)
+
+
+def load_settings(file: Path | None) -> Settings:
+    if file is None:
+        return Settings()
+    if file.suffix.lower() != ".json":
+        reader = SettingsReader(file)
+        return _Reading(reader, file.parent).settings(reader.parse(file.read_bytes()), file, [])
+    reader = SettingsReader(file, spelling=devbridge.spelling)
+    document, warnings = devbridge.translate(reader, file.read_bytes())
+    return _Reading(reader, Path.cwd()).settings(document, file, [f"{file}: {text}" for text in warnings])
+
+
+class _Reading:
+    def __init__(self, reader: SettingsReader, base: Path) -> None:
+        self._reader = reader
+        self._base = base
+
+    def settings(self, document: Mapping[str, Any], file: Path, warnings: list[str]) -> Settings:
+        reader, config = self._reader, config_from(self._reader, document)
+        projects = {
+            name: self._project(name, entry, config.agents)
+            for name, entry in reader.table(document.get("projects", {}), "projects").items()
+        }
+        telegram = self._telegram(document["telegram"]) if "telegram" in document else None
+        if telegram and not projects:
+            reader.fail("projects is missing or empty.", "Add one with its path, or run `longrein init`.")
+        for group in (
+            {chat for chat in telegram.notified_chats if chat < 0} - {*telegram.allowed_groups}
+            if telegram
+            else ()
+        ):
+            warnings.append(
+                f"{file}: telegram.allowed_users has the group {group}, which only gets notifications. "
+                "To admit all of its members, put it in telegram.allowed_groups."
+            )
+        plugins = reader.table(document.get("plugins", {}), "plugins")
+        return Settings(
+            file=file,
+            config=config,
+            telegram=telegram,
+            projects=projects,
+            commands={
+                name: self._command(line, f"commands.{name}")
+                for name, line in reader.table(document.get("commands", {}), "commands").items()
+            },
+            plugins={
+                name: value if isinstance(value, dict) else {}
+                for name, value in plugins.items()
+                if isinstance(value, dict) or reader.flag(value, f"plugins.{name}")
+            },
+            notifications=self._notifications(document["notifications"])
+            if "notifications" in document
+            else None,
+            voice=Voice(**self._fields(document["voice"], "voice", Voice)) if "voice" in document else None,
+            limits=Limits(**self._fields(document.get("limits", {}), "limits", Limits)),
+            warnings=tuple(warnings),
+        )
+
+    def _fields(self, value: object, key: str, kind: Any, *, also: tuple[str, ...] = ()) -> dict[str, Any]:
+        """Each value is read as the type of its default. The keys in `also` are left to the caller."""
+        reader, entry = self._reader, self._reader.table(value, key)
+        known = {f.name: f for f in dataclasses.fields(kind) if f.default is not dataclasses.MISSING}
+        reader.check_keys(entry, f"{key}.", (*also, *known))
+        found: dict[str, Any] = {}
+        for name in entry.keys() - also:
+            hint, given, where = known[name].type, entry[name], f"{key}.{name}"
+            if hint is bool:
+                found[name] = reader.flag(given, where)
+            elif hint in (int, float):
+                least = 0 if name in ("fix_rounds", "warm_sessions") else 1 if hint is int else 1e-6
+                found[name] = hint(reader.number(given, where, least=least))
+            elif "tuple" in str(hint):
+                found[name] = reader.strings(given, where)
+            else:
+                found[name] = reader.text(given, where).strip() or known[name].default
+        return found
+
+    def _telegram(self, value: object) -> Telegram:
+        reader, entry = self._reader, self._reader.table(value, "telegram")
+        reader.check_keys(
+            entry, "telegram.", ("bot_token", "allowed_users", "allowed_groups", "max_message_length")
+        )
+        token = os.environ.get("LONGREIN_TELEGRAM_TOKEN") or entry.get("bot_token")
+        if not isinstance(token, str) or not re.fullmatch(r"\d+:[\w-]+", token := token.strip(), re.ASCII):
+            problem = "is not a bot's token" if token else "is missing"
+            reader.fail(
+                f"telegram.bot_token {problem}.", "Copy it from @BotFather, or set LONGREIN_TELEGRAM_TOKEN."
+            )
+        users, groups = (
+            self._ids(entry.get(name, []), f"telegram.{name}") for name in ("allowed_users", "allowed_groups")
+        )
+        if not users and not groups:
+            reader.fail(
+                "telegram.allowed_users is missing or empty.", "List your id; `longrein init` finds it."
+            )
+        if any(group > 0 for group in groups):
+            reader.fail("telegram.allowed_groups has a user's id.", "A group's id starts with a minus.")
+        length = reader.number(
+            entry.get("max_message_length", 4096), "telegram.max_message_length", least=100
+        )
+        return Telegram(
+            bot_token=token,
+            allowed_users=tuple(user for user in users if user > 0),
+            allowed_groups=groups,
+            notified_chats=tuple(dict.fromkeys((*users, *groups))),
+            max_message_length=min(int(length), 4096),
+            api_url=os.environ.get("LONGREIN_TELEGRAM_API_URL", "").strip().rstrip("/") or Telegram.api_url,
+        )
+
+    def _ids(self, value: object, key: str) -> tuple[int, ...]:
+        written = [
+            text.strip() for text in self._reader.strings(value if isinstance(value, list) else [value], key)
+        ]
+        for text in written:
+            if not re.fullmatch(r"-?[0-9]{1,18}", text):
+                self._reader.fail(
+                    f"{key} holds {text!r}, which is not an id.", "Give the number, not the @name."
+                )
+        return tuple(map(int, written))
+
+    def _project(self, name: str, value: object, agents: tuple[Agent, ...]) -> ProjectSettings:
+        reader, key = self._reader, f"projects.{name}"
+        fields = self._fields(value, key, ProjectSettings, also=("path",))
+        if not (written := reader.text(reader.table(value, key).get("path", ""), f"{key}.path").strip()):
+            reader.fail(f"{key}.path is missing.", "Name the project's folder.")
+        path = self._base / os.path.expanduser(written)  # noqa: PTH111 - pathlib's raises on an unknown user
+        if not os.path.isdir(path):  # noqa: PTH112 - and on a NUL
+            reader.fail(f"{key}.path is {written!r}, and there is no such folder.", "Correct the path.")
+        if fields.get("access", "readonly") not in get_args(Access):
+            reader.fail(
+                f"{key}.access is {fields['access']!r}.", f"Choose one of: {', '.join(get_args(Access))}."
+            )
+        setting = "agent"
+        try:
+            if fields.get("agent"):
+                get_agent(fields["agent"], also=agents)
+            setting = "allow_commands"
+            for prefix in fields.get(setting, ()):
+                check_prefix(prefix)
+        except UsageError as error:
+            reader.fail(f"{key}.{setting} is wrong. {error.cause}", error.remedy)
+        return ProjectSettings(name=name, path=path.resolve(), **fields)
+
+    def _command(self, value: object, key: str) -> tuple[str, ...]:
+        try:
+            words = self._reader.strings(shlex.split(value) if isinstance(value, str) else value, key)
+        except ValueError:
+            self._reader.fail(f"{key} has a quote that is not closed.", "Close it, or write a list of words.")
+        if not words:
+            self._reader.fail(f"{key} is empty.", "Name a program.")
+        return words
+
+    def _notifications(self, value: object) -> Notifications | None:
+        fields = self._fields(value, "notifications", Notifications, also=("enabled",))
+        enabled = self._reader.table(value, "notifications").get("enabled", True)
+        if fields.get("port", 0) > 65535:
+            self._reader.fail("notifications.port is over 65535.", "Choose a port such as 9876.")
+        if secret := os.environ.get("LONGREIN_WEBHOOK_SECRET"):
+            fields["secret"] = secret
+        return Notifications(**fields) if self._reader.flag(enabled, "notifications.enabled") else None

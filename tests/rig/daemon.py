@@ -1,0 +1,101 @@
+"""`longrein serve` as a process, and a user who talks to it."""
+
+import os
+import signal
+import subprocess
+
+from rig.faces import LONGREIN, PATIENCE
+from rig.telegram import buttons
+
+USER = 7
+
+
+class Daemon:
+    def __init__(self, telegram, folder):
+        self.telegram = telegram
+        self.config = folder / "serve.toml"
+        self.process = None
+        self.expects_traceback = False
+        self._log = folder / "serve.out"
+        self._heard = set()
+
+    def configure(self, path, *, more="", **project):
+        """One project called app. `more` is TOML for the end of the file."""
+        lines = [
+            f"{key} = {value!r}".replace("True", "true").replace("False", "false")
+            for key, value in project.items()
+        ]
+        self.config.write_text(
+            f'[telegram]\nbot_token = "{self.telegram.token}"\nallowed_users = [{USER}]\n\n'
+            f'[projects.app]\npath = "{path}"\n' + "\n".join([*lines, "", more])
+        )
+        return self
+
+    def start(self, *, wait=True):
+        seen = len(self.telegram.calls)
+        with self._log.open("a") as log:
+            self.process = subprocess.Popen(
+                [LONGREIN, "serve", "--config", self.config],
+                env=os.environ | {"LONGREIN_TELEGRAM_API_URL": self.telegram.url},
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+            )
+        if wait:
+            self.wait_for(lambda: any(call["method"] == "getUpdates" for call in self.telegram.calls[seen:]))
+        return self
+
+    def stop(self, number=signal.SIGTERM):
+        if self.process and self.process.poll() is None:
+            self.process.send_signal(number)
+        return self.process and self.process.wait(PATIENCE)
+
+    def kill(self):
+        self.stop(signal.SIGKILL)
+
+    @property
+    def log(self):
+        return self._log.read_text()
+
+    def wait_for(self, condition, timeout=PATIENCE):
+        def holds():
+            value = condition()
+            assert value or self.process.poll() is None, f"The daemon ended:\n{self.log}"
+            return value
+
+        try:
+            return self.telegram.wait_for(holds, timeout)
+        except TimeoutError:
+            raise AssertionError(f"It never came. Said: {self.texts()}\n{self.log}") from None
+
+    def texts(self):
+        """What the user sees of the bot now, less the status of a running task."""
+        return [
+            text for reply in self.telegram.replies if not (text := reply.get("text", "")).startswith("⏳")
+        ]
+
+    def hear(self, words=""):
+        """The first message with these words that was not heard before."""
+
+        def find():
+            for reply in self.telegram.replies:
+                text = reply.get("text", "")
+                if (
+                    reply["message_id"] not in self._heard
+                    and words in text
+                    and text.startswith("⏳") == ("⏳" in words)
+                ):
+                    return reply
+            return None
+
+        reply = self.wait_for(find)
+        self._heard.add(reply["message_id"])
+        return reply
+
+    def ask(self, text, words="", **where):
+        self.telegram.send_text(USER, text, **where)
+        return self.hear(words)
+
+    def press(self, message, label, user=USER):
+        (token,) = (button["callback_data"] for button in buttons(message) if button["text"] == label)
+        return self.telegram.press(user, message, token)
