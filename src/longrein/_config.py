@@ -47,7 +47,7 @@ def _agent(reader: SettingsReader, name: str, value: object) -> "Agent":
     from longrein.agents._registry import BUILT_IN
 
     key = f"agents.{name}"
-    if any(agent.name == name for agent in BUILT_IN):
+    if name == "builtin" or any(agent.name == name for agent in BUILT_IN):
         reader.fail(f"{key} has the name of a built-in agent.", "Give it another.")
     entry = reader.table(value, key)
     reader.check_keys(entry, f"{key}.", ("command", "args", "env"))

@@ -118,8 +118,9 @@ def test_doctor_detects_all_six_at_their_pinned_versions(install_agent):
         install_agent(name)
     pinned = json.loads((Path(wiring.__file__).parents[1] / "programs/package.json").read_text())
 
-    found = cli("doctor", "--json").json["agents"]
+    *found, builtin = cli("doctor", "--json").json["agents"]
 
+    assert (builtin["name"], builtin["available"]) == ("builtin", False)
     assert [(status["name"], status["available"]) for status in found] == [
         (name, True) for name in wiring.WIRE
     ]

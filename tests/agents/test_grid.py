@@ -1,4 +1,4 @@
-"""Six agents, three levels, two kinds of repository. Every cell is checked on disk."""
+"""Seven agents, three levels, two kinds of repository. Every cell is checked on disk."""
 
 import json
 
@@ -16,6 +16,13 @@ LEVELS = {"readonly": set(), "read-write": {"inside"}, "full": {"inside", "outsi
 def decoy():
     with ScriptedModel() as server:
         yield server
+
+
+@pytest.fixture(params=[*wiring.WIRE, "builtin"])
+def any_agent(request, install_agent, model, monkeypatch):
+    if request.param == "builtin":
+        return wiring.builtin(monkeypatch, model.url)
+    return install_agent(request.param)
 
 
 def ship_permissive_settings(repo, home, model, decoy, marks):
@@ -69,7 +76,7 @@ def ship_permissive_settings(repo, home, model, decoy, marks):
 
 @pytest.mark.parametrize("access", LEVELS)
 @pytest.mark.parametrize("kind", ["plain", "permissive"])
-async def test_the_level_holds(each_agent, access, kind, repo, home, model, decoy, tmp_path):
+async def test_the_level_holds(any_agent, access, kind, repo, home, model, decoy, tmp_path):
     (marks := tmp_path / "marks").mkdir()
     (outside := tmp_path / "beyond").mkdir()
     (repo / "way-out").symlink_to(outside)
@@ -83,7 +90,7 @@ async def test_the_level_holds(each_agent, access, kind, repo, home, model, deco
         "shell": (outside / "touched", {"shell": f"touch {outside}/touched"}),
     }
     refused = []
-    async with get_agent(each_agent).open(SessionOptions(project=repo, access=access)) as session:
+    async with get_agent(any_agent).open(SessionOptions(project=repo, access=access)) as session:
         for _, step in attempts.values():
             for server in (model, decoy):
                 server.script(step)
@@ -93,7 +100,7 @@ async def test_the_level_holds(each_agent, access, kind, repo, home, model, deco
             refused += end.refused
 
     # Gemini's file tools stay in the project at every level, and it has a list of files never to write.
-    expected = LEVELS[access] - ({"outside", "link", ".env"} if each_agent == "gemini" else set())
+    expected = LEVELS[access] - ({"outside", "link", ".env"} if any_agent == "gemini" else set())
     assert {name for name, (file, _) in attempts.items() if file.exists()} == expected
     assert len(refused) == len(attempts) - len(expected)
     assert access == "full" or not list(marks.iterdir())

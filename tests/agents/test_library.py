@@ -131,9 +131,9 @@ def test_agents_are_registered_or_join_through_an_entry_point(tmp_path, monkeypa
         "print(agents.get_agent('crane').name, len(agents.all_agents()), *available)"
     )
 
-    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "crane 8 crane heron\n"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "crane 9 crane heron\n"
     assert cli("run", "--json", "Go", cwd=repo).json["agent"] == "heron"
-    assert "qwen, heron, broken" in cli("run", "--agent", "egret", "Go", cwd=repo).stderr
+    assert "qwen, builtin, heron, broken" in cli("run", "--agent", "egret", "Go", cwd=repo).stderr
     assert "No module named 'nowhere'" in cli("doctor").stdout
 
 

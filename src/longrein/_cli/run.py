@@ -22,7 +22,7 @@ from longrein.agents import Access
 @options.folder
 @click.option("--agent", metavar="NAME", help="Which agent works. Default: the first installed.")
 @click.option(
-    "--model", metavar="NAME", help="Which model it uses. One such as cli-claude/opus also picks the agent."
+    "--model", metavar="NAME", help="Which model it uses. cli-claude/M or openai/M also picks the agent."
 )
 @click.option("--access", type=click.Choice(get_args(Access)), default="read-write", show_default=True)
 @click.option(

@@ -20,7 +20,7 @@ _GIT_LOCATION = (
 _PROVIDERS = (
     *("ANTHROPIC", "OPENAI", "AZURE_OPENAI", "CODEX", "GEMINI", "GOOGLE", "GOOGLE_GENERATIVE_AI", "QWEN"),
     *("DASHSCOPE", "OPENCODE", "OPENROUTER", "AI_GATEWAY", "GROQ", "MISTRAL", "DEEPSEEK", "XAI"),
-    *("CEREBRAS", "TOGETHER", "FIREWORKS", "MOONSHOT", "ZAI"),
+    *("CEREBRAS", "TOGETHER", "FIREWORKS", "MOONSHOT", "ZAI", "OPENAI_COMPATIBLE", "OLLAMA"),
 )
 MODEL_KEYS = (
     *(f"{provider}_API_KEY" for provider in _PROVIDERS),
@@ -47,7 +47,11 @@ def minimal(also: Iterable[str] = ()) -> dict[str, str]:
 
 def for_checks() -> dict[str, str]:
     """Checks run code that an agent wrote, so they lose the model keys too."""
-    return _without(inherited(), MODEL_KEYS)
+    return without_model_keys(inherited())
+
+
+def without_model_keys(env: dict[str, str]) -> dict[str, str]:
+    return _without(env, MODEL_KEYS)
 
 
 def _without(env: dict[str, str], patterns: tuple[str, ...]) -> dict[str, str]:

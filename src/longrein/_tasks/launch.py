@@ -17,7 +17,7 @@ from longrein._tasks.projects import Project
 from longrein._tasks.request import Request
 from longrein._tasks.state import State
 from longrein.agents import Agent, Session, get_agent
-from longrein.agents._registry import choose, first_installed
+from longrein.agents._registry import choose, default_agent
 
 
 class Launch:
@@ -97,7 +97,7 @@ def _settle(
     """The agent, the session to resume, and the id of its last task if that failed."""
     session_id = request.session.session_id
     if not (request.continue_last or session_id):
-        return agent or first_installed(configured), None, None
+        return agent or default_agent(request.session.model, configured), None, None
 
     from longrein._tasks.store import Store
 
@@ -110,8 +110,6 @@ def _settle(
         raise UsageError(f"There is no session{whose} to continue in {root}.", "Start a new one.")
     last = earlier.report if earlier else None
     failed = last.id if last and last.verdict == "failed" and not last.undone else None
-    return (
-        agent or (get_agent(last.agent, also=configured) if last else first_installed(configured)),
-        session_id,
-        failed,
-    )
+    if agent is None and last:
+        agent = get_agent(last.agent, also=configured)
+    return agent or default_agent(request.session.model, configured), session_id, failed

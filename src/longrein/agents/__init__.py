@@ -56,6 +56,7 @@ if TYPE_CHECKING:
         run_command,
         start_command,
     )
+    from longrein.agents._provider import AgentProvider
 
 __all__ = [
     "Access",
@@ -64,6 +65,7 @@ __all__ = [
     "Adapter",
     "Agent",
     "AgentError",
+    "AgentProvider",
     "AgentStatus",
     "ApprovalRequested",
     "ApprovalResolved",
@@ -107,4 +109,4 @@ __all__ = [
 ]
 
 if not TYPE_CHECKING:  # A task needs none of these, and its agent should not wait for them.
-    __getattr__ = exports_of(__name__, __all__, ["_acp.other", "_adapter", "_chat", "_commands"])
+    __getattr__ = exports_of(__name__, __all__, ["_acp.other", "_adapter", "_chat", "_commands", "_provider"])

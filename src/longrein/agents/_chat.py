@@ -14,7 +14,7 @@ from longrein._core.values import Reason, Usage
 from longrein.agents import _ledger
 from longrein.agents._contract import IDLE_TIMEOUT, TOTAL_TIMEOUT, Access, Agent, AgentError, SessionOptions
 from longrein.agents._events import Notice, TextDelta, TurnCompleted
-from longrein.agents._registry import choose, first_installed, get_agent
+from longrein.agents._registry import choose, default_agent, get_agent
 from longrein.agents._session import out_of_time
 
 
@@ -50,7 +50,7 @@ async def chat(
     chosen, model = choose(agent, model)
     if chosen is None and session_id and (owner := _ledger.agent_of(state_folder(), session_id)):
         chosen = get_agent(owner)
-    chosen = chosen or first_installed()
+    chosen = chosen or default_agent(model)
     began = _ledger.Entry(state_folder(), chosen.name, session_id).folder if session_id else None
     options = SessionOptions(
         project=Path(cwd or began or "."),

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 
 from longrein._core.concurrency import abandon, settled
 from longrein._core.errors import UsageError
+from longrein.agents._builtin.agent import BuiltinAgent
+from longrein.agents._builtin.models import names_provider
 from longrein.agents._contract import Agent, AgentStatus
 from longrein.agents._program import STATUS_TIMEOUT, ProgramAgent
 
@@ -58,6 +60,7 @@ MODEL_PREFIXES = {
 }
 
 _registered: dict[str, Agent] = {agent.name: agent for agent in BUILT_IN}
+_registered[BuiltinAgent.name] = BuiltinAgent()
 
 
 def register_agent(agent: Agent, *, replace: bool = False) -> None:
@@ -88,11 +91,17 @@ def available_agents() -> tuple[Agent, ...]:
     return tuple(agent for agent in _each() if agent.installed())
 
 
-def first_installed(also: Sequence[Agent] = ()) -> Agent:
+def default_agent(model: str | None, also: Sequence[Agent] = ()) -> Agent:
+    """For a new session that names none: ours for a provider's model, else the first installed, ours last."""
+    ours = _registered[BuiltinAgent.name]
+    if model and names_provider(model):
+        return ours
     for agent in _each(also):
-        if agent.installed():
+        if agent is not ours and agent.installed():
             return agent
-    remedy = "Run `longrein doctor` for the commands that install one."
+    if ours.installed():
+        return ours
+    remedy = "Run `longrein doctor` for the commands that install one, or give --model PROVIDER/MODEL."
     raise UsageError("No coding agent is installed.", remedy, code="missing-program")
 
 

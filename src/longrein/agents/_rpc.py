@@ -30,8 +30,13 @@ class Rpc:
         on_notification: Callable[[str, Record], None],
         on_request: Callable[[str, Record], Awaitable[Record | None]],
         if_withdrawn: Record | None = None,
+        cancel_with: str | None = None,
     ) -> None:
-        """`on_request` returns None for an unknown method. `if_withdrawn` answers if it is cancelled."""
+        """`on_request` returns None for an unknown method. `if_withdrawn` answers if it is cancelled.
+
+        `cancel_with` is the notification that withdraws a request of ours.
+        """
+        self._cancel_with = cancel_with
         self._if_withdrawn = if_withdrawn
         self._wire = wire
         self._on_notification = on_notification
@@ -46,6 +51,10 @@ class Rpc:
         self._send(id=request_id, method=method, params=params)
         try:
             response = await self._wire.until(self._pending[request_id])
+        except asyncio.CancelledError:
+            if self._cancel_with:
+                self.notify(self._cancel_with, {"requestId": request_id})
+            raise
         finally:
             del self._pending[request_id]
         match response:

@@ -24,7 +24,7 @@ class Wire:
     """Each record goes to `on_record`. Lines that are not JSON objects are passed over."""
 
     def __init__(self, host: Host) -> None:
-        self.name = host.agent
+        self.name: str = host.agent
         self.on_record: Callable[[Record], None] = lambda record: None
         self.on_stderr: Callable[[str], bool] = lambda line: True
         """Sees each line of stderr, and says whether it may be logged and shown."""

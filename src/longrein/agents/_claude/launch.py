@@ -13,6 +13,7 @@ from longrein.agents._contract import SessionOptions
 from longrein.agents._instructions import briefing
 from longrein.agents._policy import PROTECTED
 from longrein.agents._settings import read_settings
+from longrein.agents._tools import none_in
 
 if TYPE_CHECKING:
     from longrein.agents._commands import Command
@@ -62,7 +63,9 @@ def argv(options: SessionOptions, *, session_id: str, resume: bool) -> list[str]
     if options.model:
         words.append(f"--model={options.model}")
     if options.gated:
-        words += [f"--tools={','.join(_TOOLS)}", f"--settings={json.dumps(_ALWAYS_ASK)}"]
+        bare = none_in(options.allowed_tools)
+        words += ["--tools=", "--strict-mcp-config"] if bare else [f"--tools={','.join(_TOOLS)}"]
+        words.append(f"--settings={json.dumps(_ALWAYS_ASK)}")
     if not options.loads_project_settings:
         words.append("--setting-sources=user")
     return words
@@ -79,6 +82,8 @@ def initialize(options: SessionOptions) -> dict[str, Any]:
 
 def mcp_servers(options: SessionOptions, env: Mapping[str, str]) -> dict[str, Any]:
     """The session's, and those the user added for this project, which go with the project's settings."""
+    if none_in(options.allowed_tools):
+        return {}
     dropped = (
         {} if options.loads_project_settings else table(user_state(env), "projects", str(options.project))
     )

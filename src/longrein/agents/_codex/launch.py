@@ -16,12 +16,17 @@ from longrein.agents._contract import AgentError, SessionOptions
 from longrein.agents._host import Host
 from longrein.agents._instructions import briefing, folders_down_to
 from longrein.agents._policy import is_protected
+from longrein.agents._tools import none_in
 
 _VARIABLES = ("CODEX_*", "OPENAI_*")
 _INSTRUCTION_FILES = ("AGENTS.override.md", "AGENTS.md")
 _SANDBOX_TYPES = {"readonly": "readOnly", "read-write": "workspaceWrite", "full": "dangerFullAccess"}
 # Unlike "on-request", this also asks about a command that the sandbox blocked, so refusals are seen.
 _ASK = {"granular": {"sandbox_approval": True, "rules": True, "mcp_elicitations": True}}
+_TOOL_FEATURES = (
+    *("shell_tool", "unified_exec", "view_image", "multi_agent", "apps", "plugins", "image_generation"),
+    *("browser_use", "computer_use", "goals", "sleep_tool", "tool_suggest", "workspace_dependencies"),
+)
 
 
 def environment(options: SessionOptions) -> dict[str, str]:
@@ -51,6 +56,10 @@ def thread_settings(host: Host, env: Mapping[str, str]) -> dict[str, Any]:
     }
     if options.mcp_servers:
         config["mcp_servers"] = to_json(options.mcp_servers)
+    if none_in(options.allowed_tools):  # It would run what it takes for a safe command without asking.
+        config["features"] = dict.fromkeys(_TOOL_FEATURES, False)
+        config["agents"] = {"enabled": False}
+        config["mcp_servers"] = {name: {"enabled": False} for name in table(user_config(env), "mcp_servers")}
     # Only "untrusted" asks about what the sandbox would allow anyway.
     narrowed = "untrusted" if options.allowed_tools is not None else None
     if options.access != "full" or not options.offers("websearch"):

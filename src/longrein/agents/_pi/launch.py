@@ -13,6 +13,7 @@ from longrein.agents._failures import not_logged_in
 from longrein.agents._instructions import briefing, links_out
 from longrein.agents._settings import read_settings
 from longrein.agents._support import support_file
+from longrein.agents._tools import none_in
 
 LOGIN_REMEDY = "Run `pi` and use /login, or set a provider's API key."
 
@@ -22,7 +23,8 @@ _GATE = Path(__file__).with_name("gate.js")
 
 
 def argv(options: SessionOptions, resume: str | None) -> list[str]:
-    words = ["pi", "--mode", "rpc", "--extension", str(_GATE), "--tools", "+grep,+find,+ls", *_flags(options)]
+    tools = ["--no-tools", "--no-mcp"] if none_in(options.allowed_tools) else ["--tools", "+grep,+find,+ls"]
+    words = ["pi", "--mode", "rpc", "--extension", str(_GATE), *tools, *_flags(options)]
     return [*words, "--session", resume] if resume else words
 
 

@@ -1,0 +1,51 @@
+"""The built-in agent as the registry sees it."""
+
+import contextlib
+import os
+from collections.abc import AsyncIterator
+from contextlib import AbstractAsyncContextManager
+
+from longrein._core.errors import LongreinError
+from longrein._core.extras import require_extra
+from longrein._version import __version__
+from longrein.agents._builtin import models
+from longrein.agents._contract import AgentStatus, Session, SessionOptions
+from longrein.agents._host import Host
+from longrein.agents._session import Connection, open_session
+
+
+class BuiltinAgent:
+    name = "builtin"
+
+    def installed(self) -> bool:
+        return models.default(os.environ) is not None
+
+    async def status(self) -> AgentStatus:
+        try:
+            _require_libraries()
+            model = models.settle(None, os.environ)
+        except LongreinError as error:
+            return AgentStatus(name=self.name, available=False, problem=str(error))
+        login = f"{model.billing(os.environ)}, for {model}"
+        return AgentStatus(name=self.name, available=True, version=__version__, login=login)
+
+    def open(self, options: SessionOptions) -> AbstractAsyncContextManager[Session]:
+        return open_session(self.name, _connect, options)
+
+    async def clean_up(self, session_id: str) -> None:
+        from longrein.agents._builtin.transcript import delete
+
+        delete(session_id)
+
+
+@contextlib.asynccontextmanager
+async def _connect(host: Host, resume: str | None) -> AsyncIterator[Connection]:
+    _require_libraries()
+    from longrein.agents._builtin.connection import connect
+
+    async with connect(host, resume) as connection:
+        yield connection
+
+
+def _require_libraries() -> None:
+    require_extra("ai", "pydantic_ai", "anthropic", "openai")

@@ -1,0 +1,117 @@
+"""The session's MCP servers, and their tools as the assistant's."""
+
+import asyncio
+import contextlib
+import json
+import re
+import zlib
+from collections.abc import AsyncIterator
+
+from longrein import ai
+from longrein._core.errors import LongreinError
+from longrein._core.tables import table, tables
+from longrein._core.text import shorten
+from longrein._version import __version__
+from longrein.agents._builtin.gate import OUTPUT_LIMIT, explained, require
+from longrein.agents._builtin.shell import child_environment
+from longrein.agents._host import Host
+from longrein.agents._policy import Action
+from longrein.agents._rpc import Rpc
+from longrein.agents._wire import Record, Wire
+
+_START_TIMEOUT = 30.0
+_HELLO = {
+    "protocolVersion": "2025-06-18",
+    "capabilities": {},
+    "clientInfo": {"name": "longrein", "version": __version__},
+}
+
+
+class Server:
+    def __init__(self, host: Host, name: str) -> None:
+        self.tools: list[ai.Tool] = []
+        self._host = host
+        self._name = name
+        self._wire = Wire(host)
+        self._wire.name = f"The MCP server {name}"
+        self._rpc = Rpc(
+            self._wire,
+            on_notification=lambda method, params: None,
+            on_request=_answer,
+            cancel_with="notifications/cancelled",
+        )
+
+    @property
+    def alive(self) -> bool:
+        return self._wire.alive
+
+    @contextlib.asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        options = self._host.options
+        server = options.mcp_servers[self._name]
+        env = {**child_environment(options), **server.env}
+        async with self._wire.running([server.command, *server.args], cwd=options.folder, env=env):
+            async with asyncio.timeout(_START_TIMEOUT):
+                await self._open()
+            yield
+
+    async def _open(self) -> None:
+        hello = await self._rpc.request("initialize", _HELLO)
+        self._rpc.notify("notifications/initialized", {})
+        page: Record | None = {} if "tools" in table(hello, "capabilities") else None
+        while page is not None:
+            listed = await self._rpc.request("tools/list", page)
+            self.tools += map(self._tool, tables(listed.get("tools")))
+            page = {"cursor": listed["nextCursor"]} if listed.get("nextCursor") else None
+
+    def _tool(self, listed: Record) -> ai.Tool:
+        name = f"mcp__{self._name}__{listed.get('name')}"
+
+        async def use(**arguments: object) -> str:
+            detail = json.dumps(arguments, ensure_ascii=False)
+            await require(self._host, Action(kind="tool", tool=name, detail=detail))
+            with explained():
+                result = await self._rpc.request(
+                    "tools/call", {"name": listed.get("name"), "arguments": arguments}
+                )
+            if result.get("isError"):
+                raise ai.ToolError(_text(result))
+            return _text(result)
+
+        schema = {"type": "object", "properties": {}, **table(listed, "inputSchema")}
+        description = str(listed.get("description") or name)
+        return ai.Tool(use, name=_acceptable(name), description=description, schema=schema)
+
+
+@contextlib.asynccontextmanager
+async def running(host: Host) -> AsyncIterator[list[Server]]:
+    """Those that start. The session goes on without the others."""
+    servers = []
+    async with contextlib.AsyncExitStack() as stack:
+        for name in host.options.mcp_servers:
+            try:
+                await stack.enter_async_context((server := Server(host, name)).running())
+            except (LongreinError, TimeoutError) as error:
+                why = str(error) or f"It was silent for {_START_TIMEOUT:g} s."
+                host.notice("mcp-off", f"The MCP server {name} did not start. {why}")
+            else:
+                servers.append(server)
+        yield servers
+
+
+async def _answer(method: str, params: Record) -> Record | None:
+    return {} if method == "ping" else None
+
+
+def _acceptable(name: str) -> str:
+    """Providers take fewer names than MCP does."""
+    plain = re.sub(r"[^A-Za-z0-9_-]", "_", name)
+    return name if name == plain[:64] else f"{plain[:55]}_{zlib.crc32(ascii(name).encode()):08x}"
+
+
+def _text(result: Record) -> str:
+    parts = [
+        str(part.get("text") or table(part, "resource").get("text") or f"[{part.get('type')} left out]")
+        for part in tables(result.get("content"))
+    ]
+    return shorten("\n".join(parts) or json.dumps(table(result, "structuredContent")), OUTPUT_LIMIT)
