@@ -33,7 +33,7 @@ class Shell:
                 keep=OUTPUT_LIMIT,
                 merge=True,
             )
-        output = printable(self._host.log.masked(outcome.output))
+        output = printable(outcome.output)
         if outcome.exit_code is None:
             raise ai.ToolError(f"It was ended after {timeout_seconds} s.\n{output}")
         if outcome.exit_code:
