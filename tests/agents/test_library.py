@@ -37,7 +37,7 @@ async def test_a_command_that_times_out_keeps_its_output(repo):
 
 
 async def test_a_background_command_has_a_pid_live_output_and_a_kill(repo):
-    code = "import os, sys; sys.stdout.write(str(os.getpid())); os.system('setsid sleep 987')"
+    code = "import os, sys; sys.stdout.write(str(os.getpid())); os.system('exec setsid sleep 987')"
     async with agents.start_command(python(code, cwd=repo)) as running:
         async for chunk in running:
             assert chunk == running.output == str(running.pid)
