@@ -37,7 +37,7 @@ async def test_a_command_that_times_out_keeps_its_output(repo):
 
 
 async def test_a_background_command_has_a_pid_live_output_and_a_kill(repo):
-    code = "import os, sys; sys.stdout.write(str(os.getpid())); os.system('setsid sleep 987')"
+    code = "import os, sys; sys.stdout.write(str(os.getpid())); os.system('exec setsid sleep 987')"
     async with agents.start_command(python(code, cwd=repo)) as running:
         async for chunk in running:
             assert chunk == running.output == str(running.pid)
@@ -131,9 +131,9 @@ def test_agents_are_registered_or_join_through_an_entry_point(tmp_path, monkeypa
         "print(agents.get_agent('crane').name, len(agents.all_agents()), *available)"
     )
 
-    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "crane 8 crane heron\n"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "crane 9 crane heron\n"
     assert cli("run", "--json", "Go", cwd=repo).json["agent"] == "heron"
-    assert "qwen, heron, broken" in cli("run", "--agent", "egret", "Go", cwd=repo).stderr
+    assert "qwen, builtin, heron, broken" in cli("run", "--agent", "egret", "Go", cwd=repo).stderr
     assert "No module named 'nowhere'" in cli("doctor").stdout
 
 
