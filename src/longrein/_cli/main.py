@@ -9,7 +9,7 @@ import click
 
 from longrein._version import __version__
 
-_COMMANDS = ("run", "verify", "memory", "mcp", "tasks", "trust", "doctor", "demo", "build-test")
+_COMMANDS = ("run", "verify", "memory", "mcp", "tasks", "trust", "doctor", "demo", "build-test", "ai")
 _INTERRUPTED = 130
 
 
