@@ -19,6 +19,7 @@ lint: .venv/installed-dev
 bench: .venv/installed-dev programs
 	$(BIN)/python benchmarks/run.py
 	$(BIN)/python benchmarks/agents.py
+	$(BIN)/python benchmarks/ai.py
 	$(BIN)/python benchmarks/verify.py
 	$(BIN)/python benchmarks/memory.py $(ARGS)
 

@@ -1,11 +1,13 @@
 """An assistant: instructions, tools and a model, to be prompted."""
 
 import inspect
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from typing import Any, Generic, TypeVar, Unpack, overload
 
 from longrein._core.concurrency import block_on
+from longrein._core.text import well_formed
 from longrein.ai._contract import Provider, RunContext
+from longrein.ai._errors import ConfigurationError
 from longrein.ai._manager import Manager, application_manager
 from longrein.ai._messages import Message, Prompt
 from longrein.ai._options import Limits, RunOptions, check_names
@@ -89,15 +91,29 @@ class Assistant(Generic[_Output]):
         return getattr(self, name, None)
 
     async def _brief(self, context: RunContext) -> Brief:
-        tools = tuple(await _computed(self._get("tools"), context) or ())
+        tools = _listed(await _computed(self._get("tools"), context), "tools")
+        instructions = await _computed(self._get("instructions"), context)
+        if not isinstance(instructions, str | None):
+            raise ConfigurationError(f"instructions is a {type(instructions).__name__}.", "Give text.")
         last = self._get("_last_toolbox")  # Making the schemas would cost as much as the rest of a run.
-        if last is None or last[0] != tools:
+        if last is None or len(last[0]) != len(tools) or not all(map(_same, last[0], tools)):
             last = self._last_toolbox = tools, Toolbox(tools)
         return Brief(
-            instructions=await _computed(self._get("instructions"), context),
-            messages=await _computed(self._get("messages"), context) or (),
+            instructions=instructions and well_formed(instructions),
+            messages=_listed(await _computed(self._get("messages"), context), "messages"),
             toolbox=last[1],
         )
+
+
+def _same(first: ToolLike, second: ToolLike) -> bool:
+    """Not merely equal: two users' empty carts are equal."""
+    return first is second or (inspect.ismethod(first) and first == second)
+
+
+def _listed(given: Any, name: str) -> tuple[Any, ...]:
+    if not isinstance(given, Iterable | None):
+        raise ConfigurationError(f"{name} is a {type(given).__name__}.", "Give a list.")
+    return tuple(given or ())
 
 
 async def _computed(given: Any, context: RunContext) -> Any:

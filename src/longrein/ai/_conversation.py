@@ -1,10 +1,9 @@
 """A run's use of the application's store."""
 
-import inspect
 from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
-from longrein._core.concurrency import call
+from longrein.ai._calling import call_theirs
 from longrein.ai._contract import RunContext
 from longrein.ai._errors import ConfigurationError, ConversationPersistenceError, InvalidRequestError
 from longrein.ai._events import ConversationFailed, ConversationLoaded, ConversationPersisted, RunEvent
@@ -47,11 +46,7 @@ class Conversation:
 
     async def _use(self, operation: Literal["load", "append"], *more: object) -> Any:
         try:
-            method = getattr(self._store, operation)
-            may_block = not inspect.iscoroutinefunction(method)
-            return await call(
-                lambda context: method(self._id, *more, context), self._context, may_block=may_block
-            )
+            return await call_theirs(getattr(self._store, operation), self._id, *more, self._context)
         except Exception as error:
             self._emit(
                 ConversationFailed(run_id=self._context.run_id, conversation=self._id, operation=operation)

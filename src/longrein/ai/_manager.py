@@ -1,5 +1,6 @@
 """An application's providers, limits and listeners."""
 
+import inspect
 import logging
 import os
 from collections.abc import Callable, Mapping, Sequence
@@ -39,13 +40,14 @@ class Manager:
 
     def __post_init__(self) -> None:
         self.providers = {kind.name: kind(env=self.env) for kind in BUILT_IN} | dict(self.providers)
+        self.listeners = tuple(map(_plain, self.listeners))
 
     def extend(self, name: str, provider: Provider) -> None:
         self.providers = {**self.providers, name: provider}
 
     def listen(self, listener: Listener) -> Listener:
         """Also a decorator. A listener is a plain function, and should be quick."""
-        self.listeners = (*self.listeners, listener)
+        self.listeners = (*self.listeners, _plain(listener))
         return listener
 
 
@@ -96,13 +98,22 @@ def tell(listeners: Sequence[Listener], event: RunEvent) -> None:
             _log.exception("A listener failed on %s.", event.type)
 
 
+def _plain(listener: Listener) -> Listener:
+    if inspect.iscoroutinefunction(listener):
+        raise ConfigurationError("A listener is async, and would never run.", "Give a plain function.")
+    return listener
+
+
 def _split(
     manager: Manager, provider: str | Provider | None, model: str | Provider | None
 ) -> tuple[str | Provider | None, str | None]:
-    if model is not None and not isinstance(model, str):
-        if not hasattr(model, "capabilities"):
-            cause = f"model is a {type(model).__name__}, which is no provider."
+    for name, given in (("provider", provider), ("model", model)):
+        if not (
+            isinstance(given, str | None) or (hasattr(given, "capabilities") and hasattr(given, "complete"))
+        ):
+            cause = f"{name} is a {type(given).__name__}, which is no provider."
             raise ConfigurationError(cause, "Give a string; wrap a pydantic-ai model in ai.PydanticAI.")
+    if model is not None and not isinstance(model, str):
         return model, None
     if provider is not None or not model:
         return provider, model or None

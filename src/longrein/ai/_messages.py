@@ -21,6 +21,9 @@ class Text:
     details: Json = field(default_factory=dict, repr=False, kw_only=True)
     """Here and in the other parts: what the provider wants back in later requests."""
 
+    def __post_init__(self) -> None:
+        _make_sendable(self, "text")
+
 
 @dataclass(frozen=True, init=False)
 class File:
@@ -49,7 +52,7 @@ class File:
             raise InvalidRequestError(
                 "A file's url is not an absolute HTTP(S) URL.", "Pass a local file as data."
             )
-        if filename is not None and not filename.strip():
+        if filename is not None and not (isinstance(filename, str) and filename.strip()):
             raise InvalidRequestError("A file's filename is blank.", "Leave it out.")
         content = None if data is None else _content(data)
         for name, value in (("media_type", kind), ("data", content), ("url", url), ("filename", filename)):
@@ -61,6 +64,9 @@ class Reasoning:
     type: ClassVar[str] = "reasoning"
     text: str
     details: Json = field(default_factory=dict, repr=False, kw_only=True)
+
+    def __post_init__(self) -> None:
+        _make_sendable(self, "text")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,6 +86,9 @@ class ToolResult:
     name: str
     content: str
     is_error: bool = False
+
+    def __post_init__(self) -> None:
+        _make_sendable(self, "content")
 
 
 Part = Text | File | Reasoning | ToolCall | ToolResult
@@ -115,7 +124,7 @@ class Message:
     @classmethod
     def user(cls, prompt: Prompt) -> Self:
         parts: Sequence[Any] = prompt if isinstance(prompt, list | tuple) else [prompt]
-        return cls("user", [Text(well_formed(part)) if isinstance(part, str) else part for part in parts])
+        return cls("user", [Text(part) if isinstance(part, str) else part for part in parts])
 
     @classmethod
     def assistant(cls, text: str) -> Self:
@@ -163,6 +172,14 @@ def mended(history: Sequence[Message]) -> Iterator[Message]:
                     break
                 results |= {part.call_id: part for part in later.parts if isinstance(part, ToolResult)}
             yield Message("tool", [results.get(call.id) or _interrupted(call) for call in calls])
+
+
+def _make_sendable(part: Part, name: str) -> None:
+    """Half a character cannot be encoded, and once stored would fail every later request."""
+    if not isinstance(text := getattr(part, name), str):
+        raise InvalidRequestError(f"A message's {name} is a {type(text).__name__}.", "Give text.")
+    if not text.isascii():
+        object.__setattr__(part, name, well_formed(text))
 
 
 def _interrupted(call: ToolCall) -> ToolResult:

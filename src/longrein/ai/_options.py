@@ -74,12 +74,15 @@ def settle(manager: Manager, target: Target, *levels: Mapping[str, Any]) -> Sett
             name: level[name] for name in Limits.__annotations__.keys() & level if level[name] is not None
         }
         given = level.get("provider_options") or {}
+        if not (isinstance(given, Mapping) and isinstance(given.get(target.name, {}), Mapping)):
+            raise ConfigurationError("provider_options is not a mapping.", "Give one, flat or by provider.")
         flat = {key: value for key, value in given.items() if key not in (*manager.providers, target.name)}
         options |= flat | dict(given.get(target.name, {}))
     for name, least in _LEAST.items():
-        if not (isinstance(values[name], int | float) and least <= values[name] < math.inf):
+        if not (isinstance(values[name], int | type(least)) and least <= values[name] < math.inf):
+            number = "whole number" if isinstance(least, int) else "number"
             raise ConfigurationError(
-                f"{name} is {values[name]!r}.", f"Give a number {'above 0' if least else 'from 0'}."
+                f"{name} is {values[name]!r}.", f"Give a {number} {'above 0' if least else 'from 0'}."
             )
     if values.get("tool_error_mode", "report") not in ("report", "raise"):
         raise ConfigurationError(

@@ -125,7 +125,7 @@ class Run:
         output = _checks.output_for(setup.output)
         brief = await setup.brief(self._context)
         earlier = _checks.messages(
-            [*brief.messages, *await conversation.load(), *self._options.get("messages", ())]
+            [*brief.messages, *await conversation.load(), *(self._options.get("messages") or ())]
         )
         request = Request(
             context=self._context,
@@ -268,6 +268,6 @@ def failure_event(run_id: str, error: BaseException) -> RunFailed:
 
 
 def _replayable(message: Message) -> Message:
-    if not any(isinstance(asked.arguments, str) for asked in message.tool_calls):
+    if not message.tool_calls:
         return message
     return replace(message, parts=[replayable(p) if isinstance(p, ToolCall) else p for p in message.parts])

@@ -5,7 +5,7 @@ import inspect
 import json
 import re
 import typing
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from typing import Annotated, Any
 
 from longrein._core.errors import UsageError
@@ -58,9 +58,9 @@ class Output:
 
 
 class Parameters:
-    """A function's, less the one that takes the run's context."""
+    """A function's, less those that are fixed and the one that takes the run's context."""
 
-    def __init__(self, function: Callable[..., Any], name: str) -> None:
+    def __init__(self, function: Callable[..., Any], name: str, fixed: Container[str]) -> None:
         self._names: dict[str, str] = {}
         self._context: list[str] = []
         fields: dict[str, Any] = {}
@@ -68,6 +68,8 @@ class Parameters:
             for number, parameter in enumerate(
                 inspect.signature(function, eval_str=True).parameters.values()
             ):
+                if parameter.name in fixed:
+                    continue
                 hint = Any if parameter.annotation is parameter.empty else parameter.annotation
                 if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
                     raise TypeError(f"{parameter} cannot be passed by name")

@@ -2,12 +2,14 @@
 
 import asyncio
 import json
+import logging
 from collections import deque
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, MutableMapping
 from contextlib import aclosing
 from typing import Any, Generic, Self, TypeVar
 
 from longrein._core.concurrency import abandon, first_of, settled
+from longrein.ai._errors import AiError
 from longrein.ai._events import RunCompleted, RunEvent, RunFailed
 from longrein.ai._reply import Reply
 from longrein.ai._run import Run, aborted, failure_event
@@ -22,6 +24,8 @@ SSE_HEADERS = {
 }
 _HEARTBEAT = 1.0  # Some servers notice that a client has left only when they write to it.
 
+_log = logging.getLogger("longrein.ai")
+
 
 class Stream(Generic[_Output]):
     """The run starts when the stream is first used. Leaving its block aborts one that has not ended.
@@ -35,6 +39,7 @@ class Stream(Generic[_Output]):
         self._events: deque[RunEvent] = deque()
         self._arrival: asyncio.Future[None] | None = None
         self._ended = False
+        self._finished = False
         self._entered = False
 
     async def __aenter__(self) -> Self:
@@ -48,11 +53,12 @@ class Stream(Generic[_Output]):
     async def __aiter__(self) -> AsyncIterator[RunEvent]:
         running = self._start()
         try:
-            while self._events or not running.done():
+            while self._has_more():
                 if self._events:
                     yield self._events.popleft()
                 else:
                     await self._next_arrival()
+            self._fail_a_test()
         finally:
             if not self._entered:
                 running.cancel()
@@ -74,11 +80,12 @@ class Stream(Generic[_Output]):
     async def sse(self) -> AsyncGenerator[bytes, None]:
         """A response's body: a frame for each event. Send it with `ai.SSE_HEADERS`."""
         async with self:
-            while self._events or not self._start().done():
+            while self._has_more():
                 if self._events:
                     yield b"".join([_frame(self._events.popleft()) for _ in range(len(self._events))])
                 elif not await settled(self._next_arrival(), _HEARTBEAT):
                     yield b": waiting\n\n"
+            self._fail_a_test()
 
     async def __call__(
         self,
@@ -114,6 +121,17 @@ class Stream(Generic[_Output]):
             self._running.add_done_callback(self._finish)
         return self._running
 
+    def _has_more(self) -> bool:
+        if not self._events and (running := self._start()).done():
+            self._finish(running)  # Its callback may be yet to come.
+        return bool(self._events) or not self._finished
+
+    def _fail_a_test(self) -> None:
+        """A fake's complaint of a stray request must not pass for one more failed run."""
+        running = self._start()
+        if not running.cancelled() and isinstance(error := running.exception(), AssertionError):
+            raise error
+
     def _next_arrival(self) -> asyncio.Future[None]:
         if self._arrival is None or self._arrival.done():
             self._arrival = asyncio.get_running_loop().create_future()
@@ -125,8 +143,13 @@ class Stream(Generic[_Output]):
         self._wake()
 
     def _finish(self, running: asyncio.Task[Reply[_Output]]) -> None:
+        if self._finished:
+            return
+        self._finished = True
         if not running.cancelled():
-            running.exception()  # Its event has told of it, so asyncio need not.
+            # An event tells of our errors. Of the application's own it gives only the type.
+            if not isinstance(error := running.exception(), AiError | None):
+                _log.error("The application failed in a streamed run.", exc_info=error)
         elif not self._ended:  # Aborted before it began.
             self._put(failure_event(self._run.id, aborted()))
         self._wake()

@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from longrein._core.concurrency import call
 from longrein._core.text import well_formed
+from longrein.ai._calling import call_theirs
 from longrein.ai._contract import RunContext, ToolDefinition
 from longrein.ai._errors import ConfigurationError, ToolError
 from longrein.ai._messages import Json, ToolCall
@@ -39,6 +39,9 @@ class Tool:
         description: str | None = None,
         schema: Json | None = None,
     ) -> None:
+        if isinstance(function, Tool):
+            name, description = name or function.name, description or function.description
+            function, schema = function._function, function._schema if schema is None else schema
         if inspect.isclass(function):
             function = _instance_of(function)
         if not callable(function):
@@ -56,6 +59,8 @@ class Tool:
         self.description: str = description or getattr(named, "description", None) or _documentation(named)
         self._function = function
         self._schema = schema
+        # What the application has bound, such as a user's id, is not for the model to see or change.
+        self._fixed = function.keywords if isinstance(function, functools.partial) else {}
 
     def __call__(self, *arguments: Any, **named: Any) -> Any:
         return self._function(*arguments, **named)
@@ -64,16 +69,18 @@ class Tool:
     def _parameters(self) -> "Parameters":
         from longrein.ai._schemas import Parameters
 
-        return Parameters(self._function, self.name)
+        return Parameters(self._function, self.name, self._fixed)
 
     def _definition(self) -> ToolDefinition:
         schema = self._parameters.schema if self._schema is None else self._schema
         return ToolDefinition(name=self.name, description=self.description, schema=schema)
 
     async def _run(self, arguments: Json, context: RunContext) -> str:
-        named = dict(arguments) if self._schema is not None else self._parameters.bind(arguments, context)
-        may_block = not inspect.iscoroutinefunction(self._function)
-        result = await call(lambda given: self._function(**given), named, may_block=may_block)
+        if self._schema is None:
+            named = self._parameters.bind(arguments, context)
+        else:
+            named = {**arguments, **self._fixed}
+        result = await call_theirs(self._function, **named)
         if result is None or isinstance(result, str):
             return well_formed(result or "")
         from longrein.ai._schemas import as_json
@@ -125,7 +132,9 @@ def replayable(asked: ToolCall) -> ToolCall:
 def _object_in(arguments: Json | str) -> Json | None:
     try:
         value = json.loads(arguments.strip() or "{}") if isinstance(arguments, str) else arguments
-    except (ValueError, RecursionError):
+        # Python reads NaN, 1e999 and half a character; none could be sent back.
+        json.dumps(value, allow_nan=False, ensure_ascii=False, default=dict).encode()
+    except (ValueError, TypeError, RecursionError):
         return None
     return value if isinstance(value, Mapping) else None
 
@@ -140,7 +149,8 @@ def _instance_of(kind: type) -> Any:
 
 
 def _documentation(function: ToolLike) -> str:
-    own = function.__doc__ or (
-        None if inspect.isroutine(function) else vars(type(function)).get("__call__").__doc__
-    )
+    own = function.__doc__
+    # A dataclass with no docstring is given its signature as one, defaults and all.
+    if not inspect.isroutine(function) and (not own or own.startswith(f"{type(function).__name__}(")):
+        own = type(function).__call__.__doc__
     return inspect.cleandoc(own or "")

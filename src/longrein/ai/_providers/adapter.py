@@ -9,6 +9,7 @@ from typing import Any, cast
 from pydantic_ai import direct
 from pydantic_ai.messages import ModelResponse, PartDeltaEvent, PartStartEvent, TextPart, TextPartDelta
 from pydantic_ai.models import Model, ModelRequestParameters, StreamedResponse
+from pydantic_ai.models.wrapper import WrapperModel
 from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
@@ -60,7 +61,7 @@ async def complete(
 def settings_for(model: Model) -> dict[str, Any]:
     """For a model whose client we did not make: it too must not retry on its own, nor store by default."""
     wanted = {"max_retries": 0} if _vendor(model) else {}
-    if type(model).__name__ == "OpenAIResponsesModel" and "openai_store" not in (model.settings or {}):
+    if _is(model, "OpenAIResponsesModel") and "openai_store" not in (model.settings or {}):
         wanted["openai_store"] = False
     return wanted
 
@@ -80,8 +81,7 @@ def _broke_off(model: Model, response: ModelResponse, *, streamed: bool) -> bool
     said_why = (
         "finish_reason" in (response.provider_details or {}) or response.finish_reason == "content_filter"
     )
-    is_chat = any(kind.__name__ == "OpenAIChatModel" for kind in type(model).__mro__)
-    return response.state != "complete" or (streamed and is_chat and not said_why)
+    return response.state != "complete" or (streamed and _is(model, "OpenAIChatModel") and not said_why)
 
 
 def _settings(model: Model, request: Request, defaults: Mapping[str, Any]) -> ModelSettings:
@@ -104,8 +104,16 @@ def _settings(model: Model, request: Request, defaults: Mapping[str, Any]) -> Mo
 
 
 def _vendor(model: Model) -> str | None:
-    packages = (kind.__module__.split(".")[2:3] for kind in type(model).__mro__)
-    return next((package[0] for package in packages if package in (["openai"], ["anthropic"])), None)
+    if _is(model, "OpenAIResponsesModel") or _is(model, "OpenAIChatModel"):
+        return "openai"
+    return "anthropic" if _is(model, "AnthropicModel") else None
+
+
+def _is(model: Model, name: str) -> bool:
+    """By name, since importing the class would load its vendor's SDK."""
+    while isinstance(model, WrapperModel):
+        model = model.wrapped
+    return any(kind.__name__ == name for kind in type(model).__mro__)
 
 
 @functools.cache

@@ -66,6 +66,13 @@ async def list_models(endpoint: Endpoint) -> list[dict[str, Any]]:
         raise ProviderConnectionError("The list of models did not arrive.", "Check the address.") from error
 
 
+def note_request_ids(model: Model) -> None:
+    """For a client that we did not make. The library drops the headers of an answer that is no error."""
+    hooks = getattr(getattr(getattr(model, "client", None), "_client", None), "event_hooks", None)
+    if hooks is not None and _note_request_id not in hooks["response"]:
+        hooks["response"].append(_note_request_id)
+
+
 def request_id_in(headers: Any) -> str | None:
     return next((headers[name] for name in _ID_HEADERS if name in headers), None)
 
@@ -91,6 +98,7 @@ async def _note_request_id(response: httpx2.Response) -> None:
 
 
 def _make_model(http: httpx2.AsyncClient, endpoint: Endpoint, name: str) -> Model:
+    """Headers are set afterwards: each SDK adds the environment's to any that it is given."""
     common: dict[str, Any] = {
         "base_url": endpoint.address,
         "http_client": http,
@@ -102,7 +110,8 @@ def _make_model(http: httpx2.AsyncClient, endpoint: Endpoint, name: str) -> Mode
         from pydantic_ai.models.anthropic import AnthropicModel
         from pydantic_ai.providers.anthropic import AnthropicProvider
 
-        anthropic = AsyncAnthropic(api_key=endpoint.key, default_headers=dict(endpoint.headers), **common)
+        anthropic = AsyncAnthropic(api_key=endpoint.key, **common)
+        anthropic._custom_headers = dict(endpoint.headers)
         anthropic.auth_token = None  # Or a token in the environment would go to this address too.
         # The library knows only the models of its day, and takes a newer one for an old one.
         native = not _WITHOUT_NATIVE_OUTPUT.match(name)
@@ -116,7 +125,8 @@ def _make_model(http: httpx2.AsyncClient, endpoint: Endpoint, name: str) -> Mode
     from pydantic_ai.providers.vercel import VercelProvider
 
     # With no key, the SDK would send OPENAI_API_KEY to whichever server this is.
-    client = AsyncOpenAI(api_key=endpoint.key or "none", default_headers=dict(endpoint.headers), **common)
+    client = AsyncOpenAI(api_key=endpoint.key or "none", **common)
+    client._custom_headers = dict(endpoint.headers)
     client.organization = client.project = None
     if endpoint.protocol == "gateway":
         native_output = OpenAIModelProfile(supports_json_schema_output=True)

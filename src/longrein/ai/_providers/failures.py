@@ -1,6 +1,7 @@
 """The model layer's exceptions as ours."""
 
 import json
+import re
 from collections.abc import Mapping
 
 from pydantic_ai import exceptions as theirs
@@ -35,6 +36,8 @@ def normalized(error: Exception, provider: str, key: str | None, request_id: str
     status, headers = getattr(error, "status_code", None), getattr(error, "headers", None) or {}
     if status and status >= 400:
         kind, happened = _errors.error_for_status(status), f"answered with status {status}"
+    elif type(error) in (ValueError, UnicodeEncodeError, UnicodeDecodeError) and not request_id:
+        kind, happened = _errors.InvalidRequestError, "cannot be sent this request"
     else:
         found = (entry[1:] for entry in _KINDS if isinstance(error, entry[0]))
         kind, happened = next(found, (_errors.AiError, "failed"))
@@ -45,11 +48,18 @@ def normalized(error: Exception, provider: str, key: str | None, request_id: str
         "Check the account's plan and credit." if out_of_credit else remedy,
         detail=one_line(redact(_words(error)[:4000]), 500),
         status=status,
-        retry_after=getattr(error, "retry_after", None),
+        retry_after=_retry_after(error, headers),
         request_id=request_id or request_id_in(headers),
     )
     failure.retryable &= not out_of_credit
     return failure
+
+
+def _retry_after(error: Exception, headers: Mapping[str, str]) -> float | None:
+    """The library reads whole seconds and dates; some servers send a fraction."""
+    known: float | None = getattr(error, "retry_after", None)
+    fraction = re.fullmatch(r"[0-9]{1,9}\.[0-9]+", headers.get("retry-after", ""))
+    return float(fraction[0]) if known is None and fraction else known
 
 
 def _words(error: Exception) -> str:

@@ -68,6 +68,10 @@ class _Vendor:
     def _more_headers(self) -> Mapping[str, str | None]:
         return {}
 
+    def _ambient(self, suffix: str) -> str:
+        """What belongs to the environment's account is not sent to an address that the code gives."""
+        return "" if self._given["BASE_URL"] else self._env.get(f"{self._variables}_{suffix}", "")
+
     def _setting(self, suffix: str) -> str | None:
         return (self._given[suffix] or self._env.get(f"{self._variables}_{suffix}", "")).strip() or None
 
@@ -83,10 +87,10 @@ class _Vendor:
         if not (address and re.fullmatch(r"https?://\S+", address)):
             remedy = f"Set {self._variables}_BASE_URL or pass base_url, starting with http:// or https://."
             raise ConfigurationError(f"There is no address for {self.name}.", remedy)
-        headers = tuple(
-            (name, value) for name, value in {**self._more_headers(), **self._headers}.items() if value
-        )
-        return Endpoint(self._protocol, address, key, headers)
+        lines = (line.partition(":")[::2] for line in self._ambient("CUSTOM_HEADERS").split("\n"))
+        given = (*lines, *self._more_headers().items(), *self._headers.items())
+        headers = {name.strip().lower(): (name.strip(), value.strip()) for name, value in given if value}
+        return Endpoint(self._protocol, address, key, tuple(headers.values()))
 
 
 class OpenAI(_Vendor):
@@ -112,8 +116,8 @@ class OpenAI(_Vendor):
 
     def _more_headers(self) -> Mapping[str, str | None]:
         return {
-            "OpenAI-Organization": self._organization or self._env.get("OPENAI_ORG_ID"),
-            "OpenAI-Project": self._project or self._env.get("OPENAI_PROJECT_ID"),
+            "OpenAI-Organization": self._organization or self._ambient("ORG_ID"),
+            "OpenAI-Project": self._project or self._ambient("PROJECT_ID"),
         }
 
 
@@ -195,12 +199,13 @@ class PydanticAI:
         return _full(self.media_types)
 
     async def complete(self, request: Request) -> Completion:
-        from longrein.ai._providers import adapter
+        from longrein.ai._providers import adapter, clients
 
         if request.context.model != self.model:
             raise ConfigurationError(
                 f"This provider has only the model {self.model}.", "Make one for each model."
             )
+        clients.note_request_ids(self.bridged)
         return await adapter.complete(self.bridged, request, adapter.settings_for(self.bridged))
 
 

@@ -1,17 +1,19 @@
 """The server."""
 
+import contextlib
 import itertools
 import json
+import socket
 import sys
 import threading
 import time
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 
-from longrein.testing._scripted_model.dialects import DIALECTS, INPUT_TOKENS
-from longrein.testing._scripted_model.tools import Json, Step, offered_tools, tool_call
+from longrein.testing._scripted_model.dialects import DIALECTS, INPUT_TOKENS, overload_event
+from longrein.testing._scripted_model.tools import Json, Step, offered_tools, tool_calls
 
 _ERROR_TYPES = {400: "invalid_request_error", 401: "authentication_error", 429: "rate_limit_error"}
 
@@ -21,6 +23,12 @@ class ModelRequest:
     path: str
     body: dict[str, Any]
     credential: str
+    id: str = ""
+    """As in the response's headers."""
+    headers: Mapping[str, str] = field(default_factory=dict)
+    """With names in lower case."""
+    abandoned: threading.Event = field(default_factory=threading.Event, compare=False)
+    """Set if the client closes the connection before the answer's end."""
 
     @property
     def text(self) -> str:
@@ -32,18 +40,28 @@ class ScriptedModel:
     """A server on loopback that speaks the Anthropic, OpenAI and Gemini APIs, inside a `with` block.
 
     Each request that offers tools takes one step of the script, and counts 100 tokens in and 10 out.
-    Side requests, for a title say, take none. Past the script's end the model says "ok".
+    Side requests, for a title say, take none, unless `every_request` is on.
+    Past the script's end the model says "ok".
 
         {"say": "text", "pause": 0.1}       stream text word by word, `pause` seconds apart
         {"write": "/abs/path", "text": ""}  call whichever file-writing tool the client offers
         {"shell": "command"}                call its shell tool; "escalate" asks to leave Codex's sandbox
-        {"tool": "name", "args": {}}        call this tool
-        {"status": 429}                     fail with this HTTP status
+        {"tool": "name", "args": {}}        call this tool; "raw_args" is text to send in place of JSON
+        {"status": 429}                     fail with this HTTP status; "retry_after" adds that header
 
     Any step may add "delay", in seconds, or "cut", the number of events after which its stream breaks off.
+    With "drop" the connection breaks there, and with "overloaded" an error event comes. For all but Gemini:
+
+        {"calls": [step, step], "say": ""}  make several calls at once
+        {"refuse": "text"}                  refuse, with these words
+        "think": "text"                     reason first, with a signature or encrypted content
+        "length": True                      end as if at the output limit
+        "cached": 40, "cache_written": 5    so many of the input tokens; the second only for Anthropic
+        "unescaped": True                   stream characters beyond ASCII as they are
     """
 
-    def __init__(self) -> None:
+    def __init__(self, *, every_request: bool = False) -> None:
+        self._every_request = every_request
         self.requests: list[ModelRequest] = []
         """Those that took a step, since the last `script`."""
         self._steps: list[Step] = []
@@ -63,7 +81,9 @@ class ScriptedModel:
         with self._lock:
             self._steps, self.requests = list(steps), []
 
-    def _take(self, request: ModelRequest) -> Step:
+    def _take(self, request: ModelRequest, *, aside: bool) -> Step:
+        if aside and not self._every_request:
+            return {"say": "ok"}
         with self._lock:
             self.requests.append(request)
             return self._steps.pop(0) if self._steps else {"say": "ok"}
@@ -77,6 +97,7 @@ class _Server(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.model = model
         self.serial = itertools.count(1)
+        self.request_numbers = itertools.count(1)
 
     def handle_error(self, request: Any, client_address: Any) -> None:
         if not isinstance(sys.exception(), ConnectionError):
@@ -91,11 +112,21 @@ class _Handler(BaseHTTPRequestHandler):
     def log_message(self, *arguments: Any) -> None:
         pass
 
+    def parse_request(self) -> bool:
+        self._id = f"req_{next(self.server.request_numbers)}"
+        return super().parse_request()
+
     def do_HEAD(self) -> None:
         self._begin(200, {"content-length": "0"})
 
     def do_GET(self) -> None:
-        self._send_json({"error": {"message": "not found"}}, 404)
+        # An agent that finds no list keeps to the models that it knows.
+        if not (self.path.endswith("/models") and self.server.model._every_request):
+            return self._not_found()
+        step = self.server.model._take(self._record(self.path, {}), aside=False)
+        if "status" in step:
+            return self._fail(step)
+        return self._send_json({"object": "list", "data": [{"id": "scripted", "object": "model"}]})
 
     def do_POST(self) -> None:
         data = self.rfile.read(int(self.headers.get("content-length", 0)))
@@ -105,53 +136,84 @@ class _Handler(BaseHTTPRequestHandler):
         elif any(path.endswith(end) for end, _ in DIALECTS):
             self._answer(path, json.loads(data))
         else:
-            self.do_GET()
+            self._not_found()
+
+    def _record(self, path: str, body: Json) -> ModelRequest:
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        names = ("x-api-key", "x-goog-api-key", "authorization")
+        credential = next((headers[name] for name in names if name in headers), "").removeprefix("Bearer ")
+        return ModelRequest(path=path, body=body, credential=credential, id=self._id, headers=headers)
 
     def _answer(self, path: str, body: Json) -> None:
-        tools = offered_tools(body)
-        names = ("x-api-key", "x-goog-api-key", "authorization")
-        credential = next((self.headers[name] for name in names if name in self.headers), "")
-        request = ModelRequest(path=path, body=body, credential=credential.removeprefix("Bearer "))
-        step: Step = self.server.model._take(request) if tools else {"say": "ok"}
-        time.sleep(step.get("delay", 0))
-        if status := step.get("status"):
-            error = {
-                "type": _ERROR_TYPES.get(status, "api_error"),
-                "code": status,
-                "message": "scripted failure",
-            }
-            return self._send_json({"type": "error", "error": error}, status)
-        dialect = next(dialect for end, dialect in DIALECTS if path.endswith(end))
-        events = dialect(
-            step, tool_call(step, tools), body.get("model", "scripted"), next(self.server.serial)
-        )
-        if body.get("stream") or "streamGenerateContent" in path:
-            return self._send_stream(itertools.islice(events, step.get("cut")))
-        while True:
-            try:
-                next(events)
-            except StopIteration as end:
-                return self._send_json(end.value)
+        request, tools = self._record(path, body), offered_tools(body)
+        step = self.server.model._take(request, aside=not tools)
+        try:
+            self._wait(step.get("delay", 0))
+            if step.get("status"):
+                return self._fail(step)
+            dialect = next(dialect for end, dialect in DIALECTS if path.endswith(end))
+            events = dialect(
+                step, tool_calls(step, tools), body.get("model", "scripted"), next(self.server.serial)
+            )
+            if body.get("stream") or "streamGenerateContent" in path:
+                last = [overload_event(path)] if step.get("overloaded") else []
+                return self._send_stream(
+                    itertools.chain(itertools.islice(events, step.get("cut")), last), step
+                )
+            while True:
+                try:
+                    next(events)
+                except StopIteration as end:
+                    return self._send_json(end.value, drop=step.get("drop", False))
+        except ConnectionError:
+            request.abandoned.set()
+            raise
+
+    def _wait(self, seconds: float) -> None:
+        """Raises as soon as the client leaves."""
+        if not seconds:
+            return
+        deadline = time.monotonic() + seconds
+        self.connection.settimeout(seconds)
+        with contextlib.suppress(TimeoutError):
+            if not self.connection.recv(1, socket.MSG_PEEK):
+                raise ConnectionAbortedError
+        self.connection.settimeout(None)
+        time.sleep(max(deadline - time.monotonic(), 0))
+
+    def _not_found(self) -> None:
+        self._send_json({"error": {"message": "not found"}}, 404)
+
+    def _fail(self, step: Step) -> None:
+        status = step["status"]
+        error = {"type": _ERROR_TYPES.get(status, "api_error"), "code": status, "message": "scripted failure"}
+        headers = {"retry-after": str(step["retry_after"])} if "retry_after" in step else {}
+        self._send_json({"type": "error", "error": error}, status, headers)
 
     def _begin(self, status: int, headers: dict[str, str]) -> None:
         self.send_response(status)
-        for name, value in {**headers, "request-id": "req_scripted", "x-request-id": "req_scripted"}.items():
+        for name, value in {**headers, "request-id": self._id, "x-request-id": self._id}.items():
             self.send_header(name, value)
         self.end_headers()
 
-    def _send_json(self, value: Json, status: int = 200) -> None:
+    def _send_json(
+        self, value: Json, status: int = 200, headers: Mapping[str, str] = {}, *, drop: bool = False
+    ) -> None:
         data = json.dumps(value).encode()
-        self._begin(status, {"content-type": "application/json", "content-length": str(len(data))})
-        self.wfile.write(data)
+        self._begin(status, {"content-type": "application/json", "content-length": str(len(data)), **headers})
+        self.wfile.write(data[: len(data) // 2] if drop else data)
+        self.close_connection |= drop
 
-    def _send_stream(self, events: Iterable[Json | str]) -> None:
+    def _send_stream(self, events: Iterable[Json | str], step: Step) -> None:
         self._begin(200, {"content-type": "text/event-stream", "transfer-encoding": "chunked"})
         for number, event in enumerate(events):
             kind = event.get("type", "") if isinstance(event, dict) else ""
             if isinstance(event, dict):
-                event = json.dumps(
-                    {**event, "sequence_number": number} if kind.startswith("response.") else event
-                )
+                numbered = {**event, "sequence_number": number} if kind.startswith("response.") else event
+                event = json.dumps(numbered, ensure_ascii=not step.get("unescaped"))
             data = ((f"event: {kind}\n" if kind else "") + f"data: {event}\n\n").encode()
             self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
-        self.wfile.write(b"0\r\n\r\n")
+        if step.get("drop"):
+            self.close_connection = True
+        else:
+            self.wfile.write(b"0\r\n\r\n")

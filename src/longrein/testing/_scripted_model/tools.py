@@ -12,6 +12,10 @@ Call = tuple[str, Any]
 """A tool's name, and its arguments or free-form input."""
 
 
+class RawArguments(str):
+    """Sent as they are, though they may not be JSON."""
+
+
 def offered_tools(body: Json) -> Tools:
     """Map each offered tool's name to its parameter names."""
     found = {}
@@ -50,12 +54,16 @@ def write_call(path: str, text: str, tools: Tools) -> Call:
     return name, {key: path, "content": text}
 
 
+def tool_calls(step: Step, tools: Tools) -> list[Call]:
+    return [call for part in step.get("calls", [step]) if (call := tool_call(part, tools))]
+
+
 def tool_call(step: Step, tools: Tools) -> Call | None:
     if tools.get("exec") == [] and step.get("tool") not in tools:  # Codex calls tools from a script
         call = tool_call(step, {"exec_command": ["cmd"], "apply_patch": []})
         return call and ("exec", f"text(await tools.{call[0]}({json.dumps(call[1])}))")
     if "tool" in step:
-        return step["tool"], step.get("args", {})
+        return step["tool"], RawArguments(step["raw_args"]) if "raw_args" in step else step.get("args", {})
     if "shell" in step:
         name, args = shell_call(step["shell"], tools)
         if step.get("escalate") and name == "exec_command":
