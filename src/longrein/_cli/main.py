@@ -9,7 +9,19 @@ import click
 
 from longrein._version import __version__
 
-_COMMANDS = ("run", "verify", "memory", "mcp", "serve", "tasks", "trust", "doctor", "demo", "build-test", "ai")
+_COMMANDS = (
+    "run",
+    "verify",
+    "memory",
+    "mcp",
+    "serve",
+    "tasks",
+    "trust",
+    "doctor",
+    "demo",
+    "build-test",
+    "ai",
+)
 _INTERRUPTED = 130
 
 
