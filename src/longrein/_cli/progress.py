@@ -1,10 +1,20 @@
 """A task's events, shown as they happen."""
 
+from dataclasses import replace
+
 from longrein._cli.console import Console
 from longrein._cli.evidence import show_check
 from longrein._core.text import one_line
 from longrein._core.values import Event
-from longrein._tasks.report import FixRoundStarted, TaskStarted, VerificationCompleted, VerificationStarted
+from longrein._tasks.report import (
+    CandidateEvent,
+    FixRoundStarted,
+    HandedOver,
+    TaskCompleted,
+    TaskStarted,
+    VerificationCompleted,
+    VerificationStarted,
+)
 from longrein.agents import (
     ApprovalRequested,
     ApprovalResolved,
@@ -67,5 +77,30 @@ class Progress:
             case FixRoundStarted(round=number, of=rounds):
                 console.gap()
                 console.line((f"Fix round {number} of {rounds}", "bold"))
+            case HandedOver(agent=agent, because=because) if self._task:
+                console.gap()
+                console.line((f"{self._task.agent} {because}, so {agent} takes over", "bold"))
+                self._task = replace(self._task, agent=agent)
+            case CandidateEvent(agent=agent, event=inner):
+                if brief := _in_brief(inner):
+                    console.line((f"{agent:<9}", "cyan"), one_line(brief, room))
             case _:
                 show_check(console, event)
+
+
+def _in_brief(event: Event) -> str | None:
+    """Several agents' words at once could not be read."""
+    match event:
+        case TaskStarted(id=task_id):
+            return f"started as task {task_id}"
+        case ToolStarted(name=name, summary=summary):
+            return f"{name} {summary}"
+        case Notice(message=message) | RetryScheduled(message=message):
+            return message
+        case ApprovalResolved(approved=False, summary=summary):
+            return f"refused: {summary}"
+        case VerificationCompleted(verification=verification):
+            return verification.verdict
+        case TaskCompleted(report=report) if report.status != "completed":
+            return report.error.message if report.error else report.status
+    return None

@@ -1,6 +1,8 @@
 """`longrein run`."""
 
+import functools
 import sys
+from collections.abc import Callable
 from typing import Any, get_args
 
 import click
@@ -12,15 +14,20 @@ from longrein._cli.signals import run_until_interrupted
 from longrein._core.errors import UsageError
 from longrein._core.text import decode
 from longrein._core.values import Event
-from longrein._tasks.launch import launched
 from longrein._tasks.request import FIX_ROUNDS, PROMPT_LIMIT, Request, make_request
+from longrein._tasks.starting import carry_out
 from longrein.agents import Access
 
 
 @click.command(cls=options.SentenceCommand)
 @click.argument("prompt")
 @options.folder
-@click.option("--agent", metavar="NAME", help="Which agent works. Default: the first installed.")
+@click.option(
+    "--agent",
+    multiple=True,
+    metavar="NAME",
+    help="Which agent works. Default: the first installed. Several race.",
+)
 @click.option(
     "--model", metavar="NAME", help="Which model it uses. cli-claude/M or openai/M also picks the agent."
 )
@@ -45,6 +52,16 @@ from longrein.agents import Access
     metavar="N",
     help="How often failures go back to the agent.",
 )
+@click.option("--worktree", is_flag=True, help="Work on a branch and in a folder of the task's own.")
+@click.option("--wait-all", is_flag=True, help="In a race, let every agent finish, and compare them.")
+@click.option(
+    "--fallback",
+    multiple=True,
+    metavar="NAME",
+    help="Takes over after a rate limit or the last fix round. Repeatable.",
+)
+@click.option("--max-cost", type=float, metavar="USD", help="Stop once the task has cost this much.")
+@click.option("--max-tokens", type=int, metavar="N", help="Stop once it has used this many, in and out.")
 @click.option("--no-verify", is_flag=True, help="Do not build or test the change.")
 @click.option("--no-memory", is_flag=True, help="Recall nothing, and keep this task out of the memory.")
 @options.allow_test_changes
@@ -71,6 +88,7 @@ def run(
     Examples:
       longrein run "fix the rounding bug"
       longrein run --agent codex --allow-command "npm test" "add a --quiet flag"
+      longrein run --agent claude --agent codex "speed up the parser"
       longrein run --continue "now cover it with a test"
     """
     if as_json and events:
@@ -91,14 +109,16 @@ def run(
 
 async def _follow(request: Request, *, as_json: bool, events: bool, allow_preexisting: bool) -> int:
     console = Console(sys.stderr if as_json else sys.stdout)
-    async with launched(request) as launch:
-        # Imported here, while the agent starts.
-        from longrein._cli.progress import Progress
-        from longrein._cli.summary import exit_code, show_report
-        from longrein._tasks.loop import run_task
 
-        progress = Progress(console, interactive=request.session.answer is not None)
-        report = await run_task(launch, _print_event if events else progress)
+    @functools.cache
+    def progress() -> Callable[[Event], None]:
+        from longrein._cli.progress import Progress  # With the first event, when the agent is starting.
+
+        return Progress(console, interactive=request.session.answer is not None)
+
+    report = await carry_out(request, _print_event if events else lambda event: progress()(event))
+    from longrein._cli.summary import exit_code, show_report
+
     if as_json:
         console.end_line()
         print_json(report.to_dict())

@@ -18,7 +18,7 @@ from longrein._core.state import state_folder
 from longrein._core.text import listing, one_line, shorten
 from longrein._git.repository import project_of
 from longrein._git.trees import Change
-from longrein._tasks import changes
+from longrein._tasks import changes, landing
 from longrein._tasks.state import State
 from longrein._tasks.store import Record, Store
 
@@ -172,6 +172,70 @@ def undo(task_id: str | None, folder: str, unexplained: str, as_json: bool) -> N
     ]:
         console.line(line)
     return None
+
+
+@tasks.command()
+@_task_id
+@options.folder
+@options.as_json
+def apply(task_id: str | None, folder: str, as_json: bool) -> None:
+    """Bring a worktree's change into your working tree. On a conflict, nothing changes.
+
+    \b
+    Example:
+      longrein tasks apply 3fa9
+    """
+    with _open_store() as store:
+        record = _find(store, task_id, folder)
+        applied = run_until_interrupted(landing.apply(store, record))
+    if as_json:
+        return print_json({"id": record.report.id, **to_json(applied)})
+    console = Console(sys.stdout)
+    console.line(f"Applied to {listing(applied.files, 20)}." if applied.files else "Nothing to apply.")
+    if applied.files and not applied.as_verified:
+        console.line(
+            ("! ", "yellow"), "Your tree differs from what the task ended with. Run `longrein verify`."
+        )
+    return None
+
+
+@tasks.command()
+@_task_id
+@options.folder
+@options.as_json
+def discard(task_id: str | None, folder: str, as_json: bool) -> None:
+    """Remove a task's worktree and branch.
+
+    \b
+    Example:
+      longrein tasks discard 3fa9
+    """
+    with _open_store() as store:
+        record = _find(store, task_id, folder)
+        run_until_interrupted(landing.discard(store, record))
+    if as_json:
+        return print_json({"id": record.report.id, "discarded": record.report.branch})
+    return Console(sys.stdout).line(f"Discarded {record.report.branch}.")
+
+
+@tasks.command()
+@_task_id
+@options.folder
+@click.option(
+    "--with-uncommitted", is_flag=True, help="Also publish the uncommitted work that it started from."
+)
+@options.as_json
+def pr(task_id: str | None, folder: str, with_uncommitted: bool, as_json: bool) -> None:
+    """Push a worktree's branch, and open a pull request with the evidence, through gh.
+
+    \b
+    Example:
+      longrein tasks pr 3fa9
+    """
+    with _open_store() as store:
+        record = _find(store, task_id, folder)
+        url = run_until_interrupted(landing.propose(store, record, with_uncommitted=with_uncommitted))
+    return print_json({"id": record.report.id, "url": url}) if as_json else Console(sys.stdout).line(url)
 
 
 @contextlib.contextmanager

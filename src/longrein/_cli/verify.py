@@ -76,13 +76,13 @@ def verify(
     reports = [junit.fileno()] if junit else []
     verification = run_until_interrupted(check_folder(existing_folder(folder), base, chosen, reports=reports))
     if junit:
-        from longrein._cli.exports import as_junit
+        from longrein.verify._exports import as_junit
 
         junit.write(as_junit(verification))
     if as_json:
         print_json(verification.to_dict())
     elif markdown:
-        from longrein._cli.exports import as_markdown
+        from longrein.verify._exports import as_markdown
 
         Console(sys.stdout).write(as_markdown(verification))
     else:

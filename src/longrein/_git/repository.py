@@ -41,7 +41,7 @@ class Repository:
         outcome = await _git([*off, *arguments], cwd=self.root, env=self.env, stdin=stdin)
         if outcome.exit_code != 0:
             said = one_line(outcome.stderr.decode(errors="replace"), 400)
-            raise GitError(f"git {arguments[0]} failed in {self.root}: {said}")
+            raise GitError(f"git {arguments[2 if arguments[0] == '-c' else 0]} failed in {self.root}: {said}")
         return outcome.stdout
 
     async def fields(self, *arguments: str) -> list[str]:

@@ -142,6 +142,16 @@ async def set_entries(scratch: Repository, entries: Mapping[str, Entry | None], 
     await scratch.git("update-index", "-z", "--index-info", stdin=nul_separated(lines))
 
 
+def is_in_the_way(root: Path, path: str, removed: set[Path]) -> bool:
+    """Whether writing the file would replace a folder's contents, or a file that stands for its folder."""
+    file = root / path
+    for parent in (root / up for up in Path(path).parents[:-1]):
+        if os.path.lexists(parent) and (parent.is_symlink() or not parent.is_dir()):
+            return parent not in removed
+    inside = file.rglob("*") if file.is_dir() and not file.is_symlink() else ()
+    return any(other not in removed and (other.is_symlink() or not other.is_dir()) for other in inside)
+
+
 def _entry(mode: str, object_id: str) -> Entry | None:
     return None if mode == "000000" else Entry(mode, object_id)
 

@@ -7,10 +7,9 @@ from typing import Unpack
 
 from longrein._core.concurrency import abandon, block_on, settled
 from longrein._core.values import Event
-from longrein._tasks.launch import launched
-from longrein._tasks.loop import run_task
 from longrein._tasks.report import Report
 from longrein._tasks.request import Request, TaskOptions, make_request
+from longrein._tasks.starting import carry_out
 
 
 class Task:
@@ -38,8 +37,7 @@ class Task:
         await abandon(self._running)
 
     async def _run(self, request: Request) -> Report:
-        async with launched(request) as launch:
-            return await run_task(launch, self._emit)
+        return await carry_out(request, self._emit)
 
     def _emit(self, event: Event | None) -> None:
         self._events.put_nowait(event)

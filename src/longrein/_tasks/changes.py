@@ -1,6 +1,5 @@
 """Showing and undoing what a finished task changed."""
 
-import os
 import tempfile
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -12,8 +11,9 @@ from longrein._core.errors import LongreinError, UsageError
 from longrein._core.text import listing
 from longrein._git.repository import existing_folder, find_repository
 from longrein._git.snapshots import Snapshots
-from longrein._git.trees import SUBMODULE, Change, Entry, Trees
+from longrein._git.trees import SUBMODULE, Change, Entry, Trees, is_in_the_way
 from longrein._tasks.store import Delta, Record, Store
+from longrein._tasks.worktrees import Worktrees
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,14 +26,20 @@ class Undone:
 async def diff(store: Store, record: Record) -> bytes:
     if (delta := _delta(record)) is None:
         return b""
-    return await (await _trees(store, record)).patch(delta.before, delta.after)
+    return await (await _trees(store, record, record.report.project)).patch(delta.before, delta.after)
 
 
 async def undo(store: Store, record: Record, *, include: Callable[[Change], Awaitable[bool]]) -> Undone:
     """All or nothing. `include` is asked about each file that no event of the agent's explains."""
     if (delta := _delta(record)) is None:
         return Undone(restored=(), deleted=(), kept=())
-    trees = await _trees(store, record)
+    worktree = Worktrees(store.state).find(record.report.branch)
+    in_worktree = not record.report.applied
+    if record.report.branch and not (worktree or record.report.applied):
+        raise UsageError(f"Task {record.report.id} was discarded.", "There is nothing to undo.")
+    trees = await _trees(
+        store, record, str(worktree.path) if worktree and in_worktree else record.report.project
+    )
     root = trees.repository.root
 
     def busy() -> None:
@@ -72,10 +78,10 @@ def _delta(record: Record) -> Delta | None:
     return record.delta
 
 
-async def _trees(store: Store, record: Record) -> Trees:
-    repository = await find_repository(existing_folder(record.report.project))
-    if repository is None or str(repository.root) != record.report.project:
-        raise UsageError(f"{record.report.project} is no longer a git repository.", "Put it back first.")
+async def _trees(store: Store, record: Record, root: str) -> Trees:
+    repository = await find_repository(existing_folder(root))
+    if repository is None or str(repository.root) != root:
+        raise UsageError(f"{root} is no longer a git repository.", "Put it back first.")
     return Trees(await repository.unfiltered(), store.snapshots_of(record.report.id))
 
 
@@ -91,7 +97,9 @@ def _check_untouched(
 ) -> None:
     removed = {root / change.path for change in going if change.old is None}
     edited = [
-        c.path for c in changes if now.get(c.path) != c.new or (c.old and _in_the_way(root, c.path, removed))
+        c.path
+        for c in changes
+        if now.get(c.path) != c.new or (c.old and is_in_the_way(root, c.path, removed))
     ]
     if edited:
         raise LongreinError(
@@ -99,16 +107,6 @@ def _check_untouched(
             "Use `longrein tasks diff` to take its change out by hand.",
             code="conflict",
         )
-
-
-def _in_the_way(root: Path, path: str, removed: set[Path]) -> bool:
-    """Whether writing the file would replace a folder's contents, or a file that stands for its folder."""
-    file = root / path
-    for parent in (root / up for up in Path(path).parents[:-1]):
-        if os.path.lexists(parent) and (parent.is_symlink() or not parent.is_dir()):
-            return parent not in removed
-    inside = file.rglob("*") if file.is_dir() and not file.is_symlink() else ()
-    return any(other not in removed and (other.is_symlink() or not other.is_dir()) for other in inside)
 
 
 def _is_submodule(change: Change) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from longrein._core.text import counted, listing, shorten
+from longrein._tasks.report import Report
 from longrein.verify import Failure, Verification
 
 _SHOWN_IN_FULL = 10
@@ -24,6 +25,20 @@ def fix_prompt(verification: Verification, *, mention_old: bool) -> str | None:
         "Put the tests and their settings back, and make them pass by fixing the code. "
         "If the task itself calls for dropping them, leave things as they are and say why."
     )
+
+
+def handover(report: Report, because: str) -> str:
+    """What the next agent should know of the work so far."""
+    parts = [f"Another agent began the task below, and {because}. Finish it."]
+    if report.changed_files:
+        parts.append(
+            f"Its edits are still in place: {listing(report.changed_files, 30)}. Keep or replace them."
+        )
+    said = dict.fromkeys(attempt.text.strip() for attempt in report.attempts if attempt.text.strip())
+    parts += (f"It said:\n{shorten(text, _MESSAGE_LIMIT)}" for text in list(said)[-3:])
+    if last := next((a.verification for a in reversed(report.attempts) if a.verification), None):
+        parts.append(fix_prompt(last, mention_old=True) or "")
+    return "\n\n".join(filter(None, parts))
 
 
 def _about_failures(new: Sequence[Failure], old: Sequence[Failure]) -> str:

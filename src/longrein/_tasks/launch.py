@@ -5,10 +5,12 @@ This comes first and imports little, so that the rest of longrein loads while th
 
 import asyncio
 import contextlib
+import os
 import shlex
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from longrein._config import load_config
 from longrein._core.errors import UsageError
@@ -19,6 +21,10 @@ from longrein._tasks.state import State
 from longrein.agents import Agent, Session, get_agent
 from longrein.agents._registry import choose, default_agent
 
+if TYPE_CHECKING:
+    from longrein._tasks.report import Report
+    from longrein._tasks.worktrees import Worktree
+
 
 class Launch:
     """A request with its project, agent and session settled."""
@@ -26,7 +32,11 @@ class Launch:
     def __init__(self, request: Request, state: State, repository: Repository | None) -> None:
         folder = request.session.project
         root = repository.root if repository else folder
+        self.id = request.id or os.urandom(5).hex()
         self.request = request
+        self.root = root
+        """The user's checkout. `options.project` is where the agent works."""
+        self.worktree: Worktree | None = None
         self.state = state
         self.repository = repository
         self.project = Project(state, root)
@@ -38,9 +48,12 @@ class Launch:
 
             parse_project_file(read_project_file(root))
         named, model = choose(request.agent, request.session.model, config.agents)
-        self.agent, session_id, self.continues_failed_task = _settle(
-            named, request, state, root, config.agents
+        self.agent, session_id, last = _settle(named, request, state, root, config.agents)
+        self.continues_failed_task = (
+            last.id if last and last.verdict == "failed" and not last.undone else None
         )
+        self.fallbacks = [choose(agent, None, config.agents)[0] for agent in request.fallbacks]
+        self._last_branch = last.branch if last else None
         self.options = replace(
             request.session,
             project=root,
@@ -60,6 +73,35 @@ class Launch:
         """A command that was approved ahead can write at any level."""
         return self.options.access != "readonly" or bool(self.options.allow_commands)
 
+    async def move_into_worktree(self) -> None:
+        """That of the session's last task, if it had one."""
+        if not (self.request.worktree or self._last_branch):
+            return
+        from longrein._tasks.worktrees import Worktrees
+
+        if self.repository is None:
+            raise UsageError(
+                f"{self.root} is not a git repository, so it has no worktrees.", "Run `git init`."
+            )
+        worktrees = Worktrees(self.state)
+        worktree = worktrees.find(self._last_branch) or worktrees.find(f"longrein/{self.id}")
+        if worktree is None and not self.request.worktree:
+            raise UsageError("That session's worktree was removed.", "Add --worktree to go on in a new one.")
+        if worktree is None:
+            await worktrees.remove_old()
+        self.worktree = worktree or await worktrees.create(self.repository, self.id)
+        self.repository = await worktrees.check_out(self.worktree)
+        folder = self.repository.root / self.options.folder.relative_to(self.root)
+        self.options = replace(
+            self.options, project=self.repository.root, cwd=folder if folder.is_dir() else None
+        )
+
+    async def hand_over(self) -> None:
+        """To the next fallback, in a new session."""
+        await self.close_session()
+        self.agent, self._session = self.fallbacks.pop(0) or self.agent, None
+        self.options = replace(self.options, model=None, session_id=None)
+
     async def session(self) -> Session:
         if self._session is None:
             opening = self.request.open_session(self.agent, self.options)
@@ -70,7 +112,7 @@ class Launch:
         await self._resources.aclose()
 
     def continue_command(self, session_id: str) -> str:
-        words = ["longrein", "run", "-C", str(self.options.folder), "--agent", self.agent.name]
+        words = ["longrein", "run", "-C", str(self.request.session.project), "--agent", self.agent.name]
         words += ["--model", self.options.model] if self.options.model else []
         # Never `full`: more access than the default is granted anew each time.
         words += ["--access", "readonly"] if self.options.access == "readonly" else []
@@ -82,6 +124,7 @@ async def launched(request: Request) -> AsyncIterator[Launch]:
     """Raises `UsageError` before anything starts."""
     with State(request.state) as state:
         launch = Launch(request, state, await find_repository(request.session.project))
+        await launch.move_into_worktree()
         try:
             # A session to resume may still be in use by the task that holds the tree, so it waits.
             if launch.options.session_id is None:
@@ -92,10 +135,17 @@ async def launched(request: Request) -> AsyncIterator[Launch]:
             await launch.close_session()
 
 
+def check_agents(request: Request) -> None:
+    """Raises `UsageError` for a name that no agent has."""
+    configured = (request.config or load_config(request.state)).agents
+    for agent in (request.agent, *request.rivals, *request.fallbacks):
+        choose(agent, None, configured)
+
+
 def _settle(
     agent: Agent | None, request: Request, state: State, root: Path, configured: Sequence[Agent]
-) -> tuple[Agent, str | None, str | None]:
-    """The agent, the session to resume, and the id of its last task if that failed."""
+) -> tuple[Agent, str | None, "Report | None"]:
+    """The agent, the session to resume, and its last task."""
     session_id = request.session.session_id
     if not (request.continue_last or session_id):
         return agent or default_agent(request.session.model, configured), None, None
@@ -110,7 +160,6 @@ def _settle(
         whose = f" of {agent.name}'s" if agent else ""
         raise UsageError(f"There is no session{whose} to continue in {root}.", "Start a new one.")
     last = earlier.report if earlier else None
-    failed = last.id if last and last.verdict == "failed" and not last.undone else None
     if agent is None and last:
         agent = get_agent(last.agent, also=configured)
-    return agent or default_agent(request.session.model, configured), session_id, failed
+    return agent or default_agent(request.session.model, configured), session_id, last

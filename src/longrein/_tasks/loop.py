@@ -13,13 +13,14 @@ from longrein._core.text import from_longrein, listing, one_line
 from longrein._core.values import Reason
 from longrein._git.snapshots import Snapshots
 from longrein._git.trees import Trees
-from longrein._tasks.feedback import fix_prompt
+from longrein._tasks.feedback import fix_prompt, handover
 from longrein._tasks.launch import Launch
 from longrein._tasks.orphans import clean_up_after_killed_tasks
 from longrein._tasks.recorder import Emit, Recorder
 from longrein._tasks.remembering import Remembering
 from longrein._tasks.report import (
     FixRoundStarted,
+    HandedOver,
     Report,
     TaskCompleted,
     TaskStarted,
@@ -90,22 +91,16 @@ class _Loop:
                 async with self._in_time():
                     await stack.enter_async_context(self._sole_writer())
             stack.push_async_callback(self._launch.close_session)
-            session = await self._launch.session()
-            async with self._in_time():
-                background = await memory.about_prompt(request.prompt) if memory else ""
-            attached, background = request.attachments, request.preamble + background
-            await self._turn(session, background + request.prompt + attached.text, attached.images)
-            for fix_round in range(1, request.fix_rounds + 2) if request.verify else ():
-                verification = await self._verify()
-                prompt = fix_prompt(verification, mention_old=not self._mentioned_old)
-                self._mentioned_old |= any(
-                    f.preexisting for _, failed in self._failed_trees for f in failed.failures
-                )
-                if prompt is None or fix_round > request.fix_rounds:
-                    break
-                self._recorder.emit(FixRoundStarted(round=fix_round, of=request.fix_rounds))
-                background = await memory.about_failures(verification.failures) if memory else ""
-                await self._turn(session, background + from_longrein(prompt), ())
+            preamble = request.preamble
+            while because := await self._until_done_or_stuck(preamble):
+                preamble = from_longrein(handover(self._recorder.report, because))
+                self._check_budget()
+                await self._note_changes()
+                await self._launch.hand_over()
+                self._recorder.emit(HandedOver(agent=self._launch.agent.name, because=because))
+                self._mentioned_old = False
+                if memory:
+                    memory.new_session()
         report = self._recorder.report
         if report.refused and not (self._tracker.touched if self._tracker else ()) and not self._reported:
             cause = (
@@ -113,6 +108,39 @@ class _Loop:
             )
             remedy = "Answer its requests at a terminal, or grant more with --allow-command or --access."
             raise AgentError(cause, remedy, code="refused")
+
+    async def _until_done_or_stuck(self, preamble: str) -> str | None:
+        """Why the next agent should take over, if there is one and it should."""
+        try:
+            because = None if await self._converse(preamble) else "ran out of fix rounds"
+        except AgentError as error:
+            if error.code != "rate-limit" or not self._launch.fallbacks:
+                raise
+            because = "was rate-limited"
+        return because if self._launch.fallbacks else None
+
+    async def _converse(self, preamble: str) -> bool:
+        """False if something is left that an agent could fix."""
+        request, memory, session = self._request, self._memory, await self._launch.session()
+        async with self._in_time():
+            background = await memory.about_prompt(request.prompt) if memory else ""
+        attached = request.attachments
+        await self._turn(session, preamble + background + request.prompt + attached.text, attached.images)
+        for fix_round in range(1, request.fix_rounds + 2) if request.verify else ():
+            verification = await self._verify()
+            prompt = fix_prompt(verification, mention_old=not self._mentioned_old)
+            self._mentioned_old |= any(failure.preexisting for failure in verification.failures)
+            if prompt is None or fix_round > request.fix_rounds:
+                return prompt is None
+            self._check_budget()
+            self._recorder.emit(FixRoundStarted(round=fix_round, of=request.fix_rounds))
+            background = await memory.about_failures(verification.failures) if memory else ""
+            await self._turn(session, background + from_longrein(prompt), ())
+        return True
+
+    def _check_budget(self) -> None:
+        if error := self._request.budget.exhausted_by(self._recorder.report.usage):
+            raise error
 
     @contextlib.asynccontextmanager
     async def _sole_writer(self) -> AsyncIterator[None]:
@@ -145,6 +173,12 @@ class _Loop:
             recorder = self._recorder
             delta = recorder.delta = await self._tracker.finish()
             recorder.start = replace(recorder.start, tree=delta.before) if recorder.start and delta else None
+        if worktree := self._launch.worktree:
+            from longrein._tasks.landing import title_of
+            from longrein._tasks.worktrees import Worktrees
+
+            message = title_of(self._recorder.report)
+            self._recorder.commit = await Worktrees(self._launch.state).save(worktree, message)
 
     async def _turn(self, session: Session, prompt: str, images: tuple[Image, ...]) -> None:
         async with self._in_time():

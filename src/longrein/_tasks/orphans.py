@@ -10,4 +10,4 @@ from longrein.agents._codex.placeholders import remove_placeholders
 def clean_up_after_killed_tasks(store: Store) -> None:
     for owner, record in store.take_abandoned():
         kill_orphans(owner)
-        remove_placeholders(Path(record.report.project))
+        remove_placeholders(Path(record.report.worktree or record.report.project))

@@ -1,6 +1,5 @@
 """Keeping a task's report up to date from its events."""
 
-import os
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -8,7 +7,7 @@ from typing import Any
 
 from longrein._core.values import Event, Reason
 from longrein._tasks.launch import Launch
-from longrein._tasks.report import Attempt, MemoryRecalled, Report, VerificationCompleted
+from longrein._tasks.report import Attempt, HandedOver, MemoryRecalled, Report, VerificationCompleted
 from longrein._tasks.store import Delta, Lesson, Record, Start, Store
 from longrein.agents import ApprovalResolved, Notice, SessionStarted, TurnCompleted
 
@@ -24,14 +23,17 @@ class Recorder:
         self.delta: Delta | None = None
         self.lessons: tuple[Lesson, ...] = ()
         self.report = Report(
-            id=launch.request.id or os.urandom(5).hex(),
+            id=launch.id,
             agent=launch.agent.name,
             prompt=launch.request.prompt,
-            project=str(launch.options.project),
+            project=str(launch.root),
+            worktree=str(launch.worktree.path) if launch.worktree else None,
+            branch=launch.worktree.branch if launch.worktree else None,
             access=launch.options.access,
             started_at=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
         )
         self.start: Start | None = None
+        self.commit: str | None = None
         if earlier := launch.request.id and store.find(launch.request.id):
             self.start, self.delta = earlier.start, earlier.delta
             self.update(started_at=earlier.report.started_at, usage=earlier.report.usage)
@@ -53,10 +55,12 @@ class Recorder:
                 self._launch.project.remember(rule)
             case MemoryRecalled(items=items):
                 self.update(recalled=(*report.recalled, *items))
+            case HandedOver(agent=agent):
+                self.update(agent=agent, session_id=None, model=None, billing=None, continue_command=None)
             case TurnCompleted():
                 self.update(
                     text=event.text,
-                    attempts=(*report.attempts, Attempt(text=event.text)),
+                    attempts=(*report.attempts, Attempt(text=event.text, agent=report.agent)),
                     verdict=None,
                     usage=report.usage + event.usage,
                     refused=tuple(dict.fromkeys((*report.refused, *event.refused))),
@@ -79,6 +83,7 @@ class Recorder:
             folder=str(self._launch.options.folder),
             delta=self.delta,
             start=self.start,
+            commit=self.commit,
             lessons=self.lessons,
             remembered=self._launch.request.memory,
         )

@@ -26,7 +26,7 @@ class Remembering:
         self._launch = launch
         self._store = store
         self._recorder = recorder
-        self._place = launch.options.project, launch.state.folder
+        self._place = launch.root, launch.state.folder
         self._sync: BackgroundSync | None = None
         self._known: set[str] = set()
         """What the agent has been told in its session, or was there for."""
@@ -38,6 +38,9 @@ class Remembering:
                 sources = user_sources(self._launch.state.folder, self._launch.memory_sources)
                 self._sync = await stack.enter_async_context(syncing(*self._place, sources))
             yield
+
+    def new_session(self) -> None:
+        self._known.clear()
 
     async def about_prompt(self, prompt: str) -> str:
         """What to put before the prompt; empty if nothing is relevant."""

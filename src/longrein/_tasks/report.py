@@ -15,6 +15,7 @@ class Attempt:
 
     text: str
     verification: Verification | None = None
+    agent: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,12 +27,33 @@ class Recalled:
     title: str
 
 
+Status = Literal["queued", "running", "completed", "cancelled", "error"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Candidate:
+    """One agent's task in a race."""
+
+    id: str
+    agent: str
+    won: bool
+    status: Status
+    verdict: Verdict | None
+    changed_files: tuple[str, ...]
+    lines_added: int
+    lines_removed: int
+    seconds: float | None
+    usage: Usage
+    error: Reason | None
+    branch: str | None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Report:
     id: str
     agent: str
     session_id: str | None = None
-    status: Literal["running", "completed", "cancelled", "error"] = "running"
+    status: Status = "running"
     text: str = ""
     changed_files: tuple[str, ...] = ()
     verdict: Verdict | None = None
@@ -51,6 +73,10 @@ class Report:
     started_at: str
     seconds: float | None = None
     undone: bool = False
+    worktree: str | None = None
+    branch: str | None = None
+    applied: bool = False
+    candidates: tuple[Candidate, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
         return dict(to_json(self))
@@ -87,6 +113,26 @@ class FixRoundStarted(Event):
     type = "fix.started"
     round: int
     of: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class HandedOver(Event):
+    type = "fallback.started"
+    agent: str
+    because: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class CandidateEvent(Event):
+    """An event of one agent's task in a race."""
+
+    type = "candidate.event"
+    id: str
+    agent: str
+    event: Event
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"type": self.type, "id": self.id, "agent": self.agent, "event": self.event.to_dict()}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,6 +11,7 @@ from longrein._config import Config
 from longrein._core.errors import UsageError
 from longrein._core.state import state_folder
 from longrein._tasks.attachments import Attachments, read_attachments
+from longrein._tasks.limits import Budget
 from longrein.agents import Access, Agent, Approve, McpServer, Session, SessionOptions
 from longrein.agents._contract import IDLE_TIMEOUT, TOTAL_TIMEOUT, Answer
 
@@ -24,7 +25,12 @@ class TaskOptions(TypedDict, total=False):
     """The keyword arguments of `run` and `start`."""
 
     project: str | os.PathLike[str]
-    agent: str | Agent | None
+    agent: str | Agent | Sequence[str | Agent] | None
+    fallback: str | Agent | Sequence[str | Agent] | None
+    wait_all: bool
+    worktree: bool
+    max_cost: float | None
+    max_tokens: int | None
     model: str | None
     access: Access
     allow_commands: Sequence[str]
@@ -50,6 +56,12 @@ class Request:
     session: SessionOptions
     """Its `project` is the folder that the user named, and its `timeout` bounds the whole task."""
     agent: str | Agent | None = None
+    rivals: Sequence[str | Agent] = ()
+    """Further agents, which make it a race."""
+    fallbacks: Sequence[str | Agent] = ()
+    wait_all: bool = False
+    worktree: bool = False
+    budget: Budget = field(default_factory=Budget)
     continue_last: bool = False
     attachments: Attachments = field(default_factory=Attachments)
     fix_rounds: int = FIX_ROUNDS
@@ -79,6 +91,10 @@ class Request:
             raise UsageError("Both the last session and a named one were asked for.", "Choose one.")
         if self.session.session_id is not None and not self.session.session_id.strip():
             raise UsageError("The session id is empty.", "`longrein tasks show` prints a task's.")
+        if self.rivals and (self.continue_last or self.session.session_id or self.fallbacks):
+            raise UsageError("A race cannot continue a session, or have a fallback.", "Name one agent.")
+        if self.rivals and (not self.verify or self.session.access == "readonly"):
+            raise UsageError("Only a verified change can win a race.", "Let the agents write, and verify.")
 
 
 def make_request(prompt: str, *, inherit_env: bool = False, **options: Unpack[TaskOptions]) -> Request:
@@ -88,6 +104,7 @@ def make_request(prompt: str, *, inherit_env: bool = False, **options: Unpack[Ta
         )
     if isinstance(attachments := options.get("attachments", ()), str | os.PathLike):
         raise UsageError("attachments takes a list of files.", f"Write [{os.fspath(attachments)!r}].")
+    agents = _several(options.get("agent"))
     return Request(
         prompt=prompt,
         session=SessionOptions(
@@ -104,7 +121,12 @@ def make_request(prompt: str, *, inherit_env: bool = False, **options: Unpack[Ta
             timeout=options.get("timeout", TOTAL_TIMEOUT),
             idle_timeout=options.get("idle_timeout", IDLE_TIMEOUT),
         ),
-        agent=options.get("agent"),
+        agent=agents[0] if agents else None,
+        rivals=agents[1:],
+        fallbacks=_several(options.get("fallback")),
+        wait_all=options.get("wait_all", False),
+        worktree=options.get("worktree", False),
+        budget=Budget(max_cost=options.get("max_cost"), max_tokens=options.get("max_tokens")),
         continue_last=options.get("continue_last", False),
         attachments=read_attachments(attachments),
         fix_rounds=options.get("fix_rounds", FIX_ROUNDS),
@@ -113,3 +135,9 @@ def make_request(prompt: str, *, inherit_env: bool = False, **options: Unpack[Ta
         memory=options.get("memory", True),
         allow_test_changes=options.get("allow_test_changes", False),
     )
+
+
+def _several(given: str | Agent | Sequence[str | Agent] | None) -> Sequence[str | Agent]:
+    if given is None:
+        return ()
+    return given if isinstance(given, Sequence) and not isinstance(given, str) else (given,)

@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator, Iterator, Sequence
 from pathlib import Path
 
 from longrein._core.text import listing, one_line, shorten
+from longrein._tasks.report import Report
 from longrein._tasks.state import State
 from longrein._tasks.store import Record, Store
 from longrein.memory import Definition, Evidence, Import, Item, Page, Source, sanitize
@@ -71,9 +72,7 @@ def _items(record: Record, revision: int) -> Iterator[Item]:
     outcome = report.verdict or "not verified" if report.status == "completed" else report.status
     parts = [prompt := _brief(report.prompt)]
     if files:  # Before the agent's own account, which may claim more.
-        parts.append(
-            f"Changed {listing(files, 12)}: {outcome}{', and undone since' if report.undone else ''}."
-        )
+        parts.append(f"Changed {listing(files, 12)}: {outcome}{_fate(report)}.")
     answers = dict.fromkeys(a.text for a in (*report.attempts[:1], *report.attempts[-1:]) if a.text.strip())
     parts += (f"{report.agent}: {_brief(answer)}" for answer in answers)
     yield item("", "task", prompt, "\n\n".join(parts), files)
@@ -83,6 +82,12 @@ def _items(record: Record, revision: int) -> Iterator[Item]:
         yield item(
             f"/lesson-{number}", "lesson", f"What fixed {listing([*lesson.failures], 2)}", text, lesson.files
         )
+
+
+def _fate(report: Report) -> str:
+    if report.undone:
+        return ", and undone since"
+    return f", on the branch {report.branch} and not applied" if report.branch and not report.applied else ""
 
 
 def _brief(text: str) -> str:

@@ -22,6 +22,17 @@ _MIGRATIONS = (
         )""",
         "CREATE INDEX tasks_by_project ON tasks (project, number)",
         "CREATE INDEX tasks_by_session ON tasks (session_id)",
+        """CREATE TABLE worktrees (
+            branch TEXT PRIMARY KEY,
+            project BLOB NOT NULL,
+            path BLOB NOT NULL,
+            start TEXT NOT NULL,
+            has_uncommitted INTEGER NOT NULL,
+            target TEXT,
+            applied TEXT NOT NULL,
+            whole INTEGER NOT NULL,
+            used_at REAL NOT NULL
+        )""",
         """CREATE TABLE project_facts (
             project BLOB NOT NULL,
             kind TEXT NOT NULL,

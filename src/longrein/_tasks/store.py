@@ -51,6 +51,8 @@ class Record:
     """Where the agent started."""
     delta: Delta | None = None
     start: Start | None = None
+    commit: str | None = None
+    """Where it left its branch."""
     lessons: tuple[Lesson, ...] = ()
     remembered: bool = True
     """Whether the project's memory may have it."""
@@ -85,19 +87,24 @@ class Store:
                     yield from ((int(mark), record) for record in self._select("id = ?", file.name, limit=1))
                     file.unlink()
 
-    def save(self, record: Record) -> None:
+    def save(self, record: Record, *, as_newest: bool = False) -> None:
         report = record.report
         self.state.execute(
             "INSERT INTO tasks (id, project, agent, session_id, record, revision) "
             "VALUES (?, ?, ?, ?, ?, (SELECT coalesce(max(revision), 0) + 1 FROM tasks)) "
             "ON CONFLICT (id) DO UPDATE "
-            "SET session_id = excluded.session_id, record = excluded.record, revision = excluded.revision",
+            "SET agent = excluded.agent, session_id = excluded.session_id, record = excluded.record, "
+            "revision = excluded.revision",
             report.id,
             os.fsencode(report.project),
             report.agent,
             report.session_id,
             json.dumps(to_json(record)),
         )
+        if as_newest:
+            self.state.execute(
+                "UPDATE tasks SET number = (SELECT max(number) + 1 FROM tasks) WHERE id = ?", report.id
+            )
 
     def get(self, task_id: str) -> Record:
         """By its id, or by the start of it."""
@@ -118,6 +125,9 @@ class Store:
     def last_with_session(self, project: Path, agent: str | None) -> Record | None:
         where = "project = ? AND session_id IS NOT NULL AND agent = coalesce(?, agent)"
         return next(iter(self._select(where, os.fsencode(project), agent, limit=1)), None)
+
+    def on_branch(self, branch: str) -> list[Record]:
+        return self._select("json_extract(record, '$.report.branch') = ?", branch, limit=-1)
 
     def of_session(self, session_id: str, *, limit: int = 50) -> list[Record]:
         return self._select("session_id = ?", session_id, limit=limit)

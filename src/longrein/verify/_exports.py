@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from xml.etree import ElementTree
 
 from longrein._core.text import listing, one_line, printable
-from longrein.verify import Verification
+from longrein.verify._results import Verification
 from longrein.verify._wording import describe_counts, describe_coverage, describe_failure
 
 _FAILURES_SHOWN = 20
@@ -69,9 +69,9 @@ def _sections(verification: Verification) -> Iterator[str]:
             rows.append("| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |")
         yield "\n".join(rows)
     for reason in verification.reasons:
-        yield f"**{reason.code}**\n\n{_block(reason.message)}"
+        yield f"**{reason.code}**\n\n{as_block(reason.message)}"
     for failure in verification.failures[:_FAILURES_SHOWN]:
-        yield f"**Failed:** {_code(describe_failure(failure))}\n\n{_block(failure.message)}"
+        yield f"**Failed:** {_code(describe_failure(failure))}\n\n{as_block(failure.message)}"
     if len(verification.failures) > _FAILURES_SHOWN:
         yield f"And {len(verification.failures) - _FAILURES_SHOWN} more failures."
     if verification.flaky:
@@ -80,7 +80,7 @@ def _sections(verification: Verification) -> Iterator[str]:
     if verification.edited_tests:
         yield f"**Edited tests:** {listing([*map(_code, verification.edited_tests)], 20)}"
     if verification.coverage:
-        yield f"**Coverage**\n\n{_block(chr(10).join(describe_coverage(verification.coverage)))}"
+        yield f"**Coverage**\n\n{as_block(chr(10).join(describe_coverage(verification.coverage)))}"
 
 
 def _fence(text: str, least: int) -> str:
@@ -92,7 +92,7 @@ def _code(text: str) -> str:
     return f"{_fence(line, 1)} {line} {_fence(line, 1)}"
 
 
-def _block(text: str) -> str:
+def as_block(text: str) -> str:
     text = printable(text)
     return f"{_fence(text, 3)}\n{text}\n{_fence(text, 3)}"
 

@@ -1,0 +1,132 @@
+"""A working tree's state as a commit, and a branch's change brought into a working tree."""
+
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+
+from longrein import _process
+from longrein._core.concurrency import uninterrupted
+from longrein._core.errors import LongreinError
+from longrein._core.redaction import redact
+from longrein._core.text import one_line
+from longrein._git.repository import GitError, Repository
+from longrein._git.snapshots import Snapshots
+from longrein._git.trees import SUBMODULE, Change, Entry, Trees, is_in_the_way
+from longrein._process import environments
+
+_NOBODY = {
+    f"GIT_{role}_{part}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for part, value in (("NAME", "longrein"), ("EMAIL", "longrein@localhost"))
+}
+_NETWORK_TIMEOUT = 600
+
+
+class ConflictError(LongreinError):
+    code = "conflict"
+
+    def __init__(self, paths: Sequence[str]) -> None:
+        super().__init__("The change conflicts with the working tree.")
+        self.paths = paths
+
+
+async def tip(repository: Repository, name: str) -> str | None:
+    return await repository.ask("rev-parse", "--verify", "--quiet", "--end-of-options", name)
+
+
+async def tree_now(repository: Repository) -> str:
+    """Every file that git does not ignore, written to the repository's objects. Its index is left alone."""
+    with Snapshots(Trees(repository, repository.objects), look_inside=False) as snapshots:
+        return await snapshots.take()
+
+
+async def commit(repository: Repository, tree: str, parent: str | None, message: str) -> str:
+    """The parent itself, if it has that tree."""
+    if parent and await tip(repository, f"{parent}^{{tree}}") == tree:
+        return parent
+    if not await repository.ask("var", "GIT_AUTHOR_IDENT"):
+        repository = replace(repository, env={**repository.env, **_NOBODY})
+    words = ("commit-tree", "--no-gpg-sign", tree, *(("-p", parent) if parent else ()))
+    return (
+        (await repository.git(*words, stdin=message.replace("\0", "").encode(errors="replace")))
+        .decode()
+        .strip()
+    )
+
+
+async def bring_over(repository: Repository, old: str, new: str) -> list[Change]:
+    """Merge what changed between two commits into the working tree: all of it, or on a conflict none."""
+    with tempfile.TemporaryDirectory(prefix="longrein-objects-") as objects:
+        trees = Trees(repository, Path(objects))
+        theirs = await trees.changes(old, new)
+        with Snapshots(trees, look_inside=False) as snapshots:
+            ours = await snapshots.take(also=[change.path for change in theirs])
+        changes = await trees.changes(ours, await _merged(trees, ours, theirs))
+        removed = {repository.root / change.path for change in changes if change.new is None}
+        if blocked := [c.path for c in changes if c.new and is_in_the_way(repository.root, c.path, removed)]:
+            raise ConflictError(blocked)
+        await uninterrupted(
+            trees.restore({change.path: change.new for change in changes}, id_length=len(ours))
+        )
+    return changes
+
+
+async def _merged(trees: Trees, ours: str, theirs: Sequence[Change]) -> str:
+    now, conflicts = await trees.entries(ours), []
+    merged: dict[str, Entry | None] = {}
+    for change in theirs:
+        current = now.get(change.path)
+        if current == change.new:
+            continue
+        if any(entry and entry.mode == SUBMODULE for entry in (change.old, change.new)):
+            conflicts.append(change.path)
+        elif current == change.old:
+            merged[change.path] = change.new
+        elif (
+            current
+            and change.old
+            and change.new
+            and (both := await _merge_file(trees, current, change.old, change.new))
+        ):
+            merged[change.path] = both
+        else:
+            conflicts.append(change.path)
+    if conflicts := conflicts or [p for p in merged if merged[p] and _clashes(p, now, merged)]:
+        raise ConflictError(conflicts)
+    return await trees.graft(ours, merged)
+
+
+def _clashes(path: str, now: Mapping[str, Entry], merged: Mapping[str, Entry | None]) -> bool:
+    """Whether a file of ours stands where it needs a folder, or the other way round."""
+    if path in now:
+        return False
+    others = [
+        *map(str, PurePosixPath(path).parents),
+        *(other for other in now if other.startswith(f"{path}/")),
+    ]
+    return any(other in now and other not in merged for other in others)
+
+
+async def _merge_file(trees: Trees, ours: Entry, base: Entry, theirs: Entry) -> Entry | None:
+    if not all(entry.mode.startswith("100") for entry in (ours, base, theirs)):
+        return None
+    with tempfile.TemporaryDirectory(prefix="longrein-merge-") as folder:
+        files = [Path(folder, name) for name in ("ours", "base", "theirs")]
+        for file, entry in zip(files, (ours, base, theirs), strict=True):
+            file.write_bytes(await trees.read(entry))
+        try:
+            content = await trees.repository.git("merge-file", "--stdout", "--quiet", *map(str, files))
+        except GitError:
+            return None
+    return (await trees.write(content))._replace(mode=ours.mode if theirs.mode == base.mode else theirs.mode)
+
+
+async def over_the_network(folder: Path, *arguments: str) -> bytes:
+    """With the user's own hooks and helpers, and no question that nobody is there to answer."""
+    env = {**environments.for_checks(), "GIT_TERMINAL_PROMPT": "0"}
+    outcome = await _process.run(["git", *arguments], cwd=folder, env=env, timeout=_NETWORK_TIMEOUT)
+    if outcome.exit_code != 0:
+        said = one_line(redact(outcome.stderr.decode(errors="replace")), 400) or "it took too long"
+        raise GitError(f"git {arguments[0]} failed: {said}", code="remote")
+    return outcome.stdout

@@ -1,0 +1,130 @@
+"""What becomes of a worktree's work: applied, discarded, or proposed in a pull request."""
+
+from dataclasses import dataclass, replace
+
+from longrein import _process
+from longrein._core import locks
+from longrein._core.errors import LongreinError, UsageError
+from longrein._core.redaction import redact
+from longrein._core.text import listing, one_line, shorten
+from longrein._git import branches
+from longrein._git.repository import GitError
+from longrein._process import environments
+from longrein._tasks.report import Report
+from longrein._tasks.store import Record, Store
+from longrein._tasks.worktrees import Worktree, Worktrees
+from longrein.verify._exports import as_block, as_markdown
+
+_BY_HAND = "Edits made after the task"
+_BODY_LIMIT = 60_000
+_GH_TIMEOUT = 120
+
+
+@dataclass(frozen=True, kw_only=True)
+class Applied:
+    files: tuple[str, ...]
+    as_verified: bool
+    """Whether the working tree is now just what the verdict was given for."""
+
+
+async def apply(store: Store, record: Record) -> Applied:
+    worktrees, worktree = _worktree_of(store, record)
+    source = worktree.source
+
+    def busy() -> None:
+        raise LongreinError(
+            f"A task is writing in {source.root}.", "Try again when it has ended.", code="busy"
+        )
+
+    async with worktrees.idle(worktree), locks.working_tree(source.root, store.state.folder, busy):
+        tip = await worktrees.save(worktree, _BY_HAND)
+        try:
+            changes = await branches.bring_over(source, worktree.applied, tip)
+        except branches.ConflictError as conflict:
+            raise LongreinError(
+                f"Nothing was applied: the change conflicts with yours in {listing(conflict.paths)}.",
+                f"Merge the branch {worktree.branch} by hand, or discard it.",
+                code="conflict",
+            ) from None
+        worktrees.mark_applied(worktree, tip)
+    tasks = store.on_branch(worktree.branch)
+    for task in reversed(tasks):
+        store.save(replace(task, report=replace(task.report, applied=True)))
+    verified = tasks[0].commit and await branches.tip(source, f"{tasks[0].commit}^{{tree}}")
+    return Applied(
+        files=tuple(c.path for c in changes), as_verified=await branches.tree_now(source) == verified
+    )
+
+
+async def discard(store: Store, record: Record) -> None:
+    worktrees, worktree = _worktree_of(store, record)
+    async with worktrees.idle(worktree):
+        await worktrees.remove(worktree)
+
+
+async def propose(store: Store, record: Record, *, with_uncommitted: bool = False) -> str:
+    """Returns the pull request's address."""
+    worktrees, worktree = _worktree_of(store, record)
+    env, root = environments.for_checks() | {"GH_PROMPT_DISABLED": "1"}, worktree.source.root
+    if _process.find_program("gh", env) is None:
+        raise UsageError(
+            "gh is not installed.", "Install GitHub's CLI, and run `gh auth login`.", code="missing-program"
+        )
+    if worktree.has_uncommitted and not with_uncommitted:
+        raise UsageError(
+            "The task started from uncommitted work of yours, which a pull request would publish too.",
+            f"See it with `git show {worktree.start[:12]}`, and allow it with --with-uncommitted.",
+            code="uncommitted",
+        )
+    async with worktrees.idle(worktree):
+        tip = await worktrees.save(worktree, _BY_HAND)
+    if tip == worktree.start:
+        raise UsageError("The task changed nothing.", "There is nothing to propose.")
+    kept = f"The work is still on the branch {worktree.branch}."
+    try:
+        await branches.over_the_network(root, "push", "--quiet", "origin", f"{worktree.ref}:{worktree.ref}")
+    except GitError as error:
+        raise GitError(error.cause, kept, code=error.code) from None
+    tasks = store.on_branch(worktree.branch)
+    argv = ["gh", "pr", "create", f"--head={worktree.branch}", f"--title={title_of(tasks[-1].report)}"]
+    argv += ["--body-file=-", *([f"--base={worktree.target}"] if worktree.target else [])]
+    body = _body([task.report for task in reversed(tasks)], edited_since=tip != tasks[0].commit)
+    outcome = await _process.run(
+        argv, cwd=root, env=env, stdin=body.encode(errors="replace"), timeout=_GH_TIMEOUT
+    )
+    if outcome.exit_code != 0:
+        raise LongreinError(
+            f"gh failed: {one_line(redact(outcome.output), 400) or 'it took too long'}", kept, code="remote"
+        )
+    return outcome.stdout.decode(errors="replace").strip().rpartition("\n")[2]
+
+
+def title_of(report: Report) -> str:
+    return one_line(redact(report.prompt[:10_000]).strip().partition("\n")[0], 72)
+
+
+def _body(reports: list[Report], *, edited_since: bool) -> str:
+    parts = [
+        "**The branch was edited after its last task, so the evidence is not about all of it.**"
+    ] * edited_since
+    for report in (report for report in reports[-5:] if report.changed_files):
+        verification = report.attempts[-1].verification if report.attempts else None
+        parts += [f"## Task {report.id}", as_block(shorten(redact(report.prompt), 2000))]
+        parts += [f"The answer of {report.agent}:", as_block(shorten(redact(report.text), 4000))]
+        parts.append(
+            redact(as_markdown(verification)) if verification else f"**Not verified** ({report.status})."
+        )
+    return "\n\n".join(parts)[:_BODY_LIMIT]
+
+
+def _worktree_of(store: Store, record: Record) -> tuple[Worktrees, Worktree]:
+    report, worktrees = record.report, Worktrees(store.state)
+    if report.branch is None:
+        raise UsageError(
+            f"Task {report.id} ran in your working tree.", "`longrein tasks undo` takes its change out."
+        )
+    if (worktree := worktrees.find(report.branch)) is None:
+        raise UsageError(
+            f"The worktree of task {report.id} was removed.", "`longrein tasks diff` still prints its change."
+        )
+    return worktrees, worktree

@@ -1,0 +1,107 @@
+"""Several agents on one task: at once, or one after another."""
+
+import asyncio
+from pathlib import Path
+
+import pytest
+
+import longrein
+from longrein.testing import FakeAgent
+from rig import wiring
+from rig.faces import cli, processes_in
+from rig.repos import RIGHT, WRONG
+
+NOTED = RIGHT + "# A note.\n"
+
+
+def agent(name, *edits):
+    return FakeAgent(
+        edits=[{"calc.py": edit} if isinstance(edit, str) else edit for edit in edits], name=name
+    )
+
+
+def table(report):
+    return {
+        candidate.agent: (candidate.won, candidate.verdict or candidate.status)
+        for candidate in report.candidates
+    }
+
+
+def test_the_first_to_pass_wins_and_the_rest_are_stopped(repo):
+    async def never(request):
+        assert request.detail == "Asked by stuck."
+        await asyncio.Future()
+
+    agents = [agent("idle"), agent("stuck", {"../outside.txt": ""}), agent("good", NOTED)]
+    report = longrein.run("Go", project=repo, agent=agents, approve=never)
+    assert table(report) == {
+        "idle": (False, "skipped"),
+        "stuck": (False, "cancelled"),
+        "good": (True, "passed"),
+    }
+    assert (report.agent, (repo / "calc.py").read_text(), report.refused) == ("good", RIGHT, ())
+    assert cli("tasks", "apply", "--json", cwd=repo).json["id"] == report.id
+    assert (repo / "calc.py").read_text() == NOTED
+
+
+def test_waiting_for_all_compares_them_and_takes_the_smallest_that_passed(repo):
+    agents = [agent("long", NOTED + "#\n#\n"), agent("wrong", WRONG), agent("short", WRONG, NOTED)]
+    report = longrein.run("Go", project=repo, agent=agents, wait_all=True, fix_rounds=1)
+    assert table(report) == {"long": (False, "passed"), "wrong": (False, "failed"), "short": (True, "passed")}
+    assert [(c.lines_added, c.lines_removed) for c in report.candidates] == [(3, 0), (1, 1), (1, 0)]
+    assert "* short     passed       +1 -0" in cli("tasks", "show", cwd=repo).stdout
+
+
+def test_changing_nothing_wins_nothing(repo):
+    report = longrein.run("Go", project=repo, agent=[agent("back", WRONG, RIGHT), agent("idle")])
+    assert (report.status, report.error.code, [c.won for c in report.candidates]) == (
+        "error",
+        "no-winner",
+        [False] * 2,
+    )
+    report = longrein.run("Go", project=repo, agent=[agent("idle"), agent("wrong", WRONG)], fix_rounds=0)
+    assert (report.agent, report.verdict) == ("wrong", "failed")
+
+
+def test_real_agents_race_from_the_command(install_agent, model, repo, home):
+    model.script({"write": "new.py", "text": "A = 1\n"})  # For whichever asks first.
+    agents = [f"--agent={install_agent(name)}" for name in ("claude", "codex")]
+    done = cli("run", *agents, "--json", "Go", cwd=repo).json
+    assert [c["agent"] for c in done["candidates"] if c["won"]] == [done["agent"]]
+    assert (done["changed_files"], Path(done["worktree"], "new.py").exists()) == (["new.py"], True)
+    assert processes_in(home) == []
+
+
+@pytest.mark.parametrize(
+    "more",
+    [{"access": "readonly"}, {"verify": False}, {"continue_last": True}, {"agent": [agent("a"), "nobody"]}],
+)
+def test_a_race_that_cannot_be_won_does_not_start(repo, home, more):
+    with pytest.raises(longrein.UsageError):
+        longrein.run("Go", **{"project": repo, "agent": [agent("a"), agent("b")]} | more)
+    assert not (home / ".longrein/worktrees").exists()
+
+
+def test_a_fallback_gets_what_was_learned_and_is_judged_from_the_start(repo):
+    second = agent("second", NOTED)
+    first = FakeAgent(
+        edits=[{"calc.py": WRONG, "extra.py": ""}], replies=["The sign puzzles me."], name="first"
+    )
+    report = longrein.run(
+        "Mend add", project=repo, agent=first, fallback=[second, agent("third")], fix_rounds=0
+    )
+    assert [(a.agent, a.verification.verdict) for a in report.attempts] == [
+        ("first", "failed"),
+        ("second", "passed"),
+    ]
+    assert (report.agent, report.changed_files) == ("second", ("calc.py", "extra.py"))
+    assert all(words in second.prompts[0] for words in ("Mend add", "puzzles me", "test_add", "extra.py"))
+
+
+def test_a_rate_limit_hands_over(monkeypatch, model, repo):
+    model.script(*[{"status": 429, "retry_after": 60}] * 9)
+    second = agent("second", NOTED)
+    report = longrein.run(
+        "Go", project=repo, agent=wiring.builtin(monkeypatch, model.url), model="anthropic/m", fallback=second
+    )
+    assert (report.verdict, "rate-limited" in second.prompts[0]) == ("passed", True)
