@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import gc
+import itertools
 import multiprocessing
 import statistics
 import time
@@ -20,9 +21,9 @@ from pydantic_ai.providers.openai import OpenAIProvider
 from longrein import ai
 from longrein.testing import ScriptedModel
 
-TOKENS, STREAM_ROUNDS = 2000, 15
-REQUESTS, REQUEST_ROUNDS = 10, 40
-RUNS, WARM_RUNS = 10_000, 500
+TOKENS, STREAM_ROUNDS = 2000, 24
+REQUESTS, REQUEST_ROUNDS = 10, 60
+RUNS, WARM_RUNS = 10_000, 2000  # The libraries' bounded caches fill during the warm-up.
 LIMIT = 1.15
 
 
@@ -87,11 +88,11 @@ def contenders(provider, model, settings):
 
 
 async def cpu_side_by_side(calls, prepare, *, rounds, repeats):
-    """Each round's CPU seconds for one call of each, in an order that turns."""
+    """Each round's CPU seconds for one call of each, in every order in turn."""
     times = []
-    for number in range(rounds + 1):
+    for order in itertools.islice(itertools.cycle(itertools.permutations(calls)), rounds + 1):
         taken = {}
-        for call in calls[number % 3 :] + calls[: number % 3]:
+        for call in order:
             prepare()
             started = time.process_time()
             for _ in range(repeats):
@@ -141,7 +142,7 @@ async def memory(providers, script):
 
     (before, objects_before), (now, objects) = await after(WARM_RUNS), await after(RUNS)
     detail = f"{before:.1f} MB to {now:.1f} MB; {objects - objects_before:+} objects"
-    show(f"memory gained over {RUNS:,} runs", now - before, 2, "MB", detail)
+    show(f"memory gained over {RUNS:,} runs", now - before, 1, "MB", detail)
 
 
 async def main(url, script):

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Awaitable, Callable, Iterable, Sequence
-from typing import Any, Generic, TypeVar, Unpack, overload
+from typing import Any, Generic, TypeAlias, TypeVar, Unpack, overload
 
 from longrein._core.concurrency import block_on
 from longrein._core.text import well_formed
@@ -19,7 +19,7 @@ from longrein.ai._tools import Toolbox, ToolLike
 
 _T = TypeVar("_T")
 _Output = TypeVar("_Output")
-_Given = Callable[[], Awaitable[_T] | _T] | Callable[[RunContext], Awaitable[_T] | _T] | _T
+_Given: TypeAlias = Callable[[], Awaitable[_T] | _T] | Callable[[RunContext], Awaitable[_T] | _T] | _T
 
 
 class _Arguments(Limits, total=False):
@@ -82,7 +82,7 @@ class Assistant(Generic[_Output]):
             model=self._get("model"),
             output=self._get("output"),
             store=manager.store if store is None else store,
-            limits={name: self._get(name) for name in Limits.__annotations__},
+            limits={name: getattr(self, name) for name in Limits.__annotations__ if hasattr(self, name)},
             brief=self._brief,
         )
         return Run(setup, prompt, options)
@@ -111,7 +111,7 @@ def _same(first: ToolLike, second: ToolLike) -> bool:
 
 
 def _listed(given: Any, name: str) -> tuple[Any, ...]:
-    if not isinstance(given, Iterable | None):
+    if given is not None and not isinstance(given, Iterable):
         raise ConfigurationError(f"{name} is a {type(given).__name__}.", "Give a list.")
     return tuple(given or ())
 

@@ -108,9 +108,7 @@ def _split(
     manager: Manager, provider: str | Provider | None, model: str | Provider | None
 ) -> tuple[str | Provider | None, str | None]:
     for name, given in (("provider", provider), ("model", model)):
-        if not (
-            isinstance(given, str | None) or (hasattr(given, "capabilities") and hasattr(given, "complete"))
-        ):
+        if not (given is None or isinstance(given, str) or hasattr(given, "complete")):
             cause = f"{name} is a {type(given).__name__}, which is no provider."
             raise ConfigurationError(cause, "Give a string; wrap a pydantic-ai model in ai.PydanticAI.")
     if model is not None and not isinstance(model, str):

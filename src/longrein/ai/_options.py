@@ -70,16 +70,17 @@ def settle(manager: Manager, target: Target, *levels: Mapping[str, Any]) -> Sett
         values["max_retries"] = retries
     options: dict[str, Any] = {}
     for level in levels:
-        values |= {
-            name: level[name] for name in Limits.__annotations__.keys() & level if level[name] is not None
-        }
-        given = level.get("provider_options") or {}
+        for name, value in level.items():
+            if value is not None and name in Limits.__annotations__:
+                values[name] = value
+        if not (given := level.get("provider_options")):
+            continue
         if not (isinstance(given, Mapping) and isinstance(given.get(target.name, {}), Mapping)):
             raise ConfigurationError("provider_options is not a mapping.", "Give one, flat or by provider.")
         flat = {key: value for key, value in given.items() if key not in (*manager.providers, target.name)}
         options |= flat | dict(given.get(target.name, {}))
     for name, least in _LEAST.items():
-        if not (isinstance(values[name], int | type(least)) and least <= values[name] < math.inf):
+        if not (isinstance(values[name], (int, type(least))) and least <= values[name] < math.inf):
             number = "whole number" if isinstance(least, int) else "number"
             raise ConfigurationError(
                 f"{name} is {values[name]!r}.", f"Give a {number} {'above 0' if least else 'from 0'}."

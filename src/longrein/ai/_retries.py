@@ -4,36 +4,39 @@ import asyncio
 import itertools
 import random
 from collections.abc import Callable
-from dataclasses import replace
 
 from longrein.ai._contract import Completion, Provider, Request
 from longrein.ai._errors import AiError
-from longrein.ai._events import RetryScheduled, RunEvent
+from longrein.ai._events import RetryScheduled, RunEvent, TextDelta
 
 _FIRST_DELAY = 0.5
 _LONGEST_DELAY = 8.0
+
+
+class Relay:
+    """Takes one step's text to a stream, if there is one."""
+
+    def __init__(self, run_id: str, watcher: Callable[[RunEvent], None] | None) -> None:
+        self._run_id, self._watcher = run_id, watcher
+        self.spoken = False
+
+    def say(self, text: str) -> None:
+        if text and self._watcher:
+            self.spoken = True
+            self._watcher(TextDelta(run_id=self._run_id, text=text))
 
 
 async def with_retries(
     provider: Provider,
     request: Request,
     *,
+    relay: Relay,
     most: int,
     deadline: float,
     emit: Callable[[RunEvent], None],
     request_ids: list[str],
 ) -> Completion:
     """Never once text has reached the caller, who would get it twice; nor past the run's deadline."""
-    forward, spoken = request.on_text, False
-
-    def on_text(text: str) -> None:
-        nonlocal spoken
-        if text and forward:
-            spoken = True
-            forward(text)
-
-    if forward:
-        request = replace(request, on_text=on_text if provider.capabilities.streaming else None)
     for attempt in itertools.count(1):
         try:
             completion = await _attempt(provider, request)
@@ -44,7 +47,7 @@ async def with_retries(
             delay = backoff if error.retry_after is None else max(error.retry_after, 0)
             if (
                 not error.retryable
-                or spoken
+                or relay.spoken
                 or attempt > most
                 or asyncio.get_running_loop().time() + delay >= deadline
             ):
@@ -57,8 +60,8 @@ async def with_retries(
             )
         await asyncio.sleep(delay)
     request_ids += filter(None, [completion.request_id])
-    if not spoken:
-        on_text(completion.message.text)
+    if not relay.spoken:
+        relay.say(completion.message.text)
     return completion
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from longrein.ai import _checks, _errors
-from longrein.ai._contract import Completion, Request, RunContext, Usage
+from longrein.ai._contract import Completion, Request, RunContext
 from longrein.ai._conversation import Conversation
 from longrein.ai._errors import AiError
 from longrein.ai._events import (
@@ -19,7 +19,6 @@ from longrein.ai._events import (
     RunFailed,
     RunStarted,
     StepCompleted,
-    TextDelta,
     ToolCompleted,
     ToolStarted,
 )
@@ -27,7 +26,7 @@ from longrein.ai._manager import Manager, Target, choose, tell
 from longrein.ai._messages import Message, Prompt, ToolCall, ToolResult, mended
 from longrein.ai._options import RunOptions, Settings, settle
 from longrein.ai._reply import Reply, Step, ToolExecution
-from longrein.ai._retries import with_retries
+from longrein.ai._retries import Relay, with_retries
 from longrein.ai._stores import ConversationStore
 from longrein.ai._tools import Toolbox, replayable
 
@@ -76,6 +75,8 @@ class Run:
         except BaseException as error:
             self._emit(failure_event(self.id, error))
             raise
+        if not self._is_observed():
+            return reply
         self._emit(
             RunCompleted(
                 run_id=self.id,
@@ -120,41 +121,42 @@ class Run:
     async def _converse(self, deadline: float) -> Reply[Any]:
         setup, settings = self._setup, self._settings
         turn = [Message.user(self._prompt)]
-        self._announce(turn[0])
+        if self._is_observed():
+            self._announce(turn[0])
         conversation = Conversation(setup.store, self._context, self._emit)
         output = _checks.output_for(setup.output)
         brief = await setup.brief(self._context)
         earlier = _checks.messages(
             [*brief.messages, *await conversation.load(), *(self._options.get("messages") or ())]
         )
-        request = Request(
-            context=self._context,
-            instructions=brief.instructions,
-            messages=[*map(_replayable, mended(earlier)), *turn],
-            tools=brief.toolbox.definitions,
-            output_schema=output.schema if output else None,
-            max_output_tokens=settings.max_output_tokens,
-            temperature=settings.temperature,
-            options=settings.provider_options,
-            include_raw=settings.include_raw,
-            on_text=self._on_text if self._watcher else None,
-        )
-        _checks.capabilities(request, self._target)
-        while True:
-            request = replace(request, context=replace(self._context, step=len(self._steps) + 1))
-            said = await self._step(request, brief.toolbox, deadline)
-            turn += said
-            if not self._steps[-1].executions:
-                break
-            request = replace(request, messages=[*request.messages, *said])
+        history = [*map(_replayable, mended(earlier))]
+        streams = self._watcher is not None and self._target.provider.capabilities.streaming
+        while not self._steps or self._steps[-1].executions:
+            relay = Relay(self.id, self._watcher)
+            request = Request(
+                context=replace(self._context, step=len(self._steps) + 1),
+                instructions=brief.instructions,
+                messages=[*history, *turn],
+                tools=brief.toolbox.definitions,
+                output_schema=output.schema if output else None,
+                max_output_tokens=settings.max_output_tokens,
+                temperature=settings.temperature,
+                options=settings.provider_options,
+                include_raw=settings.include_raw,
+                on_text=relay.say if streams else None,
+            )
+            if not self._steps:
+                _checks.capabilities(request, self._target)
+            turn += await self._step(request, relay, brief.toolbox, deadline)
         reply = self._reply(turn, _checks.data_of(self._steps[-1], output) if output else None)
         await conversation.append(turn)
         return reply
 
-    async def _step(self, request: Request, toolbox: Toolbox, deadline: float) -> list[Message]:
+    async def _step(self, request: Request, relay: Relay, toolbox: Toolbox, deadline: float) -> list[Message]:
         completion = await with_retries(
             self._target.provider,
             request,
+            relay=relay,
             most=self._settings.max_retries,
             deadline=deadline,
             emit=self._emit,
@@ -165,6 +167,8 @@ class Run:
         executions = [await self._execute(toolbox, asked, request.context) for asked in calls]
         self._record(completion, executions)
         message = completion.message
+        if not message.tool_calls:
+            return [message]
         if not calls:  # One that was refused half-way stays out of the history too.
             return [
                 replace(message, parts=[part for part in message.parts if not isinstance(part, ToolCall)])
@@ -201,6 +205,8 @@ class Run:
             executions=tuple(executions),
         )
         self._steps.append(step)
+        if not self._is_observed():
+            return
         self._emit(
             StepCompleted(
                 run_id=self.id, index=step.index, finish_reason=step.finish_reason, usage=step.usage
@@ -216,7 +222,7 @@ class Run:
             provider=self._target.name,
             model=self._target.model,
             finish_reason=steps[-1].finish_reason,
-            usage=sum((step.usage for step in steps), Usage()),
+            usage=sum((step.usage for step in steps[1:]), steps[0].usage),
             steps=tuple(steps),
             tool_calls=tuple(asked for step in steps for asked in step.tool_calls),
             request_ids=tuple(self._request_ids),
@@ -242,9 +248,8 @@ class Run:
             )
         )
 
-    def _on_text(self, text: str) -> None:
-        if self._watcher:
-            self._watcher(TextDelta(run_id=self.id, text=text))
+    def _is_observed(self) -> bool:
+        return bool(self._watcher or self._setup.manager.listeners)
 
     def _emit(self, event: RunEvent) -> None:
         if self._watcher and not isinstance(event, ConversationEvent):

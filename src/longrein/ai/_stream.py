@@ -10,7 +10,7 @@ from typing import Any, Generic, Self, TypeVar
 
 from longrein._core.concurrency import abandon, first_of, settled
 from longrein.ai._errors import AiError
-from longrein.ai._events import RunCompleted, RunEvent, RunFailed
+from longrein.ai._events import RunEvent
 from longrein.ai._reply import Reply
 from longrein.ai._run import Run, aborted, failure_event
 
@@ -38,7 +38,7 @@ class Stream(Generic[_Output]):
         self._running: asyncio.Task[Reply[_Output]] | None = None
         self._events: deque[RunEvent] = deque()
         self._arrival: asyncio.Future[None] | None = None
-        self._ended = False
+        self._last: RunEvent | None = None
         self._finished = False
         self._entered = False
 
@@ -48,16 +48,17 @@ class Stream(Generic[_Output]):
         return self
 
     async def __aexit__(self, *exception: object) -> None:
-        await abandon(self._start())
+        if not (running := self._start()).done():
+            await abandon(running)
 
     async def __aiter__(self) -> AsyncIterator[RunEvent]:
         running = self._start()
         try:
-            while self._has_more():
-                if self._events:
-                    yield self._events.popleft()
-                else:
+            while self._events or self._will_have_more(running):
+                if not self._events:
                     await self._next_arrival()
+                while self._events:
+                    yield self._events.popleft()
             self._fail_a_test()
         finally:
             if not self._entered:
@@ -80,7 +81,7 @@ class Stream(Generic[_Output]):
     async def sse(self) -> AsyncGenerator[bytes, None]:
         """A response's body: a frame for each event. Send it with `ai.SSE_HEADERS`."""
         async with self:
-            while self._has_more():
+            while self._events or self._will_have_more(self._start()):
                 if self._events:
                     yield b"".join([_frame(self._events.popleft()) for _ in range(len(self._events))])
                 elif not await settled(self._next_arrival(), _HEARTBEAT):
@@ -121,8 +122,8 @@ class Stream(Generic[_Output]):
             self._running.add_done_callback(self._finish)
         return self._running
 
-    def _has_more(self) -> bool:
-        if not self._events and (running := self._start()).done():
+    def _will_have_more(self, running: asyncio.Task[Reply[_Output]]) -> bool:
+        if running.done():
             self._finish(running)  # Its callback may be yet to come.
         return bool(self._events) or not self._finished
 
@@ -134,11 +135,11 @@ class Stream(Generic[_Output]):
 
     def _next_arrival(self) -> asyncio.Future[None]:
         if self._arrival is None or self._arrival.done():
-            self._arrival = asyncio.get_running_loop().create_future()
+            self._arrival = asyncio.Future()
         return self._arrival
 
     def _put(self, event: RunEvent) -> None:
-        self._ended = type(event) in (RunCompleted, RunFailed)
+        self._last = event
         self._events.append(event)
         self._wake()
 
@@ -150,7 +151,7 @@ class Stream(Generic[_Output]):
             # An event tells of our errors. Of the application's own it gives only the type.
             if not isinstance(error := running.exception(), AiError | None):
                 _log.error("The application failed in a streamed run.", exc_info=error)
-        elif not self._ended:  # Aborted before it began.
+        elif self._last is None:  # Aborted before it began.
             self._put(failure_event(self._run.id, aborted()))
         self._wake()
 

@@ -41,7 +41,8 @@ class Tool:
     ) -> None:
         if isinstance(function, Tool):
             name, description = name or function.name, description or function.description
-            function, schema = function._function, function._schema if schema is None else schema
+            schema = function._schema if schema is None else schema
+            function = function._function
         if inspect.isclass(function):
             function = _instance_of(function)
         if not callable(function):
@@ -57,8 +58,8 @@ class Tool:
                 f"A tool cannot be called {self.name!r}.", "Use ai.Tool(function, name=…)."
             )
         self.description: str = description or getattr(named, "description", None) or _documentation(named)
-        self._function = function
-        self._schema = schema
+        self._function: ToolLike = function
+        self._schema: Json | None = schema
         # What the application has bound, such as a user's id, is not for the model to see or change.
         self._fixed = function.keywords if isinstance(function, functools.partial) else {}
 

@@ -1,6 +1,7 @@
 """One step on any pydantic-ai model."""
 
 import asyncio
+import contextlib
 import functools
 import sys
 from collections.abc import Callable, Mapping
@@ -19,6 +20,12 @@ from longrein.ai._contract import Completion, Request
 from longrein.ai._providers import clients, failures, translation
 from longrein.ai._schemas import open_mappings
 
+_VENDORS: Mapping[str | None, str] = {
+    "OpenAIResponsesModel": "openai",
+    "OpenAIChatModel": "openai",
+    "AnthropicModel": "anthropic",
+}
+
 
 async def complete(
     model: Model,
@@ -28,30 +35,30 @@ async def complete(
     timeout: float | None = None,
     key: str | None = None,
 ) -> Completion:
-    provider = request.context.provider
+    provider, api = request.context.provider, _api(model)
     arguments: dict[str, Any] = {
-        "messages": translation.to_messages(request, flags_errors=_vendor(model) == "anthropic"),
-        "model_settings": _settings(model, request, defaults),
+        "messages": translation.to_messages(request, flags_errors=api == "AnthropicModel"),
+        "model_settings": _settings(_VENDORS.get(api), request, defaults),
         "model_request_parameters": _parameters(model, request),
     }
     ids: list[str] = []
-    noting, limit = clients.answered_by.set(ids), asyncio.timeout(timeout)
+    noting, limit = clients.answered_by.set(ids), None if timeout is None else asyncio.timeout(timeout)
     try:
-        async with limit:
+        async with limit or contextlib.nullcontext():
             if request.on_text is None:
                 response = await direct.model_request(model, **arguments)
             else:
                 async with direct.model_request_stream(model, **arguments) as stream:
                     response = await _relay(stream, request.on_text)
     except Exception as error:
-        if limit.expired():
+        if limit and limit.expired():
             cause = f"The provider {provider} took over {timeout:g} s."
             raise _errors.RunTimeoutError(cause, "Raise the provider's `timeout`.") from None
         raise failures.normalized(error, provider, key, ids[-1] if ids else None) from error
     finally:
         clients.answered_by.reset(noting)
     request_id = ids[-1] if ids else None
-    if _broke_off(model, response, streamed=request.on_text is not None):
+    if _broke_off(api, response, streamed=request.on_text is not None):
         raise _errors.ProviderConnectionError(
             f"The answer of {provider} broke off.", "Try again.", request_id=request_id
         )
@@ -60,8 +67,8 @@ async def complete(
 
 def settings_for(model: Model) -> dict[str, Any]:
     """For a model whose client we did not make: it too must not retry on its own, nor store by default."""
-    wanted = {"max_retries": 0} if _vendor(model) else {}
-    if _is(model, "OpenAIResponsesModel") and "openai_store" not in (model.settings or {}):
+    wanted = {"max_retries": 0} if _api(model) else {}
+    if _api(model) == "OpenAIResponsesModel" and "openai_store" not in (model.settings or {}):
         wanted["openai_store"] = False
     return wanted
 
@@ -76,20 +83,20 @@ async def _relay(stream: StreamedResponse, on_text: Callable[[str], None]) -> Mo
     return stream.get()
 
 
-def _broke_off(model: Model, response: ModelResponse, *, streamed: bool) -> bool:
+def _broke_off(api: str | None, response: ModelResponse, *, streamed: bool) -> bool:
     """The library returns the text so far without complaint, and for Chat Completions makes up an end."""
     said_why = (
         "finish_reason" in (response.provider_details or {}) or response.finish_reason == "content_filter"
     )
-    return response.state != "complete" or (streamed and _is(model, "OpenAIChatModel") and not said_why)
+    return response.state != "complete" or (streamed and api == "OpenAIChatModel" and not said_why)
 
 
-def _settings(model: Model, request: Request, defaults: Mapping[str, Any]) -> ModelSettings:
+def _settings(vendor: str | None, request: Request, defaults: Mapping[str, Any]) -> ModelSettings:
     """The library gets the options that it knows, with or without a prefix; the rest go into the body."""
     settings = {**defaults, "max_tokens": request.max_output_tokens}
     if request.temperature is not None:
         settings["temperature"] = request.temperature
-    vendor, body = _vendor(model), {}
+    body = {}
     for name, value in request.options.items():
         known = _setting_names(vendor)
         if f"{vendor}_{name}" in known and (name not in known or isinstance(value, Mapping)):
@@ -103,17 +110,16 @@ def _settings(model: Model, request: Request, defaults: Mapping[str, Any]) -> Mo
     return cast(ModelSettings, settings)
 
 
-def _vendor(model: Model) -> str | None:
-    if _is(model, "OpenAIResponsesModel") or _is(model, "OpenAIChatModel"):
-        return "openai"
-    return "anthropic" if _is(model, "AnthropicModel") else None
-
-
-def _is(model: Model, name: str) -> bool:
-    """By name, since importing the class would load its vendor's SDK."""
+def _api(model: Model) -> str | None:
     while isinstance(model, WrapperModel):
         model = model.wrapped
-    return any(kind.__name__ == name for kind in type(model).__mro__)
+    return _api_of(type(model))
+
+
+@functools.cache
+def _api_of(kind: type) -> str | None:
+    """By name, since importing a class would load its vendor's SDK."""
+    return next((base.__name__ for base in kind.__mro__ if base.__name__ in _VENDORS), None)
 
 
 @functools.cache
@@ -132,7 +138,7 @@ def _parameters(model: Model, request: Request) -> ModelRequestParameters:
         return ModelRequestParameters(function_tools=tools)
     native = model.profile.get("supports_json_schema_output", False)
     free_form = next(open_mappings(request.output_schema), None)
-    if free_form and native and _vendor(model) == "anthropic":
+    if free_form and native and _api(model) == "AnthropicModel":
         raise _errors.UnsupportedCapabilityError(
             f"In `output`, {free_form} may have any keys, and this provider would leave it empty.",
             "Make it a list of objects with a key and a value.",

@@ -97,8 +97,15 @@ async def _note_request_id(response: httpx2.Response) -> None:
         answered_by.get([]).append(found)
 
 
+def _adjust(client: Any, endpoint: Endpoint) -> None:
+    """What neither SDK has an argument for."""
+    client._custom_headers = dict(endpoint.headers)  # To those that it is given, it adds the environment's.
+    client._prepare_url = functools.lru_cache(8)(
+        client._prepare_url
+    )  # Or it parses the URL for each request.
+
+
 def _make_model(http: httpx2.AsyncClient, endpoint: Endpoint, name: str) -> Model:
-    """Headers are set afterwards: each SDK adds the environment's to any that it is given."""
     common: dict[str, Any] = {
         "base_url": endpoint.address,
         "http_client": http,
@@ -111,7 +118,7 @@ def _make_model(http: httpx2.AsyncClient, endpoint: Endpoint, name: str) -> Mode
         from pydantic_ai.providers.anthropic import AnthropicProvider
 
         anthropic = AsyncAnthropic(api_key=endpoint.key, **common)
-        anthropic._custom_headers = dict(endpoint.headers)
+        _adjust(anthropic, endpoint)
         anthropic.auth_token = None  # Or a token in the environment would go to this address too.
         # The library knows only the models of its day, and takes a newer one for an old one.
         native = not _WITHOUT_NATIVE_OUTPUT.match(name)
@@ -126,7 +133,7 @@ def _make_model(http: httpx2.AsyncClient, endpoint: Endpoint, name: str) -> Mode
 
     # With no key, the SDK would send OPENAI_API_KEY to whichever server this is.
     client = AsyncOpenAI(api_key=endpoint.key or "none", **common)
-    client._custom_headers = dict(endpoint.headers)
+    _adjust(client, endpoint)
     client.organization = client.project = None
     if endpoint.protocol == "gateway":
         native_output = OpenAIModelProfile(supports_json_schema_output=True)

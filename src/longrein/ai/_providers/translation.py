@@ -115,6 +115,8 @@ def _our_parts(parts: Sequence[theirs.ModelResponsePart]) -> Iterator[Part]:
 
 def _details(thing: object, names: Sequence[str]) -> Json:
     found = {name: value for name in names if (value := getattr(thing, name, None))}
+    if "provider_details" not in found:  # The others are strings.
+        return found
     plain: Json = pydantic_core.to_jsonable_python(found, bytes_mode="base64", fallback=str)
     return plain
 

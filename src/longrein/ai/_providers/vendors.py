@@ -1,5 +1,6 @@
 """Each provider's settings. All of them make a pydantic-ai model, which one adapter drives."""
 
+import functools
 import os
 import re
 import time
@@ -81,16 +82,31 @@ class _Vendor:
             raise ConfigurationError(
                 f"There is no key for {self.name}.", f"Set {self._variables}_API_KEY, or pass api_key."
             )
-        if key and not re.fullmatch(r"[ -~]+", key):
-            cause = f"The key for {self.name} has characters that no key has."
-            raise ConfigurationError(cause, f"Copy it into {self._variables}_API_KEY again.")
-        if not (address and re.fullmatch(r"https?://\S+", address)):
-            remedy = f"Set {self._variables}_BASE_URL or pass base_url, starting with http:// or https://."
-            raise ConfigurationError(f"There is no address for {self.name}.", remedy)
-        lines = (line.partition(":")[::2] for line in self._ambient("CUSTOM_HEADERS").split("\n"))
-        given = (*lines, *self._more_headers().items(), *self._headers.items())
-        headers = {name.strip().lower(): (name.strip(), value.strip()) for name, value in given if value}
-        return Endpoint(self._protocol, address, key, tuple(headers.values()))
+        headers = (*self._more_headers().items(), *self._headers.items())
+        return _checked_endpoint(
+            self.name, self._variables, self._protocol, key, address, self._ambient("CUSTOM_HEADERS"), headers
+        )
+
+
+@functools.lru_cache(64)
+def _checked_endpoint(
+    vendor: str,
+    variables: str,
+    protocol: str,
+    key: str | None,
+    address: str | None,
+    header_lines: str,
+    headers: tuple[tuple[str, str | None], ...],
+) -> Endpoint:
+    if key and not re.fullmatch(r"[ -~]+", key):
+        cause = f"The key for {vendor} has characters that no key has."
+        raise ConfigurationError(cause, f"Copy it into {variables}_API_KEY again.")
+    if not (address and re.fullmatch(r"https?://\S+", address)):
+        remedy = f"Set {variables}_BASE_URL or pass base_url, starting with http:// or https://."
+        raise ConfigurationError(f"There is no address for {vendor}.", remedy)
+    given = (*(line.partition(":")[::2] for line in header_lines.split("\n")), *headers)
+    by_name = {name.strip().lower(): (name.strip(), value.strip()) for name, value in given if value}
+    return Endpoint(protocol, address, key, tuple(by_name.values()))
 
 
 class OpenAI(_Vendor):
