@@ -56,7 +56,7 @@ class Stream(Generic[_Output]):
         try:
             while self._events or self._will_have_more(running):
                 if not self._events:
-                    await self._next_arrival()
+                    await self._next_arrival(running)
                 while self._events:
                     yield self._events.popleft()
             self._fail_a_test()
@@ -80,11 +80,12 @@ class Stream(Generic[_Output]):
 
     async def sse(self) -> AsyncGenerator[bytes, None]:
         """A response's body: a frame for each event. Send it with `ai.SSE_HEADERS`."""
+        running = self._start()
         async with self:
-            while self._events or self._will_have_more(self._start()):
+            while self._events or self._will_have_more(running):
                 if self._events:
                     yield b"".join([_frame(self._events.popleft()) for _ in range(len(self._events))])
-                elif not await settled(self._next_arrival(), _HEARTBEAT):
+                elif not await settled(self._next_arrival(running), _HEARTBEAT):
                     yield b": waiting\n\n"
             self._fail_a_test()
 
@@ -123,9 +124,10 @@ class Stream(Generic[_Output]):
         return self._running
 
     def _will_have_more(self, running: asyncio.Task[Reply[_Output]]) -> bool:
-        if running.done():
-            self._finish(running)  # Its callback may be yet to come.
-        return bool(self._events) or not self._finished
+        if not running.done():
+            return True
+        self._finish(running)  # Its callback may be yet to come.
+        return bool(self._events)
 
     def _fail_a_test(self) -> None:
         """A fake's complaint of a stray request must not pass for one more failed run."""
@@ -133,15 +135,16 @@ class Stream(Generic[_Output]):
         if not running.cancelled() and isinstance(error := running.exception(), AssertionError):
             raise error
 
-    def _next_arrival(self) -> asyncio.Future[None]:
+    def _next_arrival(self, running: asyncio.Task[Reply[_Output]]) -> asyncio.Future[None]:
         if self._arrival is None or self._arrival.done():
-            self._arrival = asyncio.Future()
+            self._arrival = asyncio.Future(loop=running.get_loop())
         return self._arrival
 
     def _put(self, event: RunEvent) -> None:
         self._last = event
         self._events.append(event)
-        self._wake()
+        if self._arrival:
+            self._wake()
 
     def _finish(self, running: asyncio.Task[Reply[_Output]]) -> None:
         if self._finished:
@@ -158,6 +161,7 @@ class Stream(Generic[_Output]):
     def _wake(self) -> None:
         if self._arrival and not self._arrival.done():
             self._arrival.set_result(None)
+        self._arrival = None
 
 
 def _frame(event: RunEvent) -> bytes:
