@@ -10,7 +10,7 @@ from typing import Any, Generic, Self, TypeVar
 
 from longrein._core.concurrency import abandon, first_of, settled
 from longrein.ai._errors import AiError
-from longrein.ai._events import RunCompleted, RunEvent, RunFailed
+from longrein.ai._events import RunEvent
 from longrein.ai._reply import Reply
 from longrein.ai._run import Run, aborted, failure_event
 
@@ -38,7 +38,7 @@ class Stream(Generic[_Output]):
         self._running: asyncio.Task[Reply[_Output]] | None = None
         self._events: deque[RunEvent] = deque()
         self._arrival: asyncio.Future[None] | None = None
-        self._ended = False
+        self._last: RunEvent | None = None
         self._finished = False
         self._entered = False
 
@@ -48,16 +48,17 @@ class Stream(Generic[_Output]):
         return self
 
     async def __aexit__(self, *exception: object) -> None:
-        await abandon(self._start())
+        if not (running := self._start()).done():
+            await abandon(running)
 
     async def __aiter__(self) -> AsyncIterator[RunEvent]:
         running = self._start()
         try:
-            while self._has_more():
-                if self._events:
+            while self._events or self._will_have_more(running):
+                if not self._events:
+                    await self._next_arrival(running)
+                while self._events:
                     yield self._events.popleft()
-                else:
-                    await self._next_arrival()
             self._fail_a_test()
         finally:
             if not self._entered:
@@ -79,11 +80,12 @@ class Stream(Generic[_Output]):
 
     async def sse(self) -> AsyncGenerator[bytes, None]:
         """A response's body: a frame for each event. Send it with `ai.SSE_HEADERS`."""
+        running = self._start()
         async with self:
-            while self._has_more():
+            while self._events or self._will_have_more(running):
                 if self._events:
                     yield b"".join([_frame(self._events.popleft()) for _ in range(len(self._events))])
-                elif not await settled(self._next_arrival(), _HEARTBEAT):
+                elif not await settled(self._next_arrival(running), _HEARTBEAT):
                     yield b": waiting\n\n"
             self._fail_a_test()
 
@@ -121,10 +123,11 @@ class Stream(Generic[_Output]):
             self._running.add_done_callback(self._finish)
         return self._running
 
-    def _has_more(self) -> bool:
-        if not self._events and (running := self._start()).done():
-            self._finish(running)  # Its callback may be yet to come.
-        return bool(self._events) or not self._finished
+    def _will_have_more(self, running: asyncio.Task[Reply[_Output]]) -> bool:
+        if not running.done():
+            return True
+        self._finish(running)  # Its callback may be yet to come.
+        return bool(self._events)
 
     def _fail_a_test(self) -> None:
         """A fake's complaint of a stray request must not pass for one more failed run."""
@@ -132,15 +135,16 @@ class Stream(Generic[_Output]):
         if not running.cancelled() and isinstance(error := running.exception(), AssertionError):
             raise error
 
-    def _next_arrival(self) -> asyncio.Future[None]:
+    def _next_arrival(self, running: asyncio.Task[Reply[_Output]]) -> asyncio.Future[None]:
         if self._arrival is None or self._arrival.done():
-            self._arrival = asyncio.get_running_loop().create_future()
+            self._arrival = asyncio.Future(loop=running.get_loop())
         return self._arrival
 
     def _put(self, event: RunEvent) -> None:
-        self._ended = type(event) in (RunCompleted, RunFailed)
+        self._last = event
         self._events.append(event)
-        self._wake()
+        if self._arrival:
+            self._wake()
 
     def _finish(self, running: asyncio.Task[Reply[_Output]]) -> None:
         if self._finished:
@@ -150,13 +154,14 @@ class Stream(Generic[_Output]):
             # An event tells of our errors. Of the application's own it gives only the type.
             if not isinstance(error := running.exception(), AiError | None):
                 _log.error("The application failed in a streamed run.", exc_info=error)
-        elif not self._ended:  # Aborted before it began.
+        elif self._last is None:  # Aborted before it began.
             self._put(failure_event(self._run.id, aborted()))
         self._wake()
 
     def _wake(self) -> None:
         if self._arrival and not self._arrival.done():
             self._arrival.set_result(None)
+        self._arrival = None
 
 
 def _frame(event: RunEvent) -> bytes:
