@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from dataclasses import replace
 
 from longrein._core import locks
@@ -36,6 +36,7 @@ from longrein.verify._options import Options
 from longrein.verify._project_file import read_project_file
 
 _CANCEL_GRACE = 10.0
+_LOOK_EVERY = 0.25
 
 
 async def run_task(launch: Launch, emit: Emit) -> Report:
@@ -49,7 +50,8 @@ async def run_task(launch: Launch, emit: Emit) -> Report:
             TaskStarted(id=recorder.report.id, agent=launch.agent.name, access=launch.options.access)
         )
         try:
-            await _Loop(launch, store, recorder, memory).run()
+            with _stoppable(store, recorder.report.id):
+                await _Loop(launch, store, recorder, memory).run()
         except asyncio.CancelledError:
             recorder.update(status="cancelled")
         except LongreinError as error:
@@ -64,6 +66,25 @@ async def run_task(launch: Launch, emit: Emit) -> Report:
             await memory.remember()
     emit(TaskCompleted(report=recorder.report))
     return recorder.report
+
+
+@contextlib.contextmanager
+def _stoppable(store: Store, task_id: str) -> Iterator[None]:
+    """By any process. A signal would reach the whole of a program that runs tasks as a library."""
+    loop, running = asyncio.get_running_loop(), asyncio.current_task()
+
+    def look() -> None:
+        nonlocal timer
+        if running and store.is_asked_to_stop(task_id):
+            running.cancel()
+        else:
+            timer = loop.call_later(_LOOK_EVERY, look)
+
+    timer = loop.call_later(_LOOK_EVERY, look)
+    try:
+        yield
+    finally:
+        timer.cancel()
 
 
 class _Loop:

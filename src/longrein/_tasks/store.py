@@ -78,6 +78,13 @@ class Store:
                 yield
             finally:
                 file.unlink(missing_ok=True)
+                self._running_file(f"{task_id}.stop").unlink(missing_ok=True)
+
+    def ask_to_stop(self, task_id: str) -> None:
+        self._running_file(f"{task_id}.stop").touch()
+
+    def is_asked_to_stop(self, task_id: str) -> bool:
+        return self._running_file(f"{task_id}.stop").exists()
 
     def take_abandoned(self) -> Iterator[tuple[int, Record]]:
         """The tasks whose process died, once each, with the mark that its children bear."""
