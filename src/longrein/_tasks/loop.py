@@ -73,6 +73,8 @@ def _stoppable(store: Store, task_id: str) -> Iterator[None]:
     """By any process. A signal would reach the whole of a program that runs tasks as a library."""
     loop, running = asyncio.get_running_loop(), asyncio.current_task()
 
+    timer: asyncio.TimerHandle
+
     def look() -> None:
         nonlocal timer
         if running and store.is_asked_to_stop(task_id):
