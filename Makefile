@@ -21,6 +21,7 @@ bench: .venv/installed-dev programs
 	$(BIN)/python benchmarks/agents.py
 	$(BIN)/python benchmarks/ai.py
 	$(BIN)/python benchmarks/verify.py
+	$(BIN)/python benchmarks/serve.py
 	$(BIN)/python benchmarks/memory.py $(ARGS)
 
 # Without npm the tests that need these programs skip, and name them.

@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import subprocess
 import sys
 import time
 
@@ -57,6 +58,13 @@ def answer(prompt):
         case "flood":
             for _ in range(int(prompt.split()[-2])):
                 say("x")
+        case "slowly":  # Repeats one word after some seconds, with a child that would outlive it.
+            word, seconds = prompt.split()[-3:-1]
+            child = subprocess.Popen(["sleep", "987"], stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
+            time.sleep(float(seconds))
+            child.kill()
+            child.wait()
+            say(f"Done with {word}.")
         case "truncated":
             return "max_tokens"
         case "apology":

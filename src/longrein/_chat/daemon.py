@@ -17,9 +17,9 @@ from longrein._chat.telegram.api import open_api
 from longrein._chat.telegram.channel import TelegramChannel
 from longrein._core.concurrency import Background
 from longrein._service.desk import open_desk
-from longrein._service.instance import sole_daemon, start_logging
+from longrein._service.instance import sole_daemon, start_logging, withhold
 from longrein._service.running import Runner
-from longrein._service.service import make_runner, working
+from longrein._service.service import make_runner, work
 from longrein._service.settings import Settings, Telegram
 from longrein._version import __version__
 from longrein.agents import available_agents
@@ -31,11 +31,11 @@ async def run_daemon(settings: Settings, state: Path) -> None:
     """Until it is cancelled. What is running then goes on at the next start."""
     with sole_daemon(state), contextlib.suppress(asyncio.CancelledError):
         start_logging(state, settings.without_secrets)
+        withhold(settings)
         _describe(settings)
-        async with open_desk(settings, state) as desk, contextlib.AsyncExitStack() as stack:
+        async with open_desk(settings, state) as desk:
             runner = make_runner(settings, state, desk)
-            await stack.enter_async_context(working(runner))
-            await (_chat(settings.telegram, runner) if settings.telegram else asyncio.Future())
+            await work(runner, _chat(settings.telegram, runner) if settings.telegram else asyncio.Future())
     _log.info("Stopped.")
 
 

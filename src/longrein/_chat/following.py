@@ -11,15 +11,17 @@ from longrein._chat.channel import Keyboard, Place
 from longrein._chat.context import Bot
 from longrein._chat.reports import describe_report, offers_for
 from longrein._chat.rich import Rich, bold, line, lines
-from longrein._core.concurrency import Background, settled
+from longrein._core.concurrency import Background, abandon, settled
 from longrein._core.errors import LongreinError
 from longrein._core.serialize import from_json
 from longrein._core.text import counted
 from longrein._service.jobs import Standing
+from longrein._tasks.report import Report
 
 _POLL_WHEN_BUSY, _POLL_WHEN_IDLE = 0.5, 30.0
 _QUIET_AT_FIRST = 1.5  # A quick answer needs no status.
 _BETWEEN_EDITS = 2.0
+_FAREWELL = 2.0
 
 _log = logging.getLogger("longrein")
 
@@ -27,6 +29,7 @@ _log = logging.getLogger("longrein")
 async def follow_jobs(bot: Bot) -> None:
     statuses: dict[str, _Status] = {}
     async with Background() as background:
+        background.start(_remove_stale_statuses(bot))
         while True:
             change, jobs = bot.desk.changed.next(), []
             try:
@@ -39,12 +42,19 @@ async def follow_jobs(bot: Bot) -> None:
             await settled(change, _POLL_WHEN_BUSY if jobs else _POLL_WHEN_IDLE)
 
 
+async def _remove_stale_statuses(bot: Bot) -> None:
+    """Those that were on their way when their task ended, just before the daemon did."""
+    for job_id in bot.store.choices("status"):
+        if (job := await bot.desk.jobs.standing(job_id)) and job.status == "told":
+            _Status(bot, job).remove()
+
+
 async def _tell(
     bot: Bot, jobs: list[Standing], statuses: dict[str, "_Status"], background: Background
 ) -> None:
     for job in jobs:
         if job.report and job.origin:
-            text, offers = describe_report(job.report), offers_for(job.report)
+            text, offers = _describe(job.report), offers_for(job.report)
             bot.outbox.say(
                 _place(job), text, key=f"report {job.id}", offers=offers, reply_to=job.origin["message"]
             )
@@ -69,6 +79,14 @@ async def _tell(
                 other.status == "queued" and other.conversation == job.conversation for other in jobs
             )
             statuses[job.id].update(job, queued, asking=any(asked.answer is None for asked in its_asks))
+
+
+def _describe(report: Report) -> Rich:
+    try:
+        return describe_report(report)
+    except Exception:  # Tried again, it would hold up every later report.
+        _log.exception("Cannot describe task %s.", report.id)
+        return line(f"⚠️ This task's report cannot be shown here. See `longrein tasks show {report.id}`.")
 
 
 def _place(job: Standing) -> Place:
@@ -123,4 +141,14 @@ class _Status:
         if message_id := store.choice("status", self._job_id):
             await channel.edit(self._place, message_id, text, keyboard)
         else:
-            store.choose("status", self._job_id, value=await channel.send(self._place, text, keyboard, None))
+            sending = asyncio.create_task(self._send(text, keyboard))
+            try:
+                await asyncio.shield(sending)
+            except asyncio.CancelledError:  # Without its id, it could never be removed.
+                await settled(sending, _FAREWELL)
+                await abandon(sending)
+                raise
+
+    async def _send(self, text: Rich, keyboard: Keyboard) -> None:
+        message_id = await self._bot.channel.send(self._place, text, keyboard, None)
+        self._bot.store.choose("status", self._job_id, value=message_id)

@@ -13,7 +13,7 @@ from longrein._chat.buttons import Buttons, Offer
 from longrein._chat.channel import Channel, ChatClosedError, Keyboard, Place, RefusedError, TryLaterError
 from longrein._chat.rich import Piece, Rich, line
 from longrein._chat.store import ChatStore
-from longrein._core.concurrency import Background, settled
+from longrein._core.concurrency import Background, abandon, settled
 from longrein._core.serialize import from_json, to_json
 
 _LONGEST_WAIT = 30.0
@@ -95,11 +95,8 @@ class Outbox:
         )
 
     def waiting_for(self, chat: int) -> int:
-        return int(
-            self._store.rows("SELECT count(*) FROM outbox WHERE chat = ? AND outgoing IS NOT NULL", chat)[0][
-                0
-            ]
-        )
+        query = "SELECT count(*) FROM outbox WHERE chat = ? AND outgoing IS NOT NULL"
+        return int(self._store.rows(query, chat)[0][0])
 
     def safe(self, text: Rich) -> Rich:
         for secret in self._secrets:
@@ -143,7 +140,7 @@ class Outbox:
                 _log.warning("A message to chat %s is delayed. %s", outgoing.place.chat, error)
             except asyncio.CancelledError:  # Cut off in flight, it might be sent twice.
                 await settled(sending, _FAREWELL)
-                sending.cancel()
+                await abandon(sending)
                 raise
             await asyncio.sleep(min(0.25 * 2 ** min(attempt, 8), _LONGEST_WAIT))
 

@@ -2,12 +2,14 @@
 
 import contextlib
 import json
+import sqlite3
 import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from longrein._core import database
+from longrein._service.database import unusable_database
 
 _KEPT = 30 * 86400
 _MIGRATIONS = (
@@ -46,8 +48,12 @@ _MIGRATIONS = (
 
 class ChatStore:
     def __init__(self, state: Path) -> None:
-        (state / "chat.db").touch(mode=0o600)
-        self._database = database.connect(state / "chat.db", _MIGRATIONS)
+        file = state / "chat.db"
+        try:
+            file.touch(mode=0o600)
+            self._database = database.connect(file, _MIGRATIONS)
+        except (sqlite3.Error, OSError) as error:
+            raise unusable_database(file, error, loses="unsent messages and each chat's choices") from None
         self._database.execute("PRAGMA synchronous = FULL")  # What is acknowledged must outlast a power cut.
 
     def close(self) -> None:
@@ -69,6 +75,12 @@ class ChatStore:
     def choice(self, *name: object) -> Any:
         rows = self.rows("SELECT value FROM choices WHERE name = ?", _name(name))
         return json.loads(rows[0][0]) if rows else None
+
+    def choices(self, first: str) -> dict[str, Any]:
+        """Those with a name of two parts, by the second."""
+        start = _name((first, ""))[:-2]
+        rows = self.rows("SELECT name, value FROM choices WHERE substr(name, 1, ?) = ?", len(start), start)
+        return {json.loads(name)[1]: json.loads(value) for name, value in rows}
 
     def choose(self, *name: object, value: object) -> None:
         if value is None:

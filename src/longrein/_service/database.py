@@ -55,8 +55,8 @@ class DatabaseError(LongreinError):
 
 class Database:
     def __init__(self, state: Path) -> None:
-        self._name = str(state / "queue.db")
-        self._engine = sqlalchemy.create_engine(sqlite_url(state / "queue.db"), connect_args={"timeout": 30})
+        self._file = state / "queue.db"
+        self._engine = sqlalchemy.create_engine(sqlite_url(self._file), connect_args={"timeout": 30})
 
     async def prepare(self) -> None:
         await self._call(self._migrate)
@@ -78,10 +78,7 @@ class Database:
         try:
             return await asyncio.to_thread(function)
         except SQLAlchemyError as error:
-            said = one_line(str(getattr(error, "orig", None) or type(error).__name__))
-            raise DatabaseError(
-                f"Cannot use the queue in {self._name}: {said}.", "Check the free space."
-            ) from None
+            raise unusable_database(self._file, error, loses="the queued tasks and the sessions") from None
 
     def _migrate(self) -> None:
         with self._engine.begin() as connection:
@@ -91,7 +88,7 @@ class Database:
             version = run("SELECT coalesce(max(version), 0) FROM longrein_version").scalar_one()
             if version > len(_MIGRATIONS):
                 raise UsageError(
-                    f"{self._name} was written by a newer longrein.", "Upgrade longrein.", code="state"
+                    f"{self._file} was written by a newer longrein.", "Upgrade longrein.", code="state"
                 )
             for number, migration in enumerate(_MIGRATIONS[version:], version + 1):
                 for statement in migration:
@@ -99,10 +96,25 @@ class Database:
                 run(f"INSERT INTO longrein_version VALUES ({number})")
 
 
+def unusable_database(file: Path, error: Exception, *, loses: str) -> DatabaseError:
+    # SQLAlchemy's own message has the statement's values in it.
+    cause = error if isinstance(error, sqlite3.Error | OSError) else getattr(error, "orig", None)
+    is_damaged = getattr(cause, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))
+    return DatabaseError(
+        f"Cannot use {file}: {one_line(str(cause or type(error).__name__))}.",
+        f"It is damaged. Restore it, or move it away with its -wal and -shm files, which loses {loses}."
+        if is_damaged
+        else "Check the free space, and the file's permissions.",
+    )
+
+
 def sqlite_url(file: Path) -> sqlalchemy.URL:
     """Left to themselves, the libraries would make a file that anyone can read, with no write-ahead log."""
-    if not file.exists() or not file.stat().st_size:
-        file.touch(mode=0o600)
-        with contextlib.closing(sqlite3.connect(file, timeout=30)) as connection:
-            connection.execute("PRAGMA journal_mode = WAL")
+    try:
+        if not file.exists() or not file.stat().st_size:
+            file.touch(mode=0o600)
+            with contextlib.closing(sqlite3.connect(file, timeout=30)) as connection:
+                connection.execute("PRAGMA journal_mode = WAL")
+    except (sqlite3.Error, OSError) as error:
+        raise unusable_database(file, error, loses="nothing") from None
     return sqlalchemy.URL.create("sqlite", database=str(file))

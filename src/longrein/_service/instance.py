@@ -14,6 +14,7 @@ from longrein._core import locks
 from longrein._core.errors import UsageError
 from longrein._core.text import printable
 from longrein._process import family
+from longrein._service.settings import Settings
 
 _LOG_SIZE = 10 * 1024 * 1024
 _LOGS_KEPT = 5
@@ -74,6 +75,13 @@ def start_logging(state: Path, without_secrets: Callable[[str], str]) -> None:
         handler.setFormatter(Formatter("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S"))
     logging.basicConfig(level=logging.WARNING, handlers=handlers, force=True)
     logging.getLogger("longrein").setLevel(logging.INFO)
+
+
+def withhold(settings: Settings) -> None:
+    """Keep the bot's token from every child, under whatever name it was exported."""
+    if settings.telegram and (token := settings.telegram.bot_token) in settings.secrets:
+        for name in [name for name, value in os.environ.items() if token in value]:
+            del os.environ[name]
 
 
 def _noted(file: Path) -> dict[str, int]:

@@ -86,6 +86,14 @@ class Jobs:
         """Oldest first."""
         return await self._select("status != 'told' ORDER BY number")
 
+    async def first_in_line(self) -> list[str]:
+        """The id of each conversation's oldest open job, oldest first."""
+        rows = await self._database.rows(
+            "SELECT id FROM longrein_jobs WHERE number IN (SELECT min(number) FROM longrein_jobs "
+            "WHERE status != 'told' AND status != 'done' GROUP BY conversation) ORDER BY number"
+        )
+        return [row["id"] for row in rows]
+
     async def open_in(self, conversation: str) -> list[Standing]:
         return await self._select(
             "status != 'told' AND status != 'done' AND conversation = :c ORDER BY number", c=conversation

@@ -54,7 +54,13 @@ class Runner:
                 _log.exception("Task %s failed.", job_id)
                 message = f"longrein failed with {type(error).__name__}. Its log has more."
                 report = begun[0].ending("error", Reason(code="internal", message=message))
-            await self.desk.jobs.finish(report)
+            await self.desk.jobs.finish(self._without_secrets(report))
+
+    def _without_secrets(self, report: Report) -> Report:
+        """Before it is rendered: Markdown could take a token's underscores, and leave it unrecognised."""
+        clean = self.settings.without_secrets
+        attempts = tuple(replace(attempt, text=clean(attempt.text)) for attempt in report.attempts)
+        return replace(report, text=clean(report.text), attempts=attempts)
 
     async def warm_up(self, job: Job) -> None:
         """Start the agent that a job like this one will need."""
@@ -133,17 +139,17 @@ class _Attempt:
         with State(self._runner.state) as state:
             record = Store(state).find(self._job.id)
         report = record.report if record else None
-        if (
-            report
-            and report.status != "cancelled"
-            and not (report.error and report.error.code == "interrupted")
-        ):
+        was_killed = report and report.error and report.error.code == "interrupted"
+        if report and report.status != "cancelled" and not was_killed:
             return report
-        return (
-            (replace(report, status="cancelled", error=None) if report else self._job.ending("cancelled"))
-            if self._standing.stop
-            else None
-        )
+        if not self._standing.stop:
+            return None
+        if report and was_killed and report.access != "readonly":
+            message = (
+                "longrein was killed during this task. What it had changed is neither listed nor verified."
+            )
+            report = replace(report, notices=(*report.notices, Reason(code="interrupted", message=message)))
+        return replace(report, status="cancelled", error=None) if report else self._job.ending("cancelled")
 
     async def _session_to_resume(self) -> str | None:
         sessions = self._desk.sessions
@@ -160,9 +166,8 @@ class _Attempt:
         with State(self._runner.state) as state:
             last = Store(state).of_session(record.session_id, limit=1)
         if last and not await self._desk.jobs.standing(last[0].report.id):
-            await self._runner.pool.drop(
-                self._job.session_key
-            )  # It went on at a terminal, unknown to this process.
+            # It went on at a terminal, unknown to the warm process.
+            await self._runner.pool.drop(self._job.session_key)
         return record.session_id
 
     async def _run(self, request: Request) -> Report:

@@ -3,17 +3,21 @@
 import asyncio
 import contextlib
 import logging
-from collections.abc import AsyncIterator
+from collections.abc import Awaitable
+from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from longrein._core.concurrency import Background, settled
+from longrein._core.concurrency import Background, abandon, first_of, settled
 from longrein._core.errors import LongreinError
 from longrein._service.desk import Desk
 from longrein._service.pool import Pool
 from longrein._service.running import Runner
 from longrein._service.settings import Settings
-from longrein._service.workflows import Workflows, open_workflows
 from longrein.agents import get_agent
+
+if TYPE_CHECKING:
+    from longrein._service.workflows import Workflows
 
 _POLL = 1.0
 _TIDY_EVERY = 60.0
@@ -28,41 +32,58 @@ def make_runner(settings: Settings, state: Path, desk: Desk) -> Runner:
     )
 
 
-@contextlib.asynccontextmanager
-async def working(runner: Runner) -> AsyncIterator[None]:
-    async with contextlib.AsyncExitStack() as stack:
-        stack.push_async_callback(runner.pool.close)
+async def work(runner: Runner, beside: Awaitable[object]) -> None:
+    """Until that ends, or either fails. Cancelled, both stop at once.
+
+    At a shutdown the agents get the signal too, and a runner that stopped later would report them as crashed.
+    """
+    both = (asyncio.create_task(_work(runner)), asyncio.ensure_future(beside))
+    try:
+        await first_of(*both)
+        next(task for task in both if task.done()).result()
+    finally:
+        await abandon(*both)
+
+
+async def _work(runner: Runner) -> None:
+    try:
+        # DBOS is slow to load, and the faces take messages meanwhile.
+        await asyncio.to_thread(import_module, "longrein._service.workflows")
+        from longrein._service.workflows import open_workflows
+
         at_once = runner.settings.limits.max_running
-        workflows = await stack.enter_async_context(open_workflows(runner.state, runner.run, at_once=at_once))
-        background = await stack.enter_async_context(Background())
-        background.start(_dispatch(runner, workflows))
-        background.start(_tidy(runner, workflows))
-        yield
+        async with (
+            open_workflows(runner.state, runner.run, at_once=at_once) as workflows,
+            Background() as background,
+        ):
+            background.start(_tidy(runner, workflows))
+            await _dispatch(runner, workflows)
+    finally:
+        await runner.pool.close()
 
 
-async def _dispatch(runner: Runner, workflows: Workflows) -> None:
+async def _dispatch(runner: Runner, workflows: "Workflows") -> None:
     """Only each conversation's first job is in the queue, so no recovery can change their order."""
     enqueued: set[str] = set()
     while True:
         change, waiting = runner.desk.changed.next(), False
         runner.pool.expire()
         try:
-            first = {
-                job.conversation: job for job in reversed(await runner.desk.jobs.untold()) if job.is_open
-            }
-            for job in reversed(first.values()):
-                if job.id not in enqueued:
-                    await workflows.enqueue(job.id)
-                    enqueued.add(job.id)
-            enqueued &= {job.id for job in first.values()}
-            if waiting := any(job.status == "queued" for job in first.values()):
-                workflows.wake()  # A place may have come free.
+            first = await runner.desk.jobs.first_in_line()
+            for job_id in first:
+                if job_id not in enqueued:
+                    await workflows.enqueue(job_id)
+                    enqueued.add(job_id)
+            enqueued &= {*first}
+            running = sum(map(workflows.is_running, first))
+            if waiting := running < min(len(first), runner.settings.limits.max_running):
+                workflows.wake()  # A place has come free, or a job was recovered.
         except Exception as error:
             _log.error("Cannot start tasks: %s", error)
         await settled(change, _POLL / 10 if waiting else _POLL)
 
 
-async def _tidy(runner: Runner, workflows: Workflows) -> None:
+async def _tidy(runner: Runner, workflows: "Workflows") -> None:
     while True:
         try:
             await end_sessions(runner)

@@ -4,13 +4,16 @@ import asyncio
 import contextlib
 import contextvars
 import logging
+import sqlite3
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from dbos import DBOS, DBOSPortableJSONSerializer, SetWorkflowID
+from sqlalchemy.exc import SQLAlchemyError
 
 from longrein._core.concurrency import abandon, settled, uninterrupted
-from longrein._service.database import sqlite_url
+from longrein._service.database import sqlite_url, unusable_database
 
 # By default this follows the source, and an upgrade would strand what runs. Raise it if the steps change.
 _VERSION = "1"
@@ -24,7 +27,7 @@ _log = logging.getLogger("longrein")
 class Workflows:
     def __init__(self, run: Callable[[str], Awaitable[None]]) -> None:
         self._run = run
-        self._running: set[asyncio.Task[None]] = set()
+        self._running: dict[str, asyncio.Task[None]] = {}
         self._closing = False
 
         @DBOS.step(name="run")
@@ -36,6 +39,9 @@ class Workflows:
             await step(job_id)
 
         self._task = task
+
+    def is_running(self, job_id: str) -> bool:
+        return job_id in self._running
 
     def wake(self) -> None:
         """Look for waiting workflows now."""
@@ -53,14 +59,14 @@ class Workflows:
 
     async def interrupt(self) -> None:
         self._closing = True
-        await abandon(*self._running)
+        await abandon(*self._running.values())
 
     async def _step(self, job_id: str) -> None:
         while not self._closing:
             # Outside DBOS's context, which would otherwise live on in a warm session.
             work = asyncio.create_task(self._work(job_id), context=contextvars.Context())
-            self._running.add(work)
-            work.add_done_callback(self._running.discard)
+            self._running[job_id] = work
+            work.add_done_callback(lambda _: self._running.pop(job_id, None))
             await settled(work, None)
             if not work.cancelled():
                 if work.exception() is None:
@@ -78,25 +84,38 @@ async def open_workflows(
     state: Path, run: Callable[[str], Awaitable[None]], *, at_once: int
 ) -> AsyncIterator[Workflows]:
     """Those that were cut off start again. The caller must be the only one with this state."""
+    file = state / "workflows.db"
     DBOS(
         config={
             "name": "longrein",
-            "system_database_url": sqlite_url(state / "workflows.db").render_as_string(),
+            "system_database_url": sqlite_url(file).render_as_string(),
             "application_version": _VERSION,
             "executor_id": "daemon",
             "serializer": DBOSPortableJSONSerializer(),
             "log_level": "ERROR",
-            "notification_listener_polling_interval_sec": 60,
+            "notification_listener_polling_interval_sec": 0.25,  # Stopping waits for its sleep to end.
             "scheduler_polling_interval_sec": 3600,
         }
     )
     workflows = Workflows(run)
     try:
-        DBOS.launch()
-        await DBOS.register_queue_async(
-            _QUEUE, worker_concurrency=at_once, polling_interval_sec=_POLL, on_conflict="always_update"
-        )
+        await _launch(file, at_once)
         yield workflows
     finally:
         await uninterrupted(workflows.interrupt())
         DBOS.destroy()
+        # DBOS took the loop's over and has shut it down, while the rest of the daemon has yet to stop.
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor())
+
+
+async def _launch(file: Path, at_once: int) -> None:
+    logging.getLogger("dbos").disabled = True  # It would log the error below, with a traceback.
+    try:
+        DBOS.launch()
+        await DBOS.register_queue_async(
+            _QUEUE, worker_concurrency=at_once, polling_interval_sec=_POLL, on_conflict="always_update"
+        )
+    except (SQLAlchemyError, sqlite3.Error) as error:
+        raise unusable_database(file, error, loses="nothing") from None
+    finally:
+        logging.getLogger("dbos").disabled = False

@@ -143,6 +143,9 @@ class _Loop:
         await self._note_changes()
         if self._tracker:
             recorder = self._recorder
+            if recorder.start and not self._tracker.changes:  # Its snapshot is about to go.
+                recorder.start = None
+                recorder.save()
             delta = recorder.delta = await self._tracker.finish()
             recorder.start = replace(recorder.start, tree=delta.before) if recorder.start and delta else None
 

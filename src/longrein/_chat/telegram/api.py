@@ -1,6 +1,7 @@
 """Calls to the Bot API, with every failure sorted by what to do about it."""
 
 import contextlib
+import logging
 import warnings
 from collections.abc import AsyncIterator, Iterator
 from datetime import timedelta
@@ -13,7 +14,8 @@ from telegram.request import HTTPXRequest
 from longrein._chat.channel import ChatClosedError, RefusedError, TryLaterError
 from longrein._core.errors import UsageError
 
-_CLOSED = ("chat not found", "not enough rights", "have no rights", "chat_write_forbidden", "topic_closed")
+# Not a closed topic: waiting for that would hold up the group's other topics.
+_CLOSED = ("chat not found", "not enough rights", "have no rights", "chat_write_forbidden")
 
 
 class SlowDownError(TryLaterError):
@@ -69,6 +71,7 @@ class Api:
 async def open_api(token: str, url: str) -> AsyncIterator[Api]:
     warnings.filterwarnings("ignore", category=telegram.warnings.PTBUserWarning)
     warnings.filterwarnings("ignore", category=telegram.warnings.PTBDeprecationWarning)
+    logging.getLogger("telegram").setLevel(logging.CRITICAL)  # It logs a traceback for each 502 in HTML.
     request = HTTPXRequest(connection_pool_size=64, connect_timeout=10, pool_timeout=30)
     bot = telegram.Bot(token, f"{url}/bot", f"{url}/file/bot", request=request, get_updates_request=request)
     async with request:

@@ -72,8 +72,9 @@ class TelegramChannel:
     async def show_typing(self, place: Place) -> None:
         if not self._pace.is_held(place.chat):
             try:
+                chat = self._moved.get(place.chat, place.chat)
                 await self._api.call(
-                    "sendChatAction", chat_id=place.chat, message_thread_id=place.topic, action="typing"
+                    "sendChatAction", chat_id=chat, message_thread_id=place.topic, action="typing"
                 )
             except SlowDownError as error:
                 self._pace.hold(place.chat, error.seconds)
@@ -99,7 +100,8 @@ class TelegramChannel:
             for name, description in commands.items()
             if re.fullmatch(r"[a-z0-9_]{1,32}", name)
         ]
-        await insist(self._api, "setMyCommands", commands=menu[:_MENU_LIMIT])
+        with contextlib.suppress(UsageError):  # A refused token, which polling reports.
+            await insist(self._api, "setMyCommands", commands=menu[:_MENU_LIMIT])
 
     async def _call(self, place: Place, method: str, parameters: Mapping[str, Any]) -> Any:
         return await self._paced(place, lambda chat: self._api.call(method, chat_id=chat, **parameters))

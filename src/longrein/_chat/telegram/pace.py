@@ -2,7 +2,9 @@
 
 import asyncio
 import time
-from collections import defaultdict
+from collections import defaultdict, deque
+
+_A_MINUTE_IN_A_GROUP = 20
 
 
 class _Allowance:
@@ -29,6 +31,7 @@ class Pace:
         self._overall = _Allowance(1 / 30, 30)
         self._chats: dict[int, _Allowance] = {}
         self._held_until: defaultdict[int, float] = defaultdict(float)
+        self._in_groups: defaultdict[int, deque[float]] = defaultdict(deque)
 
     def hold(self, chat: int, seconds: float) -> None:
         self._held_until[chat] = max(self._held_until[chat], time.monotonic() + seconds)
@@ -37,14 +40,28 @@ class Pace:
         return self._held_until[chat] > time.monotonic()
 
     def has_room(self, chat: int) -> bool:
-        """Only when the chat has been quiet, so that the burst is left for answers."""
-        return not self.is_held(chat) and self._of(chat).backlog < 1 and self._overall.backlog < 10
+        """Only when the chat has been quiet, so that most of what it may take is left for answers."""
+        is_quiet = not self._of(chat).backlog and len(self._last_minute(chat)) < _A_MINUTE_IN_A_GROUP / 2
+        return is_quiet and not self.is_held(chat) and self._overall.backlog < 10
 
     async def turn(self, chat: int) -> None:
         if wait := max(self._of(chat).take(), self._overall.take()):
             await asyncio.sleep(wait)
-        while self.is_held(chat):
-            await asyncio.sleep(self._held_until[chat] - time.monotonic())
+        while (wait := self._closed_until(chat) - time.monotonic()) > 0:
+            await asyncio.sleep(wait)
+        if chat < 0:
+            self._in_groups[chat].append(time.monotonic())
+
+    def _closed_until(self, chat: int) -> float:
+        sent = self._last_minute(chat)
+        return max(self._held_until[chat], sent[0] + 60 if len(sent) >= _A_MINUTE_IN_A_GROUP else 0)
+
+    def _last_minute(self, chat: int) -> deque[float]:
+        """When each of a group's messages was sent."""
+        sent = self._in_groups[chat]
+        while sent and sent[0] <= time.monotonic() - 60:
+            sent.popleft()
+        return sent
 
     def _of(self, chat: int) -> _Allowance:
-        return self._chats.setdefault(chat, _Allowance(1, 20) if chat > 0 else _Allowance(3, 15))
+        return self._chats.setdefault(chat, _Allowance(1, 20))

@@ -53,16 +53,23 @@ async def poll(api: Api, settings: Telegram, receive: Callable[[Sequence[Incomin
             conflicts = [*(conflicts if recent else ()), time.monotonic()]
             await _give_way(api, error, conflicts)
             continue
-        found = filter(None, (updates.parse(update, username) for update in batch))
+        found = filter(None, (_parse(update, username) for update in batch))
         try:
             receive([incoming for incoming in found if _is_admitted(settings, incoming)])
         except Exception as error:
             _log.error("Cannot store messages, so they stay with Telegram: %s.", error)
             await asyncio.sleep(_LONGEST_WAIT / 3)
         else:
-            offset = (
-                batch[-1]["update_id"] + 1 if batch else None
-            )  # An old one would skip ids that start lower.
+            # An old one would skip ids that start lower.
+            offset = batch[-1]["update_id"] + 1 if batch else None
+
+
+def _parse(update: Any, username: str) -> Incoming | None:
+    try:
+        return updates.parse(update, username)
+    except Exception:  # Unacknowledged, it would come first in every batch.
+        _log.exception("An update could not be read, and is passed over.")
+        return None
 
 
 def _is_admitted(settings: Telegram, incoming: Incoming) -> bool:
