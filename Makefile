@@ -23,6 +23,7 @@ bench: .venv/installed-dev programs
 	$(BIN)/python benchmarks/verify.py
 	$(BIN)/python benchmarks/serve.py
 	$(BIN)/python benchmarks/memory.py $(ARGS)
+	$(BIN)/python benchmarks/parallel.py
 
 # Without npm the tests that need these programs skip, and name them.
 programs: .tools/poetry/installed $(if $(shell PATH="$(PATH)" command -v npm),.tools/installed)

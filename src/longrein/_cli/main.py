@@ -15,6 +15,7 @@ _COMMANDS = (
     "memory",
     "mcp",
     "serve",
+    "worker",
     "tasks",
     "trust",
     "doctor",

@@ -1,6 +1,14 @@
 """Options that several commands share."""
 
+import sys
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar, get_args
+
 import click
+
+from longrein._core.text import decode
+
+_Command = TypeVar("_Command", bound=Callable[..., Any])
 
 folder = click.option("-C", "folder", default=".", metavar="DIR", help="Work as if started in DIR.")
 as_json = click.option(
@@ -44,3 +52,78 @@ class SentenceCommand(click.Command):
             ):
                 return super().parse_args(ctx, [*args[:index], *args[index + 1 :], "--", word])
         return super().parse_args(ctx, args)
+
+
+def task(command: _Command) -> _Command:
+    """What a task can be given, whether it is run or submitted."""
+    from longrein._tasks.request import FIX_ROUNDS
+    from longrein.agents import Access
+
+    for option in reversed(
+        (
+            click.option(
+                "--model",
+                metavar="NAME",
+                help="Which model it uses. cli-claude/M or openai/M also picks the agent.",
+            ),
+            click.option(
+                "--access", type=click.Choice(get_args(Access)), default="read-write", show_default=True
+            ),
+            click.option(
+                "--allow-command",
+                "allow_commands",
+                multiple=True,
+                metavar="PREFIX",
+                help="Approve, ahead, a single command that starts with these words. Repeatable.",
+            ),
+            click.option(
+                "--attach",
+                "attachments",
+                multiple=True,
+                metavar="FILE",
+                help="Send an image or a text file. Repeatable.",
+            ),
+            click.option(
+                "--fix-rounds",
+                type=int,
+                default=FIX_ROUNDS,
+                show_default=True,
+                metavar="N",
+                help="How often failures go back to the agent.",
+            ),
+            click.option(
+                "--worktree", is_flag=True, help="Work on a branch and in a folder of the task's own."
+            ),
+            click.option(
+                "--fallback",
+                multiple=True,
+                metavar="NAME",
+                help="Takes over after a rate limit or the last fix round. Repeatable.",
+            ),
+            click.option(
+                "--max-cost", type=float, metavar="USD", help="Stop once the task has cost this much."
+            ),
+            click.option(
+                "--max-tokens", type=int, metavar="N", help="Stop once it has used this many, in and out."
+            ),
+            click.option("--no-verify", is_flag=True, help="Do not build or test the change."),
+            click.option(
+                "--no-memory", is_flag=True, help="Recall nothing, and keep this task out of the memory."
+            ),
+        )
+    ):
+        command = option(command)
+    return command
+
+
+def for_a_request(given: Mapping[str, Any]) -> dict[str, Any]:
+    negated = {name.removeprefix("no_"): not given[name] for name in ("no_verify", "no_memory")}
+    return {name: value for name, value in given.items() if not name.startswith("no_")} | negated
+
+
+def prompt_from(argument: str) -> str:
+    from longrein._tasks.request import PROMPT_LIMIT
+
+    if argument != "-":
+        return argument
+    return decode(sys.stdin.buffer.read(4 * PROMPT_LIMIT + 1)) if sys.stdin else ""

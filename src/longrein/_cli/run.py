@@ -3,7 +3,7 @@
 import functools
 import sys
 from collections.abc import Callable
-from typing import Any, get_args
+from typing import Any
 
 import click
 
@@ -12,11 +12,9 @@ from longrein._cli.asking import Asker, at_terminal
 from longrein._cli.console import Console, print_json
 from longrein._cli.signals import run_until_interrupted
 from longrein._core.errors import UsageError
-from longrein._core.text import decode
 from longrein._core.values import Event
-from longrein._tasks.request import FIX_ROUNDS, PROMPT_LIMIT, Request, make_request
+from longrein._tasks.request import Request, make_request
 from longrein._tasks.starting import carry_out
-from longrein.agents import Access
 
 
 @click.command(cls=options.SentenceCommand)
@@ -28,42 +26,10 @@ from longrein.agents import Access
     metavar="NAME",
     help="Which agent works. Default: the first installed. Several race.",
 )
-@click.option(
-    "--model", metavar="NAME", help="Which model it uses. cli-claude/M or openai/M also picks the agent."
-)
-@click.option("--access", type=click.Choice(get_args(Access)), default="read-write", show_default=True)
-@click.option(
-    "--allow-command",
-    "allow_commands",
-    multiple=True,
-    metavar="PREFIX",
-    help="Approve, ahead, a single command that starts with these words. Repeatable.",
-)
+@options.task
 @click.option("--continue", "continue_last", is_flag=True, help="Continue this project's last session.")
 @click.option("--session", metavar="ID", help="Continue this session.")
-@click.option(
-    "--attach", "attachments", multiple=True, metavar="FILE", help="Send an image or a text file. Repeatable."
-)
-@click.option(
-    "--fix-rounds",
-    type=int,
-    default=FIX_ROUNDS,
-    show_default=True,
-    metavar="N",
-    help="How often failures go back to the agent.",
-)
-@click.option("--worktree", is_flag=True, help="Work on a branch and in a folder of the task's own.")
 @click.option("--wait-all", is_flag=True, help="In a race, let every agent finish, and compare them.")
-@click.option(
-    "--fallback",
-    multiple=True,
-    metavar="NAME",
-    help="Takes over after a rate limit or the last fix round. Repeatable.",
-)
-@click.option("--max-cost", type=float, metavar="USD", help="Stop once the task has cost this much.")
-@click.option("--max-tokens", type=int, metavar="N", help="Stop once it has used this many, in and out.")
-@click.option("--no-verify", is_flag=True, help="Do not build or test the change.")
-@click.option("--no-memory", is_flag=True, help="Recall nothing, and keep this task out of the memory.")
 @options.allow_test_changes
 @options.allow_preexisting
 @options.coverage
@@ -73,8 +39,6 @@ from longrein.agents import Access
 def run(
     prompt: str,
     folder: str,
-    no_verify: bool,
-    no_memory: bool,
     as_json: bool,
     events: bool,
     allow_preexisting: bool,
@@ -95,13 +59,11 @@ def run(
         raise UsageError(
             "--json and --events both write to stdout.", "Choose one: the last event holds the report."
         )
-    if prompt == "-":
-        prompt = decode(sys.stdin.buffer.read(4 * PROMPT_LIMIT + 1)) if sys.stdin else ""
+    prompt = options.prompt_from(prompt)
     if at_terminal():
         asker = Asker()
         given |= {"approve": asker.approve, "answer": asker.answer}
-    given |= {"verify": not no_verify, "memory": not no_memory}
-    request = make_request(prompt, inherit_env=True, project=folder, **given)
+    request = make_request(prompt, inherit_env=True, project=folder, **options.for_a_request(given))
     return run_until_interrupted(
         _follow(request, as_json=as_json, events=events, allow_preexisting=allow_preexisting)
     )

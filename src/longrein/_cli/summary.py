@@ -69,7 +69,9 @@ def show_report(console: Console, report: Report) -> None:
     )
     if report.branch:
         row(console, "Branch", report.branch, (" (applied)" if report.applied else "", "dim"))
-        if report.changed_files and not report.applied:
+        if report.worktree is None:
+            row(console, "Next", f"git fetch origin {report.branch}")
+        elif report.changed_files and not report.applied:
             row(console, "Next", f"longrein tasks apply {report.id}", (" (or diff, pr, discard)", "dim"))
     if report.continue_command:
         row(console, "Continue", f'{report.continue_command} "…"')

@@ -2,27 +2,31 @@
 
 import contextlib
 import sys
+import time
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import click
 
-from longrein._cli import options
+from longrein._cli import options, queueing
 from longrein._cli.asking import Asker, at_terminal
 from longrein._cli.console import Console, Style, print_json
 from longrein._cli.signals import run_until_interrupted
-from longrein._cli.summary import outcome, show_report
-from longrein._core.errors import UsageError
+from longrein._cli.summary import exit_code, outcome, show_report
+from longrein._core.errors import LongreinError, UsageError
 from longrein._core.serialize import to_json
 from longrein._core.state import state_folder
 from longrein._core.text import listing, one_line, shorten
 from longrein._git.repository import project_of
 from longrein._git.trees import Change
 from longrein._tasks import changes, landing
+from longrein._tasks.report import Report
 from longrein._tasks.state import State
 from longrein._tasks.store import Record, Store
 
 _LISTED = 20
+_STOP_PATIENCE = 15
 _DIFF_STYLES: dict[str, Style] = {"+": "green", "-": "red", "@": "cyan", "d": "bold"}
 
 _task_id = click.argument("task_id", metavar="[ID]", required=False)
@@ -53,9 +57,7 @@ def list_tasks(folder: str | None, limit: int | None, as_json: bool) -> None:
     """
     project = run_until_interrupted(project_of(folder)) if folder else None
     with _open_store() as store:
-        reports = [
-            record.report for record in store.newest(project, limit=limit or (-1 if as_json else _LISTED))
-        ]
+        reports = _reports(store, project, limit or (-1 if as_json else _LISTED))
     if as_json:
         return print_json([report.to_dict() for report in reports])
     console = Console(sys.stdout)
@@ -77,8 +79,9 @@ def list_tasks(folder: str | None, limit: int | None, as_json: bool) -> None:
 @tasks.command()
 @_task_id
 @options.folder
+@click.option("--follow", is_flag=True, help="Show it as it runs, and exit with the code of its verdict.")
 @options.as_json
-def show(task_id: str | None, folder: str, as_json: bool) -> None:
+def show(task_id: str | None, folder: str, follow: bool, as_json: bool) -> int:
     """Show a task's prompt, answer and report.
 
     \b
@@ -87,8 +90,13 @@ def show(task_id: str | None, folder: str, as_json: bool) -> None:
     """
     with _open_store() as store:
         report = _find(store, task_id, folder).report
-    if as_json:
-        return print_json(report.to_dict())
+        if follow:
+            return _follow(store, report, folder, as_json=as_json)
+    print_json(report.to_dict()) if as_json else _show_whole(report)
+    return 0
+
+
+def _show_whole(report: Report) -> None:
     console = Console(sys.stdout)
     console.line(
         (report.agent, "bold"), (f" · {report.access} · {report.project} · {report.started_at}", "dim")
@@ -99,7 +107,7 @@ def show(task_id: str | None, folder: str, as_json: bool) -> None:
         console.line(attempt.text)
     for notice in report.notices:
         console.line(("! ", "yellow"), notice.message)
-    return show_report(console, report)
+    show_report(console, report)
 
 
 @tasks.command()
@@ -238,6 +246,36 @@ def pr(task_id: str | None, folder: str, with_uncommitted: bool, as_json: bool) 
     return print_json({"id": record.report.id, "url": url}) if as_json else Console(sys.stdout).line(url)
 
 
+tasks.add_command(queueing.submit)
+
+
+@tasks.command()
+@_task_id
+@options.folder
+@options.as_json
+def cancel(task_id: str | None, folder: str, as_json: bool) -> None:
+    """Stop a task that is queued or running, wherever that is. Its work so far is kept.
+
+    \b
+    Example:
+      longrein tasks cancel 3fa9
+    """
+    with _open_store() as store:
+        report = _find(store, task_id, folder).report
+        if report.status not in ("queued", "running"):
+            raise LongreinError(f"Task {report.id} has ended already: {outcome(report)[0]}.", code="ended")
+        if not run_until_interrupted(queueing.stop(report.id)):
+            store.ask_to_stop(report.id)
+        deadline = time.monotonic() + _STOP_PATIENCE
+        while report.status in ("queued", "running") and time.monotonic() < deadline:
+            time.sleep(0.1)
+            report = _find(store, report.id, folder).report
+    if as_json:
+        return print_json(report.to_dict())
+    ended = report.status not in ("queued", "running")
+    return Console(sys.stdout).line(f"Task {report.id}: {outcome(report)[0] if ended else 'asked to stop'}.")
+
+
 @contextlib.contextmanager
 def _open_store() -> Iterator[Store]:
     with State(state_folder()) as state:
@@ -245,11 +283,45 @@ def _open_store() -> Iterator[Store]:
 
 
 def _find(store: Store, task_id: str | None, folder: str) -> Record:
-    if task_id is not None:
+    if task_id is None:
+        project = run_until_interrupted(project_of(folder))
+        if not (newest := _reports(store, project, 1)):
+            raise UsageError(
+                f"No task has run in {project}.", "Name one from `longrein tasks list`.", code="unknown-task"
+            )
+        task_id = newest[0].id
+    queued = run_until_interrupted(queueing.reports(task_id, 2)) if task_id else []
+    if len(queued) != 1:
         return store.get(task_id)
-    project = run_until_interrupted(project_of(folder))
-    if not (newest := store.newest(project, limit=1)):
-        raise UsageError(
-            f"No task has run in {project}.", "Name one from `longrein tasks list`.", code="unknown-task"
-        )
-    return newest[0]
+    # The queue knows whether one that was cut off will go on, and all that ran elsewhere.
+    record = store.find(queued[0].id) or Record(report=queued[0], folder=queued[0].project)
+    return replace(record, report=_current(record.report, queued[0]))
+
+
+def _follow(store: Store, report: Report, folder: str, *, as_json: bool) -> int:
+    console = Console(sys.stderr if as_json else sys.stdout)
+    run_until_interrupted(queueing.follow(report.id, console))
+    while (report := _find(store, report.id, folder).report).status == "running":  # At another terminal.
+        time.sleep(0.25)
+    print_json(report.to_dict()) if as_json else show_report(console, report)
+    return exit_code(report)
+
+
+def _reports(store: Store, project: Path | None, limit: int) -> list[Report]:
+    here = {record.report.id: record.report for record in store.newest(project, limit=limit)}
+    queued = run_until_interrupted(queueing.reports("", 1000))
+    theirs = [report for report in queued if project is None or Path(report.project).is_relative_to(project)]
+    merged = {report.id: report for report in theirs if store.find(report.id) is None} | here
+    merged |= {report.id: _current(here[report.id], report) for report in theirs if report.id in here}
+    newest = (
+        sorted(merged.values(), key=lambda report: report.started_at, reverse=True)
+        if theirs
+        else [*here.values()]
+    )
+    return newest[:limit] if limit > 0 else newest
+
+
+def _current(own: Report, queued: Report) -> Report:
+    if queued.status in ("queued", "running"):
+        return replace(own, status=queued.status, error=None)
+    return replace(queued, undone=own.undone, applied=own.applied)

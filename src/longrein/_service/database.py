@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import os
 import sqlite3
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -11,10 +12,12 @@ import sqlalchemy
 from sqlalchemy.exc import SQLAlchemyError
 
 from longrein._core.errors import LongreinError, UsageError
+from longrein._core.redaction import redact
 from longrein._core.text import one_line
 
 _T = TypeVar("_T")
 
+_VARIABLE = "LONGREIN_DATABASE_URL"
 _MIGRATIONS = (
     (
         """CREATE TABLE longrein_jobs (
@@ -23,12 +26,15 @@ _MIGRATIONS = (
             conversation TEXT NOT NULL,
             session_key TEXT NOT NULL,
             title TEXT NOT NULL,
+            agent TEXT,
+            owner BIGINT,
             origin TEXT,
             job TEXT,
             status TEXT NOT NULL DEFAULT 'queued',
             stop INTEGER NOT NULL DEFAULT 0,
             attempts INTEGER NOT NULL DEFAULT 0,
             progress TEXT NOT NULL DEFAULT '',
+            log TEXT NOT NULL DEFAULT '',
             report TEXT,
             changed_at DOUBLE PRECISION NOT NULL
         )""",
@@ -56,7 +62,14 @@ class DatabaseError(LongreinError):
 class Database:
     def __init__(self, state: Path) -> None:
         self._file = state / "queue.db"
-        self._engine = sqlalchemy.create_engine(sqlite_url(self._file), connect_args={"timeout": 30})
+        self.shared_url = shared_url()
+        if self.shared_url is None:
+            self._engine = sqlalchemy.create_engine(sqlite_url(self._file), connect_args={"timeout": 30})
+        else:
+            url = self.shared_url.replace("postgresql:", "postgresql+psycopg:", 1)
+            self._engine = sqlalchemy.create_engine(
+                url, pool_pre_ping=True, connect_args={"connect_timeout": 10}
+            )
 
     async def prepare(self) -> None:
         await self._call(self._migrate)
@@ -78,22 +91,40 @@ class Database:
         try:
             return await asyncio.to_thread(function)
         except SQLAlchemyError as error:
+            if self.shared_url:
+                said = one_line(redact(str(getattr(error, "orig", None) or type(error).__name__)))
+                remedy = "Check the address, and that the server is running."
+                raise DatabaseError(f"Cannot use the database in {_VARIABLE}: {said}.", remedy) from None
             raise unusable_database(self._file, error, loses="the queued tasks and the sessions") from None
 
     def _migrate(self) -> None:
         with self._engine.begin() as connection:
             run = connection.exec_driver_sql
-            run("BEGIN IMMEDIATE")
+            run("SELECT pg_advisory_xact_lock(-1)" if self.shared_url else "BEGIN IMMEDIATE")
             run("CREATE TABLE IF NOT EXISTS longrein_version (version INTEGER NOT NULL)")
             version = run("SELECT coalesce(max(version), 0) FROM longrein_version").scalar_one()
             if version > len(_MIGRATIONS):
                 raise UsageError(
-                    f"{self._file} was written by a newer longrein.", "Upgrade longrein.", code="state"
+                    f"{_VARIABLE if self.shared_url else self._file} has the tables of a newer longrein.",
+                    "Upgrade longrein.",
+                    code="state",
                 )
             for number, migration in enumerate(_MIGRATIONS[version:], version + 1):
                 for statement in migration:
-                    run(statement.format(serial="INTEGER"))
+                    run(statement.format(serial="BIGSERIAL" if self.shared_url else "INTEGER"))
                 run(f"INSERT INTO longrein_version VALUES ({number})")
+
+
+def shared_url() -> str | None:
+    """That of the PostgreSQL database which several machines share, if there is one."""
+    if not (url := os.environ.get(_VARIABLE, "").strip()):
+        return None
+    with contextlib.suppress(SQLAlchemyError, ValueError):
+        if sqlalchemy.make_url(url).get_backend_name() in ("postgresql", "postgres"):
+            return "postgresql:" + url.partition(":")[2]
+    raise UsageError(
+        f"{_VARIABLE} is not a PostgreSQL address.", "Write it as postgresql://user:password@host/name."
+    )
 
 
 def unusable_database(file: Path, error: Exception, *, loses: str) -> DatabaseError:

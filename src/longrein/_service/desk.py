@@ -14,6 +14,8 @@ from longrein._service.settings import Settings
 
 class Desk:
     def __init__(self, database: Database, settings: Settings) -> None:
+        self.shared_url = database.shared_url
+        """With one, workers run the jobs, each in a checkout of its own."""
         self.changed = Signal()
         """For what this process changed. What others do is found by looking."""
         self.jobs = Jobs(database, self.changed)

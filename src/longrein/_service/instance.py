@@ -20,8 +20,8 @@ _LOG_SIZE = 10 * 1024 * 1024
 _LOGS_KEPT = 5
 
 
-def log_file(state: Path) -> Path:
-    return state / "logs" / "serve.log"
+def log_file(state: Path, name: str = "serve") -> Path:
+    return state / "logs" / f"{name}.log"
 
 
 def running_daemon(state: Path) -> int | None:
@@ -57,7 +57,7 @@ def sole_daemon(state: Path) -> Iterator[None]:
     )
 
 
-def start_logging(state: Path, without_secrets: Callable[[str], str]) -> None:
+def start_logging(state: Path, without_secrets: Callable[[str], str], name: str = "serve") -> None:
     """For every library too: the Bot API has its token in each URL."""
 
     class Formatter(logging.Formatter):
@@ -68,7 +68,7 @@ def start_logging(state: Path, without_secrets: Callable[[str], str]) -> None:
     handlers = (
         logging.StreamHandler(sys.stderr),
         logging.handlers.RotatingFileHandler(
-            log_file(state), maxBytes=_LOG_SIZE, backupCount=_LOGS_KEPT, encoding="utf-8"
+            log_file(state, name), maxBytes=_LOG_SIZE, backupCount=_LOGS_KEPT, encoding="utf-8"
         ),
     )
     for handler in handlers:

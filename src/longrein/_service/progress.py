@@ -4,18 +4,27 @@ from collections import deque
 
 from longrein._core.text import one_line, printable
 from longrein._core.values import Event
-from longrein._tasks.report import FixRoundStarted
+from longrein._tasks.report import FixRoundStarted, HandedOver
 from longrein.agents import Notice, RetryScheduled, TextDelta, ToolStarted
 from longrein.verify import CheckStarted
 
 _STEPS_SHOWN = 4
 _TEXT_SHOWN = 500
+_LOG_LIMIT = 200_000
 
 
 class Progress:
     def __init__(self) -> None:
         self._steps: deque[str] = deque(maxlen=_STEPS_SHOWN)
         self._saying = ""
+        self._unlogged: list[str] = []
+        self._room = _LOG_LIMIT
+
+    def take_log(self) -> str:
+        """What has happened since the last time."""
+        text, self._unlogged = printable("".join(self._unlogged))[: self._room], []
+        self._room -= len(text)
+        return text
 
     @property
     def text(self) -> str:
@@ -28,16 +37,20 @@ class Progress:
         match event:
             case TextDelta(text=text):
                 self._saying = (self._saying + text)[-2 * _TEXT_SHOWN :]
+                self._unlogged.append(text)
             case ToolStarted(name=name, summary=summary):
                 self._step(f"{name} {summary}")
             case CheckStarted(label=label):
                 self._step(f"Running {label}")
             case FixRoundStarted(round=number, of=rounds):
                 self._step(f"Fix round {number} of {rounds}")
+            case HandedOver(agent=agent):
+                self._step(f"{agent} takes over")
             case RetryScheduled(message=message) | Notice(code="waiting", message=message):
                 self._step(message)
 
     def _step(self, text: str) -> None:
         line = one_line(text, 120)
         self._steps.append(f"• {line.rpartition(' ')[0]} …" if line.endswith("…") else f"• {line}")
+        self._unlogged += ["\n" * bool(self._saying), self._steps[-1], "\n"]
         self._saying = ""

@@ -6,6 +6,7 @@ import socket
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from longrein._core import locks
 from longrein._core.errors import LongreinError, UsageError
 from longrein._core.values import Reason
 from longrein._git import branches
@@ -51,15 +52,24 @@ async def remote_of(folder: Path) -> tuple[Remote, bool]:
     ), is_whole
 
 
-async def fetch(remote: Remote, state: Path, after: str | None) -> Path:
-    """A checkout of it, or of the branch that the conversation's last task pushed, if that is still there."""
+async def prepare(task_id: str, remote: Remote, state: Path, after: str | None) -> Path:
+    """Start the task's branch, from the one that its conversation pushed last if that is still there."""
     name = (
         re.sub(r"\W+", "-", remote.url.rstrip("/").removesuffix(".git").rpartition("/")[2]).strip("-")
         or "project"
     )
     root = state.resolve() / "projects" / hashlib.sha256(remote.url.encode()).hexdigest()[:16] / name[:60]
     root.mkdir(parents=True, exist_ok=True)
-    await initialize(root)
+    with State(state) as opened:
+        async with locks.working_tree(root, state, lambda: None):
+            if Worktrees(opened).find(f"longrein/{task_id}") is None:
+                await Worktrees(opened).create(await _fetch(root, remote, after), task_id)
+    return root / remote.folder if (root / remote.folder).is_dir() else root
+
+
+async def _fetch(root: Path, remote: Remote, after: str | None) -> Repository:
+    if open_repository(root) is None:
+        await initialize(root)
     repository = _repository(root)
     there = after and await branches.over_the_network(
         root, "ls-remote", "--", remote.url, f"refs/heads/{after}"
@@ -69,7 +79,7 @@ async def fetch(remote: Remote, state: Path, after: str | None) -> Path:
         root, "fetch", "--quiet", "--no-tags", "--", remote.url, f"+{wanted}:refs/fetched"
     )
     await repository.git("checkout", "--quiet", "--force", "--detach", "refs/fetched")
-    return existing_folder(root / remote.folder)
+    return repository
 
 
 async def publish(report: Report, remote: Remote, state: Path) -> Report:

@@ -47,7 +47,7 @@ class Runner:
         """Cancelled, it ends its agent and leaves the job open."""
         if begun := await self.desk.jobs.begin(job_id):
             try:
-                report = await _Attempt(self, *begun).report()
+                report = await self.carry_out(*begun)
             except LongreinError as error:
                 report = begun[0].ending("error", Reason.of(error))
             except Exception as error:
@@ -55,6 +55,9 @@ class Runner:
                 message = f"longrein failed with {type(error).__name__}. Its log has more."
                 report = begun[0].ending("error", Reason(code="internal", message=message))
             await self.desk.jobs.finish(self._without_secrets(report))
+
+    async def carry_out(self, job: Job, standing: Standing, preamble: str = "") -> Report:
+        return await _Attempt(self, job, standing).report(preamble)
 
     def _without_secrets(self, report: Report) -> Report:
         """Before it is rendered: Markdown could take a token's underscores, and leave it unrecognised."""
@@ -64,6 +67,8 @@ class Runner:
 
     async def warm_up(self, job: Job) -> None:
         """Start the agent that a job like this one will need."""
+        if job.project.worktree or self.desk.shared_url:
+            return
         record = await self.desk.sessions.get(job.session_key)
         session_id = record.session_id if record and not self.desk.sessions.has_expired(record) else None
         lend = functools.partial(self.pool.lend, job.session_key, for_a_turn=False)
@@ -81,6 +86,9 @@ class Runner:
             verify=project.verify,
             memory=project.memory,
             fix_rounds=project.fix_rounds,
+            worktree=project.worktree,
+            budget=job.budget,
+            fallbacks=job.fallbacks,
             state=self.state,
             config=self.settings.config,
             open_session=functools.partial(self.pool.lend, job.session_key),
@@ -91,7 +99,7 @@ class Runner:
                 session_id=session_id,
                 allowed_tools=project.allowed_tools,
                 allow_commands=project.allow_commands,
-                timeout=limits.timeout,
+                timeout=job.timeout or limits.timeout,
                 idle_timeout=limits.idle_timeout,
             ),
         )
@@ -107,7 +115,7 @@ class _Attempt:
         self._notices: list[Reason] = []
         self._session: asyncio.Future[None] | None = None
 
-    async def report(self) -> Report:
+    async def report(self, preamble: str) -> Report:
         job, standing = self._job, self._standing
         if standing.attempts > 1:
             await self._desk.asks.withdraw_all_of(job.id)
@@ -116,15 +124,14 @@ class _Attempt:
             if standing.attempts > _MOST_ATTEMPTS:
                 message = f"It was cut off {_MOST_ATTEMPTS} times. Check the log, and send it again."
                 return job.ending("error", Reason(code="interrupted", message=message))
-            self._notice(
-                "interrupted", "longrein was interrupted during this task, and went on where it was."
-            )
+            then = "a worker took it up again" if job.remote else "went on where it was"
+            self._notice("interrupted", f"longrein was interrupted during this task, and {then}.")
         if standing.stop and standing.attempts == 1:
             return job.ending("cancelled")
         request = self._runner.request_for(job, await self._session_to_resume())
         request = replace(
             request,
-            preamble=from_longrein(_GO_ON) if standing.attempts > 1 else "",
+            preamble=preamble + from_longrein(_GO_ON if standing.attempts > 1 else ""),
             session=replace(request.session, approve=self._approve, answer=self._answer),
         )
         report = await self._watch(asyncio.create_task(self._run(request)))
@@ -191,17 +198,22 @@ class _Attempt:
                     break
                 now = asyncio.get_running_loop().time()
                 if due and now >= due and shown != (shown := self._progress.text):
-                    await jobs.note_progress(self._job.id, shown)
+                    await jobs.note_progress(self._job.id, shown, self._progress.take_log())
                 due = now + _TICK if now >= due else due
                 await first_of(task, change, within=_TICK)
         finally:
             await abandon(task)
             if self._session:
                 await settled(self._session, None)
+        if self._standing.origin is None and (
+            rest := self._progress.take_log()
+        ):  # For `tasks show --follow`.
+            await jobs.note_progress(self._job.id, "", rest)
         return self._job.ending("cancelled") if task.cancelled() else task.result()
 
     async def _save_session(self, agent: str, session_id: str, command: str, *, turns: int) -> None:
-        await self._desk.sessions.save(self._job.session_key, agent, session_id, command, turns=turns)
+        if self._job.remote is None:  # An agent's session is on one machine's disk.
+            await self._desk.sessions.save(self._job.session_key, agent, session_id, command, turns=turns)
 
     async def _approve(self, request: ApprovalRequested) -> bool:
         return (

@@ -37,6 +37,10 @@ async def work(runner: Runner, beside: Awaitable[object]) -> None:
 
     At a shutdown the agents get the signal too, and a runner that stopped later would report them as crashed.
     """
+    if runner.desk.shared_url:
+        _log.info("The queue is shared, so tasks are run by `longrein worker`.")
+        await beside
+        return
     both = (asyncio.create_task(_work(runner)), asyncio.ensure_future(beside))
     try:
         await first_of(*both)
@@ -56,7 +60,7 @@ async def _work(runner: Runner) -> None:
             open_workflows(runner.state, runner.run, at_once=at_once) as workflows,
             Background() as background,
         ):
-            background.start(_tidy(runner, workflows))
+            background.start(tidy(runner, workflows))
             await _dispatch(runner, workflows)
     finally:
         await runner.pool.close()
@@ -83,7 +87,7 @@ async def _dispatch(runner: Runner, workflows: "Workflows") -> None:
         await settled(change, _POLL / 10 if waiting else _POLL)
 
 
-async def _tidy(runner: Runner, workflows: "Workflows") -> None:
+async def tidy(runner: Runner, workflows: "Workflows") -> None:
     while True:
         try:
             await end_sessions(runner)

@@ -7,6 +7,7 @@ import logging
 import sqlite3
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from dbos import DBOS, DBOSPortableJSONSerializer, SetWorkflowID
@@ -19,9 +20,19 @@ from longrein._service.database import sqlite_url, unusable_database
 _VERSION = "1"
 _QUEUE = "tasks"
 _POLL = 2.0  # What this process enqueues starts at once.
+_SHARED_POLL = 1.0
 _RETRY = 2.0
 
 _log = logging.getLogger("longrein")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shared:
+    """A worker's place on a database that others use too."""
+
+    url: str = field(repr=False)
+    executor: str
+    queues: Sequence[str]
 
 
 class Workflows:
@@ -43,15 +54,23 @@ class Workflows:
     def is_running(self, job_id: str) -> bool:
         return job_id in self._running
 
-    def wake(self) -> None:
+    def wake(self, queue: str = _QUEUE) -> None:
         """Look for waiting workflows now."""
-        DBOS.wake_queue(_QUEUE)
+        DBOS.wake_queue(queue)
 
-    async def enqueue(self, job_id: str) -> None:
+    async def executors_with_work(self) -> set[str]:
+        found = await DBOS.list_workflows_async(status="PENDING", load_input=False, load_output=False)
+        return {workflow.executor_id for workflow in found if workflow.executor_id}
+
+    async def take_over(self, executor: str) -> None:
+        """Its workflows go back into their queues. It must be dead, or they would run twice."""
+        await DBOS.recover_workflows_async([executor])
+
+    async def enqueue(self, job_id: str, queue: str = _QUEUE) -> None:
         """The same id twice runs once."""
         with SetWorkflowID(job_id):
-            await DBOS.enqueue_workflow_async(_QUEUE, self._task, job_id)
-        DBOS.wake_queue(_QUEUE)
+            await DBOS.enqueue_workflow_async(queue, self._task, job_id)
+        DBOS.wake_queue(queue)
 
     async def forget(self, job_ids: Sequence[str]) -> None:
         for start in range(0, len(job_ids), 500):
@@ -81,16 +100,16 @@ class Workflows:
 
 @contextlib.asynccontextmanager
 async def open_workflows(
-    state: Path, run: Callable[[str], Awaitable[None]], *, at_once: int
+    state: Path, run: Callable[[str], Awaitable[None]], *, at_once: int, shared: Shared | None = None
 ) -> AsyncIterator[Workflows]:
-    """Those that were cut off start again. The caller must be the only one with this state."""
+    """Those that were cut off start again. The caller must be the only one with this state, or executor."""
     file = state / "workflows.db"
     DBOS(
         config={
             "name": "longrein",
-            "system_database_url": sqlite_url(file).render_as_string(),
+            "system_database_url": shared.url if shared else sqlite_url(file).render_as_string(),
             "application_version": _VERSION,
-            "executor_id": "daemon",
+            "executor_id": shared.executor if shared else "daemon",
             "serializer": DBOSPortableJSONSerializer(),
             "log_level": "ERROR",
             "notification_listener_polling_interval_sec": 0.25,  # Stopping waits for its sleep to end.
@@ -99,7 +118,7 @@ async def open_workflows(
     )
     workflows = Workflows(run)
     try:
-        await _launch(file, at_once)
+        await _launch(file, at_once, shared)
         yield workflows
     finally:
         await uninterrupted(workflows.interrupt())
@@ -108,13 +127,16 @@ async def open_workflows(
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor())
 
 
-async def _launch(file: Path, at_once: int) -> None:
+async def _launch(file: Path, at_once: int, shared: Shared | None) -> None:
     logging.getLogger("dbos").disabled = True  # It would log the error below, with a traceback.
     try:
+        queues, poll = (shared.queues, _SHARED_POLL) if shared else ([_QUEUE], _POLL)
+        DBOS.listen_queues(queues)
         DBOS.launch()
-        await DBOS.register_queue_async(
-            _QUEUE, worker_concurrency=at_once, polling_interval_sec=_POLL, on_conflict="always_update"
-        )
+        for queue in queues:
+            await DBOS.register_queue_async(
+                queue, worker_concurrency=at_once, polling_interval_sec=poll, on_conflict="always_update"
+            )
     except (SQLAlchemyError, sqlite3.Error) as error:
         raise unusable_database(file, error, loses="nothing") from None
     finally:

@@ -68,7 +68,11 @@ async def undo(store: Store, record: Record, *, include: Callable[[Change], Awai
 
 def _delta(record: Record) -> Delta | None:
     report = record.report
-    if report.status == "running":
+    if report.branch and not report.worktree and record.delta is None:
+        raise UsageError(
+            f"A worker pushed the work of task {report.id}.", f"Fetch the branch {report.branch}."
+        )
+    if report.status in ("queued", "running"):
         raise UsageError(f"Task {report.id} is still running.", "Try again when it has ended.")
     if record.delta is None and (
         report.changed_files or (report.error and report.error.code == "interrupted")

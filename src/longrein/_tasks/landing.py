@@ -123,6 +123,10 @@ def _worktree_of(store: Store, record: Record) -> tuple[Worktrees, Worktree]:
         raise UsageError(
             f"Task {report.id} ran in your working tree.", "`longrein tasks undo` takes its change out."
         )
+    if report.worktree is None:
+        raise UsageError(
+            f"A worker pushed the work of task {report.id}.", f"Fetch the branch {report.branch}."
+        )
     if (worktree := worktrees.find(report.branch)) is None:
         raise UsageError(
             f"The worktree of task {report.id} was removed.", "`longrein tasks diff` still prints its change."

@@ -35,6 +35,7 @@ class ProjectSettings:
     allow_commands: tuple[str, ...] = ()
     verify: bool = True
     memory: bool = True
+    worktree: bool = False
     fix_rounds: int = 2
 
 

@@ -1,0 +1,47 @@
+"""`longrein worker`."""
+
+from collections.abc import Sequence
+from typing import get_args
+
+import click
+
+from longrein._cli.signals import run_until_interrupted
+from longrein._config import load_config
+from longrein._core.errors import UsageError
+from longrein._core.extras import require_extra
+from longrein._core.state import prepare, state_folder
+from longrein.agents import Access, available_agents, get_agent
+
+
+@click.command()
+@click.option("--agent", "named", multiple=True, metavar="NAME", help="Only this agent's tasks. Repeatable.")
+@click.option(
+    "--max-access",
+    type=click.Choice(get_args(Access)),
+    default="read-write",
+    show_default=True,
+    help="A task that asks for more is refused.",
+)
+def worker(named: Sequence[str], max_access: Access) -> None:
+    """Take tasks from the PostgreSQL queue that LONGREIN_DATABASE_URL names, until stopped.
+
+    \b
+    Example:
+      LONGREIN_DATABASE_URL=postgresql://db.example.com/longrein longrein worker
+    """
+    require_extra("serve", "dbos")
+    from longrein._service.database import shared_url
+    from longrein._service.settings import Settings
+    from longrein._service.worker import run_worker
+
+    if shared_url() is None:
+        remedy = "Set it to a PostgreSQL address; on one machine, `longrein serve` runs the queue."
+        raise UsageError("LONGREIN_DATABASE_URL is not set.", remedy)
+    state = prepare(state_folder())
+    config = load_config(state)
+    wanted = [get_agent(name, also=config.agents) for name in named] or [*available_agents(), *config.agents]
+    if not (agents := [agent.name for agent in wanted if agent.installed()]) or len(agents) < len(named):
+        raise UsageError(
+            f"{' or '.join(named) or 'Every agent'} is not installed here.", "See `longrein doctor`."
+        )
+    run_until_interrupted(run_worker(Settings(config=config), state, agents, max_access))
