@@ -23,6 +23,7 @@ TURN = 2
 
 def worktrees(folder):
     files = {f"d{number % 200}/f{number}.py": f"VALUE = {number}\n" * 40 for number in range(10_000)}
+    repos.git(folder, "config", "--global", "gc.auto", "0")
     repo = repos.create(folder / "large", files | {".gitignore": "node_modules\n"})
     repos.git(repo, "gc", "--quiet")
     repos.write(repo, {"d0/f0.py": "uncommitted\n"})
