@@ -8,6 +8,7 @@ from pathlib import Path
 
 from longrein._chat.commands import ACTIONS, COMMANDS
 from longrein._chat.context import Bot
+from longrein._chat.extensions import extended
 from longrein._chat.following import follow_jobs
 from longrein._chat.outbox import Outbox
 from longrein._chat.router import Router
@@ -57,6 +58,7 @@ async def _chat(telegram: Telegram, runner: Runner) -> None:
         )
         for command in COMMANDS:
             bot.add_command(command)
+        await stack.enter_async_context(extended(bot, channel.publish_menu))
 
         router = Router(bot, ACTIONS, functools.partial(updates.admits, telegram))
         router.resume()

@@ -1,0 +1,77 @@
+"""Passing on what the HTTP routes take in; /notifications and /mute."""
+
+import contextlib
+import functools
+import math
+import os
+import re
+import time
+from collections.abc import AsyncIterator
+
+from longrein._chat.channel import Place
+from longrein._chat.context import Bot, Call, Command
+from longrein._chat.rich import Piece, bold, lines
+from longrein._chat.store import ChatStore
+from longrein._core.errors import UsageError
+from longrein._core.text import counted
+from longrein._service.webhooks.notices import Notice
+
+_OFF = ("notifications", "off")
+_MUTED_UNTIL = ("notifications", "muted until")
+
+
+@contextlib.asynccontextmanager
+async def notifying(bot: Bot) -> AsyncIterator[None]:
+    if bot.settings.notifications is None:
+        yield
+        return
+    from longrein._service.webhooks.server import serving
+
+    bot.add_command(
+        Command(name="notifications", description="Turn notifications on or off", handler=_switch)
+    )
+    bot.add_command(Command(name="mute", description="Mute notifications for some minutes", handler=_mute))
+    async with serving(
+        bot.settings.notifications,
+        is_muted=lambda: bool(bot.store.choice(*_OFF) or _minutes_left(bot.store)),
+        deliver=functools.partial(_deliver, bot),
+    ):
+        yield
+
+
+def _deliver(bot: Bot, notice: Notice) -> None:
+    key = notice.key or os.urandom(8).hex()
+    text = lines(bold(notice.title), *notice.lines)
+    with bot.store.together():  # For every chat or for none, so that the sender can try again.
+        for chat in bot.settings.telegram.notified_chats if bot.settings.telegram else ():
+            bot.outbox.say(Place(chat), text, key=f"notice {chat} {key}")
+
+
+async def _switch(call: Call) -> Piece:
+    store, choice = call.bot.store, call.text.lower()
+    if choice not in ("", "on", "off"):
+        raise UsageError("That is neither on nor off.", "Send /notifications on or /notifications off.")
+    if choice:
+        store.choose(*_OFF, value=choice == "off")
+        store.choose(*_MUTED_UNTIL, value=None)
+    return _state(store)
+
+
+async def _mute(call: Call) -> Piece:
+    if not re.fullmatch(r"[0-9]{1,6}", call.text):
+        raise UsageError("Say for how many minutes, as in /mute 30.", "/mute 0 ends it.")
+    call.bot.store.choose(*_MUTED_UNTIL, value=time.time() + 60 * int(call.text))
+    return _state(call.bot.store)
+
+
+def _state(store: ChatStore) -> str:
+    if store.choice(*_OFF):
+        return "🔕 Notifications are off. /notifications on brings them back."
+    if minutes := _minutes_left(store):
+        return f"🔕 Notifications are muted for {counted(minutes, 'minute')}."
+    return "🔔 Notifications are on."
+
+
+def _minutes_left(store: ChatStore) -> int:
+    until: float = store.choice(*_MUTED_UNTIL) or 0
+    return max(0, math.ceil((until - time.time()) / 60))

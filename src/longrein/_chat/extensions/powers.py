@@ -1,0 +1,119 @@
+"""The `Host` and the `Call` that plugins are given. Their methods run in the plugin's threads."""
+
+import asyncio
+import contextlib
+import copy
+import dataclasses
+import logging
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Future
+from typing import Any
+
+from longrein._chat.channel import Place
+from longrein._chat.context import Bot, Call
+from longrein._chat.extensions.programs import run_program
+from longrein._chat.extensions.threads import Bridge
+from longrein._chat.rich import Piece, pre
+from longrein._service.settings import ProjectSettings
+from longrein.plugins import Host, Project, Result
+
+
+class PluginHost:
+    def __init__(self, name: str, bot: Bot, bridge: Bridge) -> None:
+        settings = bot.settings
+        self._bot = bot
+        self._bridge = bridge
+        self.options: Mapping[str, Any] = copy.deepcopy(settings.plugins[name])
+        self.config: Mapping[str, Any] = {
+            "commands": dict(settings.commands),
+            "limits": dataclasses.asdict(settings.limits),
+            "notifications": settings.notifications
+            and {key: value for key, value in vars(settings.notifications).items() if key != "secret"},
+        }
+        self.logger = logging.getLogger(f"longrein.plugins.{name}")
+        self.logger.addFilter(_Named(name))
+        self.projects: Sequence[Project] = tuple(map(_project, settings.projects.values()))
+        self.chats: Sequence[str] = tuple(
+            map(str, settings.telegram.notified_chats if settings.telegram else ())
+        )
+
+    def active_project(self, chat: str | int) -> Project | None:
+        conversation = self._bot.conversation(_place(chat))
+        chosen = self._bridge.call(lambda: conversation.project)
+        return _project(chosen) if chosen else None
+
+    def send(self, chat: str | int, text: str, *, code: bool = False) -> None:
+        place, piece = _place(chat), _piece(text, code)
+        self._bridge.call(lambda: self._bot.outbox.say(place, piece))
+
+    @contextlib.contextmanager
+    def typing(self, chat: str | int) -> Iterator[None]:
+        place = _place(chat)
+
+        async def show() -> None:
+            async with self._bot.typing(place):
+                await asyncio.Future()
+
+        showing = self._bridge.submit(show)
+        try:
+            yield
+        finally:
+            showing.cancel()
+
+
+class PluginCall:
+    def __init__(self, call: Call, text: str, host: Host, bridge: Bridge) -> None:
+        chosen = call.conversation.project
+        self._call = call
+        self._bridge = bridge
+        self.has_replied = False
+        self.host = host
+        self.chat = str(call.place)
+        self.sender = call.incoming.sender
+        self.project = _project(chosen) if chosen else None
+        self.text = call.bot.settings.without_secrets(text)
+        self.args: Sequence[str] = tuple(self.text.split())
+
+    def reply(self, text: str, *, code: bool = False) -> None:
+        piece = _piece(text, code)
+        self._bridge.call(lambda: self._call.reply(piece))
+        self.has_replied = True
+
+    def exec(
+        self, program: str | os.PathLike[str], *args: str, env: Mapping[str, str] | None = None
+    ) -> Result:
+        return self._start([os.fspath(program), *args], env).result()
+
+    async def exec_async(
+        self, program: str | os.PathLike[str], *args: str, env: Mapping[str, str] | None = None
+    ) -> Result:
+        return await asyncio.wrap_future(self._start([os.fspath(program), *args], env))
+
+    def _start(self, argv: Sequence[str], env: Mapping[str, str] | None) -> Future[Result]:
+        async def work() -> Result:
+            project = self.project or self._call.conversation.require_project()
+            return await run_program(argv, project.path, self._call.bot.settings, env=env)
+
+        return self._bridge.submit(work)
+
+
+class _Named(logging.Filter):
+    def filter(self, record: logging.LogRecord) -> bool:
+        record.msg = f"Plugin {self.name.replace('%', '%%') if record.args else self.name}: {record.msg}"
+        return True
+
+
+def _piece(text: object, as_code: bool) -> Piece:
+    return pre(str(text)) if as_code else str(text)
+
+
+def _place(chat: str | int) -> Place:
+    if not (found := re.fullmatch(r"(-?[0-9]{1,18})(?:/([0-9]{1,18}))?", str(chat))):
+        raise ValueError(f"{chat!r} is not a chat's id.")
+    return Place(int(found[1]), int(found[2]) if found[2] else None)
+
+
+def _project(settings: ProjectSettings) -> Project:
+    return Project(**{field.name: getattr(settings, field.name) for field in dataclasses.fields(Project)})

@@ -1,0 +1,1 @@
+"""The HTTP routes. They turn requests into notices, and know nothing of who is told."""

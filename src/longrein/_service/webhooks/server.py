@@ -1,0 +1,104 @@
+"""Listening for the routes, inside the daemon's own event loop."""
+
+import asyncio
+import contextlib
+import errno
+import ipaddress
+import logging
+import socket
+from collections.abc import AsyncIterator, Callable, Iterator
+
+import uvicorn
+from uvicorn.protocols.http.h11_impl import H11Protocol
+
+from longrein._core.concurrency import uninterrupted
+from longrein._core.errors import UsageError
+from longrein._service.settings import Notifications
+from longrein._service.webhooks.notices import Notice
+from longrein._service.webhooks.routes import BODY_SECONDS, Routes
+
+_MOST_CONNECTIONS = 128
+
+_log = logging.getLogger("longrein")
+
+
+@contextlib.asynccontextmanager
+async def serving(
+    settings: Notifications, *, is_muted: Callable[[], bool], deliver: Callable[[Notice], None]
+) -> AsyncIterator[None]:
+    """`deliver` returns once the notice cannot be lost, or raises."""
+    with _listen(settings) as listener:
+        is_exposed = _is_exposed(listener.getsockname()[0])
+        config = uvicorn.Config(
+            Routes(settings, is_exposed=is_exposed, is_muted=is_muted, deliver=deliver),
+            http=_Connection,
+            ws="none",
+            lifespan="off",
+            log_config=None,
+            log_level=logging.ERROR,  # Or any client could fill the log.
+            access_log=False,
+            proxy_headers=False,  # Or a client could name its own address, and escape the rate limit.
+            server_header=False,
+            limit_concurrency=_MOST_CONNECTIONS,
+        )
+        server = _Server(config)
+        running = asyncio.create_task(server.serve([listener]))
+        _log.info("Listening for notifications on %s, port %s.", settings.bind, settings.port)
+        try:
+            yield
+        finally:
+            server.should_exit = True
+            await uninterrupted(running)
+
+
+def _listen(settings: Notifications) -> socket.socket:
+    try:
+        found = socket.getaddrinfo(settings.bind, settings.port, type=socket.SOCK_STREAM)
+        family, *_, address = min(found, key=lambda entry: entry[0] != socket.AF_INET)
+        if _is_exposed(str(address[0])) and not settings.secret:
+            raise UsageError(
+                f"notifications.bind is {settings.bind}, which other machines can reach, "
+                "and there is no secret.",
+                "Set notifications.secret or LONGREIN_WEBHOOK_SECRET, or bind to 127.0.0.1.",
+                code="config",
+            )
+        return socket.create_server(address, family=family)
+    except (OSError, ValueError) as error:
+        cause, remedy = str(error), "Correct notifications.bind or notifications.port."
+        if getattr(error, "errno", None) == errno.EADDRINUSE:
+            cause, remedy = "it is in use", "Stop the program that has it, or change notifications.port."
+        raise UsageError(
+            f"Cannot listen on {settings.bind}, port {settings.port}: {cause}.", remedy, code="config"
+        ) from None
+
+
+def _is_exposed(address: str) -> bool:
+    return not ipaddress.ip_address(address).is_loopback
+
+
+class _Server(uvicorn.Server):
+    @contextlib.contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        yield  # They are the daemon's.
+
+
+class _Connection(H11Protocol):
+    """uvicorn alone would wait for ever for a request's headers, and at shutdown for its body."""
+
+    _deadline: asyncio.TimerHandle | None = None
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._renew_deadline()
+
+    def on_response_complete(self) -> None:
+        self._renew_deadline()
+        super().on_response_complete()
+
+    def shutdown(self) -> None:
+        self.transport.abort()
+
+    def _renew_deadline(self) -> None:
+        if self._deadline:
+            self._deadline.cancel()
+        self._deadline = self.loop.call_later(2 * BODY_SECONDS, self.transport.abort)
