@@ -6,11 +6,17 @@ from longrein._cli.signals import run_until_interrupted
 from longrein._core.extras import require_extra
 from longrein._core.state import prepare, state_folder
 
-
-@click.command()
-@click.option(
+config_option = click.option(
     "--config", metavar="FILE", help="Default: config.toml in $LONGREIN_HOME, else ./devbridge.config.json."
 )
+
+
+def require_serve_extra() -> None:
+    require_extra("serve", "dbos", "telegram", "markdown_it", "starlette", "uvicorn")
+
+
+@click.command()
+@config_option
 def serve(config: str | None) -> None:
     """Run the daemon, which takes tasks from Telegram, until it is stopped.
 
@@ -22,7 +28,7 @@ def serve(config: str | None) -> None:
 
     state = prepare(state_folder())
     settings = load_settings(find_config(state, config))
-    require_extra("serve", "dbos", "telegram", "markdown_it", "starlette", "uvicorn")
+    require_serve_extra()
     from longrein._chat.daemon import run_daemon
 
     run_until_interrupted(run_daemon(settings, state))

@@ -8,6 +8,7 @@ from longrein._core.errors import UsageError
 from longrein._core.text import decode
 
 _LIMIT = 1024 * 1024
+_BOT_TOKEN = r"(?<![0-9])[0-9]{5,}:[\w-]{8,}"
 
 
 class SettingsReader:
@@ -22,7 +23,7 @@ class SettingsReader:
         self.check_size(data)
         try:
             return tomllib.loads(decode(data).replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a"))
-        except (tomllib.TOMLDecodeError, RecursionError) as error:
+        except (ValueError, RecursionError) as error:  # A number of 5,000 digits is no TOMLDecodeError.
             self.fail(f"{error}.", "Correct it; strings need plain quotes.")
 
     def check_size(self, data: bytes) -> None:
@@ -31,15 +32,17 @@ class SettingsReader:
 
     def number(self, value: object, key: str, *, least: float) -> float:
         """Also one that was put in quotes."""
-        if not (re.fullmatch(r" *[0-9]{1,15}(\.[0-9]+)? *", str(value)) and float(str(value)) >= least):
+        written = value if isinstance(value, str) else _shown(value)
+        if not (re.fullmatch(r" *[0-9]{1,15}(\.[0-9]+)? *", written) and float(written) >= least):
             self.fail(
-                f"{key} is {value!r}.", f"Write a number {'above 0' if 0 < least < 1 else f'from {least:g}'}."
+                f"{key} is {_shown(value)}.",
+                f"Write a number {'above 0' if 0 < least < 1 else f'from {least:g}'}.",
             )
-        return float(str(value))
+        return float(written)
 
     def flag(self, value: object, key: str) -> bool:
         if not isinstance(value, bool):
-            self.fail(f"{key} is {value!r}.", "Write true or false, without quotes.")
+            self.fail(f"{key} is {_shown(value)}.", "Write true or false, without quotes.")
         return value
 
     def table(self, value: object, key: str) -> dict[str, Any]:
@@ -53,12 +56,14 @@ class SettingsReader:
         return tuple(self.text(item, key) for item in value)
 
     def text(self, value: object, key: str) -> str:
-        if not isinstance(value, str | int):
-            self.fail(f"{key} holds {value!r}, which is not text.", "Put it in quotes.")
+        if not isinstance(value, str | int) or _is_huge(value):
+            self.fail(f"{key} holds {_shown(value)}, which is not text.", "Put it in quotes.")
+        if re.search(r"[\0\ud800-\udfff]", str(value)):
+            self.fail(f"{key} holds a NUL or half of a character.", "Remove it; is a backslash not doubled?")
         return str(value).lower() if isinstance(value, bool) else str(value)
 
     def check_keys(self, entry: Mapping[str, object], prefix: str, known: tuple[str, ...]) -> None:
-        for key in entry.keys() - known:
+        for key in sorted(entry.keys() - known):
             from difflib import get_close_matches
 
             close = get_close_matches(key.lower(), known, n=1)
@@ -68,4 +73,21 @@ class SettingsReader:
             )
 
     def fail(self, cause: str, remedy: str) -> NoReturn:
-        raise UsageError(f"{self._file}: {self._spelling(cause)}", self._spelling(remedy), code="config")
+        raise UsageError(self.about(cause), self._spelling(remedy), code="config")
+
+    def about(self, remark: str) -> str:
+        """With the file's name, and without a token that was pasted in the wrong place."""
+        return f"{self._file}: {re.sub(_BOT_TOKEN, '[secret]', self._spelling(remark))}"
+
+
+def _shown(value: object) -> str:
+    """Never what is inside a list or a table, which may be a secret."""
+    if isinstance(value, list | dict):
+        return "a list" if isinstance(value, list) else "a table"
+    if value is None or isinstance(value, bool):
+        return "null" if value is None else str(value).lower()
+    return "a huge number" if _is_huge(value) else repr(value) if isinstance(value, str) else str(value)
+
+
+def _is_huge(value: object) -> bool:
+    return isinstance(value, int) and value.bit_length() > 1000

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Mapping
 from difflib import get_close_matches
+from pathlib import Path
 from typing import Any
 
 from longrein._core.settings_reader import SettingsReader
@@ -37,49 +38,28 @@ _READING = {"read", "glob", "grep", "ls"}
 _TOOLS_OF = {"readonly": _READING, "read-write": _READING | {"edit", "write"}}
 
 
-def spelling(message: str) -> str:
-    """An error about our key, with the name that it has in their file."""
-    for theirs, ours in _DEFAULTS.items():
-        message = message.replace(f"limits.{ours} ", f"defaults.{theirs} ")
-    message = re.sub(r"^(projects\..*?)\.agent ", r"\1.adapter ", message)
-    message = re.sub(r"^(projects\..*?)\.access ", r"\1.permission_level ", message)
-    message = message.replace("notifications.max_per", "notifications.rate_limit.max_per")
-    return re.sub(
-        r"Start it with \[.*", "Put it in braces.", message.replace("telegram.max_m", "defaults.max_m")
-    )
+class Translation:
+    """Errors and warnings spell each key as their file does."""
 
-
-def translate(reader: SettingsReader, data: bytes) -> tuple[dict[str, Any], list[str]]:
-    translation = _Translation(reader)
-    return translation.document(_parse(reader, data)), translation.warnings
-
-
-def _parse(reader: SettingsReader, data: bytes) -> object:
-    reader.check_size(data)
-    try:
-        return json.loads(decode(data).rstrip("\x1a\0"))
-    except (ValueError, RecursionError) as error:
-        reader.fail(f"{error}.", "Correct it: JSON has no comments, and no comma before a closing bracket.")
-
-
-class _Translation:
-    def __init__(self, reader: SettingsReader) -> None:
-        self._reader = reader
+    def __init__(self, file: Path) -> None:
+        self.reader = SettingsReader(file, spelling=self._spell)
         self.warnings: list[str] = []
+        self._as_written = SettingsReader(file)
+        self._theirs = {
+            "telegram.max_message_length": "defaults.max_message_length",
+            "notifications.max_per_minute": "notifications.rate_limit.max_per_minute",
+            **{f"limits.{ours}": f"defaults.{theirs}" for theirs, ours in _DEFAULTS.items() if ours},
+        }
 
-    def document(self, value: object) -> dict[str, Any]:
-        top = self._table(value, "", (*_TOP, *_OURS_TOO))
+    def document(self, data: bytes) -> dict[str, Any]:
+        top = self._table(self._parse(data), "", (*_TOP, *_OURS_TOO))
         defaults = self._table(top.get("defaults", {}), "defaults", _DEFAULTS)
         telegram = self._table(
             top.get("telegram", {}), "telegram", ("bot_token", "allowed_users", "allowed_groups")
         )
         if "max_message_length" in defaults:
             telegram["max_message_length"] = defaults["max_message_length"]
-        if "projects" not in top and "project" in top:
-            top["projects"] = {
-                str(self._reader.table(top["project"], "project").get("name", "default")): top["project"]
-            }
-        commands = self._reader.table(top.get("commands", {}), "commands")
+        commands = self.reader.table(top.get("commands", {}), "commands")
         document = {
             **{name: top[name] for name in ("plugins", *_OURS_TOO) if name in top},
             "telegram": telegram,
@@ -89,10 +69,7 @@ class _Translation:
             "commands": {
                 name: line.split() if isinstance(line, str) else line for name, line in commands.items()
             },
-            "projects": {
-                name: self._project(f"projects.{name}", entry, defaults)
-                for name, entry in self._reader.table(top.get("projects", {}), "projects").items()
-            },
+            "projects": self._projects(top, defaults),
         }
         if "notifications" in top:
             entry = self._table(top["notifications"], "notifications", (*_NOTIFICATIONS, "rate_limit"))
@@ -106,37 +83,75 @@ class _Translation:
             }
         return document
 
-    def _project(self, key: str, value: object, defaults: Mapping[str, Any]) -> dict[str, Any]:
-        entry = self._table(value, key, _PROJECT)
-        project = {"agent": "claude"} | ({"model": defaults["model"]} if "model" in defaults else {})
+    def _parse(self, data: bytes) -> object:
+        self.reader.check_size(data)
+        try:
+            return json.loads(decode(data).rstrip("\x1a\0"))
+        except (ValueError, RecursionError) as error:
+            remedy = "Correct it: JSON has no comments, and no comma before a closing bracket."
+            self.reader.fail(f"{error}.", remedy)
+
+    def _projects(self, top: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
+        if "projects" not in top and "project" in top:
+            named = self.reader.table(top["project"], "project").get("name") or "default"
+            name = self.reader.text(named, "project.name")
+            return {name: self._project(name, "project", top["project"], defaults)}
+        return {
+            name: self._project(name, f"projects.{name}", entry, defaults)
+            for name, entry in self.reader.table(top.get("projects", {}), "projects").items()
+        }
+
+    def _project(self, name: str, key: str, value: object, defaults: Mapping[str, Any]) -> dict[str, Any]:
+        entry = {setting: item for setting, item in self._table(value, key, _PROJECT).items() if item != ""}
+        self._theirs |= {
+            f"projects.{name}.{ours}": f"{key}.{theirs}" for theirs, ours in _PROJECT.items() if ours
+        }
+        project: dict[str, Any] = {"agent": "claude"}
+        if "model" in defaults and "model" not in entry:
+            project["model"] = self.reader.text(defaults["model"], "defaults.model")
         project |= {ours: entry[theirs] for theirs, ours in _PROJECT.items() if ours and theirs in entry}
-        level = str(project.get("access", "readonly"))
-        if entry.get("skip_permissions") and level != "full":
-            self.warnings.append(
-                f"{key}.skip_permissions is ignored: it would go beyond {level}, which still holds."
-            )
-        if written := entry.get("allowed_tools"):
-            listed = self._reader.strings(
-                written if isinstance(written, list) else [written], f"{key}.allowed_tools"
-            )
-            tools = re.findall(r"[\w-]+", re.sub(r"\([^)]*\)", "", ",".join(listed)))
-            if beyond := [
-                tool for tool in tools if level in _TOOLS_OF and common_name(tool) not in _TOOLS_OF[level]
-            ]:
-                self.warnings.append(
-                    f"{key}.allowed_tools cannot grant {', '.join(beyond)}: {level} still holds."
-                )
-            return project | {"allowed_tools": tools}
+        level = self.reader.text(project.get("access", "readonly"), f"{key}.permission_level").strip()
+        if (
+            self.reader.flag(entry.get("skip_permissions", False), f"{key}.skip_permissions")
+            and level != "full"
+        ):
+            self._warn(f"{key}.skip_permissions is ignored: it would go beyond {level}, which still holds.")
+        if "allowed_tools" in entry:
+            project["allowed_tools"] = self._tools(entry["allowed_tools"], f"{key}.allowed_tools", level)
         return project
+
+    def _tools(self, value: object, key: str, level: str) -> list[str]:
+        written = ",".join(self.reader.strings(value if isinstance(value, list) else [value], key))
+        found = re.findall(r"([^\s,(]+)(\s*\([^)]*\)?)?", written)
+        tools = [tool for tool, pattern in found if not pattern]
+        # Without its pattern, Bash(git:*) would be the whole shell.
+        if partial := [tool + pattern for tool, pattern in found if pattern]:
+            self._warn(f"{key} cannot grant a part of a tool, so these are left out: {', '.join(partial)}.")
+        if beyond := [
+            tool for tool in tools if level in _TOOLS_OF and common_name(tool) not in _TOOLS_OF[level]
+        ]:
+            self._warn(f"{key} cannot grant {', '.join(beyond)}: {level} still holds.")
+        return tools
 
     def _table(
         self, value: object, key: str, known: Mapping[str, object] | tuple[str, ...]
     ) -> dict[str, Any]:
         """DevBridge ignores a key that it does not know. So do we, but not in silence."""
-        entry = self._reader.table(value, key or "the file")
-        for name in entry.keys() - known:
+        entry = self.reader.table(value, key or "the file")
+        for name in sorted(entry.keys() - known):
             hint = "".join(
                 f" Did you mean {close}?" for close in get_close_matches(name.lower(), list(known), n=1)
             )
-            self.warnings.append(f"{key}{key and '.'}{name} is not a setting, and is ignored.{hint}")
+            self._warn(f"{key}{key and '.'}{name} is not a setting, and is ignored.{hint}")
         return {name: item for name, item in entry.items() if name in known and item is not None}
+
+    def _warn(self, remark: str) -> None:
+        self.warnings.append(self._as_written.about(remark))
+
+    def _spell(self, message: str) -> str:
+        if message.startswith("Start it with ["):
+            return "Put it in braces."
+        for ours, theirs in self._theirs.items():
+            if message.startswith(f"{ours} "):
+                return theirs + message.removeprefix(ours)
+        return message.replace(" is not a table.", " is not an object.")

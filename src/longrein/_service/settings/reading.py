@@ -32,21 +32,32 @@ def find_config(state: Path, named: str | None) -> Path | None:
     return next(filter(Path.is_file, (state / "config.toml", Path(devbridge.FILE_NAME).absolute())), None)
 
 
-def load_settings(file: Path | None) -> Settings:
-    if file is None:
-        return Settings()
+def load_settings(file: Path | None, env: Mapping[str, str] = os.environ) -> Settings:
+    return parse_settings(file, file.read_bytes(), env) if file else Settings()
+
+
+def parse_settings(file: Path, data: bytes, env: Mapping[str, str]) -> Settings:
+    """What `file` would mean if it held `data`."""
     if file.suffix.lower() != ".json":
         reader = SettingsReader(file)
-        return _Reading(reader, file.parent).settings(reader.parse(file.read_bytes()), file, [])
-    reader = SettingsReader(file, spelling=devbridge.spelling)
-    document, warnings = devbridge.translate(reader, file.read_bytes())
-    return _Reading(reader, Path.cwd()).settings(document, file, [f"{file}: {text}" for text in warnings])
+        return _Reading(reader, file.parent, env).settings(reader.parse(data), file, [])
+    theirs = devbridge.Translation(file)
+    return _Reading(theirs.reader, Path.cwd(), env).settings(theirs.document(data), file, theirs.warnings)
+
+
+def api_url(env: Mapping[str, str]) -> str:
+    return env.get("LONGREIN_TELEGRAM_API_URL", "").strip().rstrip("/") or Telegram.api_url
+
+
+def is_bot_token(text: str) -> bool:
+    return re.fullmatch(r"\d+:[\w-]+", text, re.ASCII) is not None
 
 
 class _Reading:
-    def __init__(self, reader: SettingsReader, base: Path) -> None:
+    def __init__(self, reader: SettingsReader, base: Path, env: Mapping[str, str]) -> None:
         self._reader = reader
         self._base = base
+        self._env = env
 
     def settings(self, document: Mapping[str, Any], file: Path, warnings: list[str]) -> Settings:
         reader, config = self._reader, config_from(self._reader, document)
@@ -57,14 +68,12 @@ class _Reading:
         telegram = self._telegram(document["telegram"]) if "telegram" in document else None
         if telegram and not projects:
             reader.fail("projects is missing or empty.", "Add one with its path, or run `longrein init`.")
-        for group in (
-            {chat for chat in telegram.notified_chats if chat < 0} - {*telegram.allowed_groups}
-            if telegram
-            else ()
-        ):
-            warnings.append(
-                f"{file}: telegram.allowed_users has the group {group}, which only gets notifications. "
+        if telegram:
+            warnings += (
+                f"{file}: telegram.allowed_users has the group {chat}, which only gets notifications. "
                 "To admit all of its members, put it in telegram.allowed_groups."
+                for chat in telegram.notified_chats
+                if chat < 0 and chat not in telegram.allowed_groups
             )
         plugins = reader.table(document.get("plugins", {}), "plugins")
         return Settings(
@@ -95,15 +104,19 @@ class _Reading:
         known = {f.name: f for f in dataclasses.fields(kind) if f.default is not dataclasses.MISSING}
         reader.check_keys(entry, f"{key}.", (*also, *known))
         found: dict[str, Any] = {}
-        for name in entry.keys() - also:
+        for name in sorted(entry.keys() - also):
             hint, given, where = known[name].type, entry[name], f"{key}.{name}"
             if hint is bool:
                 found[name] = reader.flag(given, where)
             elif hint in (int, float):
                 least = 0 if name in ("fix_rounds", "warm_sessions") else 1 if hint is int else 1e-6
-                found[name] = hint(reader.number(given, where, least=least))
+                found[name] = hint(number := reader.number(given, where, least=least))
+                if found[name] != number:
+                    reader.fail(f"{where} is {number}.", "Write a whole number.")
             elif "tuple" in str(hint):
                 found[name] = reader.strings(given, where)
+            elif isinstance(given, bool):  # `secret = false` must not become a secret that anyone can guess.
+                reader.fail(f"{where} is {str(given).lower()}.", "Write text in quotes, or leave it out.")
             else:
                 found[name] = reader.text(given, where).strip() or known[name].default
         return found
@@ -113,12 +126,7 @@ class _Reading:
         reader.check_keys(
             entry, "telegram.", ("bot_token", "allowed_users", "allowed_groups", "max_message_length")
         )
-        token = os.environ.get("LONGREIN_TELEGRAM_TOKEN") or entry.get("bot_token")
-        if not isinstance(token, str) or not re.fullmatch(r"\d+:[\w-]+", token := token.strip(), re.ASCII):
-            problem = "is not a bot's token" if token else "is missing"
-            reader.fail(
-                f"telegram.bot_token {problem}.", "Copy it from @BotFather, or set LONGREIN_TELEGRAM_TOKEN."
-            )
+        token = self._token(entry.get("bot_token"))
         users, groups = (
             self._ids(entry.get(name, []), f"telegram.{name}") for name in ("allowed_users", "allowed_groups")
         )
@@ -137,19 +145,31 @@ class _Reading:
             allowed_groups=groups,
             notified_chats=tuple(dict.fromkeys((*users, *groups))),
             max_message_length=min(int(length), 4096),
-            api_url=os.environ.get("LONGREIN_TELEGRAM_API_URL", "").strip().rstrip("/") or Telegram.api_url,
+            api_url=api_url(self._env),
         )
+
+    def _token(self, written: object) -> str:
+        if token := self._env.get("LONGREIN_TELEGRAM_TOKEN", "").strip():
+            if not is_bot_token(token):
+                cause = "LONGREIN_TELEGRAM_TOKEN, which overrides telegram.bot_token, is not a bot's token."
+                self._reader.fail(cause, "Copy it from @BotFather, or unset it.")
+            return token
+        if not isinstance(written, str) or not is_bot_token(written.strip()):
+            problem = "is not a bot's token" if written else "is missing"
+            remedy = "Copy it from @BotFather, or set LONGREIN_TELEGRAM_TOKEN."
+            self._reader.fail(f"telegram.bot_token {problem}.", remedy)
+        return written.strip()
 
     def _ids(self, value: object, key: str) -> tuple[int, ...]:
         written = [
             text.strip() for text in self._reader.strings(value if isinstance(value, list) else [value], key)
         ]
         for text in written:
-            if not re.fullmatch(r"-?[0-9]{1,18}", text):
+            if not re.fullmatch(r"-?[1-9][0-9]{0,17}", text):
                 self._reader.fail(
                     f"{key} holds {text!r}, which is not an id.", "Give the number, not the @name."
                 )
-        return tuple(map(int, written))
+        return tuple(dict.fromkeys(map(int, written)))
 
     def _project(self, name: str, value: object, agents: tuple[Agent, ...]) -> ProjectSettings:
         reader, key = self._reader, f"projects.{name}"
@@ -158,7 +178,10 @@ class _Reading:
             reader.fail(f"{key}.path is missing.", "Name the project's folder.")
         path = self._base / os.path.expanduser(written)  # noqa: PTH111 - pathlib's raises on an unknown user
         if not os.path.isdir(path):  # noqa: PTH112 - and on a NUL
-            reader.fail(f"{key}.path is {written!r}, and there is no such folder.", "Correct the path.")
+            start = "" if written[0] in "/~" else f" A relative one starts from {self._base}."
+            reader.fail(
+                f"{key}.path is {written!r}, and there is no such folder.", f"Correct the path.{start}"
+            )
         if fields.get("access", "readonly") not in get_args(Access):
             reader.fail(
                 f"{key}.access is {fields['access']!r}.", f"Choose one of: {', '.join(get_args(Access))}."
@@ -179,7 +202,7 @@ class _Reading:
             words = self._reader.strings(shlex.split(value) if isinstance(value, str) else value, key)
         except ValueError:
             self._reader.fail(f"{key} has a quote that is not closed.", "Close it, or write a list of words.")
-        if not words:
+        if not words or not words[0].strip():
             self._reader.fail(f"{key} is empty.", "Name a program.")
         return words
 
@@ -188,6 +211,6 @@ class _Reading:
         enabled = self._reader.table(value, "notifications").get("enabled", True)
         if fields.get("port", 0) > 65535:
             self._reader.fail("notifications.port is over 65535.", "Choose a port such as 9876.")
-        if secret := os.environ.get("LONGREIN_WEBHOOK_SECRET"):
+        if secret := self._env.get("LONGREIN_WEBHOOK_SECRET", "").strip():
             fields["secret"] = secret
         return Notifications(**fields) if self._reader.flag(enabled, "notifications.enabled") else None
