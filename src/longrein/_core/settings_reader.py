@@ -73,11 +73,14 @@ class SettingsReader:
             )
 
     def fail(self, cause: str, remedy: str) -> NoReturn:
-        raise UsageError(self.about(cause), self._spelling(remedy), code="config")
+        raise UsageError(self.about(cause), self._reworded(remedy), code="config")
 
     def about(self, remark: str) -> str:
-        """With the file's name, and without a token that was pasted in the wrong place."""
-        return f"{self._file}: {re.sub(_BOT_TOKEN, '[secret]', self._spelling(remark))}"
+        return f"{self._file}: {self._reworded(remark)}"
+
+    def _reworded(self, text: str) -> str:
+        """Without a token that was pasted in the wrong place."""
+        return re.sub(_BOT_TOKEN, "[secret]", self._spelling(text))
 
 
 def _shown(value: object) -> str:

@@ -1,0 +1,292 @@
+"""The daemon's config, as TOML and as DevBridge's file."""
+
+import contextlib
+import copy
+import dataclasses
+import json
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from longrein._core.errors import UsageError
+from longrein._service.settings import Notifications, Voice, load_settings
+from longrein._service.settings.values import Limits
+from rig import repos
+from rig.faces import cli
+
+TOKEN = "123456:scripted-token-of-the-bot"
+BOT = {"bot_token": TOKEN, "allowed_users": [7]}
+THEIRS = {
+    "telegram": {"bot_token": TOKEN, "allowed_users": ["7", 8]},
+    "projects": {
+        "web": {
+            "path": "./bin",
+            "adapter": "gemini",
+            "model": "flash",
+            "description": "Café",
+            "permission_level": "full",
+            "allowed_tools": "read_file, run_shell_command",
+            "skip_permissions": True,
+        },
+        "api": {"path": "~"},
+    },
+    "commands": {"test": "npm  test -- 'a b'"},
+    "plugins": {"@devbridge/plugin-git": True, "off": False, "mine": {"depth": 2}},
+    "defaults": {
+        "adapter": "gemini",
+        "model": "sonnet",
+        "timeout": 1,
+        "stream_timeout": 900,
+        "inactivity_timeout": 90,
+        "command_timeout": 9,
+        "max_message_length": 2000,
+        "session_ttl_hours": 0.5,
+    },
+    "notifications": {
+        "enabled": True,
+        "port": 9000,
+        "bind": "localhost",
+        "secret": "hush-hush",
+        "github_events": ["issues.opened"],
+        "watched_branches": ["trunk"],
+        "rate_limit": {"max_per_minute": 3, "cooldown_seconds": 5},
+    },
+}
+OURS = {
+    "pass_env": ["MINE_*"],
+    "agents": {"goose": {"command": "goose", "args": ["acp"], "env": {"A": "b"}}},
+    "memory": {"sources": ["shell"]},
+    "verify": {"confine": "off"},
+    "telegram": {**BOT, "allowed_groups": ["-100"], "max_message_length": 2000},
+    "projects": {
+        "app": {
+            "path": "~",
+            "agent": "goose",
+            "model": "m",
+            "access": "read-write",
+            "description": "Café",
+            "allowed_tools": ["read"],
+            "allow_commands": ["npm test"],
+            "verify": False,
+            "memory": False,
+            "fix_rounds": 0,
+        }
+    },
+    "commands": {"test": "npm test -- 'a b'", "words": ["echo", "a b"]},
+    "plugins": {"git": True},
+    "notifications": {"port": "9000", "secret": "hush-hush"},
+    "voice": {"model": "tiny", "language": "pt"},
+    "limits": {field.name: 5 for field in dataclasses.fields(Limits)},
+}
+SAMPLES = {"json": THEIRS, "toml": OURS}
+
+
+def as_toml(value, separator="\n"):
+    if isinstance(value, dict):
+        pairs = separator.join(f"{json.dumps(key)} = {as_toml(item, ', ')}" for key, item in value.items())
+        return pairs if separator == "\n" else f"{{{pairs}}}"
+    if isinstance(value, list):
+        return f"[{', '.join(as_toml(item, ', ') for item in value)}]"
+    if isinstance(value, float):
+        return repr(value)
+    return "1979-05-27" if value is None else json.dumps(value, ensure_ascii=False)
+
+
+def text_of(kind, document):
+    return as_toml(document) if kind == "toml" else json.dumps(document, indent=2, ensure_ascii=False)
+
+
+def load(kind, document):
+    file = Path("elsewhere", f"config.{kind}").absolute()
+    file.parent.mkdir(exist_ok=True)
+    file.write_bytes(document if isinstance(document, bytes) else text_of(kind, document).encode())
+    return load_settings(file)
+
+
+def changed(document, keys, value):
+    *parents, last = keys
+    place = document = copy.deepcopy(document)
+    for key in parents:
+        place = place[key]
+    place[last] = value
+    return document
+
+
+def places(document):
+    for key, value in document.items():
+        yield (key,)
+        yield from ((key, *inner) for inner in (places(value) if isinstance(value, dict) else ()))
+
+
+def test_every_key_of_devbridge_is_read(tmp_path, home):
+    read = load("json", THEIRS)
+    web, api = read.projects.values()
+    assert (read.telegram.bot_token, read.telegram.allowed_users) == (TOKEN, (7, 8))
+    assert (web.path, web.agent, web.model, web.access) == (tmp_path / "bin", "gemini", "flash", "full")
+    assert (web.description, web.allowed_tools) == ("Café", ("read_file", "run_shell_command"))
+    assert (api.path, api.agent, api.model, api.access) == (home, "claude", "sonnet", "readonly")
+    assert read.commands == {"test": ("npm", "test", "--", "'a", "b'")}
+    assert read.plugins == {"@devbridge/plugin-git": {}, "mine": {"depth": 2}}
+    assert read.limits == Limits(timeout=900, idle_timeout=90, command_timeout=9, session_ttl_hours=0.5)
+    assert (read.telegram.max_message_length, read.warnings) == (2000, ())
+    assert read.notifications == Notifications(
+        port=9000,
+        bind="localhost",
+        secret="hush-hush",
+        github_events=("issues.opened",),
+        watched_branches=("trunk",),
+        max_per_minute=3,
+    )
+
+
+def test_the_one_project_form_and_the_defaults():
+    old = {"telegram": BOT, "project": {"name": "app", "path": "."}, "defaults": {"timeout": 120}}
+    read = load("json", old)
+    assert (list(read.projects), read.notifications) == (["app"], None)
+    assert dataclasses.astuple(read.limits)[:5] == (3600, 300, 60, 600, 24)
+    assert list(load("json", old | {"projects": {"new": {"path": "."}}}).projects) == ["new"]
+    assert load("json", old | {"notifications": {"enabled": False}}).notifications is None
+    on = load("json", old | {"notifications": {}}).notifications
+    assert (on.port, on.bind, on.secret, on.max_per_minute) == (9876, "127.0.0.1", None, 30)
+    for wrong, said in (
+        ({"project": {"name": "app", "path": "gone"}}, r": project\.path is 'gone'"),
+        ({"project": {"path": ".", "adapter": "x"}}, r": project\.adapter is wrong"),
+        ({"project": None}, "projects is missing"),
+    ):
+        with pytest.raises(UsageError, match=said):
+            load("json", old | wrong)
+
+
+def test_what_would_weaken_a_level_keeps_it_and_warns():
+    projects = {
+        "a": {"path": ".", "skip_permissions": True, "allowed_tools": "Read,Bash", "permision_level": "full"},
+        "b": {"path": ".", "permission_level": "full", "allowed_tools": "Read,Bash(git log:*, git diff)"},
+    }
+    read = load("json", {"telegram": {**BOT, "allowed_users": [7, "-100"]}, "projects": projects})
+    assert (read.projects["a"].access, read.projects["b"].allowed_tools) == ("readonly", ("Read",))
+    assert (read.telegram.allowed_users, read.telegram.allowed_groups) == ((7,), ())
+    expected = (
+        "projects.a.permision_level is not a setting, and is ignored. Did you mean permission_level?",
+        "projects.a.skip_permissions is ignored",
+        "projects.a.allowed_tools cannot grant Bash: readonly still holds",
+        "projects.b.allowed_tools cannot grant a part of a tool",
+        "telegram.allowed_users has the group -100",
+    )
+    for warning, words in zip(read.warnings, expected, strict=True):
+        assert warning.startswith(f"{read.file}: {words}")
+
+
+def test_every_key_of_the_toml_is_read(tmp_path, home, monkeypatch):
+    read = load("toml", OURS)
+    assert dataclasses.asdict(read.projects["app"]) == OURS["projects"]["app"] | {
+        "name": "app",
+        "path": home,
+        "allowed_tools": ("read",),
+        "allow_commands": ("npm test",),
+    }
+    assert (read.telegram.allowed_groups, read.telegram.notified_chats) == ((-100,), (7, -100))
+    assert read.commands == {"test": ("npm", "test", "--", "a b"), "words": ("echo", "a b")}
+    assert (read.notifications.port, read.voice) == (9000, Voice(model="tiny", language="pt"))
+    assert set(dataclasses.astuple(read.limits)) == {5}
+    monkeypatch.setenv("LONGREIN_TELEGRAM_TOKEN", " 9:other\n")
+    read = load("toml", changed(OURS, ("projects", "app", "path"), "."))
+    assert (read.telegram.bot_token, read.projects["app"].path) == ("9:other", tmp_path / "elsewhere")
+
+
+@pytest.mark.parametrize("kind", SAMPLES)
+def test_a_file_saved_on_windows_means_the_same(kind):
+    text = text_of(kind, SAMPLES[kind]).replace("\n", "\r\n")
+    for encoding in ("utf-8-sig", "utf-16", "utf-16-be", "cp1252"):
+        assert load(kind, text.encode(encoding)) == load(kind, SAMPLES[kind])
+
+
+ERRORS = (
+    ("json", "telegram.bot_token", f"bot{TOKEN}", "@BotFather"),
+    ("json", "telegram.allowed_users", [], "List your id"),
+    ("json", "telegram.allowed_users", ["@ann"], "not the @name"),
+    ("json", "projects.web.path", "gone", "A relative one starts from"),
+    ("json", "projects.web.adapter", "clod", "Choose one of: claude"),
+    ("json", "projects.web.permission_level", "write", "Choose one of: readonly"),
+    ("json", "projects.web.skip_permissions", "no", "true or false"),
+    ("json", "defaults.model", [], "in quotes"),
+    ("json", "defaults.stream_timeout", 0, "above 0"),
+    ("json", "defaults.max_message_length", 5, "from 100"),
+    ("json", "notifications.rate_limit.max_per_minute", "many", "from 1"),
+    ("json", "notifications.secret", False, "leave it out"),
+    ("json", "commands", [], "in braces"),
+    ("toml", "projects.app.acess", "full", "Did you mean access?"),
+    ("toml", "projects.app.path", "~\0", "Remove it"),
+    ("toml", "projects.app.allow_commands", ["a; b"], "words alone"),
+    ("toml", "telegram.allowed_groups", [5], "minus"),
+    ("toml", "notifications.port", 80.5, "whole number"),
+    ("toml", "notifications.port", 70000, "9876"),
+    ("toml", "commands.test", "echo 'a", "Close it"),
+    ("toml", "limit", {}, "Did you mean limits?"),
+)
+
+
+def test_an_error_names_the_file_the_key_and_the_remedy():
+    for kind, key, value, remedy in ERRORS:
+        with pytest.raises(UsageError) as caught:
+            load(kind, changed(SAMPLES[kind], key.split("."), value))
+        assert caught.value.cause.startswith(f"{Path.cwd()}/elsewhere/config.{kind}: {key} ")
+        assert remedy in caught.value.remedy
+    for kind, data in (
+        ("json", b'{"a": 1,}'),
+        ("json", b"[" * 99999),
+        ("toml", b"a = " + b"9" * 5000),
+        ("toml", b"limits.timeout = 0x" + b"f" * 5000),
+    ):
+        with pytest.raises(UsageError, match=f"config.{kind}: "):
+            load(kind, data)
+
+
+@pytest.mark.parametrize("kind", SAMPLES)
+def test_a_token_in_the_wrong_place_is_never_shown(kind):
+    for keys in places(SAMPLES[kind]):
+        for value in (TOKEN, [TOKEN], {TOKEN: [TOKEN]}):
+            try:
+                said = load(kind, changed(SAMPLES[kind], keys, value)).warnings
+            except UsageError as error:
+                said = error
+            assert "scripted-token" not in str(said)
+
+
+TEXTS = st.text(max_size=8) | st.sampled_from(["~x", "~\0", "-0", "'", " ", "x" * 5000, "٣", "(", "."])
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | TEXTS,
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(TEXTS, inner, max_size=2),
+    max_leaves=3,
+)
+
+
+@settings(max_examples=200)
+@given(st.sampled_from([(kind, keys) for kind in SAMPLES for keys in places(SAMPLES[kind])]), VALUES)
+def test_no_shape_of_value_gives_a_traceback(place, value):
+    kind, keys = place
+    with contextlib.suppress(UsageError):
+        load(kind, changed(SAMPLES[kind], keys, value))
+
+
+def test_run_and_verify_do_not_mind_the_daemons_tables(home, repo, model, install_agent):
+    (home / ".longrein").mkdir()
+    (home / ".longrein/config.toml").write_text(as_toml(changed(OURS, ("projects", "app", "path"), "gone")))
+    model.script({"say": "Hello."})
+    done = cli("run", "Hi", "-C", repo, "--agent", install_agent("claude"), "--no-memory", "--json")
+    assert (done.exit_code, done.json["text"]) == (0, "Hello.")
+    (repo / "calc.py").write_text(repos.RIGHT + "# More.\n")
+    assert cli("verify", "-C", repo, "--json").json["verdict"] == "passed"
+
+
+def test_the_daemon_starts_from_devbridges_file(daemon, tmp_path, install_agent):
+    install_agent("claude")
+    daemon.config = tmp_path / "devbridge.config.json"
+    daemon.config.write_text(text_of("json", THEIRS | {"notifications": None, "plugins": {}, "comands": {}}))
+    assert "web" in daemon.start().ask("/projects", "api")["text"]
+    assert "Available agents: claude." in daemon.log
+    assert "WARNING Project web needs gemini, which is not installed." in daemon.log
+    assert "Project api needs" not in daemon.log
+    assert "comands is not a setting, and is ignored. Did you mean commands?" in daemon.log
+    assert TOKEN not in daemon.log
