@@ -290,3 +290,4 @@ def test_the_daemon_starts_from_devbridges_file(daemon, tmp_path, install_agent)
     assert "Project api needs" not in daemon.log
     assert "comands is not a setting, and is ignored. Did you mean commands?" in daemon.log
     assert TOKEN not in daemon.log
+    daemon.kill()
