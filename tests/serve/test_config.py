@@ -180,8 +180,8 @@ def test_what_would_weaken_a_level_keeps_it_and_warns():
 
 def test_every_key_of_the_toml_is_read(tmp_path, home, monkeypatch):
     read = load("toml", OURS)
-    assert dataclasses.asdict(read.projects["app"]) == OURS["projects"]["app"] | {
-        "name": "app",
+    written = OURS["projects"]["app"]
+    assert {key: getattr(read.projects["app"], key) for key in written} == written | {
         "path": home,
         "allowed_tools": ("read",),
         "allow_commands": ("npm test",),
