@@ -110,6 +110,10 @@ def _in_thread(function: Callable[[], _T]) -> Future[_T]:
     def work() -> None:
         try:
             future.set_result(function())
+        except StopIteration as error:  # An asyncio future cannot carry it, and would never be done.
+            failure = RuntimeError("A function raised StopIteration.")
+            failure.__cause__ = error
+            future.set_exception(failure)
         except BaseException as error:
             future.set_exception(error)
 
