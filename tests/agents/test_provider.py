@@ -9,16 +9,21 @@ import pytest
 
 from longrein import ai
 from longrein.agents import AgentProvider
+from longrein.testing import ScriptedModel
 from longrein.testing._agent_checks import _PNG
-from longrein.testing._scripted_model import server
 from longrein.testing._scripted_model.tools import offered_tools
 from rig import wiring
 
 
+@pytest.fixture
+def model():
+    with ScriptedModel(every_request=True) as server:
+        yield server
+
+
 @pytest.fixture(autouse=True)
 def scratch(tmp_path, monkeypatch):
-    """Where the provider makes its folders. Here a request without tools takes a step too."""
-    monkeypatch.setattr(server, "offered_tools", lambda body: offered_tools(body) or {"none": []})
+    """Where the provider makes its folders."""
     (folder := tmp_path / "scratch").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(folder))
     return folder
