@@ -219,6 +219,58 @@ async def test_a_tool_that_fails(fake_ai, requests, caplog, call, raised, told):
     assert error.value.__cause__
 
 
+@pytest.mark.parametrize("hint", [ai.RunContext, "ai.RunContext"])
+async def test_a_tool_with_its_own_schema_gets_the_real_context(fake_ai, hint):
+    def whoami(context: hint):
+        return context.data
+
+    fake_ai.reply(calling("whoami", {"context": {"data": "bob"}}))
+
+    reply = await ai.Assistant(tools=[ai.Tool(whoami, schema={})]).prompt("Go", context="ann")
+
+    assert reply.steps[0].executions[0].output == "ann"
+
+
+@pytest.mark.parametrize(("raised", "told"), [(ValueError, False), (ai.ToolError, True)])
+async def test_a_validator_is_as_private_as_its_tool(fake_ai, raised, told):
+    @dataclass
+    class Order:
+        def __post_init__(self):
+            raise raised("It is Bob's.")
+
+    def refund(order: Order): ...
+
+    fake_ai.reply(calling("refund", {"order": {}}))
+
+    (done,) = (await ai.Assistant(tools=[refund]).prompt("Go")).steps[0].executions
+
+    assert (done.is_error, "Bob" in done.output) == (True, told)
+
+
+async def test_a_tool_name_that_the_model_made_up_is_content(fake_ai):
+    fake_ai.reply(calling('cart(item="secret")'))
+
+    events = [event async for event in ai.Assistant(tools=[Cart()], tool_error_mode="raise").stream("Go")]
+
+    assert (events[1].name, events[-1].code, "secret" in repr(events)) == ("(unknown)", "tool", False)
+
+
+async def test_a_store_that_fails_while_its_history_is_read(fake_ai):
+    class Lazy(ai.InMemoryStore):
+        def load(self, conversation, context):
+            return map(json.loads, ["torn"])
+
+    with pytest.raises(ai.ConversationPersistenceError, match="load"):
+        await ai.Assistant(store=Lazy()).prompt("Hi", conversation="c")
+
+
+async def test_the_types_of_public_fields_are_public(fake_ai):
+    started, *_, completed = [event async for event in ai.Assistant().stream(PNG)]
+
+    assert isinstance(started.attachments[0], ai.FileSummary)
+    assert completed.finish_reason in ai.FinishReason.__args__
+
+
 async def test_the_timeout_covers_tools_and_tells_their_threads(fake_ai):
     stopped = threading.Event()
 
@@ -283,7 +335,7 @@ async def test_events_have_content_only_when_asked_and_never_an_attachment(fake_
             ai.StructuredOutputError,
             "structured-output",
         ),
-        ("", {"instructions": lambda: {}["secret"]}, KeyError, "provider"),
+        ("", {"instructions": lambda: {}["secret"]}, KeyError, "application"),
     ],
 )
 async def test_a_failure_ends_the_events_in_our_own_words(fake_ai, caplog, reply, own, kind, code):
@@ -293,7 +345,7 @@ async def test_a_failure_ends_the_events_in_our_own_words(fake_ai, caplog, reply
     *_, last = [event async for event in stream]
 
     assert (last.type, last.code) == ("run.failed", code)
-    assert "secret" not in repr(last)
+    assert (last.name, "secret" in repr(last) + caplog.text) == (kind.__name__, False)
     assert ("KeyError" in caplog.text) == (kind is KeyError)
     with pytest.raises(kind):
         await stream.final_response()
@@ -306,6 +358,13 @@ def takes_anything(*values): ...
     ("own", "run", "kind", "words"),
     [
         ({"model": "nobody/m"}, {}, ai.ConfigurationError, "nobody.*anthropic"),
+        (
+            {"model": "meta/llama", "manager": ai.Manager(default="gateway")},
+            {},
+            ai.ConfigurationError,
+            "write gateway/meta/llama",
+        ),
+        ({}, {"include_content": "false"}, ai.ConfigurationError, "include_content"),
         ({"model": object()}, {}, ai.ConfigurationError, "PydanticAI"),
         ({"provider": 1}, {}, ai.ConfigurationError, "provider is"),
         ({"instructions": ["Hi"]}, {}, ai.ConfigurationError, "instructions"),
@@ -349,6 +408,7 @@ async def test_a_provider_is_not_asked_for_what_it_does_not_declare(fake_ai, own
         await ai.Assistant(provider, **own).prompt("Hi")
 
 
-def test_an_async_listener_is_refused():
+@pytest.mark.parametrize("listener", [asyncio.sleep, Cart()])
+def test_an_async_listener_is_refused(listener):
     with pytest.raises(ai.ConfigurationError, match="async"):
-        ai.Manager().listen(asyncio.sleep)
+        ai.Manager().listen(listener)

@@ -182,14 +182,39 @@ async def test_settings_reach_the_provider(provider, model):
 async def test_a_temperature_is_sent_or_else_warned_of(model):
     model.script()
     common = {"api_key": "key", "base_url": model.url}
-    older = ai.Anthropic("claude-scripted", headers={"anthropic-version": "2023-06-01"}, **common)
+    claude = ai.Anthropic("claude-scripted", **common)
+    newer = ai.Anthropic("claude-scripted", headers={"Anthropic-Version": "2026-10-21"}, **common)
 
-    for provider in (ai.OpenAI("small", **common), ai.OpenAICompatible("small", **common), older):
+    for provider in (ai.OpenAI("small", **common), ai.OpenAICompatible("small", **common), claude):
         await ai.Assistant(provider, temperature=0).prompt("Hi")
     with pytest.warns(UserWarning, match="temperature"):
-        await ai.Assistant(ai.Anthropic("claude-scripted", **common), temperature=0).prompt("Hi")
+        await ai.Assistant(newer, temperature=0).prompt("Hi")
+    await ai.Assistant(claude).prompt("Hi")
 
-    assert [sent.body.get("temperature") for sent in model.requests] == [0, 0, 0, None]
+    assert [sent.body.get("temperature") for sent in model.requests] == [0, 0, 0, None, None]
+    older = [sent.headers["anthropic-version"] == "2023-06-01" for sent in model.requests[2:]]
+    assert older == [True, False, False]
+
+
+async def test_a_header_that_cannot_be_sent_is_not_taken_for_the_network(model):
+    provider = ai.OpenAI("small", api_key="key", base_url=model.url, headers={"token": "secret\nmore"})
+
+    with pytest.raises(ai.ConfigurationError, match="header") as error:
+        await ai.Assistant(provider).prompt("Hi")
+
+    assert "secret" not in str(error.value)
+
+
+@only("openai", "anthropic")
+async def test_reasoning_that_led_to_nothing_is_not_sent_again(provider, model):
+    assistant = ai.Assistant(provider, store=ai.InMemoryStore())
+    model.script({"say": "", "think": "pondering", "length": True})
+
+    cut = await assistant.prompt("Hi", conversation="c")
+    await assistant.prompt("Again", conversation="c")
+
+    assert [part.type for part in cut.messages[-1].parts] == ["reasoning"]
+    assert "pondering" not in model.requests[-1].text
 
 
 @with_own

@@ -39,6 +39,31 @@ async def test_a_stray_request_fails_the_test_however_it_is_made(fake_ai):
             _ = [event async for event in events]
 
 
+async def test_a_stray_request_from_inside_a_tool_fails_the_test_too(fake_ai):
+    def consult() -> str:
+        return Support().prompt_sync("Inner").text
+
+    fake_ai.reply(FakeReply(tool_calls=[("consult", {})])).prevent_stray_requests()
+
+    with pytest.raises(AssertionError, match="Inner"):
+        await Support(tools=[consult]).prompt("Outer")
+
+
+async def test_a_class_matches_its_instances_whatever_they_are_called(fake_ai):
+    class Billing(Support): ...
+
+    await ai.Assistant(name="Support").prompt("Inline")
+    fake_ai.assert_not_prompted(assistant=Support)
+    await Support(name="desk").prompt("Named")
+    await (billing := Billing()).prompt("Derived")
+
+    fake_ai.assert_prompted("Named", assistant=Support)
+    fake_ai.assert_prompted("Derived", assistant=Support)
+    fake_ai.assert_not_prompted("Named", assistant=Billing)
+    with pytest.raises(TypeError, match="Billing"):
+        fake_ai.assert_not_prompted(assistant=billing)
+
+
 async def test_the_assertions(fake_ai):
     fake_ai.assert_nothing_prompted()
     prompt = ["Refund order 7", ai.File("image/png", data=b"a", filename="bill.png")]
@@ -53,6 +78,8 @@ async def test_the_assertions(fake_ai):
         ("assistant", Support, ai.Assistant),
         ("assistant", "Support", "Sales"),
         ("provider", "anthropic", "openai"),
+        ("provider", re.compile("^anth"), re.compile("^open")),
+        ("attachment", re.compile("^image/"), re.compile("pdf")),
         ("conversation", "c", "d"),
         ("messages", lambda messages: len(messages) == 1, lambda messages: len(messages) == 2),
         ("attachment", "bill.png", "image/gif"),

@@ -77,6 +77,7 @@ class Assistant(Generic[_Output]):
         store = self._get("store")
         setup = Setup(
             name=self._get("name") or type(self).__name__,
+            kind=type(self),
             manager=manager,
             provider=self._get("provider"),
             model=self._get("model"),

@@ -1,6 +1,7 @@
 """A run's use of the application's store."""
 
-from collections.abc import Callable, Sequence
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Literal
 
 from longrein.ai._calling import call_theirs
@@ -31,7 +32,8 @@ class Conversation:
     async def load(self) -> Sequence[Message]:
         if not self._id:
             return ()
-        history = list(await self._use("load") or ())
+        with self._using("load") as load:
+            history = list(await call_theirs(load, self._id, self._context) or ())
         self._emit(
             ConversationLoaded(run_id=self._context.run_id, conversation=self._id, messages=len(history))
         )
@@ -39,14 +41,16 @@ class Conversation:
 
     async def append(self, turn: Sequence[Message]) -> None:
         if self._id:
-            await self._use("append", list(turn))
+            with self._using("append") as append:
+                await call_theirs(append, self._id, list(turn), self._context)
             self._emit(
                 ConversationPersisted(run_id=self._context.run_id, conversation=self._id, messages=len(turn))
             )
 
-    async def _use(self, operation: Literal["load", "append"], *more: object) -> Any:
+    @contextlib.contextmanager
+    def _using(self, operation: Literal["load", "append"]) -> Iterator[Callable[..., Any]]:
         try:
-            return await call_theirs(getattr(self._store, operation), self._id, *more, self._context)
+            yield getattr(self._store, operation)
         except Exception as error:
             self._emit(
                 ConversationFailed(run_id=self._context.run_id, conversation=self._id, operation=operation)

@@ -101,6 +101,10 @@ class ToolError(Exception):
     """For a tool to raise with words that are meant for the model. No other exception's text reaches it."""
 
 
+class StrayRequestError(AssertionError):
+    """A fake's complaint, which is for the test. It is no failure of the tool that made the request."""
+
+
 def error_for_status(status: int) -> type[AiError]:
     if status >= 500:
         return ProviderOverloadedError

@@ -1,11 +1,11 @@
 """An application's providers, limits and listeners."""
 
-import inspect
 import logging
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from longrein.ai._calling import is_async
 from longrein.ai._contract import Provider
 from longrein.ai._errors import ConfigurationError
 from longrein.ai._events import RunEvent
@@ -59,8 +59,8 @@ class Target:
 
 
 _application: list[Manager] = []
-stand_ins: list[Callable[[Provider], Provider]] = []
-"""The fakes that are on. The last one answers every run."""
+stand_ins: list[Callable[[Provider, type], Provider]] = []
+"""The fakes that are on. The last one answers every run, given its provider and its assistant's class."""
 
 
 def configure(manager: Manager) -> Manager:
@@ -73,21 +73,26 @@ def application_manager() -> Manager:
     return _application[0] if _application else configure(Manager())
 
 
-def choose(manager: Manager, *levels: tuple[str | Provider | None, str | Provider | None]) -> Target:
+def choose(
+    manager: Manager, asker: type, *levels: tuple[str | Provider | None, str | Provider | None]
+) -> Target:
     """Each level is a provider and a model, and the first counts most. A model stays with its provider."""
     chosen: str | Provider | None = None
     model: str | None = None
     for provider, named in (_split(manager, *level) for level in levels):
         if chosen is None or provider in (None, chosen):
             chosen, model = chosen or provider, model or named
-    chosen = chosen or manager.default or manager.env.get("AI_DEFAULT_PROVIDER", "").strip() or "openai"
+    default = manager.default or manager.env.get("AI_DEFAULT_PROVIDER", "").strip() or "openai"
+    chosen = chosen or default
     if isinstance(chosen, str) and chosen not in manager.providers:
         remedy = (
             f"Name one of {', '.join(manager.providers)}, as in anthropic/MODEL or in AI_DEFAULT_PROVIDER."
         )
+        if model and default in manager.providers:  # The slash may be part of the model's own name.
+            remedy = f"If that is a model of {default}, write {default}/{chosen}/{model}. {remedy}"
         raise ConfigurationError(f"No provider is called {chosen!r}.", remedy)
     name, found = (chosen, manager.providers[chosen]) if isinstance(chosen, str) else (chosen.name, chosen)
-    return Target(name, stand_ins[-1](found) if stand_ins else found, model or found.model)
+    return Target(name, stand_ins[-1](found, asker) if stand_ins else found, model or found.model)
 
 
 def tell(listeners: Sequence[Listener], event: RunEvent) -> None:
@@ -99,7 +104,7 @@ def tell(listeners: Sequence[Listener], event: RunEvent) -> None:
 
 
 def _plain(listener: Listener) -> Listener:
-    if inspect.iscoroutinefunction(listener):
+    if is_async(listener):
         raise ConfigurationError("A listener is async, and would never run.", "Give a plain function.")
     return listener
 

@@ -160,9 +160,12 @@ class Message:
 
 
 def mended(history: Sequence[Message]) -> Iterator[Message]:
-    """Each call with exactly one result, straight after it. Servers reject a gap for good."""
+    """Each call with exactly one result, straight after it, and no reasoning that led to nothing.
+
+    Servers reject either fault for good.
+    """
     for index, message in enumerate(history):
-        if message.role == "tool" or not message.parts:
+        if message.role == "tool" or all(isinstance(part, Reasoning) for part in message.parts):
             continue
         yield message
         if calls := message.tool_calls:

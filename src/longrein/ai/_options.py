@@ -85,6 +85,9 @@ def settle(manager: Manager, target: Target, *levels: Mapping[str, Any]) -> Sett
             raise ConfigurationError(
                 f"{name} is {values[name]!r}.", f"Give a {number} {'above 0' if least else 'from 0'}."
             )
+    for name in ("include_raw", "include_content"):
+        if not isinstance(values[name], bool):  # "false" from the environment would turn it on.
+            raise ConfigurationError(f"{name} is {values[name]!r}.", "Give True or False.")
     if values.get("tool_error_mode", "report") not in ("report", "raise"):
         raise ConfigurationError(
             f"tool_error_mode is {values['tool_error_mode']!r}.", 'Choose "report" or "raise".'

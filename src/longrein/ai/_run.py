@@ -43,6 +43,7 @@ class Brief:
 @dataclass(frozen=True, kw_only=True)
 class Setup:
     name: str
+    kind: type
     manager: Manager
     provider: Any
     model: Any
@@ -92,7 +93,7 @@ class Run:
     async def _within_time(self) -> Reply[Any]:
         setup, options = self._setup, self._options
         levels = (options.get("provider"), options.get("model")), (setup.provider, setup.model)
-        target = self._target = choose(setup.manager, *levels)
+        target = self._target = choose(setup.manager, setup.kind, *levels)
         self._settings = settle(setup.manager, target, setup.limits, options)
         context = self._context = RunContext(
             run_id=self.id,
@@ -180,7 +181,10 @@ class Run:
         return [_replayable(message), Message("tool", results)]
 
     async def _execute(self, toolbox: Toolbox, asked: ToolCall, context: RunContext) -> ToolExecution:
-        shown, about = self._settings.include_content, {"run_id": self.id, "id": asked.id, "name": asked.name}
+        shown = self._settings.include_content
+        # A name that the model made up is its output, and may hold the arguments.
+        name = asked.name if shown or asked.name in toolbox else "(unknown)"
+        about = {"run_id": self.id, "id": asked.id, "name": name}
         arguments = replayable(asked).arguments if shown else None
         self._emit(ToolStarted(**about, input=None if isinstance(arguments, str) else arguments))
         done = await toolbox.execute(asked, context)
@@ -191,7 +195,7 @@ class Run:
         )
         if done.is_error and self._settings.tool_error_mode == "raise":
             remedy = 'With tool_error_mode="report", the model would be told and could go on.'
-            raise _errors.ToolExecutionError(f"The tool {asked.name} failed.", remedy) from done.exception
+            raise _errors.ToolExecutionError(f"The tool {name} failed.", remedy) from done.exception
         return done
 
     def _record(self, completion: Completion, executions: Sequence[ToolExecution]) -> None:
@@ -264,8 +268,11 @@ def aborted() -> AiError:
 def failure_event(run_id: str, error: BaseException) -> RunFailed:
     """Only in our own words: a provider's may quote the prompt or an attachment's URL."""
     if not isinstance(error, AiError):
-        own = AiError(f"The application raised {type(error).__name__}.")
-        error = own if isinstance(error, Exception) else aborted()
+        if isinstance(error, Exception):
+            name = type(error).__name__
+            message = f"The application raised {name}."
+            return RunFailed(run_id=run_id, name=name, code="application", message=message, retryable=False)
+        error = aborted()
     message = f"{error.cause} {error.remedy}".strip()
     return RunFailed(
         run_id=run_id, name=type(error).__name__, code=error.code, message=message, retryable=error.retryable

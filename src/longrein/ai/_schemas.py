@@ -73,7 +73,7 @@ class Parameters:
                 hint = Any if parameter.annotation is parameter.empty else parameter.annotation
                 if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
                     raise TypeError(f"{parameter} cannot be passed by name")
-                if RunContext in (hint, *typing.get_args(hint)):
+                if _is_context(hint):
                     self._context.append(parameter.name)
                     continue
                 # Under an alias, since a model's fields cannot have names such as `schema` or `_id`.
@@ -93,9 +93,24 @@ class Parameters:
         try:
             values = self._model.model_validate_json(json.dumps(dict(arguments)))
         except pydantic.ValidationError as error:
-            raise ToolError(f"Invalid input: {_problems(error)}") from None
+            raise ToolError(f"Invalid input: {_problems(error, for_model=True)}") from error
         given = {name: getattr(values, field) for field, name in self._names.items()}
         return given | dict.fromkeys(self._context, context)
+
+
+def context_names(function: Callable[..., Any]) -> list[str]:
+    """For a tool with a schema of its own, whose other annotations need not make sense."""
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except ValueError:  # A built-in may have no signature.
+        return []
+    return [parameter.name for parameter in parameters if _is_context(parameter.annotation)]
+
+
+def _is_context(hint: Any) -> bool:
+    if isinstance(hint, str):
+        return bool(re.fullmatch(r"(?:\w+\.)*RunContext(?: \| None)?", hint))
+    return RunContext in (hint, *typing.get_args(hint))
 
 
 @functools.lru_cache(256)
@@ -121,6 +136,11 @@ def open_mappings(schema: Any, path: str = "") -> Iterator[str]:
             yield from open_mappings(schema.get(key), path)
 
 
-def _problems(error: pydantic.ValidationError) -> str:
-    found = error.errors(include_input=False)[:_PROBLEMS_NAMED]
-    return "; ".join(f"{'.'.join(map(str, problem['loc'])) or 'all'}: {problem['msg']}" for problem in found)
+def _problems(error: pydantic.ValidationError, *, for_model: bool = False) -> str:
+    told = []
+    for problem in error.errors(include_input=False)[:_PROBLEMS_NAMED]:
+        # A validator is the application's code, and its exception's text is as private as a tool's.
+        private = for_model and isinstance(problem.get("ctx", {}).get("error"), Exception)
+        place = ".".join(map(str, problem["loc"])) or "all"
+        told.append(f"{place}: {'The value was rejected' if private else problem['msg']}")
+    return "; ".join(told)

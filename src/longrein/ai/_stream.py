@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+import traceback
 from collections import deque
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, MutableMapping
 from contextlib import aclosing
@@ -151,9 +152,11 @@ class Stream(Generic[_Output]):
             return
         self._finished = True
         if not running.cancelled():
-            # An event tells of our errors. Of the application's own it gives only the type.
+            # An event tells of our errors. The text of the application's own may quote a prompt.
             if not isinstance(error := running.exception(), AiError | None):
-                _log.error("The application failed in a streamed run.", exc_info=error)
+                frames = traceback.extract_tb(error.__traceback__)
+                places = "".join(f"\n  {at.filename}:{at.lineno} in {at.name}" for at in frames)
+                _log.error("The application raised %s in a streamed run.%s", type(error).__name__, places)
         elif self._last is None:  # Aborted before it began.
             self._put(failure_event(self._run.id, aborted()))
         self._wake()

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from longrein._core.text import well_formed
 from longrein.ai._calling import call_theirs
 from longrein.ai._contract import RunContext, ToolDefinition
-from longrein.ai._errors import ConfigurationError, ToolError
+from longrein.ai._errors import ConfigurationError, StrayRequestError, ToolError
 from longrein.ai._messages import Json, ToolCall
 from longrein.ai._reply import ToolExecution
 
@@ -72,6 +72,12 @@ class Tool:
 
         return Parameters(self._function, self.name, self._fixed)
 
+    @functools.cached_property
+    def _context_names(self) -> list[str]:
+        from longrein.ai._schemas import context_names
+
+        return context_names(self._function)
+
     def _definition(self) -> ToolDefinition:
         schema = self._parameters.schema if self._schema is None else self._schema
         return ToolDefinition(name=self.name, description=self.description, schema=schema)
@@ -80,7 +86,7 @@ class Tool:
         if self._schema is None:
             named = self._parameters.bind(arguments, context)
         else:
-            named = {**arguments, **self._fixed}
+            named = {**arguments, **dict.fromkeys(self._context_names, context), **self._fixed}
         result = await call_theirs(self._function, **named)
         if result is None or isinstance(result, str):
             return well_formed(result or "")
@@ -99,6 +105,9 @@ class Toolbox:
                 )
         self.definitions = [tool._definition() for tool in self._tools.values()]
 
+    def __contains__(self, name: str) -> bool:
+        return name in self._tools
+
     async def execute(self, asked: ToolCall, context: RunContext) -> ToolExecution:
         """A failure is a result, which tells the model only what was meant for it."""
         started, failure = time.monotonic(), None
@@ -110,6 +119,8 @@ class Toolbox:
             if (arguments := _object_in(asked.arguments)) is None:
                 raise ToolError("The arguments were not a valid JSON object, so the tool did not run.")
             output = await tool._run(arguments, context)
+        except StrayRequestError:
+            raise
         except Exception as error:
             if not isinstance(error, ToolError):  # Its text may hold an argument, so that is not logged.
                 _log.warning("The tool %s raised %s.", asked.name, type(error).__name__)

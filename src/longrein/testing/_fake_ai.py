@@ -1,6 +1,7 @@
 """A stand-in for every model provider, with a record of what was asked."""
 
 import dataclasses
+import functools
 import inspect
 import itertools
 import json
@@ -11,7 +12,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self, TypedDict, Unpack
 
 from longrein import ai
-from longrein.ai._contract import FinishReason
+from longrein.ai._errors import StrayRequestError
 from longrein.ai._manager import stand_ins
 
 
@@ -25,7 +26,7 @@ class FakeReply:
     chunks: Sequence[str] = ()
     tool_calls: Sequence[tuple[str, Mapping[str, Any] | str]] = ()
     """Each a tool's name and its arguments."""
-    finish_reason: FinishReason | None = None
+    finish_reason: ai.FinishReason | None = None
     usage: ai.Usage = field(default_factory=ai.Usage)
     id: str | None = None
 
@@ -41,6 +42,7 @@ class PromptRecord:
     instructions: str | None
     messages: Sequence[ai.Message]
     """All that the run's first request had."""
+    _kind: type = field(repr=False)
 
 
 _Reply = str | FakeReply | Exception
@@ -51,12 +53,12 @@ _Match = _Text | Callable[[PromptRecord], object]
 
 class _Fields(TypedDict, total=False):
     prompt: _Text
-    assistant: str | type
-    provider: str
-    model: str
-    conversation: str
+    assistant: _Text | type
+    provider: _Text
+    model: _Text
+    conversation: _Text
     messages: Callable[[Sequence[ai.Message]], object]
-    attachment: str | Callable[[ai.File], object]
+    attachment: _Text | Callable[[ai.File], object]
     """A file's name or media type."""
 
 
@@ -128,11 +130,11 @@ class FakeAI:
         wanted = [*fields.items(), *([("record" if callable(match) else "prompt", match)] if match else [])]
         return [record for record in self.prompts() if all(_has(record, *entry) for entry in wanted)]
 
-    def _stand_in(self, real: ai.Provider) -> ai.Provider:
-        return _StandIn(real.name, real.model, real.capabilities, self._complete)
+    def _stand_in(self, real: ai.Provider, kind: type) -> ai.Provider:
+        return _StandIn(real.name, real.model, real.capabilities, functools.partial(self._complete, kind))
 
-    async def _complete(self, request: ai.Request) -> ai.Completion:
-        record = self._records.setdefault(request.context.run_id, _record(request))
+    async def _complete(self, kind: type, request: ai.Request) -> ai.Completion:
+        record = self._records.setdefault(request.context.run_id, _record(request, kind))
         reply = await self._next_reply(record, request)
         if isinstance(reply, Exception):
             raise reply
@@ -161,7 +163,7 @@ class FakeAI:
             made = self._factory(record, request)
             return await made if inspect.isawaitable(made) else made
         if self._strict:
-            raise AssertionError(f"A stray request: no reply is left for {record.prompt[:200]!r}.")
+            raise StrayRequestError(f"A stray request: no reply is left for {record.prompt[:200]!r}.")
         return "Fake response"
 
 
@@ -179,7 +181,7 @@ class _StandIn:
         return await self.answer(request)
 
 
-def _record(request: ai.Request) -> PromptRecord:
+def _record(request: ai.Request, kind: type) -> PromptRecord:
     context, last = request.context, request.messages[-1]
     return PromptRecord(
         assistant=context.assistant,
@@ -190,6 +192,7 @@ def _record(request: ai.Request) -> PromptRecord:
         conversation=context.conversation,
         instructions=request.instructions,
         messages=request.messages,
+        _kind=kind,
     )
 
 
@@ -203,12 +206,21 @@ def _has(record: PromptRecord, name: str, wanted: Any) -> object:
             return wanted(record.messages)
         case "attachment":
             return any(
-                wanted(f) if callable(wanted) else wanted in (f.filename, f.media_type)
+                wanted(f) if callable(wanted) else _is(f.filename, wanted) or _is(f.media_type, wanted)
                 for f in record.attachments
             )
         case "assistant" if isinstance(wanted, type):
-            return record.assistant == getattr(wanted, "name", wanted.__name__)
-    return getattr(record, name) == wanted
+            # `ai.Assistant` itself stands for those that have no class of their own.
+            return record._kind is wanted if wanted is ai.Assistant else issubclass(record._kind, wanted)
+    return _is(getattr(record, name), wanted)
+
+
+def _is(value: str | None, wanted: object) -> object:
+    if isinstance(wanted, re.Pattern):
+        return value is not None and wanted.search(value)
+    if not isinstance(wanted, str | None):  # It would never match, so `assert_not_prompted` would pass.
+        raise TypeError(f"Match a field by text or a compiled pattern, not by a {type(wanted).__name__}.")
+    return value == wanted
 
 
 def _as_json(data: object) -> str:

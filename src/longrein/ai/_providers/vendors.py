@@ -61,9 +61,10 @@ class _Vendor:
         from longrein.ai._providers import adapter, clients
 
         made, key = await clients.model_at(endpoint, model), f"{self._variables}_API_KEY"
-        return await adapter.complete(made, request, self._settings(), timeout=self._timeout, key=key)
+        settings = self._settings(request, endpoint)
+        return await adapter.complete(made, request, settings, timeout=self._timeout, key=key)
 
-    def _settings(self) -> dict[str, Any]:
+    def _settings(self, request: Request, endpoint: Endpoint) -> dict[str, Any]:
         return {}
 
     def _more_headers(self) -> Mapping[str, str | None]:
@@ -106,6 +107,9 @@ def _checked_endpoint(
         raise ConfigurationError(f"There is no address for {vendor}.", remedy)
     given = (*(line.partition(":")[::2] for line in header_lines.split("\n")), *headers)
     by_name = {name.strip().lower(): (name.strip(), value.strip()) for name, value in given if value}
+    if not all(re.fullmatch(r"[!-9;-~]+:[\t -~]*", ":".join(header)) for header in by_name.values()):
+        cause = f"A header for {vendor} has characters that cannot be sent."
+        raise ConfigurationError(cause, f"Check `headers` and {variables}_CUSTOM_HEADERS.")
     return Endpoint(protocol, address, key, tuple(by_name.values()))
 
 
@@ -127,7 +131,7 @@ class OpenAI(_Vendor):
         super().__init__(model, **common)
         self._store, self._organization, self._project = store, organization, project
 
-    def _settings(self) -> dict[str, Any]:
+    def _settings(self, request: Request, endpoint: Endpoint) -> dict[str, Any]:
         return {"openai_store": self._store}
 
     def _more_headers(self) -> Mapping[str, str | None]:
@@ -142,6 +146,17 @@ class Anthropic(_Vendor):
 
     name, _variables, _protocol, _address = "anthropic", "ANTHROPIC", "messages", "https://api.anthropic.com"
     _media_types = (*_IMAGES_AND_PDF, "text/plain")
+
+    def _settings(self, request: Request, endpoint: Endpoint) -> dict[str, Any]:
+        """Later versions of the API take no sampling settings."""
+        samples = request.temperature is not None or request.options.keys() & {
+            "temperature",
+            "top_p",
+            "top_k",
+        }
+        if not samples or any(name.lower() == "anthropic-version" for name, _ in endpoint.headers):
+            return {}
+        return {"extra_headers": {"anthropic-version": "2023-06-01"}}
 
 
 class Gateway(_Vendor):
@@ -176,7 +191,7 @@ class Gateway(_Vendor):
             self._listed = time.monotonic(), await clients.list_models(endpoint)
         return self._listed[1]
 
-    def _settings(self) -> dict[str, Any]:
+    def _settings(self, request: Request, endpoint: Endpoint) -> dict[str, Any]:
         return {"openai_store": False}
 
     def _more_headers(self) -> Mapping[str, str | None]:
