@@ -196,6 +196,29 @@ async def test_a_temperature_is_sent_or_else_warned_of(model):
     assert older == [True, False, False]
 
 
+@pytest.mark.parametrize("kind", ["OpenAIChatModel", "OpenAIResponsesModel"])
+async def test_the_models_of_a_fallback_keep_the_contract(model, kind):
+    from pydantic_ai.models import fallback, openai
+    from pydantic_ai.providers.openai import OpenAIProvider
+
+    async with httpx2.AsyncClient(verify=False, trust_env=False) as http:
+        theirs = OpenAIProvider(base_url=model.url, api_key="key", http_client=http)
+        both = getattr(openai, kind)("a", provider=theirs), openai.OpenAIResponsesModel("b", provider=theirs)
+        provider = ai.PydanticAI(fallback.FallbackModel(*both), max_retries=0)
+        model.script({"status": 500}, {"say": '{"value": 1}'})
+        reply = await ai.Assistant(provider, output=int).stream("Hi").final_response()
+        assert (reply.data, reply.request_ids) == (1, (model.requests[1].id,))
+        assert [(sent.body["model"], sent.body["store"]) for sent in model.requests] == [
+            ("a", False),
+            ("b", False),
+        ]
+
+        model.script({"say": "a b c d e f", "cut": 5}, {"status": 500}, {"status": 401})
+        for failure in (ai.ProviderConnectionError, ai.AuthenticationError):
+            with pytest.raises(failure):
+                await ai.Assistant(provider).stream("Hi").final_response()
+
+
 async def test_a_header_that_cannot_be_sent_is_not_taken_for_the_network(model):
     provider = ai.OpenAI("small", api_key="key", base_url=model.url, headers={"token": "secret\nmore"})
 

@@ -10,6 +10,7 @@ from typing import Any, cast
 from pydantic_ai import direct
 from pydantic_ai.messages import ModelResponse, PartDeltaEvent, PartStartEvent, TextPart, TextPartDelta
 from pydantic_ai.models import Model, ModelRequestParameters, StreamedResponse
+from pydantic_ai.models.fallback import FallbackModel
 from pydantic_ai.models.wrapper import WrapperModel
 from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.settings import ModelSettings
@@ -58,7 +59,7 @@ async def complete(
     finally:
         clients.answered_by.reset(noting)
     request_id = ids[-1] if ids else None
-    if _broke_off(api, response, streamed=request.on_text is not None):
+    if _broke_off(model, response, streamed=request.on_text is not None):
         raise _errors.ProviderConnectionError(
             f"The answer of {provider} broke off.", "Try again.", request_id=request_id
         )
@@ -67,10 +68,19 @@ async def complete(
 
 def settings_for(model: Model) -> dict[str, Any]:
     """For a model whose client we did not make: it too must not retry on its own, nor store by default."""
-    wanted = {"max_retries": 0} if _api(model) else {}
-    if _api(model) == "OpenAIResponsesModel" and "openai_store" not in (model.settings or {}):
-        wanted["openai_store"] = False
+    models = candidates(model)
+    wanted = {"max_retries": 0} if all(map(_api, models)) else {}
+    for each in models:
+        if _api(each) == "OpenAIResponsesModel" and "openai_store" not in (each.settings or {}):
+            wanted["openai_store"] = False
     return wanted
+
+
+def candidates(model: Model) -> list[Model]:
+    """The model, or those that it falls back on."""
+    if isinstance(inner := _unwrapped(model), FallbackModel):
+        return [each for member in inner.models for each in candidates(member)]
+    return [model]
 
 
 async def _relay(stream: StreamedResponse, on_text: Callable[[str], None]) -> ModelResponse:
@@ -83,12 +93,18 @@ async def _relay(stream: StreamedResponse, on_text: Callable[[str], None]) -> Mo
     return stream.get()
 
 
-def _broke_off(api: str | None, response: ModelResponse, *, streamed: bool) -> bool:
+def _broke_off(model: Model, response: ModelResponse, *, streamed: bool) -> bool:
     """The library returns the text so far without complaint, and for Chat Completions makes up an end."""
     said_why = (
         "finish_reason" in (response.provider_details or {}) or response.finish_reason == "content_filter"
     )
-    return response.state != "complete" or (streamed and api == "OpenAIChatModel" and not said_why)
+    if response.state != "complete":
+        return True
+    if said_why or not streamed:
+        return False
+    models = candidates(model)
+    answering = [each for each in models if each.system == response.provider_name] or models
+    return "OpenAIChatModel" in map(_api, answering)
 
 
 def _settings(vendor: str | None, request: Request, defaults: Mapping[str, Any]) -> ModelSettings:
@@ -111,9 +127,13 @@ def _settings(vendor: str | None, request: Request, defaults: Mapping[str, Any])
 
 
 def _api(model: Model) -> str | None:
+    return _api_of(type(_unwrapped(model)))
+
+
+def _unwrapped(model: Model) -> Model:
     while isinstance(model, WrapperModel):
         model = model.wrapped
-    return _api_of(type(model))
+    return model
 
 
 @functools.cache
@@ -136,9 +156,10 @@ def _parameters(model: Model, request: Request) -> ModelRequestParameters:
     ]
     if request.output_schema is None:
         return ModelRequestParameters(function_tools=tools)
-    native = model.profile.get("supports_json_schema_output", False)
+    models = candidates(model)
+    native = all(each.profile.get("supports_json_schema_output", False) for each in models)
     free_form = next(open_mappings(request.output_schema), None)
-    if free_form and native and _api(model) == "AnthropicModel":
+    if free_form and native and "AnthropicModel" in map(_api, models):
         raise _errors.UnsupportedCapabilityError(
             f"In `output`, {free_form} may have any keys, and this provider would leave it empty.",
             "Make it a list of objects with a key and a value.",

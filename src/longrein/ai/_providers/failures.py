@@ -33,6 +33,8 @@ _KINDS: tuple[tuple[type[Exception], type[_errors.AiError], str], ...] = (
 
 
 def normalized(error: Exception, provider: str, key: str | None, request_id: str | None) -> _errors.AiError:
+    while isinstance(error, theirs.FallbackExceptionGroup):
+        error = error.exceptions[-1]
     status, headers = getattr(error, "status_code", None), getattr(error, "headers", None) or {}
     if status and status >= 400:
         kind, happened = _errors.error_for_status(status), f"answered with status {status}"

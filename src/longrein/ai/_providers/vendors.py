@@ -236,7 +236,8 @@ class PydanticAI:
             raise ConfigurationError(
                 f"This provider has only the model {self.model}.", "Make one for each model."
             )
-        clients.note_request_ids(self.bridged)
+        for model in adapter.candidates(self.bridged):
+            clients.note_request_ids(model)
         return await adapter.complete(self.bridged, request, adapter.settings_for(self.bridged))
 
 
