@@ -1,7 +1,7 @@
 """The user's config.toml, in the state folder. It is optional."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -45,6 +45,13 @@ def config_from(reader: SettingsReader, document: Mapping[str, Any]) -> Config:
         pass_env=reader.strings(document.get("pass_env", []), "pass_env"),
         confine=confine,
         memory_sources=reader.strings(memory.get("sources", []), "memory.sources"),
+    )
+
+
+def over(config: Config, base: Config) -> Config:
+    """What one file leaves at its default comes from the other."""
+    return replace(
+        base, **{name: value for name, value in vars(config).items() if value != getattr(Config, name)}
     )
 
 

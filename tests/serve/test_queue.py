@@ -169,3 +169,11 @@ def test_a_database_that_cannot_be_used(address, words, home):
         env = os.environ | {"LONGREIN_DATABASE_URL": address.format(closed.getsockname()[1])}
         done = subprocess.run([LONGREIN, "worker"], env=env, capture_output=True, text=True)
     assert (done.returncode > 0, words in done.stderr, "hunter22" in done.stderr) == (True, True, False)
+
+
+def test_another_config_file_keeps_the_agents_of_the_users_own(repo, home, tmp_path):
+    repos.write(home, {".longrein/config.toml": SMALL_AGENT, "other.toml": "[limits]\nmax_running = 1\n"})
+    with background("serve", "--config", home / "other.toml"):
+        assert (
+            ending(submit(repo, "it 0 slowly", "--agent=small", "--access=full"))["text"] == "Done with it."
+        )

@@ -1,8 +1,11 @@
 """`longrein serve`."""
 
+from dataclasses import replace
+
 import click
 
 from longrein._cli.signals import run_until_interrupted
+from longrein._config import load_config, over
 from longrein._core.extras import require_extra
 from longrein._core.state import prepare, state_folder
 
@@ -28,6 +31,8 @@ def serve(config: str | None) -> None:
 
     state = prepare(state_folder())
     settings = load_settings(find_config(state, config))
+    # Another file must not quietly lift what the user's own demands, such as confinement.
+    settings = replace(settings, config=over(settings.config, load_config(state)))
     require_serve_extra()
     from longrein._chat.daemon import run_daemon
 

@@ -62,7 +62,7 @@ async def call(
 ) -> _T:
     """Call a user's function, plain or async. A plain one that may block, on `input()` say, gets a thread."""
     if may_block and not inspect.iscoroutinefunction(function):
-        result = await asyncio.wrap_future(_in_thread(lambda: function(argument)))
+        result = await asyncio.wrap_future(in_a_thread(lambda: function(argument)))
     else:
         result = function(argument)
     return cast(_T, await result if inspect.isawaitable(result) else result)
@@ -89,7 +89,7 @@ def _block_beside_a_loop(work: Coroutine[Any, Any, _T]) -> _T:
         finally:
             loop.run_until_complete(loop.shutdown_asyncgens())
 
-    outcome = _in_thread(run)
+    outcome = in_a_thread(run)
     try:
         return outcome.result()
     except KeyboardInterrupt:
@@ -102,7 +102,7 @@ def _block_beside_a_loop(work: Coroutine[Any, Any, _T]) -> _T:
             loop.close()
 
 
-def _in_thread(function: Callable[[], _T]) -> Future[_T]:
+def in_a_thread(function: Callable[[], _T]) -> Future[_T]:
     """A daemon thread, so that a question nobody answers cannot keep the program alive."""
     future: Future[_T] = Future()
     future.set_running_or_notify_cancel()

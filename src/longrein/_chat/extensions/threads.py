@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
-from longrein._core.concurrency import _in_thread, abandon
+from longrein._core.concurrency import abandon, in_a_thread
 from longrein._core.errors import LongreinError
 from longrein._core.text import one_line
 
@@ -94,4 +94,4 @@ class _DaemonThreads(ThreadPoolExecutor):
     """Python waits at exit for the threads of an ordinary pool, also for one that hangs."""
 
     def submit(self, fn: Callable[..., _T], /, *args: Any, **kwargs: Any) -> Future[_T]:
-        return _in_thread(lambda: fn(*args, **kwargs))
+        return in_a_thread(lambda: fn(*args, **kwargs))
