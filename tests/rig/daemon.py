@@ -3,6 +3,8 @@
 import os
 import signal
 import subprocess
+import sys
+from pathlib import Path
 
 from rig.faces import LONGREIN, PATIENCE
 from rig.telegram import buttons
@@ -99,3 +101,18 @@ class Daemon:
     def press(self, message, label, user=USER):
         (token,) = (button["callback_data"] for button in buttons(message) if button["text"] == label)
         return self.telegram.press(user, message, token)
+
+    def acknowledgement(self, press):
+        """What the bot showed to whoever pressed."""
+
+        def find():
+            answers = (
+                call["params"] for call in self.telegram.calls if call["method"] == "answerCallbackQuery"
+            )
+            return next((answer for answer in answers if answer["callback_query_id"] == press), None)
+
+        return self.wait_for(find).get("text", "")
+
+
+ECHO = f'[agents.Echo]\ncommand = "{sys.executable}"\nargs = ["{Path(__file__).with_name("acp_agent.py")}"]\n'
+"""Config for an agent that starts at once and repeats its prompt."""

@@ -1,6 +1,7 @@
 """A task from the phone, end to end."""
 
 from rig import repos
+from rig.daemon import ECHO, USER
 from rig.faces import processes_in
 
 
@@ -21,7 +22,120 @@ def test_a_task_is_fixed_verified_shown_and_undone(bot, model, repo):
     bot.press(answer, "Undo")
     bot.hear("Undone")
     assert (repo / "calc.py").read_text() == repos.RIGHT
-    assert "2 messages" not in bot.ask("/status", "Session")["text"]
+    assert bot.acknowledgement(bot.press(answer, "Undo")) == "This button is no longer valid."
+    assert "1 message," in bot.ask("/status", "Session")["text"]
+    assert "passed Tidy add" in bot.ask("/tasks", "Tidy add")["text"]
     bot.ask("And again", "ok")
     assert "Tidy add" in model.requests[-1].text
+
+    model.script({"shell": "sed -i s/+/-/ calc.py"}, {"say": "All tests pass."})
+    bot.press(bot.ask("Break it", "wants to"), "Allow")
+    answer = bot.hear("❌ failed")
+    assert "test_add" in answer["text"]
+    assert "1 failed, 1 passed" in bot.ask("/verify", "❌ failed")["text"]
+    bot.press(answer, "Undo")
+    bot.press(bot.hear("Left as they are"), "Undo these too")
+    bot.hear("Undone")
+    assert (repo / "calc.py").read_text() == repos.RIGHT
+
+    model.script({"write": f"{repo}/notes.md", "text": "A long line of notes.\n" * 300})
+    bot.press(bot.ask("Take notes", "skipped · notes.md"), "Diff")
+    (sent,) = bot.wait_for(
+        lambda: [reply["document"] for reply in bot.telegram.replies if "document" in reply]
+    )
+    assert bot.telegram.files[sent["file_id"]].count(b"+A long line") == 300
     assert (bot.stop(), processes_in(repo)) == (0, [])
+
+
+def test_each_message_is_one_turn_and_is_answered_where_it_was_sent(daemon, telegram, repo):
+    daemon.configure(repo, agent="Echo", memory=False, more=ECHO).start()
+
+    def said(text, **where):
+        telegram.send_text(USER, text, **where)
+        return daemon.hear(text)
+
+    sent = [telegram.send_text(USER, f"-message {number}")["message_id"] for number in range(10)]
+    answers = [daemon.hear("-message") for _ in sent]
+    assert [answer["reply_to_message"]["message_id"] for answer in answers] == sent
+    assert [answer["text"].count("-message") for answer in answers] == [1] * 10
+
+    paste = "".join(f"word{number:04} " for number in range(600)) + "end"
+    telegram.send_text(USER, paste)
+    parts = [daemon.hear("word0000"), daemon.hear("word0599")]
+    assert paste in " ".join(part["text"] for part in parts)
+    assert "11 messages" in daemon.ask("/status", "Session")["text"]
+
+    assert said("in a topic", chat_id=-5, thread_id=11)["message_thread_id"] == 11
+    general = said("in General", chat_id=-5)
+    chained = daemon.ask("a reply there", "a reply there", chat_id=-5, reply_to=general)
+    assert "in General" in chained["text"]
+    assert not {"is_topic_message"} & {*general, *chained}
+    assert "1 message," in daemon.ask("/status", "Session", chat_id=-5, thread_id=11)["text"]
+    daemon.ask("/status", "No session yet", chat_id=-5, thread_id=12)
+
+    linked = daemon.ask("See [it](http://localhost:3000) in [a](src/a.py)", "localhost", chat_id=-6)
+    assert "it (http://localhost:3000) in a (src/a.py)" in linked["text"]
+    daemon.ask("Say nothing: truncated", "empty answer", chat_id=-6)
+    assert [call for call in telegram.calls if call.get("status") == 400] == []
+
+
+def test_there_is_always_a_way_out_of_a_hung_turn(daemon, telegram, install_agent, model, repo):
+    more = "[limits]\nmax_queued = 3"
+    daemon.configure(repo, agent=install_agent("claude"), access="full", memory=False, more=more).start()
+
+    def sleepers():
+        return [command for command in processes_in(repo) if command == "sleep 987"]
+
+    def hang():
+        model.script({"shell": "sleep 987"})
+        telegram.send_text(USER, "Hang on")
+        daemon.wait_for(sleepers)
+
+    hang()
+    status = daemon.hear("⏳")
+    assert any(call["method"] == "sendChatAction" for call in telegram.calls)
+    daemon.ask("Meanwhile", "ok", chat_id=-5)
+    daemon.press(status, "Stop")
+    daemon.hear("Stopped")
+    assert not sleepers()
+
+    hang()
+    telegram.send_text(USER, "Second")
+    telegram.send_text(USER, "Third")
+    daemon.ask("Fourth", "The queue is full")
+    assert "Running: Hang on\nQueued: 2 messages" in daemon.ask("/status", "Running")["text"]
+    daemon.ask("/terminal", "still using the session")
+    third = daemon.ask("/tasks", "queued Third")["text"].split()[0]
+    assert daemon.ask(f"/cancel {third}", "Stopped")["reply_to_message"]["text"] == "Third"
+    assert sleepers()
+    assert daemon.ask("/cancel", "Stopped")["reply_to_message"]["text"] == "Hang on"
+    assert daemon.hear("ok")["reply_to_message"]["text"] == "Second"
+    assert not sleepers()
+    assert "Hang on" in model.requests[-1].text
+
+    hang()
+    daemon.ask("/clear", "Cleared")
+    daemon.ask("Afresh", "ok")
+    assert not sleepers()
+    assert "Hang on" not in model.requests[-1].text
+    daemon.wait_for(lambda: not any(reply["text"].startswith("⏳") for reply in telegram.replies))
+
+
+def test_a_session_outlives_restarts_until_it_expires(daemon, telegram, install_agent, model, repo):
+    def start(more=""):
+        daemon.stop()
+        daemon.configure(repo, agent="claude", memory=False, verify=False, more=more).start()
+
+    install_agent("claude")
+    for numbers in (range(1, 18), range(18, 35), range(35, 51)):
+        start()
+        for number in numbers:
+            telegram.send_text(USER, f"Message {number}.")
+        daemon.wait_for(lambda last=numbers[-1]: len(daemon.texts()) == last)
+    assert [number for number, text in enumerate(daemon.texts(), 1) if "50 messages" in text] == [50]
+    assert "Message 1." in model.requests[-1].text
+
+    start("[limits]\nsession_ttl_hours = 0.00001")
+    daemon.ask("/status", "No session yet")
+    daemon.ask("Later", "had expired")
+    assert "Message 50." not in model.requests[-1].text

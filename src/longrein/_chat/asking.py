@@ -19,6 +19,7 @@ _OUTCOMES = {
     "timeout": "No answer came in time, so it was refused.",
     "withdrawn": "No longer asked.",
 }
+_TOO_LATE = "That is no longer asked, so your answer changed nothing."
 _CHOICES_OFFERED = 20
 
 
@@ -41,8 +42,9 @@ def show(bot: Bot, place: Place, asked: Asked) -> None:
         bot.outbox.rewrite(place, key, paragraphs(_text(ask), italic(outcome)), key=f"{key} closed")
 
 
-async def pressed(call: Call, details: Mapping[str, Any]) -> None:
-    await call.bot.desk.asks.answer(details["ask"], Answer(details["outcome"], details["text"]))
+async def pressed(call: Call, details: Mapping[str, Any]) -> str | None:
+    taken = await call.bot.desk.asks.answer(details["ask"], Answer(details["outcome"], details["text"]))
+    return None if taken else _TOO_LATE
 
 
 async def answered_by(call: Call) -> bool:
@@ -52,12 +54,17 @@ async def answered_by(call: Call) -> bool:
         return False
     waiting = [asked for asked in await bot.desk.asks.all() if asked.answer is None]
     ours = {job.id for job in await bot.desk.jobs.open_in(call.conversation.key)} if waiting else ()
+    answers = {}
     for asked in (asked for asked in waiting if asked.job in ours):
         shown = bot.outbox.message_id(_key(asked))
-        if shown and shown < message.message_id and message.replies_to in (None, shown):
-            answer = _typed(asked.ask, call.text)
-            return answer is not None and await bot.desk.asks.answer(asked.id, answer)
-    return False
+        meant = shown and shown < message.message_id and message.replies_to in (None, shown)
+        if meant and (answer := _typed(asked.ask, call.text)):
+            answers[asked.id] = answer
+    if len(answers) > 1:
+        call.reply("Several requests are waiting. Tap a button, or reply to the one that you mean.")
+    elif answers and not await bot.desk.asks.answer(*next(iter(answers.items()))):
+        call.reply(_TOO_LATE)
+    return bool(answers)
 
 
 def _typed(ask: Ask, text: str) -> Answer | None:

@@ -74,7 +74,8 @@ class Router:
         if command := self._bot.commands.get(incoming.command.lower()):
             return functools.partial(command.handler, call), command.slow
         close = "".join(
-            f" Did you mean /{name}?" for name in get_close_matches(incoming.command, self._bot.commands, 1)
+            f" Did you mean /{name}?"
+            for name in get_close_matches(incoming.command.lower(), self._bot.commands, 1)
         )
         return functools.partial(
             _saying, f"Unknown command /{incoming.command}.{close} /help lists them."

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Mapping
 from typing import Any
 
+from longrein._chat import warming
 from longrein._chat.buttons import Offer
 from longrein._chat.channel import Incoming, TryLaterError, Upload
 from longrein._chat.context import Call
@@ -42,6 +43,7 @@ async def submit(call: Call, message: Incoming) -> Piece | None:
     if message.quoted:
         prompt = from_longrein(f"The user replies to this:\n{shorten(message.quoted, _QUOTE_LIMIT)}") + prompt
     job = conversation.job(message.key, prompt, attachments_of(files))
+    await warming.finish(call)
     await bot.desk.jobs.add(job, {"place": to_json(call.place), "message": message.message_id})
     return None
 

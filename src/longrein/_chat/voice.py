@@ -1,5 +1,6 @@
 """Voice notes as text."""
 
+import os
 import sys
 import tempfile
 from importlib.util import find_spec
@@ -25,9 +26,10 @@ def require(settings: Voice | None) -> None:
 async def transcribe(sound: bytes, settings: Voice | None) -> str:
     """In a process of its own, which gives the model's memory back when it ends."""
     chosen = settings or Voice()
+    model = os.path.expanduser(chosen.model)  # noqa: PTH111 - it may be a name, and no path
     with tempfile.TemporaryDirectory(prefix="longrein-voice-") as folder:
         outcome = await _process.run(
-            [sys.executable, "-m", "longrein._chat.transcriber", chosen.model, chosen.language or ""],
+            [sys.executable, "-m", "longrein._chat.transcriber", model, chosen.language or ""],
             cwd=Path(folder),
             env=environments.minimal(["HF_*", "PYTHONPATH"]),
             stdin=sound,

@@ -9,7 +9,9 @@ COMMANDS = (
     Command(name="start", description="What I can do", handler=overview.start, listed=False),
     Command(name="status", description="The project, agent and session here", handler=overview.status),
     Command(
-        name="cancel", description="Stop what is running; with `all`, the queue too", handler=tasks.cancel
+        name="cancel",
+        description="Stop what is running; /cancel all empties the queue too",
+        handler=tasks.cancel,
     ),
     Command(name="stop", description="Stop what is running", handler=tasks.cancel, listed=False),
     Command(name="clear", description="Stop, and start a new session", handler=tasks.clear),

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from longrein._chat import warming
 from longrein._chat.buttons import Offer
 from longrein._chat.context import Call
 from longrein._chat.rich import Piece, Rich, bold, line, lines
@@ -40,7 +41,7 @@ async def project(call: Call) -> Piece | None:
 
 async def agent(call: Call) -> Piece | None:
     if call.text:
-        return await _choose_agent(call, call.text.lower())
+        return await _choose_agent(call, call.text)
     configured = [one for one in call.bot.settings.config.agents if one.installed()]
     names = [one.name for one in (*available_agents(), *configured)]
     call.reply(
@@ -65,17 +66,6 @@ async def pressed(call: Call, details: Mapping[str, Any]) -> Piece:
     return await (_choose_project if details["what"] == "project" else _choose_agent)(call, details["name"])
 
 
-async def warm_up(call: Call) -> None:
-    """After a choice, a task is likely to follow."""
-    bot, conversation = call.bot, call.conversation
-    if (
-        conversation.project
-        and bot.runner.pool.has_room
-        and not await bot.desk.jobs.open_in(conversation.key)
-    ):
-        await bot.runner.warm_up(conversation.job(call.incoming.key, "…"))
-
-
 async def _choose_project(call: Call, wanted: str) -> Piece:
     names = list(call.bot.settings.projects)
     known = {str(n): name for n, name in enumerate(names, 1)} | {name.lower(): name for name in names}
@@ -86,14 +76,16 @@ async def _choose_project(call: Call, wanted: str) -> Piece:
 
 
 async def _choose_agent(call: Call, name: str) -> Piece:
-    if not get_agent(name[:80], also=call.bot.settings.config.agents).installed():
+    configured = call.bot.settings.config.agents
+    name = next((one.name for one in configured if one.name.lower() == name.lower()), name.lower())
+    if not get_agent(name[:80], also=configured).installed():
         raise UsageError(f"{name} is not installed on this machine.", "/agent lists those that are.")
     call.conversation.choose_agent(name)
     return await _chosen(call)
 
 
 async def _chosen(call: Call) -> Piece:
-    await warm_up(call)
+    await warming.begin(call)  # After a choice, a task is likely to follow.
     return line("Now: ", describe(call.conversation.require_project()))
 
 

@@ -2,7 +2,8 @@
 
 import time
 
-from longrein._chat.commands.choosing import describe, warm_up
+from longrein._chat import warming
+from longrein._chat.commands.choosing import describe
 from longrein._chat.context import Call
 from longrein._chat.rich import Piece, bold, code, line, lines, paragraphs, pre
 from longrein._core.text import counted
@@ -20,7 +21,7 @@ async def show_help(call: Call) -> Piece:
 
 
 async def start(call: Call) -> Piece:
-    await warm_up(call)
+    await warming.begin(call)
     return await show_help(call)
 
 
@@ -35,7 +36,7 @@ async def status(call: Call) -> Piece:
         line("Session ", code(record.session_id), f": {_usage(record)}") if record else "No session yet.",
         *(running or ["Nothing is running."]),
         f"Queued: {counted(queued, 'message')}" if queued else "",
-        lines("At a terminal:", pre(_command(record))) if record else "",
+        "/terminal continues it at a terminal." if record else "",
     )
 
 
@@ -50,17 +51,18 @@ async def sessions(call: Call) -> Piece:
 async def terminal(call: Call) -> Piece:
     if (record := await _session(call, call.conversation.require_project())) is None:
         return "There is no session here yet."
+    if await call.bot.desk.jobs.open_in(call.conversation.key):
+        return "A task is still using the session. Wait for it, or stop it with /cancel all."
+    await warming.finish(call)
     await call.bot.runner.pool.drop(record.session_key)  # Some agents let only one process have it.
-    return lines("This continues the conversation at a terminal:", pre(_command(record), "sh"))
+    return lines(
+        "This continues the conversation at a terminal:", pre(f'{record.continue_command} "…"', "sh")
+    )
 
 
 async def _session(call: Call, project: ProjectSettings) -> SessionRecord | None:
     record = await call.bot.desk.sessions.get(call.conversation.session_key(project))
     return None if record is None or call.bot.desk.sessions.has_expired(record) else record
-
-
-def _command(record: SessionRecord) -> str:
-    return f'{record.continue_command} "…"'
 
 
 def _usage(record: SessionRecord) -> str:

@@ -25,7 +25,7 @@ _FILE_LIMIT = 45 * 1024 * 1024
 
 async def cancel(call: Call) -> Piece | None:
     jobs = await call.bot.desk.jobs.open_in(call.conversation.key)
-    if call.text and call.text.lower() != "all":
+    if by_id := call.text.lower() not in ("", "all"):
         chosen = [job for job in jobs if job.id.startswith(call.text)][:1]
         if not chosen:
             return f"No open task here has the id {call.text[:40]}. /tasks lists them."
@@ -33,7 +33,7 @@ async def cancel(call: Call) -> Piece | None:
         chosen = jobs if call.text else jobs[:1]
     for job in reversed(chosen):  # Or the next would start as the first stops.
         await call.bot.desk.jobs.stop(job.id)
-    if _stop_commands(call):
+    if not by_id and _stop_commands(call):
         return "⏹ Stopped."
     return None if chosen else "Nothing is running here."  # A stopped task says so itself.
 
@@ -57,8 +57,8 @@ async def clear(call: Call) -> Piece:
     )
 
 
-async def stop(call: Call, details: Mapping[str, Any]) -> None:
-    await call.bot.desk.jobs.stop(details["job"])
+async def stop(call: Call, details: Mapping[str, Any]) -> Piece | None:
+    return None if await call.bot.desk.jobs.stop(details["job"]) else "That task has ended already."
 
 
 async def latest(call: Call) -> Piece:

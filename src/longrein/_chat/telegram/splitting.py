@@ -22,11 +22,18 @@ def split(rich: Rich, limit: int) -> Iterator[Rich]:
         end = start + len(
             text[start : start + limit].encode("utf-16-le")[: 2 * limit].decode("utf-16-le", "ignore")
         )
-        end = min([end, *starts[bisect.bisect_right(starts, start) + _MOST_ENTITIES :][:1]])
+        carried = sum(span.start <= start < span.end for span in rich.spans)
+        first_too_many = bisect.bisect_right(starts, start) + max(_MOST_ENTITIES - carried, 0)
+        end = min([end, *starts[first_too_many : first_too_many + 1]])
         if end < len(text):
-            cut = next((span for span in blocks if start < span.start < end < span.end), None)
-            fits = cut and units(text[cut.start : cut.end]) <= limit
-            end = cut.start if cut and fits else _gap(text, start, end)
+            gap = _gap(text, start, end)
+            cut = next((span for span in blocks if span.start < gap < span.end), None)
+            if cut and cut.end <= end:
+                end = cut.end
+            elif cut and cut.start > start and units(text[cut.start : cut.end]) <= limit:
+                end = cut.start
+            else:
+                end = gap
             # Telegram trims the end of a message, so white space there goes to the next.
             end = start + len(text[start:end].rstrip()) if text[start:end].strip() else end
         if part := rich.slice(start, end):

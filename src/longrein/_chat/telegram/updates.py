@@ -9,7 +9,7 @@ from typing import Any
 
 from longrein._chat.channel import Incoming, Place, Upload
 from longrein._core.tables import table, tables
-from longrein._core.text import well_formed
+from longrein._core.text import one_line, well_formed
 from longrein._service.settings import Telegram
 
 KINDS = ("message", "edited_message", "callback_query")
@@ -44,6 +44,8 @@ def parse(update: Mapping[str, Any], username: str) -> Incoming | None:
     sender, chat = table(press or message, "from"), table(message, "chat").get("id")
     if not (isinstance(sender.get("id"), int) and isinstance(chat, int)):
         return None
+    if message.get("is_automatic_forward") and not press:  # A linked channel's post: no member wrote it.
+        return None
     # Update ids start again at random after an idle week.
     identity = [
         update.get("update_id"),
@@ -65,7 +67,9 @@ def parse(update: Mapping[str, Any], username: str) -> Incoming | None:
         return replace(incoming, kind="press", text=_text(press, "data"), press_id=_text(press, "id"))
     if "edited_message" in update:
         return replace(incoming, kind="edit") if "text" in message or "caption" in message else None
-    if unsupported := next((name for key, name in _UNSUPPORTED.items() if key in message), None):
+    unsupported = next((name for key, name in _UNSUPPORTED.items() if key in message), None)
+    # An album is taken or refused as a whole, since any of its items may have the caption.
+    if unsupported and not ("video" in message and "media_group_id" in message):
         return replace(incoming, kind="unsupported", text=unsupported)
     return _with_content(incoming, message, username)
 
@@ -94,11 +98,11 @@ def _uploads(message: Mapping[str, Any]) -> Iterator[Upload]:
     largest_photo: Mapping[str, Any] = next(reversed(tables(message.get("photo"))), {})
     files = {
         "photo": largest_photo,
-        **{kind: table(message, kind) for kind in ("document", "voice", "audio")},
+        **{kind: table(message, kind) for kind in ("document", "video", "voice", "audio")},
     }
     for kind, file in files.items():
         if file:
-            name = re.split(r"[/\\]", _text(file, "file_name"))[-1][-100:] or f"the {kind}"
+            name = one_line(re.split(r"[/\\]", _text(file, "file_name"))[-1][-100:]) or f"the {kind}"
             yield Upload(
                 id=_text(file, "file_id"),
                 name=name,
