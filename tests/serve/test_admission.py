@@ -1,13 +1,13 @@
 """Who gets in, and with how much access."""
 
-from rig.daemon import USER
+from rig.daemon import ECHO, USER
 from rig.telegram import buttons
 
 STRANGER, GROUP, OPEN_GROUP = 666, -5, -9
 
 
 def test_only_the_config_admits_people_and_grants_access(daemon, telegram, install_agent, model, repo):
-    daemon.configure(repo, agent=install_agent("claude"), memory=False)
+    daemon.configure(repo, agent=install_agent("claude"), memory=False, more=ECHO)
     admitted = f"allowed_users = [{USER}, {GROUP}]\nallowed_groups = [{OPEN_GROUP}]"
     daemon.config.write_text(daemon.config.read_text().replace(f"allowed_users = [{USER}]", admitted))
     daemon.start()
@@ -38,6 +38,8 @@ def test_only_the_config_admits_people_and_grants_access(daemon, telegram, insta
         "/project app full",
     ):
         daemon.ask(attempt, "⚠️")
+    daemon.ask("/agent Echo", "cannot be chosen from here")
+    assert [button["text"] for button in buttons(offer)] == ["claude"]
     daemon.ask("/access full", "Unknown command")
     model.script(
         {"tool": "Write", "args": {"file_path": f"{repo}/new.py", "content": ""}}, {"say": telegram.token}

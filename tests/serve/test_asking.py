@@ -52,16 +52,13 @@ def test_a_request_is_answered_once_by_a_button_or_a_typed_reply(
     assert [answer.partition("\\")[0] for answer in answers] == ["spaces", "tabs", "form feeds"]
     assert closed(bot, asked, "Answered: spaces")
 
-    outside = [repo.parent / name for name in ("one.txt", "two.txt")]
-    for file in outside:
-        file.write_text(f"Inside {file.name}")
-    model.script({"calls": [{"tool": "Read", "args": {"file_path": str(file)}} for file in outside]})
-    one, two = bot.ask("Read both", "one.txt", chat_id=-6), bot.hear("two.txt")
-    bot.ask("allow", "Several requests", chat_id=-6)
-    telegram.send_text(USER, "allow", chat_id=-6, reply_to=two)
-    assert closed(bot, two, "Allowed.")
+    model.script({"shell": "touch e"})
+    request = bot.ask("Once more", "touch e", chat_id=-6)
+    telegram.send_text(USER, "allow", chat_id=-6, thread_id=3)  # Another conversation's word is no answer.
+    bot.ask("/cancel", "Stopped", chat_id=-6, thread_id=3)
     bot.ask("/cancel", "Stopped", chat_id=-6)
-    assert closed(bot, one, "No longer asked.")
+    assert closed(bot, request, "No longer asked.")
+    assert not (repo / "e").exists()
 
 
 def test_silence_is_a_refusal(daemon, install_agent, model, repo):

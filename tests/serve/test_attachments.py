@@ -78,7 +78,7 @@ def test_files_go_with_one_turn_and_the_rest_gets_a_reply(
     daemon.hear("Cannot attach the video")
     assert (len(daemon.texts()), model.requests) == (10, [])
 
-    telegram.fail("getFile", 502)
+    telegram.fail("getFile", "drop")
     telegram.send_photo(USER, png(5))
     daemon.hear("ok")
     assert base64.b64encode(png(5)).decode() in model.requests[-1].text

@@ -39,13 +39,19 @@ def test_projects_agents_and_models_are_chosen_for_each_conversation(
     daemon.ask("Back on the phone", "ok")
     assert all(word in model.requests[-1].text for word in ("quince", "medlar"))
     daemon.ask("/model default", "Now: app · claude · readonly")
-    daemon.press(daemon.ask("/agent", "Installed: claude"), "Echo")
-    daemon.hear("Now: app · Echo")
-    daemon.ask("/agent CLAUDE", "Now: app · claude")
-    daemon.ask("/agent echo", "Now: app · Echo")
+    daemon.ask("/project site", "Now: Site · Echo")
+    daemon.press(daemon.ask("/agent", "Installed: claude"), "claude")
+    daemon.hear("Now: Site · claude")
+    daemon.ask("/agent echo", "Now: Site · Echo")
     daemon.ask("/agent gemini", "not installed")
     daemon.ask("/agent nobody", "nobody")
     daemon.ask("/status", "No project is chosen", chat_id=-5)
+
+    model.script({"delay": 987})
+    daemon.ask("/project app", "Now: app", chat_id=-5)
+    telegram.send_text(USER, "Think long", chat_id=-5)
+    daemon.wait_for(lambda: model.requests)
+    daemon.ask("Conversations run side by side", "side by side")
 
 
 def test_help_memory_and_verification_answer_even_if_the_agent_never_starts(daemon, telegram, repo):

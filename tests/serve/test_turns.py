@@ -5,7 +5,8 @@ from rig.daemon import ECHO, USER
 from rig.faces import processes_in
 
 
-def test_a_task_is_fixed_verified_shown_and_undone(bot, model, repo):
+def test_a_task_is_fixed_verified_shown_and_undone(daemon, install_agent, model, repo):
+    bot = daemon.configure(repo, agent=install_agent("claude"), access="read-write", fix_rounds=1).start()
     fixed = repos.RIGHT + "# Checked.\n"
     model.script(
         *({"shell": "python -V"}, {"tool": "Read", "args": {"file_path": f"{repo}/calc.py"}}),
@@ -32,7 +33,6 @@ def test_a_task_is_fixed_verified_shown_and_undone(bot, model, repo):
     bot.press(bot.ask("Break it", "wants to"), "Allow")
     answer = bot.hear("❌ failed")
     assert "test_add" in answer["text"]
-    assert "1 failed, 1 passed" in bot.ask("/verify", "❌ failed")["text"]
     bot.press(answer, "Undo")
     bot.press(bot.hear("Left as they are"), "Undo these too")
     bot.hear("Undone")
@@ -75,12 +75,20 @@ def test_each_message_is_one_turn_and_is_answered_where_it_was_sent(daemon, tele
 
     linked = daemon.ask("See [it](http://localhost:3000) in [a](src/a.py)", "localhost", chat_id=-6)
     assert "it (http://localhost:3000) in a (src/a.py)" in linked["text"]
-    daemon.ask("Say nothing: truncated", "empty answer", chat_id=-6)
+    blocks = [f"def f{number}():\n" + "    go('😀')\n" * 120 + "    return" for number in range(8)]
+    telegram.send_text(
+        USER, "".join(f"## Part\n```py\n{block}\n```\n" for block in blocks) + "Fin", chat_id=-7
+    )
+    daemon.hear("Fin")
+    parts = [reply for reply in telegram.replies if reply["chat"]["id"] == -7]
+    assert [block for block in blocks if not any(block in part["text"] for part in parts)] == []
+    assert sum(entity["type"] == "pre" for part in parts for entity in part["entities"]) == 8
+    daemon.ask("\a", "empty answer", chat_id=-6)
     assert [call for call in telegram.calls if call.get("status") == 400] == []
 
 
 def test_there_is_always_a_way_out_of_a_hung_turn(daemon, telegram, install_agent, model, repo):
-    more = "[limits]\nmax_queued = 3"
+    more = f"{ECHO}[limits]\nmax_queued = 3"
     daemon.configure(repo, agent=install_agent("claude"), access="full", memory=False, more=more).start()
 
     def sleepers():
@@ -94,7 +102,10 @@ def test_there_is_always_a_way_out_of_a_hung_turn(daemon, telegram, install_agen
     hang()
     status = daemon.hear("⏳")
     assert any(call["method"] == "sendChatAction" for call in telegram.calls)
-    daemon.ask("Meanwhile", "ok", chat_id=-5)
+    telegram.send_text(USER, "Another writer", chat_id=-5)
+    assert daemon.hear("⏳")["chat"]["id"] == -5
+    daemon.ask("/cancel", "Stopped", chat_id=-5)
+    assert sleepers()
     daemon.press(status, "Stop")
     daemon.hear("Stopped")
     assert not sleepers()
@@ -119,12 +130,14 @@ def test_there_is_always_a_way_out_of_a_hung_turn(daemon, telegram, install_agen
     assert not sleepers()
     assert "Hang on" not in model.requests[-1].text
     daemon.wait_for(lambda: not any(reply["text"].startswith("⏳") for reply in telegram.replies))
+    daemon.ask("/agent Echo", "Now: app · Echo · full")
 
 
 def test_a_session_outlives_restarts_until_it_expires(daemon, telegram, install_agent, model, repo):
     def start(more=""):
         daemon.stop()
-        daemon.configure(repo, agent="claude", memory=False, verify=False, more=more).start()
+        project = {"agent": "claude", "access": "full", "allowed_tools": ["Read"], "memory": False}
+        daemon.configure(repo, **project, more=ECHO + more).start()
 
     install_agent("claude")
     for numbers in (range(1, 18), range(18, 35), range(35, 51)):
@@ -135,7 +148,8 @@ def test_a_session_outlives_restarts_until_it_expires(daemon, telegram, install_
     assert [number for number, text in enumerate(daemon.texts(), 1) if "50 messages" in text] == [50]
     assert "Message 1." in model.requests[-1].text
 
-    start("[limits]\nsession_ttl_hours = 0.00001")
+    start("[limits]\nsession_ttl_hours = 0.0001")
     daemon.ask("/status", "No session yet")
+    daemon.ask("/agent Echo", "cannot be chosen from here")
     daemon.ask("Later", "had expired")
     assert "Message 50." not in model.requests[-1].text

@@ -54,17 +54,14 @@ async def answered_by(call: Call) -> bool:
         return False
     waiting = [asked for asked in await bot.desk.asks.all() if asked.answer is None]
     ours = {job.id for job in await bot.desk.jobs.open_in(call.conversation.key)} if waiting else ()
-    answers = {}
     for asked in (asked for asked in waiting if asked.job in ours):
         shown = bot.outbox.message_id(_key(asked))
         meant = shown and shown < message.message_id and message.replies_to in (None, shown)
         if meant and (answer := _typed(asked.ask, call.text)):
-            answers[asked.id] = answer
-    if len(answers) > 1:
-        call.reply("Several requests are waiting. Tap a button, or reply to the one that you mean.")
-    elif answers and not await bot.desk.asks.answer(*next(iter(answers.items()))):
-        call.reply(_TOO_LATE)
-    return bool(answers)
+            if not await bot.desk.asks.answer(asked.id, answer):
+                call.reply(_TOO_LATE)
+            return True
+    return False
 
 
 def _typed(ask: Ask, text: str) -> Answer | None:

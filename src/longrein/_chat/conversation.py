@@ -20,6 +20,7 @@ class Conversation:
         self.key = str(place)
         self._store = store
         self._projects = settings.projects
+        self._added_agents = {agent.name for agent in settings.config.agents}
 
     @property
     def project(self) -> ProjectSettings | None:
@@ -37,17 +38,33 @@ class Conversation:
 
     def settings_for(self, name: str) -> ProjectSettings:
         project = self._projects[name]
-        agent = self._store.choice(self.key, name, "agent") or project.agent
+        chosen = self._store.choice(self.key, name, "agent")
+        agent = chosen if chosen and self.may_choose(name, chosen) else project.agent
         model = project.model if agent == project.agent else None
         return replace(
             project, agent=agent, model=self._store.choice(self.key, name, "model", agent) or model
         )
 
+    def may_choose(self, name: str, agent: str) -> bool:
+        """Not one that could do more in that project than the config grants."""
+        project = self._projects[name]
+        if agent == project.agent:
+            return True
+        if project.allowed_tools is not None:  # Not every agent can be held to a list of tools.
+            return False
+        return project.access == "full" or agent not in self._added_agents  # Those are held only if they ask.
+
     def choose_project(self, name: str) -> None:
         self._store.choose(self.key, "project", value=name)
 
     def choose_agent(self, agent: str) -> None:
-        self._store.choose(self.key, self.require_project().name, "agent", value=agent)
+        name = self.require_project().name
+        if not self.may_choose(name, agent):
+            cause = (
+                f"{agent} might do more in {name} than the config grants, so it cannot be chosen from here."
+            )
+            raise UsageError(cause, "Name it as the project's agent in the config.")
+        self._store.choose(self.key, name, "agent", value=agent)
 
     def choose_model(self, model: str | None) -> None:
         project = self.require_project()

@@ -15,7 +15,7 @@ _FAILURES_NAMED = 5
 def describe_report(report: Report) -> Rich:
     # The first answer is about the task, and the last about its final fix.
     said = dict.fromkeys(a.text.strip() for a in (*report.attempts[:1], *report.attempts[-1:]))
-    answers = [rendered or line(text) for text in said if text for rendered in [render(text)]]
+    answers = [answer for text in said if (answer := render(text) or line(text))]
     ending: Piece = ""
     if report.status == "cancelled":
         ending = bold("⏹ Stopped.")

@@ -86,7 +86,7 @@ async def open_workflows(
             "executor_id": "daemon",
             "serializer": DBOSPortableJSONSerializer(),
             "log_level": "ERROR",
-            "notification_listener_polling_interval_sec": 60,
+            "notification_listener_polling_interval_sec": 0.25,  # Stopping waits for its sleep to end.
             "scheduler_polling_interval_sec": 3600,
         }
     )

@@ -44,9 +44,10 @@ async def agent(call: Call) -> Piece | None:
         return await _choose_agent(call, call.text)
     configured = [one for one in call.bot.settings.config.agents if one.installed()]
     names = [one.name for one in (*available_agents(), *configured)]
+    current = call.conversation.require_project()
     call.reply(
-        lines(describe(call.conversation.require_project()), f"Installed: {', '.join(names) or 'none'}"),
-        _offers("agent", names),
+        lines(describe(current), f"Installed: {', '.join(names) or 'none'}"),
+        _offers("agent", [name for name in names if call.conversation.may_choose(current.name, name)]),
     )
     return None
 
