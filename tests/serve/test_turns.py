@@ -134,10 +134,9 @@ def test_there_is_always_a_way_out_of_a_hung_turn(daemon, telegram, install_agen
 
 
 def test_a_session_outlives_restarts_until_it_expires(daemon, telegram, install_agent, model, repo):
-    def start(more=""):
+    def start(**settings):
         daemon.stop()
-        project = {"agent": "claude", "access": "full", "allowed_tools": ["Read"], "memory": False}
-        daemon.configure(repo, **project, more=ECHO + more).start()
+        daemon.configure(repo, agent="claude", memory=False, verify=False, **settings).start()
 
     install_agent("claude")
     for numbers in (range(1, 18), range(18, 35), range(35, 51)):
@@ -148,7 +147,7 @@ def test_a_session_outlives_restarts_until_it_expires(daemon, telegram, install_
     assert [number for number, text in enumerate(daemon.texts(), 1) if "50 messages" in text] == [50]
     assert "Message 1." in model.requests[-1].text
 
-    start("[limits]\nsession_ttl_hours = 0.0001")
+    start(access="full", allowed_tools=["Read"], more=f"{ECHO}[limits]\nsession_ttl_hours = 0.0001")
     daemon.ask("/status", "No session yet")
     daemon.ask("/agent Echo", "cannot be chosen from here")
     daemon.ask("Later", "had expired")
