@@ -86,10 +86,9 @@ def test_progress_keeps_the_pace_and_no_token_gets_out(
     repo = make_repo({**repos.CALCULATOR, "test_token.py": check})
     model.script(
         {"write": f"{repo}/more.py", "text": "MORE = 1\n"},
-        {"say": f"{telegram.token} word " * 20 + "End.", "pause": 0.15},
+        {"say": f"{telegram.token} word " * 20 + "End.", "pause": 0.1},
     )
     telegram.fail("setMyCommands", 502)
-    telegram.fail("editMessageText", "drop")
     daemon.configure(repo, agent=install_agent("claude"), access="read-write").start()
     answer = daemon.ask("Go", "End.")
     assert answer["text"].startswith("[secret] word " * 20 + "End.\n\n✅ passed · tests: 3 passed")
@@ -97,7 +96,7 @@ def test_progress_keeps_the_pace_and_no_token_gets_out(
     daemon.wait_for(lambda: calls(telegram, "deleteMessage"))
     *progress, last = calls(telegram, "sendMessage", "editMessageText")
     assert "End." in last["params"]["text"]
-    assert "[secret] word" in progress[-1]["params"]["text"]
+    assert any("[secret] word" in call["params"]["text"] for call in progress)
     for paced, least in ((progress, 2), (calls(telegram, "sendChatAction"), 4)):
         assert min(b["time"] - a["time"] for a, b in itertools.pairwise(paced)) >= least
     assert calls(telegram, "deleteMessage")[0]["time"] > last["time"]

@@ -32,12 +32,20 @@ def agents_of(daemon):
     return agents_of(daemon)
 
 
+def wait_until_confirmed(home):
+    """A message whose confirmation the daemon does not live to see is sent again."""
+    with contextlib.closing(sqlite3.connect(home / ".longrein/chat.db")) as database:
+        wait_until(lambda: not database.execute("SELECT 1 FROM outbox WHERE outgoing NOT NULL").fetchall())
+
+
 def statuses(telegram):
     return [reply for reply in telegram.replies if reply["text"].startswith("⏳")]
 
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM], ids=["killed", "terminated"])
-def test_a_turn_that_is_cut_off_goes_on_in_its_session(daemon, telegram, repo, model, install_agent, number):
+def test_a_turn_that_is_cut_off_goes_on_in_its_session(
+    daemon, telegram, repo, model, install_agent, home, number
+):
     model.script(
         {"tool": "Read", "args": {"file_path": f"{repo}/calc.py"}},
         {"write": f"{repo}/calc.py", "text": repos.WRONG},
@@ -48,6 +56,7 @@ def test_a_turn_that_is_cut_off_goes_on_in_its_session(daemon, telegram, repo, m
     daemon.wait_for(lambda: {"sleep 986", "sleep 987"} <= {*processes_in(repo)})
     telegram.send_text(USER, "Queued")
     daemon.ask("/tasks", "Queued")
+    wait_until_confirmed(home)
     stopping = time.monotonic()
     exit_code = daemon.stop(number)
     if number == signal.SIGTERM:
@@ -74,19 +83,22 @@ def test_a_turn_that_is_cut_off_goes_on_in_its_session(daemon, telegram, repo, m
     assert "was interrupted" in model.requests[0].text
     daemon.wait_for(lambda: not statuses(telegram))
     daemon.press(one, "Undo")
+    daemon.press(daemon.hear("Left as they are"), "Undo these too")  # The user may have made them meanwhile.
     daemon.hear("Undone")
     assert (repo / "calc.py").read_text() == repos.RIGHT
 
 
 def test_kills_while_an_approval_waits_and_during_verification(
-    daemon, telegram, make_repo, model, install_agent
+    daemon, telegram, make_repo, model, install_agent, home
 ):
     repo = make_repo({**repos.CALCULATOR, "test_gate.py": GATED_TEST, ".gitignore": "gate\nentered\n"})
     command = {"shell": 'python -c \'open("calc.py", "a").write("# Tidy.")\''}
     model.script(command)
     daemon.configure(repo, agent=install_agent("claude"), access="read-write").start()
     old = daemon.ask("Tidy up", "wants to")
+    wait_until_confirmed(home)
     daemon.kill()
+    wait_until(lambda: not processes_in(repo))  # With nobody to ask, the agent gives up.
     model.script(command, {"say": "Tidied."})
 
     daemon.start()
@@ -143,6 +155,7 @@ def test_conversations_run_in_parallel_and_the_pool_is_bounded_and_expires(daemo
 
     # Stopped while the daemon is dead, it is not started again.
     status = daemon.hear("⏳")
+    daemon.ask("/tasks", "running")
     daemon.kill()
     daemon.press(status, "Stop")
     daemon.start().hear("Stopped")
