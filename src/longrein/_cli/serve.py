@@ -22,7 +22,7 @@ def serve(config: str | None) -> None:
 
     state = prepare(state_folder())
     settings = load_settings(find_config(state, config))
-    require_extra("serve", "dbos", "telegram", "markdown_it", "starlette", "uvicorn")
+    require_extra("serve", "dbos", "httpx", "markdown_it", "starlette", "uvicorn")
     from longrein._chat.daemon import run_daemon
 
     run_until_interrupted(run_daemon(settings, state))

@@ -1,18 +1,18 @@
 """Calls to the Bot API, with every failure sorted by what to do about it."""
 
 import contextlib
-import logging
-import warnings
-from collections.abc import AsyncIterator, Iterator
-from datetime import timedelta
-from typing import Any
-
-import telegram
-from telegram import error as errors
-from telegram.request import HTTPXRequest
+import json
+import sys
+from collections.abc import AsyncIterator, Mapping
+from typing import TYPE_CHECKING, Any
 
 from longrein._chat.channel import ChatClosedError, RefusedError, TryLaterError
-from longrein._core.errors import UsageError
+from longrein._core.errors import LongreinError, UsageError
+from longrein._core.tables import table
+from longrein._core.text import one_line
+
+if TYPE_CHECKING:
+    import httpx
 
 # Not a closed topic: waiting for that would hold up the group's other topics.
 _CLOSED = ("chat not found", "not enough rights", "have no rights", "chat_write_forbidden")
@@ -37,64 +37,95 @@ class MovedError(TryLaterError):
 
 
 class Api:
-    def __init__(self, bot: telegram.Bot) -> None:
-        self._bot = bot
+    """Plain JSON, with no library of Telegram's types: they would take a sixth of the daemon's memory."""
+
+    def __init__(self, client: "httpx.AsyncClient", token: str, url: str) -> None:
+        self._client = client
+        self._token = token
+        self._url = url
 
     async def call(self, method: str, *, wait: float = 30, **parameters: Any) -> Any:
-        """Plain JSON both ways, so that one update that the library cannot parse does not block the rest."""
-        given = {name: value for name, value in parameters.items() if value is not None}
-        with self._sorted():
-            return await self._bot.do_api_request(method, given, read_timeout=wait, write_timeout=wait)
+        return await self._post(method, parameters, wait, None)
 
     async def upload(self, method: str, field: str, name: str, content: bytes, **parameters: Any) -> Any:
-        return await self.call(method, wait=300, **parameters, **{field: telegram.InputFile(content, name)})
+        return await self._post(method, parameters, 300, {field: (name, content)})
 
     async def download(self, file_id: str) -> bytes:
-        with self._sorted():
-            file = await self._bot.get_file(file_id)
-            if not (file.file_path or "").startswith(self._bot.base_file_url):
-                raise RefusedError("The file is on a disk, and not at the Bot API's address.")
-            try:
-                return await self._bot.request.retrieve(file.file_path or "", read_timeout=120)
-            except errors.InvalidToken:  # What the library makes of a 404.
-                raise RefusedError("Telegram no longer has the file.") from None
+        path = (await self.call("getFile", file_id=file_id)).get("file_path")
+        if not path or path.startswith("/"):
+            raise RefusedError("The file is on a disk, and not at the Bot API's address.")
+        response = await self._request("GET", f"file/bot{self._token}/{path}", 120)
+        if response.status_code == 404:
+            raise RefusedError("Telegram no longer has the file.")
+        if not response.is_success:
+            raise self._failure(response)
+        return response.content
 
-    @contextlib.contextmanager
-    def _sorted(self) -> Iterator[None]:
+    async def _post(self, method: str, parameters: Mapping[str, Any], wait: float, files: object) -> Any:
+        fields = {
+            name: value if isinstance(value, str) else json.dumps(value)
+            for name, value in parameters.items()
+            if value is not None
+        }
+        response = await self._request("POST", f"bot{self._token}/{method}", wait, data=fields, files=files)
+        if (reply := _reply(response)).get("ok") and "result" in reply:
+            return reply["result"]
+        raise self._failure(response)
+
+    async def _request(self, verb: str, path: str, wait: float, **content: Any) -> "httpx.Response":
+        import httpx
+
         try:
-            yield
-        except errors.TelegramError as error:
-            raise _sort(error, error.message.replace(self._bot.token, "[token]")[:300]) from None
+            timeout = httpx.Timeout(wait, connect=10)
+            return await self._client.request(verb, f"{self._url}/{path}", timeout=timeout, **content)
+        except (httpx.InvalidURL, httpx.UnsupportedProtocol):
+            remedy = "Check the bot's token, and LONGREIN_TELEGRAM_API_URL if that is set."
+            raise UsageError("The Bot API's address is not valid.", remedy, code="telegram-token") from None
+        except (httpx.HTTPError, OSError) as error:
+            raise TryLaterError(self._clean(f"{type(error).__name__}: {error}")) from None
+        except UnicodeError:
+            raise RefusedError("It is not valid text.") from None
+
+    def _failure(self, response: "httpx.Response") -> LongreinError:
+        status, reply = response.status_code, _reply(response)
+        said = self._clean(str(reply.get("description") or f"{response.reason_phrase} ({status})"))
+        match status, table(reply, "parameters"):
+            case _, {"retry_after": int(seconds) | float(seconds)}:
+                return SlowDownError(seconds)
+            case _, {"migrate_to_chat_id": int(chat)}:
+                return MovedError(chat)
+            case 413, _:
+                return RefusedError(said)
+            case _ if "ok" not in reply:  # A proxy or a hotel's sign-in page, whose word is not final.
+                return TryLaterError(said)
+            case 401 | 404, _:
+                cause = "Telegram does not accept the bot's token (401)."
+                remedy = "Copy it again from @BotFather into telegram.bot_token, or LONGREIN_TELEGRAM_TOKEN."
+                return UsageError(cause, remedy, code="telegram-token")
+            case 409, _:
+                return ConflictError(said)
+            case 400 | 403, _:
+                is_closed = status == 403 or any(words in said.lower() for words in _CLOSED)
+                return (ChatClosedError if is_closed else RefusedError)(said)
+        return TryLaterError(said)
+
+    def _clean(self, text: str) -> str:
+        return one_line(text.replace(self._token, "[token]"), 300)
 
 
 @contextlib.asynccontextmanager
 async def open_api(token: str, url: str) -> AsyncIterator[Api]:
-    warnings.filterwarnings("ignore", category=telegram.warnings.PTBUserWarning)
-    warnings.filterwarnings("ignore", category=telegram.warnings.PTBDeprecationWarning)
-    logging.getLogger("telegram").setLevel(logging.CRITICAL)  # It logs a traceback for each 502 in HTML.
-    request = HTTPXRequest(connection_pool_size=64, connect_timeout=10, pool_timeout=30)
-    bot = telegram.Bot(token, f"{url}/bot", f"{url}/file/bot", request=request, get_updates_request=request)
-    async with request:
-        yield Api(bot)
+    # httpx does without its own command line, which would load rich and pygments.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
+    import httpx
+
+    async with httpx.AsyncClient(limits=httpx.Limits(max_connections=64)) as client:
+        yield Api(client, token, url)
 
 
-def _sort(error: errors.TelegramError, said: str) -> Exception:
-    match error:
-        case errors.RetryAfter(retry_after=pause):
-            return SlowDownError(pause.total_seconds() if isinstance(pause, timedelta) else pause)
-        case errors.ChatMigrated():
-            return MovedError(error.new_chat_id)
-        case errors.Conflict():
-            return ConflictError(said)
-        case errors.InvalidToken() | errors.EndPointNotFound():
-            remedy = "Copy it again from @BotFather into telegram.bot_token, or LONGREIN_TELEGRAM_TOKEN."
-            return UsageError(
-                "Telegram does not accept the bot's token (401).", remedy, code="telegram-token"
-            )
-        case errors.Forbidden():
-            return ChatClosedError(said)
-        case errors.BadRequest():  # Before the rest, since the library has it as a kind of network error.
-            return (ChatClosedError if any(words in said.lower() for words in _CLOSED) else RefusedError)(
-                said
-            )
-    return RefusedError(said) if "too large" in said.lower() else TryLaterError(said)
+def _reply(response: "httpx.Response") -> Mapping[str, Any]:
+    try:
+        reply = response.json()
+    except ValueError:
+        return {}
+    return reply if isinstance(reply, dict) else {}
