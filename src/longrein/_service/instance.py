@@ -45,9 +45,10 @@ def sole_daemon(state: Path) -> Iterator[None]:
                 if owner := _noted(file).get("owner"):
                     family.kill_orphans(owner)
                 file.write_text(json.dumps({"pid": os.getpid(), "owner": family.owner_mark()}))
+                # Kept open, or SQLite would write out and remove its log several times in each turn.
                 with State(state) as tasks:
                     clean_up_after_killed_tasks(Store(tasks))
-                yield
+                    yield
                 return
         time.sleep(0.02)
     raise UsageError(
