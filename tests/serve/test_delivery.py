@@ -11,6 +11,8 @@ from rig.daemon import USER
 from rig.faces import PATIENCE
 from rig.fault_run import SMALL_AGENT
 
+GROUP = -100
+
 
 @pytest.fixture
 def small(daemon, repo):
@@ -47,6 +49,10 @@ def test_a_bad_start_and_failed_sends_only_delay_answers(small, telegram):
         small.ask(f"{fault} 0 slowly", f"Done with {fault}.")
     small.hear("Done with drop_after.")  # Telegram cannot be asked whether the first one arrived.
 
+    telegram.fail("getFile", 502)
+    telegram.send_document(USER, "notes.txt", b"What the file says")
+    small.hear("What the file says")
+
     telegram.fail("sendMessage", 403, when=is_answer)
     telegram.send_text(USER, "blocked 0 slowly")
     small.wait_for(lambda: "is closed" in small.log)
@@ -68,12 +74,15 @@ def test_nothing_goes_to_a_chat_that_must_wait_and_then_the_answer_does(small, t
 
     telegram.fail("sendMessage", 429, retry_after=4, when=in_private)
     small.start()
+    for _ in range(21):
+        telegram.send_text(USER, "/tasks", chat_id=GROUP)
     telegram.send_text(USER, "held 2.5 slowly")
     refused = small.wait_for(lambda: [call for call in calls(telegram) if call.get("status") == 429])[0]
     small.hear("Done with held.")
     later = [call for call in calls(telegram, chat=USER) if call["time"] > refused["time"]]
     assert [(call["method"], is_answer(call["params"])) for call in later] == [("sendMessage", True)]
     assert later[0]["time"] - refused["time"] >= 4
+    assert len(calls(telegram, "sendMessage", chat=GROUP)) == 20  # A group's share of a minute.
 
 
 def test_progress_keeps_the_pace_and_no_token_gets_out(
