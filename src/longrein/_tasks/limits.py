@@ -1,10 +1,22 @@
 """What a task may spend."""
 
+import asyncio
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from longrein._core.errors import UsageError
-from longrein._core.values import Usage
-from longrein.agents import AgentError
+from longrein._core.values import Event, Usage
+from longrein._tasks.report import Report
+from longrein.agents import (
+    AgentError,
+    ApprovalRequested,
+    QuestionAsked,
+    TextDelta,
+    ToolCompleted,
+    ToolStarted,
+    TurnCompleted,
+    UsageUpdated,
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,3 +45,64 @@ class Budget:
                 code="max-cost",
             )
         return None
+
+
+class Watch:
+    """Follows one turn, and says when to stop it: once it is over the budget and the agent is not done.
+
+    A request that ends in words, with no tool running, may be the turn's last. Stopping there would
+    save nothing and lose the verification, so that waits for the agent's next move.
+    """
+
+    def __init__(self, budget: Budget, report: Report, notice: Callable[[str, str], None]) -> None:
+        self.overrun: asyncio.Future[AgentError] = asyncio.get_running_loop().create_future()
+        self._budget = budget
+        self._agent = report.agent
+        self._earlier = report.usage
+        self._notice = notice
+        self._so_far = Usage()
+        self._known_midway = Usage()
+        self._spoke_last = False
+        self._open_tools = 0
+        self._used_tools = False
+
+    def see(self, event: Event) -> None:
+        match event:
+            case UsageUpdated(usage=usage):
+                self._so_far = usage
+                if self._open_tools or not self._spoke_last:
+                    self._goes_on()
+            case TextDelta() | ToolStarted() | ToolCompleted() | ApprovalRequested() | QuestionAsked():
+                self._spoke_last = isinstance(event, TextDelta)
+                self._open_tools += isinstance(event, ToolStarted) - isinstance(event, ToolCompleted)
+                self._used_tools |= isinstance(event, ToolStarted)
+                self._goes_on()
+            case TurnCompleted():
+                self._admit_gaps(event)
+
+    def _goes_on(self) -> None:
+        so_far = self._known_midway = self._so_far
+        if self._budget.max_cost and so_far.input_tokens and so_far.cost_usd is None:
+            self._unknown("--max-cost", "its cost")  # Now, while the user can still step in.
+        if not self.overrun.done() and (error := self._budget.exhausted_by(self._earlier + so_far)):
+            self.overrun.set_result(error)
+
+    def _admit_gaps(self, end: TurnCompleted) -> None:
+        budget, midway = self._budget, self._known_midway
+        for limit, flag, what, in_the_end, on_the_way in (
+            (budget.max_tokens, "--max-tokens", "its tokens", end.usage.input_tokens, midway.input_tokens),
+            (budget.max_cost, "--max-cost", "its cost", end.usage.cost_usd, midway.cost_usd),
+        ):
+            if not limit or on_the_way is not None:
+                continue
+            if in_the_end is None and (self._used_tools or end.status == "completed"):
+                self._unknown(flag, what)
+            elif self._used_tools:
+                message = (
+                    f"{self._agent} told {what} only at the turn's end, so {flag} held only between turns."
+                )
+                self._notice("limit-between-turns", message)
+
+    def _unknown(self, flag: str, what: str) -> None:
+        message = f"{self._agent} does not tell {what} as it works, so {flag} cannot stop it. --timeout can."
+        self._notice("limit-unenforced", message)

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator
 from dataclasses import replace
 
 from longrein._core import locks
-from longrein._core.concurrency import abandon, settled, uninterrupted
+from longrein._core.concurrency import abandon, first_of, settled, uninterrupted
 from longrein._core.errors import LongreinError
 from longrein._core.text import from_longrein, listing, one_line
 from longrein._core.values import Reason
@@ -15,6 +15,7 @@ from longrein._git.snapshots import Snapshots
 from longrein._git.trees import Trees
 from longrein._tasks.feedback import fix_prompt, handover
 from longrein._tasks.launch import Launch
+from longrein._tasks.limits import Watch
 from longrein._tasks.orphans import clean_up_after_killed_tasks
 from longrein._tasks.recorder import Emit, Recorder
 from longrein._tasks.remembering import Remembering
@@ -29,7 +30,7 @@ from longrein._tasks.report import (
 )
 from longrein._tasks.store import Start, Store
 from longrein._tasks.tracking import Tracker
-from longrein.agents import AgentError, FileChanged, Image, Session, ToolStarted, TurnCompleted
+from longrein.agents import AgentError, FileChanged, Image, Session, ToolStarted, TurnCompleted, UsageUpdated
 from longrein.agents._session import out_of_time
 from longrein.verify import Failure, Verification
 from longrein.verify._options import Options
@@ -181,6 +182,7 @@ class _Loop:
             self._recorder.commit = await Worktrees(self._launch.state).save(worktree, message)
 
     async def _turn(self, session: Session, prompt: str, images: tuple[Image, ...]) -> None:
+        watch = Watch(self._request.budget, self._recorder.report, self._recorder.notice)
         async with self._in_time():
             if self._tracker:
                 await self._tracker.before_turn()
@@ -188,12 +190,15 @@ class _Loop:
                     checks = self._project_file.decode("latin-1") if self._project_file else None
                     self._recorder.start = Start(tree=self._tracker.first, project_file=checks)
                     self._recorder.save()
-            listening = asyncio.create_task(self._listen(session, prompt, images))
+            listening = asyncio.create_task(self._listen(session, prompt, images, watch))
             try:
-                await settled(listening, None)
+                await first_of(listening, watch.overrun)
             finally:
                 if not listening.done():
                     await uninterrupted(_cancel_turn(session, listening))
+        if watch.overrun.done() and (listening.cancelled() or listening.result().status == "cancelled"):
+            self._check_budget()  # The turn's closing figures are the better ones.
+            raise watch.overrun.result()
         end = listening.result()
         if end.error:
             raise AgentError(end.error.message, code=end.error.code)
@@ -201,9 +206,14 @@ class _Loop:
             raise asyncio.CancelledError
         await uninterrupted(self._note_changes())
 
-    async def _listen(self, session: Session, prompt: str, images: tuple[Image, ...]) -> TurnCompleted:
+    async def _listen(
+        self, session: Session, prompt: str, images: tuple[Image, ...], watch: Watch
+    ) -> TurnCompleted:
         end = None
         async for event in session.send(prompt, images=images):
+            watch.see(event)
+            if isinstance(event, UsageUpdated):
+                continue
             if isinstance(event, FileChanged):
                 self._reported.add(event.path)
                 if self._tracker:

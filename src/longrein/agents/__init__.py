@@ -28,6 +28,7 @@ from longrein.agents._events import (
     ToolStarted,
     TurnCompleted,
     UsageReported,
+    UsageUpdated,
 )
 from longrein.agents._host import Host
 from longrein.agents._messages import flatten_messages
@@ -91,6 +92,7 @@ __all__ = [
     "ToolStarted",
     "TurnCompleted",
     "UsageReported",
+    "UsageUpdated",
     "all_agents",
     "available_agents",
     "chat",

@@ -104,6 +104,14 @@ class RetryScheduled(Event):
 
 
 @dataclass(frozen=True, kw_only=True)
+class UsageUpdated(Event):
+    """What the running turn has spent so far. Each replaces the one before, and may be an estimate."""
+
+    type = "usage.updated"
+    usage: Usage
+
+
+@dataclass(frozen=True, kw_only=True)
 class UsageReported(Event):
     """What this turn spent, not the session so far."""
 

@@ -20,6 +20,7 @@ from longrein.agents._events import (
     QuestionAsked,
     RetryScheduled,
     SessionStarted,
+    UsageUpdated,
 )
 from longrein.agents._ledger import Entry
 from longrein.agents._log import Log
@@ -73,9 +74,12 @@ class Host:
     def notice(self, code: str, message: str) -> None:
         self.emit(Notice(code=code, message=message))
 
-    def spend(self, usage: Usage) -> None:
+    def spend(self, usage: Usage, *, last: bool = False) -> None:
+        """Tell of each request as it ends, so that a limit can stop the turn. With `last` it is over."""
         if self.turn:
             self.turn.usage += usage
+            if not last:
+                self.emit(UsageUpdated(usage=self.turn.usage))
 
     def changed(self, path: str) -> None:
         resolved = _policy.resolve(path, self.options.folder)

@@ -161,15 +161,24 @@ class _Acp:
         last_words = self._translator.last_words
         if last_words.startswith("[API Error:") and not self._translator.counted:
             raise self._translator.failure(last_words.strip("[]"))
-        if self._refused_last and not last_words:
+        stopped = self._host.turn and self._host.turn.stopped.done()  # Then everything is refused.
+        if self._refused_last and not last_words and not stopped:
             self._host.notice("ended-by-refusal", f"{self._host.agent} ended its turn at the refusal.")
 
     def _account(self, result: Record) -> None:
         if totals := self._launch.session_usage(self._session_id):
-            self._host.spend(totals - self._totals)
-            self._totals = totals
+            self._spend_up_to(totals, last=True)
         elif not self._translator.counted and (usage := usage_in(table(result, "usage"))):
-            self._host.spend(usage)
+            self._host.spend(usage, last=True)
+
+    def _account_so_far(self) -> None:
+        totals = self._launch.session_usage(self._session_id)
+        if totals and totals.input_tokens and totals != self._totals:
+            self._spend_up_to(totals, last=False)
+
+    def _spend_up_to(self, totals: Usage, *, last: bool) -> None:
+        self._host.spend(totals - self._totals, last=last)
+        self._totals = totals
 
     def _explain(self, error: RpcError) -> AgentError:
         if error.number == _AUTHENTICATION_REQUIRED:
@@ -183,7 +192,9 @@ class _Acp:
         self._notifications += 1
         # A loaded session replays its history, which must not join the next answer.
         if method == "session/update" and self._prompted and params.get("sessionId") == self._session_id:
-            self._translator.read(table(params, "update"))
+            self._translator.read(update := table(params, "update"))
+            if update.get("sessionUpdate") == "tool_call":
+                self._account_so_far()
 
     async def _requested(self, method: str, params: Record) -> Record | None:
         if method != "session/request_permission":

@@ -12,6 +12,7 @@ from longrein._core.tables import table, tables
 from longrein._core.text import one_line
 from longrein.agents._claude import launch, tools
 from longrein.agents._claude.login import billing
+from longrein.agents._claude.meter import Meter
 from longrein.agents._claude.records import Translator
 from longrein.agents._contract import AgentError, Image
 from longrein.agents._host import NOBODY_TO_ASK, Host
@@ -26,8 +27,9 @@ async def connect(host: Host, resume: str | None) -> AsyncIterator[Connection]:
     env = launch.environment(options)
     argv = launch.argv(options, session_id=resume or str(uuid.uuid4()), resume=resume is not None)
     wire = Wire(host)
-    translator = Translator(host, resumed=resume is not None)
-    connection = _Claude(host, wire, translator, launch.own_folders(options, env))
+    translator = Translator(host)
+    meter = Meter(host, resumed=resume is not None)
+    connection = _Claude(host, wire, translator, meter, launch.own_folders(options, env))
     async with wire.running(argv, cwd=options.folder, env=env):
         ready = await connection.control("initialize", launch.initialize(options))
         translator.billing = billing(table(ready, "account"))
@@ -37,10 +39,13 @@ async def connect(host: Host, resume: str | None) -> AsyncIterator[Connection]:
 
 
 class _Claude:
-    def __init__(self, host: Host, wire: Wire, translator: Translator, readable: Sequence[Path]) -> None:
+    def __init__(
+        self, host: Host, wire: Wire, translator: Translator, meter: Meter, readable: Sequence[Path]
+    ) -> None:
         self._host = host
         self._wire = wire
         self._translator = translator
+        self._meter = meter
         self._readable = readable
         self._request_numbers = itertools.count(1)
         self._responses: dict[str, asyncio.Future[Record]] = {}
@@ -60,6 +65,7 @@ class _Claude:
         # `@/some/path` would pull in a file from outside the project.
         message = {"role": "user", "content": content}
         self._wire.send({"type": "user", "client_composed": True, "message": message})
+        self._wire.serve(object(), self._meter.begin_turn(self._ask_cost))
         try:
             if error := await self._wire.until(self._outcome):
                 raise error
@@ -90,6 +96,7 @@ class _Claude:
             case {"type": "control_cancel_request", "request_id": str(request_id)}:
                 self._wire.withdraw(request_id)
             case {"type": "result"}:
+                self._meter.finish(record)
                 error = self._translator.finish(record)
                 if self._outcome and not self._outcome.done():
                     self._outcome.set_result(error)
@@ -97,6 +104,15 @@ class _Claude:
                     self._wire.fail(error)  # A session that cannot be resumed says so before any turn.
             case _:
                 self._translator.read(record)
+                if self._meter.read(record):
+                    self._wire.serve(object(), self._meter.report(self._ask_cost))
+
+    async def _ask_cost(self) -> str:
+        """`get_usage` answers in numbers, but also asks a server about the subscription each time."""
+        try:
+            return str((await self.control("get_session_cost", {})).get("text"))
+        except AgentError:
+            return ""
 
     async def _reply(self, request_id: str, request: Record) -> None:
         reply: Record = {"subtype": "success", "request_id": request_id}

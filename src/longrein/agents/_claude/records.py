@@ -1,13 +1,10 @@
 """Claude Code's records, translated. A record that matches nothing yields nothing."""
 
-from collections.abc import Mapping
-from typing import Any
-
-from longrein._core.tables import table, tables
+from longrein._core.tables import tables
 from longrein._core.text import one_line, shorten
-from longrein._core.values import Usage
 from longrein.agents._claude import tools
 from longrein.agents._claude.login import LOGIN_REMEDY
+from longrein.agents._claude.meter import number
 from longrein.agents._contract import AgentError, SessionLostError
 from longrein.agents._events import TextDelta, ToolCompleted, ToolStarted
 from longrein.agents._failures import not_logged_in, request_failed
@@ -19,7 +16,7 @@ _STATUS_OF = {"authentication_failed": 401, "rate_limit": 429}
 
 
 class Translator:
-    def __init__(self, host: Host, *, resumed: bool) -> None:
+    def __init__(self, host: Host) -> None:
         self.billing: str | None = None
         self._host = host
         self._announced: str | None = None
@@ -27,7 +24,6 @@ class Translator:
         self._streamed = False
         self._after_text = False
         self._api_error: str | None = None
-        self._total_cost = None if resumed else 0.0
 
     def read(self, record: Record) -> None:
         host = self._host
@@ -45,7 +41,7 @@ class Translator:
                         session_id, model=model if isinstance(model, str) else None, billing=self.billing
                     )
             case {"type": "system", "subtype": "api_retry", "attempt": int(attempt)}:
-                delay = _number(record.get("retry_delay_ms"))
+                delay = number(record.get("retry_delay_ms"))
                 error = _request_failed(record.get("error_status"), record.get("error"), "")
                 host.retrying(error, attempt=attempt, delay_seconds=delay and delay / 1000)
             case {"type": "assistant", "error": str(error_name)}:
@@ -55,8 +51,7 @@ class Translator:
                     self._read_block(block, spoken=record["type"] == "assistant" and not from_subagent)
 
     def finish(self, result: Record) -> AgentError | None:
-        """Account for the turn that this `result` record ends, and return its failure."""
-        self._host.spend(self._usage(result))
+        """The failure of the turn that this `result` record ends."""
         error_name, self._api_error = self._api_error, None
         self._streamed = self._after_text = False
         if not result.get("is_error"):  # The subtype says "success" even for a failed request.
@@ -94,42 +89,11 @@ class Translator:
         self._host.emit(TextDelta(text=f"\n\n{text}" if self._after_text else text))
         self._after_text = False
 
-    def _usage(self, result: Record) -> Usage:
-        before, self._total_cost = self._total_cost, _number(result.get("total_cost_usd"))
-        if "model_usage_since_last_result" in result:  # Unlike `usage`, it counts subagents.
-            models = tables(list(table(result, "model_usage_since_last_result").values()))
-            return sum(map(_model_usage, models), Usage())
-        usage, total = table(result, "usage"), self._total_cost
-        return Usage(
-            input_tokens=_sum(
-                usage, "input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"
-            ),
-            output_tokens=_sum(usage, "output_tokens"),
-            cost_usd=None if before is None or total is None else total - before,
-        )
-
-
-def _model_usage(usage: Mapping[str, Any]) -> Usage:
-    return Usage(
-        input_tokens=_sum(usage, "inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens"),
-        output_tokens=_sum(usage, "outputTokens"),
-        cost_usd=_number(usage.get("costUSD")),
-    )
-
 
 def _request_failed(status: object, error_name: object, detail: str) -> AgentError:
     code = status if isinstance(status, int) else _STATUS_OF.get(str(error_name))
     detail = detail or ("" if code else "no connection")
     return request_failed("claude", status=code, detail=detail, login_remedy=LOGIN_REMEDY)
-
-
-def _sum(usage: Mapping[str, Any], *keys: str) -> int | None:
-    counts = [usage[key] for key in keys if isinstance(usage.get(key), int)]
-    return sum(counts) if counts else None
-
-
-def _number(value: object) -> float | None:
-    return value if isinstance(value, int | float) else None
 
 
 def _text(content: object) -> str:
