@@ -77,16 +77,22 @@ def list_tasks(folder: str | None, limit: int | None, as_json: bool) -> None:
 @tasks.command()
 @_task_id
 @options.folder
+@click.option("--html", metavar="FILE", help="Write it as one page, with the diff. - is stdout.")
 @options.as_json
-def show(task_id: str | None, folder: str, as_json: bool) -> None:
+def show(task_id: str | None, folder: str, html: str | None, as_json: bool) -> None:
     """Show a task's prompt, answer and report.
 
     \b
     Example:
       longrein tasks show 3fa9
     """
+    if html is not None and as_json:
+        raise UsageError("--html and --json do not go together.", "Give one of them.")
     with _open_store() as store:
-        report = _find(store, task_id, folder).report
+        record = _find(store, task_id, folder)
+        if html is not None:
+            return _write_page(store, record, html)
+    report = record.report
     if as_json:
         return print_json(report.to_dict())
     console = Console(sys.stdout)
@@ -100,6 +106,19 @@ def show(task_id: str | None, folder: str, as_json: bool) -> None:
     for notice in report.notices:
         console.line(("! ", "yellow"), notice.message)
     return show_report(console, report)
+
+
+def _write_page(store: Store, record: Record, file: str) -> None:
+    from longrein._tasks.page import page_of
+
+    page = run_until_interrupted(page_of(store, record))
+    if file == "-":
+        sys.stdout.buffer.write(page)
+        return
+    try:
+        Path(file).write_bytes(page)
+    except OSError as error:
+        raise UsageError(f"Cannot write {file!r}: {error.strerror}.", "Name another file.") from None
 
 
 @tasks.command()

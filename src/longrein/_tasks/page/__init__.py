@@ -1,0 +1,52 @@
+"""A task as one HTML page, which needs no network and runs no script."""
+
+import asyncio
+import base64
+import hashlib
+from importlib import resources
+
+from longrein._core.errors import LongreinError
+from longrein._core.text import counted, listing, one_line
+from longrein._tasks import changes
+from longrein._tasks.page import diffs, sections
+from longrein._tasks.page.markup import Html, tag
+from longrein._tasks.store import Record, Store
+
+
+async def page_of(store: Store, record: Record) -> bytes:
+    report = record.report
+    if report.candidates:
+        entries = [(c, await _diff_of(store, store.find(c.id))) for c in report.candidates]
+        change = sections.race(entries)
+    else:
+        change = tag("section#diff", tag("h2", "Diff"), await _diff_of(store, record))
+    body = tag("main", sections.summary(report), sections.timeline(report), change)
+    return _document(f"{sections.outcome(report)}: {one_line(report.prompt, 80)}", body).encode()
+
+
+async def _diff_of(store: Store, record: Record | None) -> Html:
+    if record is None:
+        return tag("p.note", "This task's record is gone.")
+    report = record.report
+    try:
+        patch = await changes.diff(store, record)
+    except (LongreinError, OSError) as error:
+        files = report.changed_files
+        named = f" It changed {counted(len(files), 'file')}: {listing(files, 50)}." if files else ""
+        return tag("p.note", error.cause if isinstance(error, LongreinError) else str(error), named)
+    # An earlier attempt's coverage is of other lines.
+    verification = report.attempts[-1].verification if report.attempts else None
+    coverage = verification.coverage if verification else None
+    return await asyncio.to_thread(diffs.render, patch, coverage, report.id)
+
+
+def _document(title: str, body: Html) -> str:
+    style = resources.files(__name__).joinpath("style.css").read_text(encoding="utf-8")
+    digest = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
+    policy = f"default-src 'none'; style-src 'sha256-{digest}'; base-uri 'none'; form-action 'none'"
+    return (
+        '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">\n'
+        f'<meta http-equiv="Content-Security-Policy" content="{policy}">\n'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
+        f"{tag('title', title)}\n<style>{style}</style></head>\n<body>{body}</body></html>\n"
+    )
