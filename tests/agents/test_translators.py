@@ -10,6 +10,7 @@ from longrein.agents import Host, SessionOptions
 from longrein.agents._acp import updates
 from longrein.agents._acp.launch import Launch
 from longrein.agents._claude import records as claude
+from longrein.agents._claude.meter import Meter
 from longrein.agents._codex import records as codex
 from longrein.agents._pi import records as pi
 from longrein.agents._turn import Turn
@@ -112,10 +113,10 @@ def damaged(value):
 
 def reader(name, host):
     if name == "claude":
-        translator = claude.Translator(host, resumed=False)
-        return lambda record: (translator.finish if record.get("type") == "result" else translator.read)(
-            record
-        )
+        parts = claude.Translator(host), Meter(host, resumed=False)
+        return lambda record: [
+            (p.finish if record.get("type") == "result" else p.read)(record) for p in parts
+        ]
     if name == "codex":
         translator = codex.Translator(host)
         return lambda record: translator.read(str(record.get("method")), record)

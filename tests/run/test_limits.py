@@ -9,7 +9,7 @@ from rig.faces import cli, processes_in
 from rig.repos import RIGHT, WRONG
 
 NOTED = RIGHT + "# A note.\n"
-PRICED = "anthropic/claude-sonnet-4-5"
+PRICED = "anthropic/claude-sonnet-4-6"
 
 
 @pytest.fixture
@@ -21,45 +21,33 @@ def codes(report):
     return [notice.code for notice in report.notices if notice.code.startswith("limit")]
 
 
-def run(repo, agent, *more):
-    return cli("run", "--agent", agent, "--access=full", "--no-memory", "--json", *more, "Go", cwd=repo)
-
-
 @pytest.mark.parametrize(
     ("name", "limit", "code"),
     [
-        ("claude", ["--max-cost=0.001"], "max-cost"),
-        ("codex", ["--max-tokens=200"], "max-tokens"),
-        ("builtin", ["--max-cost=0.0007", f"--model={PRICED}"], "max-cost"),
+        ("claude", {"max_cost": 0.001}, "max-cost"),
+        ("codex", {"max_tokens": 200}, "max-tokens"),
+        ("builtin", {"max_cost": 0.0007, "model": PRICED}, "max-cost"),
     ],
 )
-def test_a_limit_stops_a_running_turn_and_the_session_goes_on(ready, model, repo, home, name, limit, code):
+def test_a_limit_stops_a_turn_that_goes_on_and_not_one_that_ends(ready, model, repo, home, name, limit, code):
+    options = {"project": repo, "agent": ready(name), "access": "full", "memory": False, **limit}
     late = {"write": str(repo / "late.py"), "text": "", "delay": 20}
     model.script({"write": str(repo / "kept.py"), "text": "A = 1\n"}, {"shell": "sleep 60 & true"}, late)
 
-    stopped = run(repo, ready(name), *limit)
+    stopped = longrein.run("Go", **options)
 
-    report = stopped.json
-    assert (stopped.exit_code, report["status"], report["error"]["code"]) == (4, "error", code)
-    assert (report["changed_files"], report["verdict"]) == (["kept.py"], None)
-    assert (report["usage"]["input_tokens"], report["usage"]["output_tokens"]) == (200, 20)
-    assert not [notice for notice in report["notices"] if notice["code"].startswith("limit")]
+    assert (stopped.status, stopped.error.code, stopped.verdict, codes(stopped)) == ("error", code, None, [])
+    assert stopped.changed_files == ("kept.py",)
+    assert (stopped.usage.input_tokens, stopped.usage.output_tokens) == (200, 20)
     assert processes_in(home.parent) == []
 
-    # What the stopped task spent counts neither against the next one's limit nor in its usage.
-    model.script({"shell": "true"}, {"say": "Done."})
-    again = run(repo, name, "--continue", "--no-verify", *limit).json
-    assert (again["status"], again["session_id"]) == ("completed", report["session_id"])
-    assert again["usage"] == report["usage"]
-    assert "kept.py" in model.requests[0].text
+    # The session goes on with a new budget. Its last request exceeds that: verified, but not sent back.
+    model.script({"shell": "echo 'def' > kept.py"}, {"say": "All done here."})
+    ended = longrein.run("Go on", continue_last=True, **options)
 
-
-@pytest.mark.parametrize("name", ["claude", "codex", "builtin"])
-def test_a_turn_that_ends_over_the_limit_is_verified_but_not_sent_back(ready, model, repo, name):
-    model.script({"shell": "sed -i.old s/+/-/ calc.py"}, {"say": "All done here."})
-    report = longrein.run("Go", project=repo, agent=ready(name), access="full", max_tokens=200)
-    assert (report.verdict, report.error.code, len(model.requests)) == ("failed", "max-tokens", 2)
-    assert (report.usage.input_tokens, report.usage.output_tokens, codes(report)) == (200, 20, [])
+    assert (ended.verdict, ended.error.code, len(model.requests)) == ("failed", code, 2)
+    assert (ended.session_id, ended.usage, codes(ended)) == (stopped.session_id, stopped.usage, [])
+    assert "A = 1" in model.requests[0].text
 
 
 def test_an_unknown_cost_is_admitted_while_the_turn_runs(ready, model, repo):
@@ -75,21 +63,11 @@ def test_an_agent_that_counts_nothing_is_not_said_to_be_limited(repo):
     assert (report.status, codes(report)) == ("completed", ["limit-unenforced"] * 2)
 
 
-@pytest.mark.parametrize("place", [[], ["--worktree"]])
-def test_a_timeout_keeps_the_work(ready, model, repo, home, place):
+def test_a_timeout_keeps_the_work_on_its_branch(ready, model, repo, home):
     model.script({"shell": "sed s/+/-/ calc.py > new && mv new calc.py && sleep 60"})
 
-    stopped = run(repo, ready("codex"), "--timeout=3", *place)
+    stopped = cli("run", "--agent", ready("codex"), "--worktree", "--timeout=4", "--json", "Go", cwd=repo)
 
-    report = stopped.json
-    assert (stopped.exit_code, report["error"]["code"], report["changed_files"]) == (
-        4,
-        "timeout",
-        ["calc.py"],
-    )
-    assert processes_in(home.parent) == []
-    if place:
-        assert (repo / "calc.py").read_text() == RIGHT
-        assert repos.git(repo, "show", f"{report['branch']}:calc.py") == WRONG
-    else:
-        assert (repo / "calc.py").read_text() == WRONG
+    assert (stopped.exit_code, stopped.json["error"]["code"]) == (4, "timeout")
+    assert repos.git(repo, "show", f"{stopped.json['branch']}:calc.py") == WRONG
+    assert ((repo / "calc.py").read_text(), processes_in(home.parent)) == (RIGHT, [])

@@ -63,13 +63,15 @@ async def test_attempts_failures_and_coverage(page, repo, tmp_path):
 
 
 async def test_a_race_stands_side_by_side_with_room_and_stacks_without(page, repo, tmp_path):
-    agents = [FakeAgent([{"calc.py": text}], name=name) for name, text in (("a", WRONG), ("b", BRANCHED))]
+    agents = [
+        FakeAgent([{"calc.py": text}], name=name) for name, text in (("a", "def add(\n"), ("b", BRANCHED))
+    ]
     report = await run("Go", project=repo, agent=agents, wait_all=True, fix_rounds=0)
 
     await show(page, report.id, tmp_path)
 
     first, second = cards = await page.locator("article").all()
-    assert await first.locator(".added code").all_inner_texts() == ["    return a - b"]
+    assert await first.locator(".added code").all_inner_texts() == ["def add("]
     assert await second.locator(".added code").all_inner_texts() == ["    if a is None:", "        return b"]
     assert ["won" in await card.inner_text() for card in cards] == [False, True]
     assert (await first.bounding_box())["x"] == (await second.bounding_box())["x"]

@@ -30,7 +30,7 @@ def summary(report: Report) -> Html:
         "header",
         tag("p.verdict", _badge(outcome(report)), since and tag("span.note", f" {since}")),
         tag("h1", title),
-        tag("details", tag("summary", "The whole prompt"), _prose(report.prompt))
+        tag("details", tag("summary", "Prompt"), _prose(report.prompt))
         if title != report.prompt.strip()
         else None,
         _alert("error", report.error.message) if report.error else None,
@@ -102,7 +102,8 @@ def _evidence(verification: Verification, *, last: bool) -> Iterator[Content]:
     )
     opened = _FAILURES_OPEN if last else 0
     yield _some([_failure(f, opened=n < opened) for n, f in enumerate(verification.failures)], "failure")
-    yield _some([*map(_command, verification.commands)], "command")
+    if commands := [*map(_command, verification.commands)]:
+        yield tag("details", tag("summary", counted(len(commands), "command")), _some(commands, "command"))
 
 
 def _module(module: ModuleResult) -> str:

@@ -20,7 +20,7 @@ class Meter:
         self._cost_before: float | None = None
         self._messages: dict[str, dict[str, Any]] = {}
         """The counts of each of this turn's messages. They come several times, and grow."""
-        self._streaming: dict[object, str] = {}
+        self._streaming: dict[str, str] = {}
         self._told = Usage()
 
     async def begin_turn(self, ask: AskCost) -> None:
@@ -29,7 +29,7 @@ class Meter:
 
     def read(self, record: Record) -> bool:
         """Whether a request has ended, and there is something to `report`."""
-        speaker = record.get("parent_tool_use_id")
+        speaker = str(record.get("parent_tool_use_id"))
         match record:
             case {"event": {"type": "message_start", "message": {"id": str(name), "usage": dict(counts)}}}:
                 self._streaming[speaker] = name
