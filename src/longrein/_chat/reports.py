@@ -1,5 +1,8 @@
 """A task's report and a verification, as a message."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from longrein._chat.buttons import Offer
 from longrein._chat.markdown import render
 from longrein._chat.rich import Piece, Rich, bold, code, italic, line, lines, paragraphs
@@ -28,16 +31,25 @@ def describe_report(report: Report) -> Rich:
         *([refused] if report.refused else []),
         *(n.message for n in report.notices if n.code != "waiting"),
     ]
-    return paragraphs(*answers, ending, _outcome(report), lines(*map(italic, notes)))
+    branch = line("On the branch ", code(report.branch)) if report.branch and report.changed_files else ""
+    return paragraphs(*answers, ending, lines(_outcome(report), branch), lines(*map(italic, notes)))
 
 
 def offers_for(report: Report) -> list[Offer]:
+    """What was pushed by a worker is not on this machine."""
+    if not report.changed_files or (report.branch and not report.worktree):
+        return []
     about = {"task": report.id}
-    return (
-        [Offer("Diff", "diff", about, repeatable=True), Offer("Undo", "undo", about)]
-        if report.changed_files
-        else []
-    )
+    showing = [Offer("Diff", "diff", about, repeatable=True), Offer("Report", "page", about, repeatable=True)]
+    return [*showing, *(landing_offers(about) if report.branch else [Offer("Undo", "undo", about)])]
+
+
+def landing_offers(about: Mapping[str, Any]) -> list[Offer]:
+    return [
+        Offer("Apply", "apply", about),
+        Offer("Pull request", "propose", about),
+        Offer("Discard", "discard", about),
+    ]
 
 
 def describe_verification(verification: Verification, *also: str) -> Rich:

@@ -11,6 +11,7 @@ from longrein._core.text import decode
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
 folder = click.option("-C", "folder", default=".", metavar="DIR", help="Work as if started in DIR.")
+task_id = click.argument("task_id", metavar="[ID]", required=False)
 as_json = click.option(
     "--json", "as_json", is_flag=True, help="Print one JSON document; progress goes to stderr."
 )

@@ -1,35 +1,29 @@
 """`longrein tasks`."""
 
-import contextlib
 import sys
 import time
-from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 import click
 
-from longrein._cli import options, queueing
+from longrein._cli import landing, options, queueing
 from longrein._cli.asking import Asker, at_terminal
 from longrein._cli.console import Console, Style, print_json
+from longrein._cli.lookup import all_reports, find_task, open_store
 from longrein._cli.signals import run_until_interrupted
 from longrein._cli.summary import exit_code, outcome, show_report
 from longrein._core.errors import LongreinError, UsageError
 from longrein._core.serialize import to_json
-from longrein._core.state import state_folder
 from longrein._core.text import listing, one_line, shorten
 from longrein._git.repository import project_of
 from longrein._git.trees import Change
-from longrein._tasks import changes, landing
+from longrein._tasks import changes
 from longrein._tasks.report import Report
-from longrein._tasks.state import State
 from longrein._tasks.store import Record, Store
 
 _LISTED = 20
 _STOP_PATIENCE = 15
 _DIFF_STYLES: dict[str, Style] = {"+": "green", "-": "red", "@": "cyan", "d": "bold"}
-
-_task_id = click.argument("task_id", metavar="[ID]", required=False)
 
 
 @click.group()
@@ -56,8 +50,8 @@ def list_tasks(folder: str | None, limit: int | None, as_json: bool) -> None:
       longrein tasks list -C . --limit 5
     """
     project = run_until_interrupted(project_of(folder)) if folder else None
-    with _open_store() as store:
-        reports = _reports(store, project, limit or (-1 if as_json else _LISTED))
+    with open_store() as store:
+        reports = all_reports(store, project, limit or (-1 if as_json else _LISTED))
     if as_json:
         return print_json([report.to_dict() for report in reports])
     console = Console(sys.stdout)
@@ -77,22 +71,28 @@ def list_tasks(folder: str | None, limit: int | None, as_json: bool) -> None:
 
 
 @tasks.command()
-@_task_id
+@options.task_id
 @options.folder
 @click.option("--follow", is_flag=True, help="Show it as it runs, and exit with the code of its verdict.")
+@click.option("--html", metavar="FILE", help="Write it as one page, with the diff. - is stdout.")
 @options.as_json
-def show(task_id: str | None, folder: str, follow: bool, as_json: bool) -> int:
+def show(task_id: str | None, folder: str, follow: bool, html: str | None, as_json: bool) -> int:
     """Show a task's prompt, answer and report.
 
     \b
     Example:
       longrein tasks show 3fa9
     """
-    with _open_store() as store:
-        report = _find(store, task_id, folder).report
+    if html is not None and (as_json or follow):
+        raise UsageError("--html does not go together with --json or --follow.", "Give one of them.")
+    with open_store() as store:
+        record = find_task(store, task_id, folder)
         if follow:
-            return _follow(store, report, folder, as_json=as_json)
-    print_json(report.to_dict()) if as_json else _show_whole(report)
+            return _follow(store, record.report, folder, as_json=as_json)
+        if html is not None:
+            _write_page(store, record, html)
+        else:
+            print_json(record.report.to_dict()) if as_json else _show_whole(record.report)
     return 0
 
 
@@ -110,8 +110,21 @@ def _show_whole(report: Report) -> None:
     show_report(console, report)
 
 
+def _write_page(store: Store, record: Record, file: str) -> None:
+    from longrein._tasks.page import page_of
+
+    page = run_until_interrupted(page_of(store, record))
+    if file == "-":
+        sys.stdout.buffer.write(page)
+        return
+    try:
+        Path(file).write_bytes(page)
+    except OSError as error:
+        raise UsageError(f"Cannot write {file!r}: {error.strerror}.", "Name another file.") from None
+
+
 @tasks.command()
-@_task_id
+@options.task_id
 @options.folder
 @options.as_json
 def diff(task_id: str | None, folder: str, as_json: bool) -> None:
@@ -121,8 +134,8 @@ def diff(task_id: str | None, folder: str, as_json: bool) -> None:
     Example:
       longrein tasks diff > change.patch
     """
-    with _open_store() as store:
-        record = _find(store, task_id, folder)
+    with open_store() as store:
+        record = find_task(store, task_id, folder)
         patch = run_until_interrupted(changes.diff(store, record))
     if as_json:
         print_json({"id": record.report.id, "diff": patch.decode(errors="replace")})
@@ -135,7 +148,7 @@ def diff(task_id: str | None, folder: str, as_json: bool) -> None:
 
 
 @tasks.command()
-@_task_id
+@options.task_id
 @options.folder
 @click.option(
     "--unexplained",
@@ -168,8 +181,8 @@ def undo(task_id: str | None, folder: str, unexplained: str, as_json: bool) -> N
             code="unexplained",
         )
 
-    with _open_store() as store:
-        record = _find(store, task_id, folder)
+    with open_store() as store:
+        record = find_task(store, task_id, folder)
         undone = run_until_interrupted(changes.undo(store, record, include=include))
     if as_json:
         return print_json({"id": record.report.id, **to_json(undone)})
@@ -182,75 +195,12 @@ def undo(task_id: str | None, folder: str, unexplained: str, as_json: bool) -> N
     return None
 
 
-@tasks.command()
-@_task_id
-@options.folder
-@options.as_json
-def apply(task_id: str | None, folder: str, as_json: bool) -> None:
-    """Bring a worktree's change into your working tree. On a conflict, nothing changes.
-
-    \b
-    Example:
-      longrein tasks apply 3fa9
-    """
-    with _open_store() as store:
-        record = _find(store, task_id, folder)
-        applied = run_until_interrupted(landing.apply(store, record))
-    if as_json:
-        return print_json({"id": record.report.id, **to_json(applied)})
-    console = Console(sys.stdout)
-    console.line(f"Applied to {listing(applied.files, 20)}." if applied.files else "Nothing to apply.")
-    if applied.files and not applied.as_verified:
-        console.line(
-            ("! ", "yellow"), "Your tree differs from what the task ended with. Run `longrein verify`."
-        )
-    return None
+for _verb in (landing.apply, landing.discard, landing.pr, queueing.submit):
+    tasks.add_command(_verb)
 
 
 @tasks.command()
-@_task_id
-@options.folder
-@options.as_json
-def discard(task_id: str | None, folder: str, as_json: bool) -> None:
-    """Remove a task's worktree and branch.
-
-    \b
-    Example:
-      longrein tasks discard 3fa9
-    """
-    with _open_store() as store:
-        record = _find(store, task_id, folder)
-        run_until_interrupted(landing.discard(store, record))
-    if as_json:
-        return print_json({"id": record.report.id, "discarded": record.report.branch})
-    return Console(sys.stdout).line(f"Discarded {record.report.branch}.")
-
-
-@tasks.command()
-@_task_id
-@options.folder
-@click.option(
-    "--with-uncommitted", is_flag=True, help="Also publish the uncommitted work that it started from."
-)
-@options.as_json
-def pr(task_id: str | None, folder: str, with_uncommitted: bool, as_json: bool) -> None:
-    """Push a worktree's branch, and open a pull request with the evidence, through gh.
-
-    \b
-    Example:
-      longrein tasks pr 3fa9
-    """
-    with _open_store() as store:
-        record = _find(store, task_id, folder)
-        url = run_until_interrupted(landing.propose(store, record, with_uncommitted=with_uncommitted))
-    return print_json({"id": record.report.id, "url": url}) if as_json else Console(sys.stdout).line(url)
-
-
-tasks.add_command(queueing.submit)
-
-
-@tasks.command()
-@_task_id
+@options.task_id
 @options.folder
 @options.as_json
 def cancel(task_id: str | None, folder: str, as_json: bool) -> None:
@@ -260,8 +210,8 @@ def cancel(task_id: str | None, folder: str, as_json: bool) -> None:
     Example:
       longrein tasks cancel 3fa9
     """
-    with _open_store() as store:
-        report = _find(store, task_id, folder).report
+    with open_store() as store:
+        report = find_task(store, task_id, folder).report
         if report.status not in ("queued", "running"):
             raise LongreinError(f"Task {report.id} has ended already: {outcome(report)[0]}.", code="ended")
         if not run_until_interrupted(queueing.stop(report.id)):
@@ -269,59 +219,17 @@ def cancel(task_id: str | None, folder: str, as_json: bool) -> None:
         deadline = time.monotonic() + _STOP_PATIENCE
         while report.status in ("queued", "running") and time.monotonic() < deadline:
             time.sleep(0.1)
-            report = _find(store, report.id, folder).report
+            report = find_task(store, report.id, folder).report
     if as_json:
         return print_json(report.to_dict())
     ended = report.status not in ("queued", "running")
     return Console(sys.stdout).line(f"Task {report.id}: {outcome(report)[0] if ended else 'asked to stop'}.")
 
 
-@contextlib.contextmanager
-def _open_store() -> Iterator[Store]:
-    with State(state_folder()) as state:
-        yield Store(state)
-
-
-def _find(store: Store, task_id: str | None, folder: str) -> Record:
-    if task_id is None:
-        project = run_until_interrupted(project_of(folder))
-        if not (newest := _reports(store, project, 1)):
-            raise UsageError(
-                f"No task has run in {project}.", "Name one from `longrein tasks list`.", code="unknown-task"
-            )
-        task_id = newest[0].id
-    queued = run_until_interrupted(queueing.reports(task_id, 2)) if task_id else []
-    if len(queued) != 1:
-        return store.get(task_id)
-    # The queue knows whether one that was cut off will go on, and all that ran elsewhere.
-    record = store.find(queued[0].id) or Record(report=queued[0], folder=queued[0].project)
-    return replace(record, report=_current(record.report, queued[0]))
-
-
 def _follow(store: Store, report: Report, folder: str, *, as_json: bool) -> int:
     console = Console(sys.stderr if as_json else sys.stdout)
     run_until_interrupted(queueing.follow(report.id, console))
-    while (report := _find(store, report.id, folder).report).status == "running":  # At another terminal.
+    while (report := find_task(store, report.id, folder).report).status == "running":  # At another terminal.
         time.sleep(0.25)
     print_json(report.to_dict()) if as_json else show_report(console, report)
     return exit_code(report)
-
-
-def _reports(store: Store, project: Path | None, limit: int) -> list[Report]:
-    here = {record.report.id: record.report for record in store.newest(project, limit=limit)}
-    queued = run_until_interrupted(queueing.reports("", 1000))
-    theirs = [report for report in queued if project is None or Path(report.project).is_relative_to(project)]
-    merged = {report.id: report for report in theirs if store.find(report.id) is None} | here
-    merged |= {report.id: _current(here[report.id], report) for report in theirs if report.id in here}
-    newest = (
-        sorted(merged.values(), key=lambda report: report.started_at, reverse=True)
-        if theirs
-        else [*here.values()]
-    )
-    return newest[:limit] if limit > 0 else newest
-
-
-def _current(own: Report, queued: Report) -> Report:
-    if queued.status in ("queued", "running"):
-        return replace(own, status=queued.status, error=None)
-    return replace(queued, undone=own.undone, applied=own.applied)

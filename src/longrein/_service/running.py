@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from longrein._core.concurrency import abandon, first_of, settled
-from longrein._core.errors import LongreinError
+from longrein._core.errors import LongreinError, UsageError
 from longrein._core.text import from_longrein
 from longrein._core.values import Event, Reason
 from longrein._service.asks import Ask
@@ -57,6 +57,13 @@ class Runner:
             await self.desk.jobs.finish(self._without_secrets(report))
 
     async def carry_out(self, job: Job, standing: Standing, preamble: str = "") -> Report:
+        if standing.origin and not job.remote:  # The config may have changed since it was queued.
+            if (now := self.settings.projects.get(job.project.name)) is None or now.path != job.project.path:
+                raise UsageError(
+                    f"The project {job.project.name} has left the config.", "Send the task again."
+                )
+            granted = {name: getattr(now, name) for name in ("access", "allowed_tools", "allow_commands")}
+            job = replace(job, project=replace(job.project, **granted))
         return await _Attempt(self, job, standing).report(preamble)
 
     def _without_secrets(self, report: Report) -> Report:

@@ -1,7 +1,7 @@
 """The chat's commands, and what its buttons do."""
 
 from longrein._chat import asking, turns
-from longrein._chat.commands import choosing, knowledge, overview, tasks
+from longrein._chat.commands import choosing, knowledge, landing, overview, tasks
 from longrein._chat.context import Action, Command
 
 COMMANDS = (
@@ -39,4 +39,8 @@ ACTIONS = {
     "stop": Action(tasks.stop),
     "diff": Action(tasks.diff, slow=True),
     "undo": Action(tasks.undo, slow=True),
+    "apply": Action(landing.apply, slow=True),
+    "discard": Action(landing.discard, slow=True),
+    "propose": Action(landing.propose, slow=True),
+    "page": Action(landing.page, slow=True),
 }

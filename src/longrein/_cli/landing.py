@@ -1,0 +1,77 @@
+"""`longrein tasks apply`, `discard` and `pr`."""
+
+import sys
+
+import click
+
+from longrein._cli import options
+from longrein._cli.console import Console, print_json
+from longrein._cli.lookup import find_task, open_store
+from longrein._cli.signals import run_until_interrupted
+from longrein._core.serialize import to_json
+from longrein._core.text import listing
+from longrein._tasks import landing
+
+
+@click.command()
+@options.task_id
+@options.folder
+@options.as_json
+def apply(task_id: str | None, folder: str, as_json: bool) -> None:
+    """Bring a worktree's change into your working tree. On a conflict, nothing changes.
+
+    \b
+    Example:
+      longrein tasks apply 3fa9
+    """
+    with open_store() as store:
+        record = find_task(store, task_id, folder)
+        applied = run_until_interrupted(landing.apply(store, record))
+    if as_json:
+        return print_json({"id": record.report.id, **to_json(applied)})
+    console = Console(sys.stdout)
+    console.line(f"Applied to {listing(applied.files, 20)}." if applied.files else "Nothing to apply.")
+    if applied.files and not applied.as_verified:
+        console.line(
+            ("! ", "yellow"), "Your tree differs from what the task ended with. Run `longrein verify`."
+        )
+    return None
+
+
+@click.command()
+@options.task_id
+@options.folder
+@options.as_json
+def discard(task_id: str | None, folder: str, as_json: bool) -> None:
+    """Remove a task's worktree and branch.
+
+    \b
+    Example:
+      longrein tasks discard 3fa9
+    """
+    with open_store() as store:
+        record = find_task(store, task_id, folder)
+        run_until_interrupted(landing.discard(store, record))
+    if as_json:
+        return print_json({"id": record.report.id, "discarded": record.report.branch})
+    return Console(sys.stdout).line(f"Discarded {record.report.branch}.")
+
+
+@click.command()
+@options.task_id
+@options.folder
+@click.option(
+    "--with-uncommitted", is_flag=True, help="Also publish the uncommitted work that it started from."
+)
+@options.as_json
+def pr(task_id: str | None, folder: str, with_uncommitted: bool, as_json: bool) -> None:
+    """Push a worktree's branch, and open a pull request with the evidence, through gh.
+
+    \b
+    Example:
+      longrein tasks pr 3fa9
+    """
+    with open_store() as store:
+        record = find_task(store, task_id, folder)
+        url = run_until_interrupted(landing.propose(store, record, with_uncommitted=with_uncommitted))
+    return print_json({"id": record.report.id, "url": url}) if as_json else Console(sys.stdout).line(url)

@@ -1,0 +1,57 @@
+"""Finding tasks, among the records of this machine and in the queue."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from longrein._cli import queueing
+from longrein._cli.signals import run_until_interrupted
+from longrein._core.errors import UsageError
+from longrein._core.state import state_folder
+from longrein._git.repository import project_of
+from longrein._tasks.report import Report
+from longrein._tasks.state import State
+from longrein._tasks.store import Record, Store
+
+
+@contextlib.contextmanager
+def open_store() -> Iterator[Store]:
+    with State(state_folder()) as state:
+        yield Store(state)
+
+
+def find_task(store: Store, task_id: str | None, folder: str) -> Record:
+    if task_id is None:
+        project = run_until_interrupted(project_of(folder))
+        if not (newest := all_reports(store, project, 1)):
+            raise UsageError(
+                f"No task has run in {project}.", "Name one from `longrein tasks list`.", code="unknown-task"
+            )
+        task_id = newest[0].id
+    queued = run_until_interrupted(queueing.reports(task_id, 2)) if task_id else []
+    if len(queued) != 1:
+        return store.get(task_id)
+    # The queue knows whether one that was cut off will go on, and all that ran elsewhere.
+    record = store.find(queued[0].id) or Record(report=queued[0], folder=queued[0].project)
+    return replace(record, report=_current(record.report, queued[0]))
+
+
+def all_reports(store: Store, project: Path | None, limit: int) -> list[Report]:
+    here = {record.report.id: record.report for record in store.newest(project, limit=limit)}
+    queued = run_until_interrupted(queueing.reports("", 1000))
+    theirs = [report for report in queued if project is None or Path(report.project).is_relative_to(project)]
+    merged = {report.id: report for report in theirs if store.find(report.id) is None} | here
+    merged |= {report.id: _current(here[report.id], report) for report in theirs if report.id in here}
+    newest = (
+        sorted(merged.values(), key=lambda report: report.started_at, reverse=True)
+        if theirs
+        else [*here.values()]
+    )
+    return newest[:limit] if limit > 0 else newest
+
+
+def _current(own: Report, queued: Report) -> Report:
+    if queued.status in ("queued", "running"):
+        return replace(own, status=queued.status, error=None)
+    return replace(queued, undone=own.undone, applied=own.applied)

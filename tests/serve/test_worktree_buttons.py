@@ -1,0 +1,47 @@
+"""A project whose tasks run in worktrees."""
+
+from rig import repos
+
+
+def test_the_buttons_settle_a_branch(daemon, telegram, repo, install_agent, model):
+    daemon.configure(
+        repo, agent=install_agent("claude"), access="read-write", worktree=True, verify=False
+    ).start()
+    model.script(
+        {"write": "a.txt", "text": "a"}, {"say": "One."}, {"write": "b.txt", "text": "b"}, {"say": "Two."}
+    )
+    first, second = daemon.ask("Make a", "One."), daemon.ask("Make b", "Two.")
+    assert ("On the branch longrein/" in first["text"], repos.git(repo, "status", "--porcelain")) == (
+        True,
+        "",
+    )
+    daemon.press(first, "Discard")
+    daemon.hear("A later task")
+    daemon.press(second, "Report")
+    page = daemon.wait_for(lambda: [reply["document"] for reply in telegram.replies if "document" in reply])[
+        0
+    ]
+    assert b"b.txt" in telegram.files[page["file_id"]]
+    repos.write(repo, {"a.txt": "mine"})
+    daemon.press(second, "Apply")
+    conflict = daemon.hear("Nothing was applied")
+    repos.write(repo, {"a.txt": None})
+    daemon.press(conflict, "Apply")
+    daemon.hear("Applied.")
+    assert [(repo / name).read_text() for name in ("a.txt", "b.txt")] == ["a", "b"]
+
+    model.script({"write": "c.txt", "text": "c"}, {"say": "Three."})
+    daemon.press(daemon.ask("Make c", "Three."), "Discard")
+    daemon.hear("Discarded.")
+    assert (repos.git(repo, "branch"), daemon.ask("And now?", "ok")["text"]) == ("* main\n", "ok")
+
+
+def test_access_that_was_lowered_holds_for_what_was_queued(daemon, repo, install_agent, model):
+    daemon.configure(repo, agent=install_agent("claude"), access="read-write").start()
+    model.script({"say": "Slow.", "delay": 30})
+    daemon.ask("Write it", "⏳")
+    daemon.wait_for(lambda: model.requests)
+    daemon.stop()
+    model.script({"write": f"{repo}/a.txt", "text": "a"}, {"say": "Tried."})
+    daemon.configure(repo, agent="claude", access="readonly").start().hear("Tried.")
+    assert not (repo / "a.txt").exists()
