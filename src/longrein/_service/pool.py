@@ -22,8 +22,8 @@ class _Warm:
     idle_since: float = 0
 
     def suits(self, agent: Agent, options: SessionOptions) -> bool:
-        def settings(given: SessionOptions) -> SessionOptions:
-            return replace(given, session_id=None, approve=None, answer=None)
+        def settings(given: SessionOptions) -> dict[str, object]:
+            return vars(given) | dict.fromkeys(("session_id", "approve", "answer"))
 
         holds = self.session.id if self.has_history else self.options.session_id
         return (self.agent, holds, settings(self.options)) == (

@@ -37,7 +37,7 @@ def briefing(options: SessionOptions, *, own: Sequence[str], loaded: bool) -> st
             files += [folder / "AGENTS.md", folder / "CLAUDE.md"]
         for file in files:
             sections += _read(file, options.project, seen)
-    if not loaded and not (own and options.loads_project_settings):
+    if not loaded and not options.loads_project_settings:
         sections.append("Before you work in a subfolder, read its own AGENTS.md or CLAUDE.md if it has one.")
     return "\n\n".join(filter(None, sections))
 
