@@ -184,3 +184,17 @@ def test_a_second_daemon_and_an_unusable_database_are_refused(daemon, repo, home
     with contextlib.closing(sqlite3.connect(home / ".longrein/queue.db")) as database, database:
         database.execute("INSERT INTO longrein_version VALUES (99)")
     assert "queue.db was written by a newer longrein" in refusal()
+
+
+def test_an_ignored_file_that_was_edited_before_a_kill_is_verified(daemon, make_repo, model, install_agent):
+    repo = make_repo(repos.CALCULATOR | {".gitignore": "calc.py\n"})
+    daemon.configure(repo, agent=install_agent("claude"), access="read-write", fix_rounds=0).start()
+    model.script(
+        {"tool": "Read", "args": {"file_path": f"{repo}/calc.py"}},
+        {"write": f"{repo}/calc.py", "text": repos.WRONG},
+        {"say": "Never.", "delay": 60},
+    )
+    daemon.telegram.send_text(USER, "Tidy add")
+    daemon.wait_for(lambda: len(model.requests) == 3)
+    daemon.kill()
+    assert "❌ failed" in daemon.start().hear("interrupted")["text"]

@@ -185,7 +185,8 @@ class _Loop:
                         self._project_file = (
                             start.project_file.encode("latin-1") if start.project_file else None
                         )
-                        await uninterrupted(self._tracker.go_on_from(start.tree))
+                        await uninterrupted(self._tracker.go_on_from(start.tree, start.at_ns))
+                        self._used_tools = True
                 try:
                     yield
                 finally:

@@ -3,8 +3,9 @@
 import contextlib
 import json
 import os
+import time
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from longrein._core import locks
@@ -33,6 +34,7 @@ class Start:
     tree: str
     project_file: str | None
     """Its bytes, as Latin-1."""
+    at_ns: int = field(default_factory=time.time_ns)
 
 
 @dataclass(frozen=True, kw_only=True)

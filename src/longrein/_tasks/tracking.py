@@ -45,12 +45,15 @@ class Tracker:
         candidates = {path for path in self._reported - self._touched.keys() if not path.startswith("/")}
         return sorted(candidates - (await self.trees.entries(self.latest)).keys()) if candidates else []
 
-    async def go_on_from(self, tree: str) -> None:
+    async def go_on_from(self, tree: str, since_ns: int) -> None:
         """What changed since that snapshot counts as this task's."""
         await self.before_turn()
         self.first, self._explained = tree, None
         self._touched = {change.path: change for change in await self.trees.changes(tree, self.latest)}
         self._unexplained.update(self._touched)
+        self._reported |= {
+            path for path, stamp in self._ignored_sources.items() if stamp and stamp[0] >= since_ns
+        }
 
     async def before_turn(self) -> None:
         self.latest = await self._snapshots.take()
