@@ -72,3 +72,14 @@ def test_silence_is_a_refusal(daemon, install_agent, model, repo):
     assert closed(daemon, request, "No answer came in time")
     assert closed(daemon, question, "No answer came in time")
     assert not (repo / "late").exists()
+
+
+def test_a_question_that_died_with_the_daemon_swallows_no_message(bot, telegram, model):
+    model.script(ASKING, {"say": "Went on."}, {"say": "Heard it."})
+    question = bot.ask("Style it", "Which?")
+    bot.ask("/status", "Running")  # By now, the question's delivery is noted.
+    bot.kill()
+    telegram.send_text(USER, "Use form feeds")
+
+    assert closed(bot.start(), question, "No longer asked.")
+    assert bot.hear("Heard it.")["reply_to_message"]["text"] == "Use form feeds"

@@ -15,8 +15,10 @@ def test_the_buttons_settle_a_branch(daemon, telegram, repo, install_agent, mode
         True,
         "",
     )
-    daemon.press(first, "Discard")
-    daemon.hear("A later task")
+    daemon.press(first, "Apply")
+    assert "not verified · b.txt" in daemon.hear("A later task")["text"]
+    assert not (repo / "a.txt").exists()
+    daemon.ask("/verify", "passed · your tree, not the task's branch")
     daemon.press(second, "Report")
     page = daemon.wait_for(lambda: [reply["document"] for reply in telegram.replies if "document" in reply])[
         0
@@ -30,8 +32,14 @@ def test_the_buttons_settle_a_branch(daemon, telegram, repo, install_agent, mode
     daemon.hear("Applied.")
     assert [(repo / name).read_text() for name in ("a.txt", "b.txt")] == ["a", "b"]
 
-    model.script({"write": "c.txt", "text": "c"}, {"say": "Three."})
-    daemon.press(daemon.ask("Make c", "Three."), "Discard")
+    model.script(
+        {"write": "c.txt", "text": "c"}, {"say": "Three."}, {"write": "d.txt", "text": "d"}, {"say": "Four."}
+    )
+    third = daemon.ask("Make c", "Three.")
+    daemon.ask("Make d", "Four.")
+    daemon.ask("Any doubts?", "ok")  # It changes nothing, so it has no buttons.
+    daemon.press(third, "Discard")
+    daemon.press(daemon.hear("A later task"), "Discard")
     daemon.hear("Discarded.")
     assert (repos.git(repo, "branch"), daemon.ask("And now?", "ok")["text"]) == ("* main\n", "ok")
 

@@ -35,6 +35,9 @@ async def run_daemon(settings: Settings, state: Path) -> None:
         withhold(settings)
         _describe(settings)
         async with open_desk(settings, state) as desk:
+            if not desk.shared_url:  # Whoever asked died with the last daemon, so an answer would be lost.
+                for asked in await desk.asks.all():
+                    await desk.asks.withdraw_all_of(asked.job)
             runner = make_runner(settings, state, desk)
             await work(runner, _chat(settings.telegram, runner) if settings.telegram else asyncio.Future())
     _log.info("Stopped.")

@@ -32,7 +32,7 @@ def describe_report(report: Report) -> Rich:
         *(n.message for n in report.notices if n.code != "waiting"),
     ]
     branch = line("On the branch ", code(report.branch)) if report.branch and report.changed_files else ""
-    return paragraphs(*answers, ending, lines(_outcome(report), branch), lines(*map(italic, notes)))
+    return paragraphs(*answers, ending, lines(describe_outcome(report), branch), lines(*map(italic, notes)))
 
 
 def offers_for(report: Report) -> list[Offer]:
@@ -72,7 +72,7 @@ def describe_verification(verification: Verification, *also: str) -> Rich:
     )
 
 
-def _outcome(report: Report) -> Rich:
+def describe_outcome(report: Report) -> Rich:
     verification = report.attempts[-1].verification if report.attempts else None
     files = listing([*map(one_line, report.changed_files)]) if report.changed_files else ""
     if verification and (files or verification.verdict != "skipped"):

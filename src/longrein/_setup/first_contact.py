@@ -1,7 +1,6 @@
 """Checking a bot's token, and learning who its owner is."""
 
 import asyncio
-import logging
 import os
 from dataclasses import dataclass
 from typing import Any
@@ -52,7 +51,6 @@ def _sender(update: dict[str, Any]) -> Sender | None:
 
 
 async def _call(token: str, method: str, **parameters: Any) -> Any:
-    logging.getLogger("telegram").setLevel(logging.CRITICAL)  # It prints a traceback for a 502.
     async with open_api(token, api_url(os.environ)) as api:
         attempt = 0
         while True:

@@ -21,7 +21,7 @@ class Launch:
 def launch_for(config: Path, state: Path) -> Launch:
     path = dict.fromkeys(entry for entry in os.get_exec_path() if Path(entry).is_absolute())
     launch = Launch(
-        # Without -P, a telegram.py in the working folder would be imported.
+        # Without -P, an httpx.py in the working folder would be imported.
         argv=(sys.executable, "-P", "-m", "longrein", "service", "run", "--config", str(config)),
         # The relative paths of DevBridge's file start from here.
         folder=Path.cwd() if config.suffix.lower() == ".json" else state,

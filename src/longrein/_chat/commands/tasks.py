@@ -81,8 +81,9 @@ async def verify(call: Call) -> Piece:
         timeout=settings.limits.timeout,
         state=call.bot.state,
     )
-    folder = existing_folder(call.conversation.require_project().path)
-    return describe_verification(await check_folder(folder, None, options))
+    project = call.conversation.require_project()
+    verification = await check_folder(existing_folder(project.path), None, options)
+    return describe_verification(verification, "your tree, not the task's branch" if project.worktree else "")
 
 
 async def diff(call: Call, details: Mapping[str, Any]) -> Piece | None:
