@@ -134,7 +134,8 @@ def test_a_warm_agent_is_reused_until_it_dies_or_the_terminal_has_its_session(bo
     assert bot.ask("Gamma", "ok")["text"] == "ok"
     assert "Beta" in model.requests[-1].text
 
-    (command,) = (line for line in bot.ask("/status", "Session")["text"].splitlines() if "--session" in line)
+    command = bot.ask("/terminal", "--session")["text"].splitlines()[1]
+    bot.ask("Warm again", "ok")  # /terminal has closed the agent.
     assert cli(*shlex.split(command[command.index("run -C") :])[:-1], "Delta", "--no-memory").exit_code == 0
     bot.ask("Epsilon", "ok")
     assert '"Delta' in model.requests[-1].text
@@ -183,4 +184,4 @@ def test_a_second_daemon_and_an_unusable_database_are_refused(daemon, repo, home
         file.write_bytes(sound)
     with contextlib.closing(sqlite3.connect(home / ".longrein/queue.db")) as database, database:
         database.execute("INSERT INTO longrein_version VALUES (99)")
-    assert "queue.db was written by a newer longrein" in refusal()
+    assert "queue.db has the tables of a newer longrein" in refusal()
