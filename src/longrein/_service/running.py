@@ -63,7 +63,8 @@ class Runner:
                     f"The project {job.project.name} has left the config.", "Send the task again."
                 )
             granted = {name: getattr(now, name) for name in ("access", "allowed_tools", "allow_commands")}
-            job = replace(job, project=replace(job.project, **granted))
+            if job.project != replace(job.project, **granted):  # Its agent may not hold the new level.
+                job = replace(job, project=now)
         return await _Attempt(self, job, standing).report(preamble)
 
     def _without_secrets(self, report: Report) -> Report:

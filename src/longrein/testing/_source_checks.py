@@ -3,6 +3,8 @@
 import asyncio
 import contextlib
 import os
+import random
+import string
 import sys
 import tempfile
 from collections.abc import AsyncGenerator, Callable, Collection, Iterator, Mapping, Sequence
@@ -118,7 +120,7 @@ class _Trial:
                 _expect("items lost at a page edge", [i for i in expected if i not in reader.items][:4])
 
     def _add_record(self, more: str = "") -> str:
-        mark = f"record{os.urandom(4).hex()}"
+        mark = "record" + "".join(random.choices(string.ascii_lowercase, k=8))  # Nothing like a secret.
         self._add(f"{mark} was added{more}")
         return mark
 
