@@ -116,10 +116,7 @@ class Commands:
     def _order(self, files: Sequence[str]) -> Path:
         """Instructions for an injected script, in a file because the list can outgrow a command line."""
         order, workspace = new_report(self._workspace, "order.json"), self._workspace
-        measured = [path for path in workspace.changed if path.endswith(".py")] if workspace.coverage else []
-        order.write_text(
-            json.dumps(
-                {"root": str(workspace.root), "files": files, "packages": self._packages, "measure": measured}
-            )
-        )
+        changed = [path for path in workspace.changed if path.endswith(".py")]
+        about = {"root": str(workspace.root), "files": files, "packages": self._packages, "changed": changed}
+        order.write_text(json.dumps(about | {"measure": changed if workspace.coverage else []}))
         return order

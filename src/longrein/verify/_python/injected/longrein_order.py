@@ -22,6 +22,7 @@ class Order:
         self.files = [self.root / name for name in order["files"]]
         self.folder = Path(file).parent
         self._packages: list[str] = order["packages"]
+        self._changed: list[str] = order["changed"]
         # Opened now and unbuffered: tests patch `open`, fake the file system and call `os._exit`.
         self._report = os.open(self.folder / "report.jsonl", os.O_WRONLY | os.O_APPEND | os.O_CREAT)
         self._write, self._dumps = os.write, json.dumps
@@ -55,3 +56,10 @@ class Order:
             file = getattr(sys.modules.get(name), "__file__", None)
             if file:
                 self.record(package=name, loaded_from=os.path.realpath(file))
+        # A module outside any package may share its name with a library, so its whole path must match.
+        stems = {Path(path).stem for path in self._changed}
+        for name in [name for name in list(sys.modules) if str(name).rpartition(".")[2] in stems]:
+            file = os.path.realpath(str(getattr(sys.modules.get(name), "__file__", "")))
+            tops = (file[: -len(path)] for path in self._changed if file.endswith(f"/{path}"))
+            if any(Path(top, ".git").exists() for top in tops):
+                self.record(package=name, loaded_from=file)
