@@ -67,6 +67,18 @@ def test_apply_merges_with_later_edits_and_undo_takes_it_out(repo):
     run(repo, {"calc.py": NOTED}, verify=False)
     assert [cli("tasks", verb, cwd=repo).exit_code for verb in ("apply", "undo")] == [0, 0]
     assert (repo / "calc.py").read_text() == RIGHT
+    assert cli("tasks", "apply", cwd=repo).stdout == "Applied to calc.py.\n"
+    assert cli("tasks", "show", "--json", cwd=repo).json["undone"] is False
+
+
+def test_a_write_that_fails_halfway_changes_nothing(repo):
+    repos.write(repo, {"z.txt": "mine\n", ".gitattributes": "z.txt filter=picky\n"})
+    run(repo, {"a.txt": "a", "calc.py": NOTED, "z.txt": "theirs\n"}, verify=False)
+    for name, value in {"clean": "cat", "smudge": "grep mine", "required": "true"}.items():
+        repos.git(repo, "config", f"filter.picky.{name}", value)
+    before = files_of(repo)
+    done = cli("tasks", "apply", cwd=repo)
+    assert (files_of(repo), "Nothing was applied" in done.stderr) == (before, True)
 
 
 @pytest.mark.parametrize(
@@ -153,6 +165,17 @@ def test_an_editable_install_loads_the_worktree_and_named_files_come_along(make_
     report = run(repo, {"lib/code/calc.py": WRONG}, {"lib/code/calc.py": NOTED})
     assert [attempt.verification.verdict for attempt in report.attempts] == ["failed", "passed"]
     assert not Path(report.worktree, "other").exists()
+
+
+def test_tests_that_load_the_users_checkout_prove_nothing(make_repo, monkeypatch):
+    tests = "import calc\n\ndef test_it():\n    assert calc.add(2, 3) == 5\n"
+    repo = make_repo({"lib/code/calc.py": RIGHT, "test_it.py": tests})
+    monkeypatch.setenv("PYTHONPATH", f"{repo}/lib/code")
+    verification = run(repo, {"lib/code/calc.py": WRONG}).attempts[0].verification
+    assert (verification.verdict, [reason.code for reason in verification.reasons]) == (
+        "unverified",
+        ["install"],
+    )
 
 
 def test_node_modules_come_along_and_lead_into_the_worktree(make_repo, need):

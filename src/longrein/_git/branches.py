@@ -57,19 +57,29 @@ async def commit(repository: Repository, tree: str, parent: str | None, message:
 
 async def bring_over(repository: Repository, old: str, new: str) -> list[Change]:
     """Merge what changed between two commits into the working tree: all of it, or on a conflict none."""
-    with tempfile.TemporaryDirectory(prefix="longrein-objects-") as objects:
-        trees = Trees(repository, Path(objects))
-        theirs = await trees.changes(old, new)
-        with Snapshots(trees, look_inside=False) as snapshots:
-            ours = await snapshots.take(also=[change.path for change in theirs])
-        changes = await trees.changes(ours, await _merged(trees, ours, theirs))
-        removed = {repository.root / change.path for change in changes if change.new is None}
-        if blocked := [c.path for c in changes if c.new and is_in_the_way(repository.root, c.path, removed)]:
-            raise ConflictError(blocked)
-        await uninterrupted(
-            trees.restore({change.path: change.new for change in changes}, id_length=len(ours))
-        )
+    trees = Trees(repository, repository.objects)  # Where what is overwritten outlasts a failure.
+    theirs = await trees.changes(old, new)
+    with Snapshots(trees, look_inside=False) as snapshots:
+        ours = await snapshots.take(also=[change.path for change in theirs])
+    changes = await trees.changes(ours, await _merged(trees, ours, theirs))
+    removed = {repository.root / change.path for change in changes if change.new is None}
+    if blocked := [c.path for c in changes if c.new and is_in_the_way(repository.root, c.path, removed)]:
+        raise ConflictError(blocked)
+    await uninterrupted(_write(trees, ours, changes))
     return changes
+
+
+async def _write(trees: Trees, ours: str, changes: Sequence[Change]) -> None:
+    """Git deletes a file before it writes it, so a full disk would cost the user's own edits."""
+    try:
+        await trees.restore({change.path: change.new for change in changes}, id_length=len(ours))
+    except (GitError, OSError) as error:
+        remedy = "Nothing was applied."
+        try:
+            await trees.restore({change.path: change.old for change in changes}, id_length=len(ours))
+        except (GitError, OSError):
+            remedy = f"`git restore --source={ours} FILE` brings a file back as you had it."
+        raise GitError(f"Cannot write the change: {one_line(str(error), 400)}", remedy) from None
 
 
 async def _merged(trees: Trees, ours: str, theirs: Sequence[Change]) -> str:

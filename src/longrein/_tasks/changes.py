@@ -58,6 +58,8 @@ async def undo(store: Store, record: Record, *, include: Callable[[Change], Awai
         changes = [change for change in changes if change.path not in kept]
         _check_untouched(changes, changes, await _entries_now(trees, changes), root)  # Asking takes time.
         await uninterrupted(trees.restore({c.path: c.old for c in changes}, id_length=len(delta.before)))
+    if worktree and not in_worktree:  # Its work can be applied again, and must be kept.
+        Worktrees(store.state).mark_applied(worktree, worktree.start)
     store.save(replace(record, report=replace(record.report, undone=True)))
     return Undone(
         restored=[change.path for change in changes if change.old],

@@ -49,7 +49,9 @@ async def apply(store: Store, record: Record) -> Applied:
         worktrees.mark_applied(worktree, tip)
     tasks = store.on_branch(worktree.branch)
     for task in reversed(tasks):
-        store.save(replace(task, report=replace(task.report, applied=True)))
+        is_back = task.report.applied and worktree.applied == worktree.start
+        undone = task.report.undone and not is_back
+        store.save(replace(task, report=replace(task.report, applied=True, undone=undone)))
     verified = tasks[0].commit and await branches.tip(source, f"{tasks[0].commit}^{{tree}}")
     return Applied(
         files=tuple(c.path for c in changes), as_verified=await branches.tree_now(source) == verified
