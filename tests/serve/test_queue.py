@@ -115,6 +115,23 @@ def test_workers_take_their_agents_tasks_in_order_and_push_branches(
     assert "git fetch failed" in ending(submit(repo, "Go", "--agent=claude"))["error"]["message"]
 
 
+def test_a_worker_keeps_work_that_it_could_not_commit(workers, repo, tmp_path):
+    workers.start("one", "--max-access=full", config=SMALL_AGENT)
+    task = submit(repo, "it 60 slowly", "--agent=small", "--access=full")
+    wait_until(lambda: "sleep 987" in processes_in(tmp_path))
+    work = next(tmp_path.glob(f"one/worktrees/{task}/*")) / "work.txt"
+    work.write_text("precious")
+    next(tmp_path.glob("one/projects/*/*/.git/refs/heads/longrein")).joinpath(f"{task}.lock").touch()
+    cli("tasks", "cancel", task)
+    assert (str(work.parent) in ending(task)["error"]["message"], work.read_text()) == (True, "precious")
+
+
+def test_a_readonly_worker_runs_no_command_that_was_approved_ahead(workers, repo):
+    workers.start("one", "--max-access=readonly", config=SMALL_AGENT)
+    task = submit(repo, "Go", "--agent=small", "--access=readonly", "--allow-command=rm")
+    assert "approves commands" in ending(task)["error"]["message"]
+
+
 def test_a_survivor_takes_over_from_the_dead_and_from_no_other(workers, database, repo, tmp_path):
     names = ("one", "two")
     running = {name: workers.start(name, "--max-access=full", config=SMALL_AGENT) for name in names}

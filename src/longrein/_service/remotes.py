@@ -11,13 +11,13 @@ from longrein._core.errors import LongreinError, UsageError
 from longrein._core.values import Reason
 from longrein._git import branches
 from longrein._git.repository import (
-    GitError,
     Repository,
     existing_folder,
     find_repository,
     initialize,
     open_repository,
 )
+from longrein._tasks.landing import title_of
 from longrein._tasks.report import Report
 from longrein._tasks.state import State
 from longrein._tasks.worktrees import Worktrees
@@ -88,12 +88,13 @@ async def publish(report: Report, remote: Remote, state: Path) -> Report:
         worktrees = Worktrees(opened)
         if (worktree := worktrees.find(report.branch)) is None:
             return report
-        changed = await branches.tip(worktree.source, worktree.ref) != worktree.start
         try:
+            # A task that was killed, or met a full disk, has committed nothing.
+            changed = await worktrees.save(worktree, title_of(report)) != worktree.start
             if changed:  # By force, since a worker that died may have pushed this task's branch already.
                 push = ("push", "--quiet", "--", remote.url, f"+{worktree.ref}:{worktree.ref}")
                 await branches.over_the_network(worktree.project, *push)
-        except GitError as error:
+        except (LongreinError, OSError) as error:
             where = f"The work is on {socket.gethostname()}, in {worktree.path}."
             return replace(report, status="error", error=Reason(code="remote", message=f"{error} {where}"))
         await worktrees.remove(worktree)

@@ -31,6 +31,7 @@ from longrein.agents import Access
 
 _POLL = 0.25
 _TURNS_RETOLD = 10
+_TURNS_SEARCHED = 500  # For the last that pushed a branch.
 _TURN_LIMIT = 3000
 
 _log = logging.getLogger("longrein")
@@ -48,15 +49,18 @@ class _RemoteRunner(Runner):
                 f"The task asks for {job.project.access} access, and its worker grants {self._most_access}."
             )
             raise UsageError(cause, "Ask for less, or start the workers with --max-access.", code="access")
+        if self._most_access == "readonly" and (job.project.allow_commands or job.project.allowed_tools):
+            cause = "The task approves commands or tools ahead, and its worker grants readonly."
+            raise UsageError(cause, "Approve none, or start the workers with --max-access.", code="access")
         earlier_owner = await self.desk.jobs.take_from(job.id, family.owner_mark())
         if earlier_owner not in (None, family.owner_mark()):
             family.kill_orphans(earlier_owner or 0)  # It may have been on this machine.
         _log.info("Task %s starts.", job.id)
-        earlier = await self.desk.jobs.before(job, _TURNS_RETOLD)
+        earlier = await self.desk.jobs.before(job, _TURNS_SEARCHED)
         last_branch = next((r.branch for r in reversed(earlier) if r.branch and not r.worktree), None)
         folder = await remotes.prepare(job.id, remote, self.state, last_branch)
         here = replace(job, project=replace(job.project, path=folder, worktree=True))
-        report = await super().carry_out(here, standing, _retold(earlier))
+        report = await super().carry_out(here, standing, _retold(earlier[-_TURNS_RETOLD:]))
         await self.pool.drop(job.session_key)
         report = await remotes.publish(report, remote, self.state)
         _log.info("Task %s: %s.", job.id, report.verdict or report.status)
