@@ -61,7 +61,8 @@ def test_apply_merges_with_later_edits_and_undo_takes_it_out(repo):
     repos.commit(repo, {"old.txt": "old", "long.txt": "a\n\n\n\n\nz\n"})
     run(repo, {"long.txt": "A\n\n\n\n\nz\n", "old.txt": None, "d/new.bin": b"\0\xff"}, verify=False)
     repos.commit(repo, {"long.txt": "a\n\n\n\n\nZ\n"})
-    assert "Run `longrein verify`" in cli("tasks", "apply", cwd=repo).stdout
+    said = cli("tasks", "apply", cwd=repo).stdout
+    assert ("Run `longrein verify`" in said, "it was not verified" in said) == (True, True)
     assert [(repo / "long.txt").read_text(), (repo / "old.txt").exists()] == ["A\n\n\n\n\nZ\n", False]
     assert (repo / "d/new.bin").read_bytes() == b"\0\xff"
     run(repo, {"calc.py": NOTED}, verify=False)

@@ -13,6 +13,7 @@ from longrein._process import environments
 from longrein._tasks.report import Report
 from longrein._tasks.store import Record, Store
 from longrein._tasks.worktrees import Worktree, Worktrees
+from longrein.verify import Verdict
 from longrein.verify._exports import as_block, as_markdown
 
 _BY_HAND = "Edits made after the task"
@@ -25,6 +26,8 @@ class Applied:
     files: tuple[str, ...]
     as_verified: bool
     """Whether the working tree is now just what the verdict was given for."""
+    verdict: Verdict | None
+    """That of the last task that changed something."""
 
 
 async def apply(store: Store, record: Record) -> Applied:
@@ -54,7 +57,9 @@ async def apply(store: Store, record: Record) -> Applied:
         store.save(replace(task, report=replace(task.report, applied=True, undone=undone)))
     verified = tasks[0].commit and await branches.tip(source, f"{tasks[0].commit}^{{tree}}")
     return Applied(
-        files=tuple(c.path for c in changes), as_verified=await branches.tree_now(source) == verified
+        verdict=next((t.report.verdict for t in tasks if t.report.changed_files), None),
+        files=tuple(c.path for c in changes),
+        as_verified=await branches.tree_now(source) == verified,
     )
 
 

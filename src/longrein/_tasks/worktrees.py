@@ -137,7 +137,8 @@ class Worktrees:
         for worktree in self._select("used_at < ?", time.time() - _KEPT):
             with contextlib.suppress(LongreinError, OSError):
                 async with self.idle(worktree):
-                    if await self.save(worktree, "Edits made by hand") == worktree.applied:
+                    is_applied = await self.save(worktree, "Edits made by hand") == worktree.applied
+                    if is_applied and not (worktree.path / ".gitmodules").exists():  # Edits there are unseen.
                         await self.remove(worktree)
                     else:
                         self.mark_applied(worktree, worktree.applied)  # Looked at again in a week.
