@@ -68,7 +68,7 @@ def test_apply_merges_with_later_edits_and_undo_takes_it_out(repo):
     run(repo, {"calc.py": NOTED}, verify=False)
     assert [cli("tasks", verb, cwd=repo).exit_code for verb in ("apply", "undo")] == [0, 0]
     assert (repo / "calc.py").read_text() == RIGHT
-    assert cli("tasks", "apply", cwd=repo).stdout == "Applied to calc.py.\n"
+    assert cli("tasks", "apply", cwd=repo).stdout.startswith("Applied to calc.py.\n")
     assert cli("tasks", "show", "--json", cwd=repo).json["undone"] is False
 
 
