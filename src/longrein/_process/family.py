@@ -65,7 +65,7 @@ class Family:
     def living(self) -> list["psutil.Process"]:
         import psutil
 
-        children = defaultdict(list)
+        children, started = defaultdict(list), {}
         members = []
         pids = set(psutil.pids())
         for pid in pids - self._strangers:
@@ -77,6 +77,7 @@ class Family:
                 with process.oneshot():
                     if process.status() == psutil.STATUS_ZOMBIE:
                         continue
+                    started[process] = process.create_time(), pid
                     children[process.ppid()].append(process)
                 if self._belongs(process):
                     members.append(process)
@@ -84,7 +85,8 @@ class Family:
             members.extend(children.pop(member.pid, ()))
         self._known = set(members)
         self._strangers = pids - {member.pid for member in members}
-        return list(self._known)
+        # Parents first, or a shell would see its command die and go on to the next.
+        return sorted(self._known, key=started.__getitem__)
 
     def signal(self, number: int) -> bool:
         """Signal every living member. False when there is none."""
