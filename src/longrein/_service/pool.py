@@ -81,7 +81,7 @@ class Pool:
             if len(self._idle) > self._size or time.monotonic() - warm.idle_since > self._lifetime:
                 self._retire(key)
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         for key in list(self._idle):
             self._retire(key)
         await uninterrupted(asyncio.gather(*self._closing.values(), return_exceptions=True))

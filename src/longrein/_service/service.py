@@ -63,7 +63,7 @@ async def _work(runner: Runner) -> None:
             background.start(tidy(runner, workflows))
             await _dispatch(runner, workflows)
     finally:
-        await runner.pool.close()
+        await runner.pool.aclose()
 
 
 async def _dispatch(runner: Runner, workflows: "Workflows") -> None:

@@ -6,7 +6,7 @@ import itertools
 import logging
 import os
 import socket
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import get_args
@@ -77,7 +77,7 @@ async def run_worker(settings: Settings, state: Path, agents: Sequence[str], mos
             shared = Shared(url=desk.shared_url, executor=name, queues=[*map(_queue_of, (None, *agents))])
             async with (
                 joined(desk.shared_url, name) as membership,
-                _closing(runner.pool),
+                contextlib.aclosing(runner.pool),
                 open_workflows(state, runner.run, at_once=1, shared=shared) as workflows,
                 Background() as background,
             ):
@@ -135,11 +135,3 @@ def _identity(state: Path) -> Iterator[str]:
                 file.write_text(str(family.owner_mark()))
                 yield f"{socket.gethostname()}-{os.urandom(4).hex()}"
                 return
-
-
-@contextlib.asynccontextmanager
-async def _closing(pool: Pool) -> AsyncIterator[None]:
-    try:
-        yield
-    finally:
-        await pool.close()

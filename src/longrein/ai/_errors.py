@@ -2,7 +2,8 @@
 
 from typing import Literal
 
-from longrein._core.errors import LongreinError
+from longrein._core.errors import LongreinError, UsageError
+from longrein._core.extras import require_extra
 
 
 class AiError(LongreinError):
@@ -110,3 +111,10 @@ def error_for_status(status: int) -> type[AiError]:
         return ProviderOverloadedError
     kinds = {401: AuthenticationError, 403: AuthenticationError, 408: RunTimeoutError, 429: RateLimitError}
     return kinds.get(status, InvalidRequestError if status >= 400 else AiError)
+
+
+def require_packages(*modules: str) -> None:
+    try:
+        require_extra("ai", *modules)
+    except UsageError as missing:
+        raise ConfigurationError(missing.cause, missing.remedy) from None

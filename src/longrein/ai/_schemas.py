@@ -8,19 +8,14 @@ import typing
 from collections.abc import Callable, Container, Iterator, Mapping
 from typing import Annotated, Any
 
-from longrein._core.errors import UsageError
-from longrein._core.extras import require_extra
 from longrein.ai._contract import RunContext
-from longrein.ai._errors import ConfigurationError, StructuredOutputError, ToolError
+from longrein.ai._errors import ConfigurationError, StructuredOutputError, ToolError, require_packages
 from longrein.ai._messages import Json
 
-try:
-    require_extra("ai", "pydantic")
-except UsageError as _missing:
-    raise ConfigurationError(_missing.cause, _missing.remedy) from None
+require_packages("pydantic")
 
-import pydantic
-import pydantic_core
+import pydantic  # noqa: E402 - after the check, which names the extra
+import pydantic_core  # noqa: E402
 
 _FENCED = re.compile(r"\s*```(?:json)?[ \t]*\n(.*)```\s*", re.DOTALL)
 _PROBLEMS_NAMED = 10

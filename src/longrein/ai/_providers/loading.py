@@ -5,9 +5,7 @@ from dataclasses import dataclass, field
 from importlib import import_module
 
 from longrein._core.concurrency import call
-from longrein._core.errors import UsageError
-from longrein._core.extras import require_extra
-from longrein.ai._errors import ConfigurationError
+from longrein.ai._errors import require_packages
 
 _loaded: set[str] = set()
 _importing = threading.Lock()
@@ -28,10 +26,7 @@ async def load(protocol: str) -> None:
 
 
 def _import(sdk: str) -> None:
-    try:
-        require_extra("ai", "pydantic_ai", sdk)
-    except UsageError as missing:
-        raise ConfigurationError(missing.cause, missing.remedy) from None
+    require_packages("pydantic_ai", sdk)
     with _importing:
         for module in (f"pydantic_ai.models.{sdk}", f"{sdk}.resources", f"{__package__}.adapter"):
             import_module(module)
