@@ -1,25 +1,30 @@
 PYTHON ?= $(or $(wildcard .tools/python/bin/python3),python3)
-BIN := .venv/bin
+VENV ?= .venv
+BIN := $(VENV)/bin
+CONDA := $(shell command -v micromamba || command -v mamba || command -v conda)
 export PATH := $(CURDIR)/.tools/node/bin:$(PATH)
+LLVM = $(shell rustc -vV 2>/dev/null | sed -n 's/^LLVM version: \([0-9]*\).*/\1/p')
+TOOLCHAINS = .tools/node/bin/node .tools/gradle/bin/gradle .tools/shells/bin/fish \
+	$(if $(LLVM),.tools/llvm-cov/bin/cargo-llvm-cov)
 
 .PHONY: demo test quick lint bench picture programs
 
-demo: .venv/installed
+demo: $(VENV)/installed
 	$(BIN)/longrein demo
 
-test: .venv/installed-dev programs
+test: $(VENV)/installed-dev programs
 	$(BIN)/pytest -n auto $(ARGS)
 
-quick: .venv/installed-dev
+quick: $(VENV)/installed-dev
 	$(BIN)/pytest -n auto -m quick $(ARGS)
 
-lint: .venv/installed-dev
+lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict
 	$(BIN)/lint-imports
 
-bench: .venv/installed-dev programs
+bench: $(VENV)/installed-dev programs
 	$(BIN)/python benchmarks/run.py
 	$(BIN)/python benchmarks/agents.py
 	$(BIN)/python benchmarks/ai.py
@@ -28,18 +33,30 @@ bench: .venv/installed-dev programs
 	$(BIN)/python benchmarks/memory.py $(ARGS)
 	$(BIN)/python benchmarks/parallel.py
 
-picture: .venv/installed
+picture: $(VENV)/installed
 	$(BIN)/python docs/draw_demo.py > docs/demo.svg
 
-# Without npm the tests that need these programs skip, and name them.
-programs: .tools/poetry/installed $(if $(shell PATH="$(PATH)" command -v npm),.tools/installed)
+# What cannot be had is passed over, and tried again next time. Its tests skip, and name it.
+programs:
+	-@$(MAKE) --no-print-directory --keep-going .tools/poetry/installed $(if $(CONDA),$(TOOLCHAINS))
+	-@if node -e 'process.exit(parseInt(process.versions.node) < 24 ? 1 : 0)' 2>/dev/null; \
+		then $(MAKE) --no-print-directory .tools/installed; \
+		else echo "Install Node 24 or micromamba to test with the agents and with JavaScript."; fi
 
-.venv/installed: pyproject.toml
-	$(PYTHON) -m venv .venv
+.tools/node/bin/node: PACKAGES = nodejs=24
+.tools/gradle/bin/gradle: PACKAGES = gradle
+.tools/shells/bin/fish: PACKAGES = zsh fish
+# Its LLVM has to be the one that rustc uses.
+.tools/llvm-cov/bin/cargo-llvm-cov: PACKAGES = cargo-llvm-cov llvm-tools=$(LLVM)
+$(TOOLCHAINS):
+	$(CONDA) create --yes --quiet --prefix "$(CURDIR)/$(dir $(@D))" --override-channels --channel conda-forge $(PACKAGES)
+
+$(VENV)/installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
-.venv/installed-dev: requirements-dev.txt .venv/installed
+$(VENV)/installed-dev: requirements-dev.txt $(VENV)/installed
 	$(BIN)/python -m pip install --quiet --requirement requirements-dev.txt
 	touch $@
 

@@ -73,7 +73,8 @@ def need(tmp_path, home):
     def put_on_path(*names):
         for name in names:
             if not (path := programs.find(name)):
-                (pytest.fail if IN_CI else pytest.skip)(f"{name} is not installed: run `make programs`")
+                wanted = "Node 24" if name in ("node", "npm") else name
+                (pytest.fail if IN_CI else pytest.skip)(f"{wanted} is not installed: run `make programs`")
             if not (tmp_path / "bin" / name).exists():
                 (tmp_path / "bin" / name).symlink_to(path)
 

@@ -3,6 +3,7 @@
 import os
 import shlex
 import shutil
+import subprocess
 import sys
 import sysconfig
 import venv
@@ -17,10 +18,20 @@ _FROM_THE_MACHINE = ("git", "node", "npm", "bwrap", "cc", "zsh", "fish")
 _PYTHON_TOOLS = {"uv": Path(sys.executable).parent, "poetry": TOOLS / "poetry/bin"}
 
 
+def _has_node_24():
+    node = shutil.which("node", path=_SEARCH)
+    return bool(node) and int(subprocess.check_output([node, "--version"])[1:].split(b".")[0]) >= 24
+
+
+_HAS_NODE = _has_node_24()  # With an older one, the pinned programs fail in ways that say nothing of longrein.
+
+
 def find(name):
     """An agent or a test runner is only ever our pinned copy, never the machine's."""
     if name in _PYTHON_TOOLS:
         return shutil.which(name, path=_PYTHON_TOOLS[name])
+    if not _HAS_NODE and (name in ("node", "npm") or name not in _FROM_THE_MACHINE):
+        return None
     return shutil.which(name, path=_SEARCH if name in _FROM_THE_MACHINE else PINNED)
 
 
