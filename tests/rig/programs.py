@@ -23,7 +23,9 @@ def _has_node_24():
     return bool(node) and int(subprocess.check_output([node, "--version"])[1:].split(b".")[0]) >= 24
 
 
-_HAS_NODE = _has_node_24()  # With an older one, the pinned programs fail in ways that say nothing of longrein.
+_HAS_NODE = (
+    _has_node_24()
+)  # With an older one, the pinned programs fail in ways that say nothing of longrein.
 
 
 def find(name):

@@ -68,6 +68,49 @@ def test_work_that_was_never_verified_gets_its_verdict_without_a_further_change(
     assert follow(repo, {}).verdict == "skipped"
 
 
+def test_work_that_a_missing_tool_left_unverified_is_checked_again(repo, tmp_path):
+    repos.commit(repo, {"longrein.toml": ANY_CHECK.replace('"true"', '"gate"')})
+    assert codes(begin(repo, {"calc.py": WRONG}).verification.reasons) == ["missing-tool"]
+    assert follow(repo, {}).verdict == "unverified"
+
+    repos.write(tmp_path, {"bin/gate": "#!/bin/sh\nexec python -m pytest -q\n"})
+    (tmp_path / "bin/gate").chmod(0o755)
+
+    assert follow(repo, {}).verdict == "failed"
+
+
+@pytest.mark.parametrize("worktree", [False, True])
+@pytest.mark.parametrize("by", ["continue_last", "session_id"])
+def test_another_agent_takes_the_last_task_over_and_is_told_what_was_said(repo, worktree, by):
+    older = longrein.run("Unrelated", project=repo, agent=FakeAgent(name="two"))
+    one = FakeAgent([{"calc.py": WRONG}], replies=["I subtracted."], name="one")
+    last = longrein.run("Rework add", project=repo, agent=one, fix_rounds=0, worktree=worktree)
+    two, three = FakeAgent([OTHER], replies=["I added A."], name="two"), FakeAgent(name="three")
+    going_on = {"project": repo, "fix_rounds": 0, "memory": False}
+
+    report = longrein.run("Go on", agent=two, **going_on, **{by: by == "continue_last" or last.session_id})
+    longrein.run("And now?", agent=three, continue_last=True, **going_on)
+
+    assert report.session_id not in (older.session_id, last.session_id)
+    assert (report.worktree, report.verdict, report.notices[0].code) == (
+        last.worktree,
+        "failed",
+        "taken-over",
+    )
+    assert all(said in two.prompts[0] for said in ("Rework add", "I subtracted.", "test_add", "Go on"))
+    assert "Unrelated" not in two.prompts[0]
+    assert all(said in three.prompts[0] for said in ("Rework add", "I subtracted.", "I added A."))
+
+
+def test_claude_takes_over_from_codex(install_agent, model, repo):
+    for name, prompt in (("claude", "Unrelated"), ("codex", "Remember the word quince")):
+        assert cli("run", "--agent", install_agent(name), "--no-memory", prompt, cwd=repo).exit_code == 0
+
+    assert cli("run", "--continue", "--agent", "claude", "--no-memory", "Which?", cwd=repo).exit_code == 0
+
+    assert ("quince" in model.requests[-1].text, "Unrelated" in model.requests[-1].text) == (True, False)
+
+
 def test_undoing_the_fix_brings_the_failure_back(repo):
     begin(repo, {"calc.py": WRONG}, worktree=True)
     assert follow(repo, {"calc.py": RIGHT + "\n"}).verdict == "passed"

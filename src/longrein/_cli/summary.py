@@ -19,6 +19,7 @@ from longrein._tasks.wording import describe_cost, describe_usage, outcome_of
 
 _STATUS_EXIT_CODES = {"error": 4, "cancelled": 130}
 _NEVER_BEGAN = ("login", "missing-tool")
+_UNRECORDED = ("interrupted", "state")
 
 
 def exit_code(report: Report, *, allow_preexisting: bool = False) -> int:
@@ -46,6 +47,8 @@ def show_report(console: Console, report: Report) -> None:
     if len(report.attempts) > 1:
         row(console, "Attempts", " → ".join(map(verdict_of, report.attempts)))
     nothing = "none: every edit was taken back" if verification and verification.changed_files else "none"
+    if report.error and report.error.code in _UNRECORDED and report.access != "readonly":
+        nothing = f"not on record: see `longrein tasks diff {report.id}`"
     row(console, "Files", file_names(report.changed_files) or nothing)
     if verification:
         show_evidence(console, verification)

@@ -66,7 +66,7 @@ def too_new(path: Path) -> UsageError:
 def unusable(state: Path, why: str) -> UsageError:
     return UsageError(
         f"Cannot keep state in {state}: {why}.",
-        "Set LONGREIN_HOME to a folder that you can write to.",
+        "Free some space if its disk is full, or set LONGREIN_HOME to a folder that you can write to.",
         code="state",
     )
 

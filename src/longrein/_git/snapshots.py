@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Self
 
+from longrein._git.large_files import LargeFiles
 from longrein._git.repository import UNTRACKED, find_repository, nul_separated
 from longrein._git.trees import SUBMODULE, Entry, Trees, set_entries
 
@@ -17,15 +18,19 @@ class Snapshots(contextlib.ExitStack):
     """A series of snapshots of one tree. Each holds every file that git does not ignore.
 
     With `look_inside`, a submodule's entry stands for its working tree instead of its commit, so that
-    an edit in there shows as a change of that folder.
+    an edit in there shows as a change of that folder. With `leave_out_large`, the large untracked files
+    of the first snapshot are in `large` instead.
     """
 
-    def __init__(self, trees: Trees, *, look_inside: bool = True) -> None:
+    def __init__(self, trees: Trees, *, look_inside: bool = True, leave_out_large: bool = False) -> None:
         super().__init__()
         self.trees = trees
         self._root = trees.repository.root
         self._look_inside = look_inside
+        self._leave_out_large = leave_out_large
         self._latest: str | None = None
+        self.large = self.enter_context(LargeFiles(self._root))
+        self.paths_at_first: set[str] = set()
         self.ignored_at_first: set[str] = set()
         self._nested: dict[str, Snapshots | None] = {}
 
@@ -43,7 +48,12 @@ class Snapshots(contextlib.ExitStack):
             paths.update(await self._survey())
         listed = await self._scratch.fields("ls-files", "-z", "--modified", *UNTRACKED)
         self._nested.update((path[:-1], None) for path in listed if path.endswith("/") and self._is_new(path))
-        paths.update(path for path in listed if not path.endswith("/") and not self._was_ignored(path))
+        files = {path for path in listed if not path.endswith("/") and not self._was_ignored(path)}
+        if self._latest is None:
+            if self._leave_out_large:
+                self.large.hold(files - self.paths_at_first - paths)
+            self.paths_at_first |= files
+        paths |= files - self.large.held.keys()
         if self._look_inside:
             paths -= self._nested.keys()
         await self._record(paths)
@@ -51,6 +61,14 @@ class Snapshots(contextlib.ExitStack):
         if paths or nested or self._latest is None:
             self._latest = (await self._scratch.git("write-tree")).decode().strip()
         return self._latest
+
+    async def take_like(self, earlier: str) -> str:
+        """To compare with a tree of another series, which may hold a file that has grown large since."""
+        tree = await self.take()
+        grown = self.large.held.keys() & (await self.trees.entries(earlier) if self.large.held else ())
+        for path in grown:
+            del self.large.held[path]
+        return await self.take() if grown else tree
 
     async def dirty_submodules(self) -> list[str]:
         """Submodules and nested repositories whose files differ from the commit on record."""
@@ -72,6 +90,7 @@ class Snapshots(contextlib.ExitStack):
         for entry in entries:
             header, path = entry.split("\t", 1)
             flag, mode, _, stage = header.split()
+            self.paths_at_first.add(path)
             if mode == SUBMODULE:
                 self._nested[path] = None
             elif stage != "0":
@@ -106,9 +125,12 @@ class Snapshots(contextlib.ExitStack):
                 gone.append(path)
             elif os.access(file, os.R_OK):
                 present.append(path)
+        # In a folder of our own they are short-lived, and compressing is most of the cost.
+        quick = ("-c", "core.looseCompression=0") * (self.trees.objects != self.trees.repository.objects)
         for options, group in ((["--force-remove"], gone), (["--add", "--remove", "--replace"], present)):
             if group:
-                await self._scratch.git("update-index", *options, "-z", "--stdin", stdin=nul_separated(group))
+                words = (*quick, "update-index", *options, "-z", "--stdin")
+                await self._scratch.git(*words, stdin=nul_separated(group))
 
     async def _record_nested(self) -> bool:
         entries: dict[str, Entry | None] = {}

@@ -4,11 +4,12 @@ import contextlib
 import os
 import shutil
 import tempfile
-from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
+from longrein._git import restoring
 from longrein._git.repository import Repository, nul_separated
 
 SUBMODULE = "160000"
@@ -51,8 +52,10 @@ class Trees:
     async def read(self, entry: Entry) -> bytes:
         return await self.repository.git("cat-file", "blob", entry.object_id)
 
-    async def write(self, content: bytes) -> Entry:
-        object_id = await self.repository.git("hash-object", "-w", "--stdin", stdin=content)
+    async def write(self, content: bytes, *, like: str | None = None) -> Entry:
+        """With `like`, its line endings are stored as that file's would be."""
+        where = [f"--path={like}"] if like else []
+        object_id = await self.repository.git("hash-object", "-w", "--stdin", *where, stdin=content)
         return Entry("100644", object_id.decode().strip())
 
     async def graft(self, tree: str, entries: Mapping[str, Entry | None]) -> str:
@@ -70,22 +73,21 @@ class Trees:
     async def entries(self, tree: str) -> dict[str, Entry]:
         return await entries_of(self.repository, tree)
 
-    async def restore(self, entries: Mapping[str, Entry | None], *, id_length: int) -> None:
+    async def restore(
+        self, entries: Mapping[str, Entry | None], *, id_length: int, modes: Mapping[str, int] | None = None
+    ) -> None:
         """Make these paths of the working tree so, with the repository's line endings."""
-        root = self.repository.root
-        files = [root / path for path in entries]
-        modes = {file: file.stat().st_mode for file in files if file.is_file() and not file.is_symlink()}
-        for path in [path for path, entry in entries.items() if entry is None]:
-            (root / path).unlink(missing_ok=True)
-            with contextlib.suppress(OSError):
-                for parent in Path(path).parents[:-1]:
-                    (root / parent).rmdir()
-        with self.scratch_index() as scratch:
-            await set_entries(scratch, entries, id_length=id_length)
-            await scratch.git("checkout-index", "--all", "--force")
-        for file, mode in modes.items():
-            if file.is_file() and not file.is_symlink():  # Git knows no private files.
-                file.chmod(mode & 0o666 | file.stat().st_mode & 0o111)
+        root, written = self.repository.root, {path: entry for path, entry in entries.items() if entry}
+        with contextlib.ExitStack() as stack:
+            if written:
+                staged = stack.enter_context(restoring.staging_folder(root))
+                scratch = stack.enter_context(self.scratch_index())
+                await set_entries(scratch, written, id_length=id_length)
+                await scratch.git("checkout-index", "--all", f"--prefix={staged}/")
+            for path in entries.keys() - written.keys():
+                restoring.remove(root, path)
+            for path in written:
+                restoring.move_into_place(staged / path, root, path, modes or {})
 
     async def pin_uncommitted(self, tree: str) -> None:
         """Copy in what the tree borrows but no commit holds, such as a staged file."""
@@ -97,17 +99,24 @@ class Trees:
         await self._pack(name for name in ids if not (self.objects / name[:2] / name[2:]).exists())
 
     def take_in(self, objects: Path) -> None:
-        """What `keep_only` left in another folder."""
-        for file in objects.glob("pack/*"):
-            if not (self.objects / "pack" / file.name).exists():
-                shutil.copy(file, self.objects / "pack")
+        """Borrow from another folder too, until `drop_all_but`."""
+        (self.objects / "info").mkdir(exist_ok=True)
+        with (self.objects / "info/alternates").open("ab") as listing:
+            listing.write(os.fsencode(objects) + b"\n")
 
-    async def keep_only(self, old: str, new: str) -> None:
-        """Hold what it takes to compare and restore the two, whatever `git gc` prunes, and drop the rest."""
-        changes = await compare(self.repository, old, new, "-t")
-        kept = await self._pack({old, new, *_ids(entry for c in changes for entry in (c.old, c.new))})
+    async def pack_sides(self, pairs: Iterable[tuple[str, str]]) -> list[str]:
+        """Hold what it takes to compare and restore each two trees, whatever `git gc` prunes."""
+        ids = set()
+        for old, new in pairs:
+            changes = await compare(self.repository, old, new, "-t")
+            ids |= {old, new, *_ids(entry for change in changes for entry in (change.old, change.new))}
+        return await self._pack(ids)
+
+    def drop_all_but(self, packs: Sequence[str]) -> None:
+        if not packs:
+            shutil.rmtree(self.objects, ignore_errors=True)
         for file in list(self.objects.glob("*/*")):
-            if not any(name in file.name for name in kept):
+            if not any(name in file.name for name in packs):
                 file.unlink()
 
     @contextlib.contextmanager

@@ -1,7 +1,7 @@
 """Showing and undoing what a finished task changed."""
 
-import tempfile
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+import contextlib
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,10 +9,12 @@ from longrein._core import locks
 from longrein._core.concurrency import uninterrupted
 from longrein._core.errors import LongreinError, UsageError
 from longrein._core.text import listing
-from longrein._git.repository import existing_folder, find_repository
+from longrein._git.repository import GitError, existing_folder, find_repository
 from longrein._git.snapshots import Snapshots
 from longrein._git.trees import SUBMODULE, Change, Entry, Trees, is_in_the_way
+from longrein._tasks.recovery import passing_trees, recover
 from longrein._tasks.report import Report
+from longrein._tasks.state import after_a_change
 from longrein._tasks.store import Delta, Record, Store
 from longrein._tasks.worktrees import Worktrees
 
@@ -26,81 +28,116 @@ class Undone:
     """Where this happened, if the task was not applied to the user's own tree."""
 
 
-async def diff(store: Store, record: Record) -> bytes:
-    if (delta := _delta(record)) is None:
+_NOTHING = Undone(restored=(), deleted=(), kept=())
+
+Include = Callable[[Change, Sequence[str]], Awaitable[bool]]
+"""Asked about each file that no event of the agent's explains, and given the names of them all."""
+
+
+async def diff(store: Store, record: Record, attempt: int | None = None) -> bytes:
+    if attempt is not None:
+        record = _as_of(record, attempt)
+    if not _has_snapshots(record):
         return b""
-    return await (await _trees(store, record, record.report.project)).patch(delta.before, delta.after)
+    root = (record.unfinished_from and record.report.worktree) or record.report.project
+    async with _opened(store, record, root) as (trees, delta):
+        return await trees.patch(delta.before, delta.after) if delta else b""
 
 
-async def undo(store: Store, record: Record, *, include: Callable[[Change], Awaitable[bool]]) -> Undone:
-    """All or nothing. `include` is asked about each file that no event of the agent's explains."""
-    if (delta := _delta(record)) is None:
-        return Undone(restored=(), deleted=(), kept=())
+async def undo(store: Store, record: Record, *, include: Include) -> Undone:
+    """All or nothing."""
+    report = record.report
+    if not _has_snapshots(record):
+        return _NOTHING
     worktrees = Worktrees(store.state)
-    worktree = worktrees.find(record.report.branch)
-    in_worktree = not record.report.applied
-    if record.report.branch and not (worktree or record.report.applied):
-        raise UsageError(f"Task {record.report.id} was discarded.", "There is nothing to undo.")
-    trees = await _trees(
-        store, record, str(worktree.path) if worktree and in_worktree else record.report.project
-    )
-    root = trees.repository.root
-    async with locks.idle_working_tree(root, store.state.folder):
-        changes = await trees.changes(delta.before, delta.after)
-        now = await _entries_now(trees, changes)
-        changes = [change for change in changes if now.get(change.path) != change.old]
-        _check_untouched([c for c in changes if c.path not in delta.unexplained], changes, now, root)
-        kept = [
-            change.path
-            for change in changes
-            if _is_submodule(change) or (change.path in delta.unexplained and not await include(change))
-        ]
-        changes = [change for change in changes if change.path not in kept]
-        _check_untouched(changes, changes, await _entries_now(trees, changes), root)  # Asking takes time.
-        await uninterrupted(trees.restore({c.path: c.old for c in changes}, id_length=len(delta.before)))
-        if worktree and in_worktree:
-            await worktrees.save(worktree, f"Undo task {record.report.id}")
-        elif worktree:  # Its work can be applied again, and must be kept.
-            worktrees.mark_applied(worktree, worktree.start)
-    store.save(replace(record, report=replace(record.report, undone=True)))
-    return Undone(
-        restored=[change.path for change in changes if change.old],
-        deleted=[change.path for change in changes if not change.old],
-        kept=kept,
-        worktree=str(root) if worktree and in_worktree else None,
-    )
+    worktree = worktrees.find(report.branch)
+    if report.branch and not (worktree or report.applied):
+        raise UsageError(f"Task {report.id} was discarded.", "There is nothing to undo.")
+    elsewhere = str(worktree.path) if worktree and not report.applied else None
+    root = elsewhere or report.project
+    async with (
+        locks.idle_working_tree(existing_folder(root), store.state.folder),
+        _opened(store, record, root) as (trees, delta),
+    ):
+        undone = await _take_out(trees, delta, include) if delta else _NOTHING
+        with after_a_change("The files were restored"):
+            if worktree and elsewhere:
+                await worktrees.save(worktree, f"Undo task {report.id}")
+            elif worktree:  # Its work can be applied again, and must be kept.
+                worktrees.mark_applied(worktree, worktree.start)
+            store.save(replace(record, report=replace(report, undone=True)))
+    return replace(undone, worktree=elsewhere)
 
 
 def pushed_by_a_worker(report: Report) -> UsageError:
     return UsageError(f"A worker pushed the work of task {report.id}.", f"Fetch the branch {report.branch}.")
 
 
-def _delta(record: Record) -> Delta | None:
+async def _take_out(trees: Trees, delta: Delta, include: Include) -> Undone:
+    root, changes = trees.repository.root, await trees.changes(delta.before, delta.after)
+    now = await _entries_now(trees, changes)
+    changes = [change for change in changes if now.get(change.path) != change.old]
+    asked = [change.path for change in changes if change.path in delta.unexplained]
+    _check_untouched([c for c in changes if c.path not in delta.unexplained], changes, now, root)
+    kept = [
+        change.path
+        for change in changes
+        if _is_submodule(change) or (change.path in delta.unexplained and not await include(change, asked))
+    ]
+    changes = [change for change in changes if change.path not in kept]
+    _check_untouched(changes, changes, await _entries_now(trees, changes), root)  # Asking takes time.
+    try:
+        old = {change.path: change.old for change in changes}
+        await uninterrupted(trees.restore(old, id_length=len(delta.before), modes=delta.modes))
+    except (GitError, OSError) as error:
+        remedy = "No file was cut short. Free some space or mend the permissions, and undo again."
+        raise LongreinError(f"Cannot restore the files: {error}", remedy, code="system") from None
+    return Undone(
+        restored=[change.path for change in changes if change.old],
+        deleted=[change.path for change in changes if not change.old],
+        kept=kept,
+    )
+
+
+def _as_of(record: Record, attempt: int) -> Record:
+    count = max(len(record.report.attempts), len(record.earlier_deltas) + 1)
+    if attempt == count:
+        return record
+    if attempt > count or len(record.earlier_deltas) + 1 < count:
+        cause = f"No attempt {attempt} of task {record.report.id} is on record."
+        raise UsageError(cause, "Leave out --attempt for its whole change.")
+    report = replace(record.report, changed_files=())
+    return replace(record, report=report, delta=record.earlier_deltas[attempt - 1], start=None)
+
+
+def _has_snapshots(record: Record) -> bool:
+    """False for a task that changed nothing."""
     report = record.report
     if report.branch and not report.worktree and record.delta is None:
         raise pushed_by_a_worker(report)
     if report.status in ("queued", "running"):
         raise UsageError(f"Task {report.id} is still running.", "Try again when it has ended.")
-    if record.delta is None and (
-        report.changed_files or (report.error and report.error.code == "interrupted")
-    ):
-        why = "it was killed" if report.error and report.error.code == "interrupted" else "it ran outside git"
+    if record.delta or record.start:
+        return True
+    if report.changed_files or record.was_killed:
+        why = "it was killed" if record.was_killed else "it ran outside git"
         raise LongreinError(f"Task {report.id} has no snapshots: {why}.", "Look at the files themselves.")
-    return record.delta
+    return False
 
 
-async def _trees(store: Store, record: Record, root: str) -> Trees:
+@contextlib.asynccontextmanager
+async def _opened(store: Store, record: Record, root: str) -> AsyncIterator[tuple[Trees, Delta | None]]:
     repository = await find_repository(existing_folder(root))
     if repository is None or str(repository.root) != root:
         raise UsageError(f"{root} is no longer a git repository.", "Put it back first.")
-    return Trees(await repository.unfiltered(), store.snapshots_of(record.report.id))
+    snapshots, start = store.snapshots_of(record.report.id), record.unfinished_from
+    with passing_trees(await repository.unfiltered(), snapshots) as trees:
+        yield trees, await recover(trees, snapshots, start) if start else record.delta
 
 
 async def _entries_now(trees: Trees, changes: Sequence[Change]) -> dict[str, Entry]:
-    with tempfile.TemporaryDirectory(prefix="longrein-objects-") as objects:
-        scratch = Trees(trees.repository, Path(objects))
-        with Snapshots(scratch) as snapshots:
-            return await scratch.entries(await snapshots.take(also=[change.path for change in changes]))
+    with Snapshots(trees, leave_out_large=True) as snapshots:
+        return await trees.entries(await snapshots.take(also=[change.path for change in changes]))
 
 
 def _check_untouched(

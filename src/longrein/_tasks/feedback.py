@@ -4,11 +4,14 @@ from collections.abc import Iterator, Sequence
 
 from longrein._core.text import counted, listing, shorten
 from longrein._tasks.report import Report
+from longrein._tasks.wording import outcome_of
 from longrein.verify import Failure, Verification
 from longrein.verify._wording import name_of
 
 _SHOWN_IN_FULL = 10
 _MESSAGE_LIMIT = 2500
+_PROMPT_LIMIT = 8000
+_TASKS_TOLD = 10
 
 
 def fix_prompt(verification: Verification, *, mention_old: bool) -> str | None:
@@ -40,6 +43,37 @@ def handover(report: Report, because: str) -> str:
     if last := next((a.verification for a in reversed(report.attempts) if a.verification), None):
         parts.append(fix_prompt(last, mention_old=True) or "")
     return "\n\n".join(filter(None, parts))
+
+
+def takeover(reports: Sequence[Report]) -> str:
+    """What an agent should know of a conversation that others held. The newest task comes first."""
+    last, told = reports[0], reports[:_TASKS_TOLD]
+    parts = ["You take over a conversation from another agent, whose edits are in place. It went as follows."]
+    if left_out := len(reports) - len(told):
+        parts.append(f"[{counted(left_out, 'earlier request')} left out]")
+    for report in reversed(told):
+        parts.append(f"The user said:\n{shorten(report.prompt.strip(), _PROMPT_LIMIT)}")
+        said = dict.fromkeys(a.text.strip() for a in (*report.attempts[:1], *report.attempts[-1:]))
+        parts += (f"{report.agent} said:\n{shorten(text, _PROMPT_LIMIT)}" for text in said if text)
+        if report.changed_files:
+            fate = "The user undid that." if report.undone else f"Outcome: {outcome_of(report)}."
+            parts.append(f"It changed {listing(report.changed_files, 30)}. {fate}")
+    if last.verification and not last.undone and (left := fix_prompt(last.verification, mention_old=False)):
+        parts.append(f"What was left, in the words that agent would have got:\n{left}")
+    return "\n\n".join([*parts, "The user's next message follows."])
+
+
+def whose_files(users: Sequence[str], unexplained: Sequence[str]) -> str:
+    """Keeps an agent that is mending a failure from clearing the user's work away."""
+    parts = [""]
+    if users:
+        parts.append(f"The user changed {listing(users, 30)} while you worked. Leave that as it is.")
+    if unexplained:
+        parts.append(
+            f"The user works in this tree too, and no edit of yours explains {listing(unexplained, 30)}. "
+            "Unless a command of yours made that change, it is theirs: leave it as it is, and say so."
+        )
+    return "\n\n".join(parts)
 
 
 def _about_failures(new: Sequence[Failure], old: Sequence[Failure]) -> str:

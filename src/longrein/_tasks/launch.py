@@ -52,12 +52,15 @@ class Launch:
         last = earlier.report if earlier else None
         self.previous = earlier if last and last.project == str(root) else None
         """The session's last task."""
+        self.taken_over = earlier if session_id is None else None
+        """That task, if it was another agent's, whose session this one cannot resume."""
         self.fallbacks = [choose(agent, None, config.agents)[0] for agent in request.fallbacks]
         self._last_branch = last.branch if last else None
         stays_readonly = last and last.access == "readonly" and not request.names_access
         self.options = replace(
             LaunchOptions.of(request.session),
             running_usage=True,
+            announces_edits=True,
             access="readonly" if stays_readonly else request.session.access,
             project=root,
             cwd=folder,
@@ -75,6 +78,12 @@ class Launch:
     def may_write(self) -> bool:
         """A command that was approved ahead can write at any level."""
         return self.options.access != "readonly" or bool(self.options.allow_commands)
+
+    @property
+    def source(self) -> Repository:
+        """That of the user's checkout, for a task in git."""
+        assert self.repository
+        return self.worktree.source if self.worktree else self.repository
 
     async def move_into_worktree(self) -> None:
         """That of the session's last task, if it had one."""
@@ -148,7 +157,7 @@ def check_agents(request: Request) -> None:
 def _settle(
     agent: Agent | None, request: Request, state: State, root: Path, configured: Sequence[Agent]
 ) -> tuple[Agent, str | None, "Record | None"]:
-    """The agent, the session to resume, and its last task."""
+    """The agent, the session to resume, and the task to go on from."""
     session_id = request.session.session_id
     if not (request.continue_last or session_id):
         return agent or default_agent(request.session.model, configured), None, None
@@ -157,11 +166,12 @@ def _settle(
 
     if session_id:
         earlier = next(iter(Store(state).of_session(session_id, limit=1)), None)
-    elif earlier := Store(state).last_with_session(root, agent.name if agent else None):
+    elif earlier := Store(state).last_with_session(root):
         session_id = earlier.report.session_id
     else:
-        whose = f" of {agent.name}'s" if agent else ""
-        raise UsageError(f"There is no session{whose} to continue in {root}.", "Start a new one.")
+        raise UsageError(f"There is no session to continue in {root}.", "Start a new one.")
     if agent is None and earlier and earlier.report.agent:
         agent = find_agent(earlier.report.agent, configured)
+    if agent and earlier and agent.name != earlier.report.agent:
+        return agent, None, earlier
     return agent or default_agent(request.session.model, configured), session_id, earlier

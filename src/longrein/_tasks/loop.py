@@ -15,7 +15,7 @@ from longrein._tasks.events import (
     TaskCompleted,
     TaskStarted,
 )
-from longrein._tasks.feedback import fix_prompt, handover
+from longrein._tasks.feedback import fix_prompt, handover, takeover, whose_files
 from longrein._tasks.launch import Launch
 from longrein._tasks.limits import Deadline, Meter
 from longrein._tasks.recorder import Recorder
@@ -26,6 +26,7 @@ from longrein._tasks.turn import take_turn
 from longrein._tasks.verifying import Verifier
 from longrein._tasks.working_tree import WorkingTree
 from longrein.agents import AgentError, Image
+from longrein.agents._events import EditBegins
 
 
 async def run_task(launch: Launch, emit: Emit) -> Report:
@@ -59,6 +60,7 @@ class _Loop:
     def __init__(self, launch: Launch, store: Store, recorder: Recorder, memory: Remembering | None) -> None:
         self._launch = launch
         self._request = launch.request
+        self._store = store
         self._recorder = recorder
         self._memory = memory
         self._deadline = Deadline(launch.options.timeout)
@@ -74,9 +76,10 @@ class _Loop:
                     await stack.enter_async_context(self._tree.held())
             # The agent goes before the tree is let go, since its last act may be an edit.
             stack.push_async_callback(self._launch.close_session)
-            preamble = self._request.preamble
-            while because := await self._work_until_stuck(preamble):
-                preamble = await self._fall_back(because)
+            preamble = self._take_over() + self._request.preamble
+            async with self._tree.watched():
+                while because := await self._work_until_stuck(preamble):
+                    preamble = await self._fall_back(because)
         if (refused := self._recorder.report.refused) and not self._tree.was_edited:
             asks = self._launch.options.access != "readonly"
             how = "Answer its requests at a terminal, or grant" if asks else "Grant"
@@ -85,6 +88,14 @@ class _Loop:
                 f"{how} more with --allow-command or --access.",
                 code="refused",
             )
+
+    def _take_over(self) -> str:
+        """What the agent is told first, if the conversation so far was another's."""
+        if (last := self._launch.taken_over) is None:
+            return ""
+        message = f"{self._launch.agent.name} takes over task {last.report.id} from {last.report.agent}."
+        self._recorder.notice("taken-over", f"{message} It is told what was said.")
+        return from_longrein(takeover([record.report for record in self._store.conversation(last)]))
 
     async def _work_until_stuck(self, preamble: str) -> str | None:
         """Why the next agent should take over, if there is one and it should."""
@@ -116,7 +127,9 @@ class _Loop:
             request.budget.check(self._recorder.spent)
             self._recorder.emit(FixStarted(round=rounds, of=request.fix_rounds))
             recalled = await memory.about_failures(verification.failures) if memory else ""
-            await self._turn(recalled + from_longrein(prompt))
+            await self._turn(
+                recalled + from_longrein(prompt + whose_files(*self._tree.not_surely_the_agents))
+            )
 
     async def _turn(self, prompt: str, images: Sequence[Image] = ()) -> None:
         recorder, session = self._recorder, await self._launch.session()
@@ -124,7 +137,8 @@ class _Loop:
 
         def note(event: Event) -> None:
             self._tree.see(event)
-            recorder.emit(event)
+            if not isinstance(event, EditBegins):
+                recorder.emit(event)
 
         async with self._deadline.enforced():
             await self._tree.before_turn()

@@ -4,7 +4,8 @@ import time
 from dataclasses import replace
 from typing import Any
 
-from longrein._core.values import Event, Reason, Usage
+from longrein._core.errors import LongreinError
+from longrein._core.values import Event, Reason, Usage, reason_for
 from longrein._tasks.events import Emit, FallbackStarted, MemoryRecalled, VerificationCompleted
 from longrein._tasks.launch import Launch
 from longrein._tasks.report import Attempt, Report
@@ -23,6 +24,7 @@ class Recorder:
         """All that the agents told, which the budget is held against. The report's cost is whole or None."""
         self._cost_is_whole = True
         self.delta: Delta | None = None
+        self.earlier_deltas: tuple[Delta | None, ...] = ()
         self.lessons: tuple[Lesson, ...] = ()
         self.report = Report(
             id=launch.id,
@@ -89,9 +91,11 @@ class Recorder:
             report=self.report,
             folder=str(self._launch.options.folder),
             delta=self.delta,
+            earlier_deltas=self.earlier_deltas,
             start=self.start,
             commit=self.commit,
             continues=self.continues,
+            took_over=self._launch.taken_over.report.session_id if self._launch.taken_over else None,
             lessons=self.lessons,
             remembered=self._launch.request.memory,
         )
@@ -99,7 +103,10 @@ class Recorder:
 
     def finish(self) -> None:
         self.update(seconds=round(time.monotonic() - self._started, 3))
-        self.save()
+        try:
+            self.save()
+        except LongreinError as error:  # The report must still come out: files may have changed.
+            self.update(status="error", error=self.report.error or reason_for(error))
 
     def _spend(self, usage: Usage) -> None:
         self.spent += usage

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from longrein._core import database
-from longrein._core.errors import UsageError
+from longrein._core.errors import LongreinError, UsageError
 from longrein._core.state import prepare, unusable
 
 _MIGRATIONS = (
@@ -42,6 +42,16 @@ _MIGRATIONS = (
         )""",
     ),
 )
+
+
+@contextlib.contextmanager
+def after_a_change(done: str) -> Iterator[None]:
+    """A `UsageError` promises that nothing was changed, which no longer holds in this block."""
+    try:
+        yield
+    except (UsageError, OSError) as error:
+        cause = f"{done}, but that could not be recorded. {error}"
+        raise LongreinError(cause, "Then run the same command again.", code="state") from None
 
 
 class State:

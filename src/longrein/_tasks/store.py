@@ -25,16 +25,19 @@ class Delta:
     """Changed, though the agent reported no edit: by one of its commands, or by the user."""
     head: str | None = None
     """The commit that the user's checkout was at when the task ended."""
+    modes: Mapping[str, int] = field(default_factory=dict)
+    """Of the files and folders that had an unusual one before, such as 0600."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Start:
-    """The project before a task's first turn, which an interrupted task is still judged against."""
+    """The project before a task's first turn, which an interrupted task is judged against, or undone to."""
 
     tree: str
     project_file: str | None
     """Its bytes, as Latin-1."""
     at_ns: int = field(default_factory=time.time_ns)
+    head: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,14 +55,27 @@ class Record:
     folder: str
     """Where the agent started."""
     delta: Delta | None = None
+    earlier_deltas: tuple[Delta | None, ...] = ()
+    """The change as it stood after each attempt but the last."""
     start: Start | None = None
     commit: str | None = None
     """Where it left its branch."""
     continues: str | None = None
     """The last task before it in its session that bears on the verdict."""
+    took_over: str | None = None
+    """The session of another agent's that it began by being told of."""
     lessons: tuple[Lesson, ...] = ()
     remembered: bool = True
     """Whether the project's memory may have it."""
+
+    @property
+    def was_killed(self) -> bool:
+        return bool(self.report.error and self.report.error.code == "interrupted")
+
+    @property
+    def unfinished_from(self) -> Start | None:
+        """Set if its change was never recorded, and has to be worked out from there."""
+        return self.start if self.was_killed or self.delta is None else None
 
 
 class Store:
@@ -108,15 +124,24 @@ class Store:
             return self._select("1", limit=limit)
         return self._select("project = ?", os.fsencode(project), limit=limit)
 
-    def last_with_session(self, project: Path, agent: str | None) -> Record | None:
-        where = "project = ? AND session_id IS NOT NULL AND agent = coalesce(?, agent)"
-        return next(iter(self._select(where, os.fsencode(project), agent, limit=1)), None)
+    def last_with_session(self, project: Path) -> Record | None:
+        where = "project = ? AND session_id IS NOT NULL"
+        return next(iter(self._select(where, os.fsencode(project), limit=1)), None)
 
     def on_branch(self, branch: str) -> list[Record]:
         return self._select("json_extract(record, '$.report.branch') = ?", branch, limit=-1)
 
     def of_session(self, session_id: str, *, limit: int = 50) -> list[Record]:
         return self._select("session_id = ?", session_id, limit=limit)
+
+    def conversation(self, last: Record) -> list[Record]:
+        """The tasks of its session and of those that it took over, newest first."""
+        sessions: dict[str, list[Record]] = {}
+        session_id = last.report.session_id
+        while session_id and session_id not in sessions:
+            sessions[session_id] = records = self.of_session(session_id)
+            session_id = next((record.took_over for record in records if record.took_over), None)
+        return [record for records in sessions.values() for record in records]
 
     def saved_after(self, revision: int, projects: Sequence[Path], *, limit: int) -> dict[int, Record]:
         """By their revision, which each save raises above all others."""
@@ -139,5 +164,6 @@ class Store:
         record = from_json(Record, json.loads(row["record"]))
         if record.report.status != "running":
             return record
-        error = Reason(code="interrupted", message="longrein was killed during this task.")
+        message = "longrein was killed during this task. Or else it could not record the end, on a full disk."
+        error = Reason(code="interrupted", message=message)
         return replace(record, report=replace(record.report, status="error", error=error, verdict=None))

@@ -8,6 +8,7 @@ from pathlib import Path
 from longrein._git import branches
 from longrein._git.repository import open_repository
 from longrein._git.trees import Entry, Trees, compare, entries_of
+from longrein._tasks.recovery import recover
 from longrein._tasks.report import Report
 from longrein._tasks.store import Record, Store
 
@@ -27,8 +28,8 @@ class Unproven:
 
     @property
     def is_known_bad(self) -> bool:
-        """And not merely in a project that cannot be tested."""
-        return self.last.verdict != "unverified" or self.had_reason("tests-weakened")
+        """Any other verdict may have come from the machine, as with a missing tool, and can change."""
+        return self.last.verdict == "failed" or self.had_reason("tests-weakened")
 
     def had_reason(self, code: str) -> bool:
         reasons = self.last.verification.reasons if self.last.verification else ()
@@ -37,7 +38,9 @@ class Unproven:
 
 def bears_on_the_verdict(report: Report) -> bool:
     """A task that only answered a question does not."""
-    was_cut_short = report.status == "running" or (report.error and report.error.code == "interrupted")
+    was_cut_short = report.status == "running" or (
+        report.error and report.error.code in ("interrupted", "state")
+    )
     return bool(report.changed_files or was_cut_short or report.verdict not in (None, "skipped"))
 
 
@@ -55,8 +58,8 @@ async def left_unproven(store: Store, task_id: str | None, trees: Trees, now: st
         old={path: entry for path, entry in old.items() if entry != entries.get(path)},
         ignored=[path for path in checked if path not in entries and os.path.lexists(root / path)],
     )
-    was_killed = unproven.last.error and unproven.last.error.code == "interrupted"  # It left no snapshots.
-    return unproven if unproven.files or was_killed else None
+    has_no_snapshots = records[0].was_killed and not (records[0].start or records[0].delta)
+    return unproven if unproven.files or has_no_snapshots else None
 
 
 def _since_the_last_pass(store: Store, task_id: str | None) -> Iterator[Record]:
@@ -74,11 +77,14 @@ async def _uncommitted_changes(
     store: Store, record: Record, trees: Trees, now: Mapping[str, Entry]
 ) -> dict[str, Entry | None]:
     snapshots = store.snapshots_of(record.report.id)
-    if record.delta is None or not snapshots.is_dir():
+    if not snapshots.is_dir():
         return {}
     trees.take_in(snapshots)
-    committed, old = await _committed_since(record), {}
-    for change in await trees.changes(record.delta.before, record.delta.after):
+    start = record.unfinished_from
+    if (delta := await recover(trees, snapshots, start) if start else record.delta) is None:
+        return {}
+    committed, old = await _committed_since(record.report, delta.head), {}
+    for change in await trees.changes(delta.before, delta.after):
         path = change.path
         if path not in committed:
             old[path] = change.old
@@ -87,9 +93,8 @@ async def _uncommitted_changes(
     return old
 
 
-async def _committed_since(record: Record) -> dict[str, Entry | None]:
+async def _committed_since(report: Report, then: str | None) -> dict[str, Entry | None]:
     """In the user's own checkout: a commit is how they accept work that did not pass."""
-    report, then = record.report, record.delta.head if record.delta else None
     project = open_repository(Path(report.project)) if report.applied or not report.branch else None
     if project is None or await branches.tip(project, "HEAD") in (None, then):
         return {}

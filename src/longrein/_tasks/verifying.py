@@ -37,7 +37,8 @@ class Verifier:
         self._recorder = recorder
         self._tree = tree
         self._memory = memory
-        self._base_findings: dict[str, tuple[tuple[Failure, ...], bool]] = {}
+        self._base_findings: dict[str, dict[str, tuple[tuple[Failure, ...], bool]]] = {}
+        """For each base: the user's edits change it."""
         self._failed_trees: list[tuple[str, Verification]] = []
 
     async def verify(self, *, timeout: float) -> Verification:
@@ -53,11 +54,12 @@ class Verifier:
     async def _verify_tracked(self, tracker: Tracker, deadline: float) -> Verification:
         recorder = self._recorder
         if ignored := await self._tree.ignored_edits():
-            message = f"Git does not track {listing(ignored)}, so `diff` and `undo` leave them out."
+            message = f"No snapshot holds {listing(ignored)}, so `diff` and `undo` leave them out."
+            message += " Git ignores them, or they are untracked and over 8 MB."
             recorder.notice("unseen", message)
         earlier = await left_unproven(self._store, recorder.continues, tracker.trees, tracker.first)
         if not (tracker.touched or ignored or self._deserves_a_run(earlier)):
-            if earlier and earlier.is_known_bad:
+            if earlier:
                 message = f"Task {earlier.last.id} did not pass, and no code has changed in this one."
                 recorder.notice("still-failing", f"{message} `longrein verify` checks again.")
             return Verification(verdict="skipped", reasons=(_NO_CHANGE,))
@@ -88,7 +90,7 @@ class Verifier:
         """Whether a run could say something new about work that this task has left as it was."""
         if earlier is None or not earlier.files:
             return False
-        return earlier.last.verdict is None or self._launch.request.allow_test_changes
+        return not earlier.is_known_bad or self._launch.request.allow_test_changes
 
     def _answer_for(self, earlier: Unproven, tracker: Tracker) -> None:
         last = earlier.last
@@ -113,7 +115,7 @@ class Verifier:
             changed=(*tracker.touched, *ignored),
             base=tracker.first,
             project_file=self._tree.project_file,
-            base_findings=self._base_findings,
+            base_findings=self._base_findings.setdefault(tracker.first, {}),
             setbacks=[Setback(tree=tree, failures=failed.failures) for tree, failed in self._failed_trees],
         )
         if earlier is None:

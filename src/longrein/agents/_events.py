@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from longrein._core.stamps import Stamp
 from longrein._core.values import Event, Reason, Usage
 
 ActionKind = Literal["read", "edit", "command", "tool"]
@@ -65,6 +66,20 @@ class FileChanged(Event):
 
     type = "file.changed"
     path: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class EditBegins(Event):
+    """A file as it is just before a tool edits it. For a task's own use, like `UsageUpdated`."""
+
+    type = "edit.begins"
+    path: str
+    stamp: Stamp
+    touched_ns: int | None
+    content: bytes | None
+    """None if it is missing, unreadable or large."""
+    is_held_back: bool
+    """Whether the edit waited for us. If not, it may have been made already."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,6 +11,7 @@ from typing import Literal, TypeVar
 
 from longrein._core.concurrency import call
 from longrein._core.errors import UsageError
+from longrein._core.stamps import stamp_of, touched_at
 from longrein._core.values import Event, Usage
 from longrein.agents import _policy
 from longrein.agents._contract import AgentError
@@ -18,6 +19,7 @@ from longrein.agents._events import (
     ActionKind,
     ApprovalRequested,
     ApprovalResolved,
+    EditBegins,
     FileChanged,
     Notice,
     QuestionAsked,
@@ -32,6 +34,7 @@ from longrein.agents._turn import Turn
 
 _Asked = TypeVar("_Asked", ApprovalRequested, QuestionAsked)
 
+_LARGEST_READ = 8 * 1024 * 1024
 NOBODY_TO_ASK = "Nobody can answer right now. Use your best judgement, and say what you assumed."
 
 
@@ -97,6 +100,24 @@ class SessionHost:
             if self.options.running_usage and not last:
                 self.emit(UsageUpdated(usage=self.turn.usage))
 
+    def about_to_edit(self, path: str | os.PathLike[str], *, is_held_back: bool) -> None:
+        file = _policy.resolve(path, self.cwd)
+        if not (self.options.announces_edits and file.is_relative_to(self.options.project)):
+            return
+        content = None
+        with contextlib.suppress(OSError):
+            if file.is_file() and file.stat().st_size <= _LARGEST_READ:
+                content = file.read_bytes()
+        self.emit(
+            EditBegins(
+                path=self.shown(file),
+                stamp=stamp_of(file),
+                touched_ns=touched_at(file),
+                content=content,
+                is_held_back=is_held_back,
+            )
+        )
+
     def changed(self, path: str | os.PathLike[str]) -> None:
         self.emit(FileChanged(path=self.shown(path)))
 
@@ -133,6 +154,12 @@ class SessionHost:
 
     async def allows(self, action: _policy.Action, *, readable: Sequence[Path] = ()) -> bool:
         """Every decision is made here: by the policy, or by the user where the policy leaves it open."""
+        allowed = await self._decide(action, readable)
+        for path in action.paths if allowed and action.kind == "edit" else ():
+            self.about_to_edit(path, is_held_back=True)
+        return allowed
+
+    async def _decide(self, action: _policy.Action, readable: Sequence[Path]) -> bool:
         if self.turn is None or self.turn.stopped.done():
             return False
         if _policy.decide(action, self.options, rules=(), readable=readable) == "allow":

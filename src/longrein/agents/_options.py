@@ -18,6 +18,8 @@ class LaunchOptions(SessionOptions):
     """Rules of earlier requests that were answered "always"."""
     running_usage: bool = False
     """Whether to emit `UsageUpdated`."""
+    announces_edits: bool = False
+    """Whether to emit `EditBegins`."""
 
     @classmethod
     def of(cls, options: SessionOptions) -> Self:

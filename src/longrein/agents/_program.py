@@ -9,7 +9,7 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol, cast
+from typing import TYPE_CHECKING, ClassVar, Protocol, cast
 
 from longrein import _process
 from longrein._core.errors import LongreinError
@@ -49,6 +49,7 @@ class ProgramAgent:
     """Its `Driver`, imported on first use so that a run loads one agent's code."""
     bound_to_folder: bool = False
     """It finds a session only from the folder where that began."""
+    _reports_every_call: ClassVar[bool] = True
 
     @property
     def driver(self) -> Driver:

@@ -28,6 +28,8 @@ class FakeAgent:
     Past the end of its script it changes nothing and says "Done.". `prompts` holds what it was sent.
     """
 
+    _reports_every_call = True
+
     def __init__(
         self, edits: Sequence[Edits] = (), *, replies: Sequence[str] = (), name: str = "fake"
     ) -> None:

@@ -1,7 +1,7 @@
 """What can be done with a task's change: the buttons under its report, /diff and /undo."""
 
 import contextlib
-from collections.abc import Awaitable, Callable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from longrein._chat.buttons import Offer
@@ -70,7 +70,7 @@ async def page(call: Call, details: Mapping[str, Any]) -> None:
 async def undo(call: Call, details: Mapping[str, Any]) -> None:
     everything = bool(details.get("all"))
 
-    async def include(change: Change) -> bool:
+    async def include(change: Change, all_asked: Sequence[str]) -> bool:
         return everything
 
     try:

@@ -130,8 +130,11 @@ def _write_page(store: Store, record: Record, file: str) -> None:
 @click.command()
 @options.task_id
 @options.folder
+@click.option(
+    "--attempt", type=click.IntRange(min=1), metavar="N", help="As it stood before the next fix round."
+)
 @options.as_json
-def diff(task_id: str | None, folder: str, as_json: bool) -> None:
+def diff(task_id: str | None, folder: str, attempt: int | None, as_json: bool) -> None:
     """Print what a task changed, as a patch.
 
     \b
@@ -140,7 +143,7 @@ def diff(task_id: str | None, folder: str, as_json: bool) -> None:
     """
     with open_store() as store:
         record = find_task(store, task_id, folder)
-        patch = run_until_interrupted(changes.diff(store, record))
+        patch = run_until_interrupted(changes.diff(store, record, attempt))
     if as_json:
         print_json({"id": record.report.id, "diff": patch.decode(errors="replace")})
     elif sys.stdout.isatty():

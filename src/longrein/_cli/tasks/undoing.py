@@ -1,6 +1,7 @@
 """`longrein tasks undo`."""
 
 import sys
+from collections.abc import Sequence
 
 import click
 
@@ -35,17 +36,15 @@ def undo(task_id: str | None, folder: str, unexplained: str, as_json: bool) -> N
       longrein tasks undo 3fa9
     """
 
-    async def include(change: Change) -> bool:
+    async def include(change: Change, all_asked: Sequence[str]) -> bool:
         if unexplained != "ask":
             return unexplained == "restore"
         if at_terminal():
             happened, verb = ("changed", "Restore") if change.old else ("appeared", "Delete")
             question = f"{change.path} {happened} during the task, by a command or by you. {verb} it?"
             return await Asker().confirm(question)
-        assert record.delta
-        files = listing(record.delta.unexplained)
         raise UsageError(
-            f"Nothing was undone: {files} changed during the task, by a command or by you.",
+            f"Nothing was undone: {listing(all_asked)} changed during the task, by a command or by you.",
             "Choose with --unexplained restore or --unexplained keep.",
             code="unexplained",
         )

@@ -16,6 +16,7 @@ from longrein.agents._session import Connection, open_session
 
 class BuiltinAgent:
     name = "builtin"
+    _reports_every_call = True
 
     def installed(self) -> bool:
         return models.default(os.environ) is not None

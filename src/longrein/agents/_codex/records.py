@@ -78,6 +78,8 @@ class Translator:
                 name, summary, arguments = "shell", unwrap(command), {"command": unwrap(command)}
             case {"type": "fileChange"}:
                 files = [self._host.shown(path) for path in paths_of(item)]
+                for path in paths_of(item):  # Within its sandbox, Codex does not ask.
+                    self._host.about_to_edit(path, is_held_back=False)
                 name, summary, arguments = "edit", ", ".join(files), {"paths": files}
             case {"type": "mcpToolCall", "server": str(server), "tool": str(tool)}:
                 name, summary, arguments = f"mcp__{server}__{tool}", "", table(item, "arguments")
