@@ -19,7 +19,8 @@ def killed_task(repo, edits, *, command="", **options):
     script = (
         "import os, longrein, longrein.testing\n"
         f"agent = longrein.testing.FakeAgent([{edits | {'/pause': ''}!r}])\n"
-        f"longrein.run('Go', agent=agent, approve=lambda _: (os.system({command!r}), os._exit(9)), **{options})"
+        f"die = lambda request: (os.system({command!r}), os._exit(9))\n"
+        f"longrein.run('Go', agent=agent, approve=die, **{options})"
     )
     assert subprocess.run([sys.executable, "-c", script], cwd=repo).returncode == 9
     return cli("tasks", "show", "--json", cwd=repo).json
