@@ -37,6 +37,8 @@ async def complete(
     key_variable: str | None = None,
 ) -> Completion:
     provider, api = request.context.provider, _api(model)
+    if "AnthropicModel" in map(_api, candidates(model)):
+        request = translation.without_blanks(request)
     arguments: dict[str, Any] = {
         "messages": translation.to_messages(request, flags_errors=api == "AnthropicModel"),
         "model_settings": _settings(_VENDORS.get(api), request, defaults),

@@ -144,10 +144,12 @@ def _make_model(http: httpx2.AsyncClient, endpoint: Endpoint, name: str) -> Mode
         return AnthropicModel(name, provider=provider, profile={"supports_json_schema_output": native})
 
     from openai import AsyncOpenAI, omit
-    from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
+    from pydantic_ai.models.openai import OpenAIResponsesModel
     from pydantic_ai.profiles.openai import OpenAIModelProfile
     from pydantic_ai.providers.openai import OpenAIProvider
     from pydantic_ai.providers.vercel import VercelProvider
+
+    from longrein.ai._providers.compatible import CompatibleModel
 
     headers = _headers(endpoint, "OPENAI_CUSTOM_HEADERS", ("authorization", f"Bearer {key}"), omit)
     client = AsyncOpenAI(api_key=key, default_headers=headers, **common)
@@ -160,5 +162,5 @@ def _make_model(http: httpx2.AsyncClient, endpoint: Endpoint, name: str) -> Mode
     if endpoint.protocol == "chat":
         # Ollama ignores the newer name of the output limit.
         profile = OpenAIModelProfile(openai_chat_supports_max_completion_tokens=False)
-        return OpenAIChatModel(name, provider=OpenAIProvider(openai_client=client), profile=profile)
+        return CompatibleModel(name, provider=OpenAIProvider(openai_client=client), profile=profile)
     return OpenAIResponsesModel(name, provider=OpenAIProvider(openai_client=client))

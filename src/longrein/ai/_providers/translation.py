@@ -1,6 +1,8 @@
 """Our messages as pydantic-ai's, and its answers as ours."""
 
+import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import pydantic_core
@@ -18,11 +20,13 @@ _FINISH_REASONS: dict[str | None, FinishReason] = {
     "tool_call": "tool_calls",
     "error": "error",
 }
-# The vendors' own words, for which the library has none. Neither answer's tool calls may run.
-_VENDORS_FINISH_REASONS: dict[str | None, FinishReason] = {
-    "schema_enforcement_failed": "error",
-    "max_messages": "length",
+# The vendors' own words, for which the library has none. No such answer's tool calls may run.
+_VENDORS_FINISH_REASONS: dict[FinishReason, str] = {
+    "error": "error|fail|abort|cancel|insufficient",
+    "length": "length|max_",
+    "refusal": "filter|guardrail|safety|sensitive",
 }
+_NO_OUTPUT = "(no output)"
 
 
 def to_messages(request: Request, *, flags_errors: bool) -> list[theirs.ModelMessage]:
@@ -41,6 +45,19 @@ def to_messages(request: Request, *, flags_errors: bool) -> list[theirs.ModelMes
                 )
             )
     return result
+
+
+def without_blanks(request: Request) -> Request:
+    """For Anthropic, which refuses a block of text that is empty or only white space."""
+
+    def filled(parts: Sequence[Part]) -> Iterator[Part]:
+        for part in parts:
+            if isinstance(part, ToolResult) and not part.content.strip():
+                yield replace(part, content=_NO_OUTPUT)
+            elif not isinstance(part, Text) or part.text.strip():
+                yield part
+
+    return replace(request, messages=[replace(m, parts=[*filled(m.parts)]) for m in request.messages])
 
 
 def to_completion(response: theirs.ModelResponse, request_id: str | None, *, include_raw: bool) -> Completion:
@@ -66,8 +83,9 @@ def to_completion(response: theirs.ModelResponse, request_id: str | None, *, inc
 
 
 def _finish_reason(response: theirs.ModelResponse) -> FinishReason:
-    said = (response.provider_details or {}).get("finish_reason")
-    return _VENDORS_FINISH_REASONS.get(said) or _FINISH_REASONS.get(response.finish_reason, "unknown")
+    said = str((response.provider_details or {}).get("finish_reason")).lower()
+    meant = (reason for reason, words in _VENDORS_FINISH_REASONS.items() if re.search(words, said))
+    return next(meant, _FINISH_REASONS.get(response.finish_reason, "unknown"))
 
 
 def _request_parts(message: Message, flags_errors: bool) -> Iterator[theirs.ModelRequestPart]:

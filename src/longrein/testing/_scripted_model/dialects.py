@@ -183,9 +183,11 @@ def chat_completions(step: Step, calls: Sequence[Call], model: str, n: int) -> R
         entry = {"index": index, "id": f"call_{number}", "type": "function", "function": function}
         message.setdefault("tool_calls", []).append(entry)
         yield chunk({"tool_calls": [entry]})
+    for pieces in step.get("call_chunks", ()):
+        yield chunk({"tool_calls": pieces})
     for word in words(step):
         yield chunk({key: word})
-    finish = "length" if step.get("length") else "tool_calls" if calls else "stop"
+    finish = "length" if step.get("length") else step.get("stop", "tool_calls" if calls else "stop")
     usage: Json = {
         "prompt_tokens": INPUT_TOKENS,
         "completion_tokens": OUTPUT_TOKENS,
