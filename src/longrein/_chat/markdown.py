@@ -15,7 +15,7 @@ _WEB_ADDRESS = re.compile(
     r"https?://(?:[a-z0-9-]+\.)+[a-z]{2,}(?::\d{1,5})?(?:[/?#][!-~]*)?", re.I | re.ASCII
 )
 _STYLES: dict[str, Style] = {"strong": "bold", "em": "italic", "s": "strikethrough"}
-_CELL = re.compile(r"((?:\\.|`[^`]*`|[^|])*+)\|")
+_CELL = re.compile(r"((?:\\.|`[^`]*`|[^|])*)\|?")  # It cannot fail, so it never backtracks.
 
 
 def render(markdown: str) -> Rich:
@@ -122,7 +122,7 @@ def _aligned(rows: Sequence[str], *, quoted: bool) -> str:
 
 
 def _cells(row: str) -> list[str]:
-    cells = [cell.strip() for cell in _CELL.findall(row.removeprefix("|") + " |")]
+    cells = [cell.strip() for cell in _CELL.findall(row.removeprefix("|") + " |")[:-1]]
     return [*map(_without_marks, cells[:-1] if cells[-1:] == [""] else cells)]
 
 

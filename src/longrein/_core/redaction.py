@@ -11,6 +11,7 @@ from typing import NamedTuple
 REDACTED = "[redacted]"
 
 _START = r"(?<![A-Za-z0-9])"
+_BETWEEN_LINES = r"[\s>+-]|\\[nr]"
 _QUOTED = r"""\\?"(?:[^"\\\n]|\\[^"\n]|\\"(?![\s,;}\]]|$)){6,4096}\\?"|'[^'\n]{6,4096}'"""
 _VALUE = rf"""(?:[bru]?(?:""|'')?(?=["'][^"']))?(?P<secret>{_QUOTED}|["'`]?[^\s"'`]{{6,}})"""
 _TYPE = r"(?:: ?[\w\[\]<>|&. ]{1,40}?(?= ?=))?"
@@ -83,7 +84,7 @@ _RULES = (
         # A block that was cut off ends with the last line that looks like a part of it.
         r"-----BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----"
         r"(?:(?s:(?!-----BEGIN ).){0,16384}?-----END [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----"
-        r"|(?:(?:[\s>+-]|\\[nr])*+"
+        rf"|(?:(?:{_BETWEEN_LINES})*(?!{_BETWEEN_LINES})"
         r"(?:[\w+/=]{16,}|(?:Proc-Type|DEK-Info|Version|Comment): .*|[\w+/=]+(?![^\r\n])))*)",
     ),
     # What is left of a key whose start was cut off, as in a diff.
@@ -102,7 +103,7 @@ _RULES = (
     ),
     _Rule(("akia", "asia"), r"(?:AKIA|ASIA)[A-Z0-9]{16,}"),
     _Rule(("aiza",), r"AIza[\w-]{35,}"),
-    _Rule(("eyj",), r"(?<![\w-])eyJ[\w-]{7,}+\.[\w-]{10,}+\.[\w-]{10,}"),
+    _Rule(("eyj",), r"(?<![\w-])eyJ[\w-]{7,}\.[\w-]{10,}\.[\w-]{10,}"),
     _Rule((":",), r"[0-9]{8,12}:[\w-]{35,}"),  # A Telegram bot's token.
     _Rule(("hooks",), r"(?:hooks\.slack\.com/services|/api/webhooks)/(?P<secret>[\w/-]{20,})"),
     _Rule(("://",), r"https?://(?P<secret>[\w-]{12,256})@", _is_not_prose),

@@ -8,7 +8,7 @@ _SECTION_LIMIT = 4000
 _FRONT_MATTER = re.compile(r"\A\s*(---|\+\+\+) *\n(.*?)\n\1 *(?:\n|\Z)", re.DOTALL)
 _MARKED = re.compile(r" {0,3}(#{1,6}|={1,6})[ \t]+(\S.*)")
 _RULE = re.compile(r"""([=\-~^"*+#])\1{2,}""")
-_FENCE = re.compile(r"\s*(`{3,}+(?!.*`)|~{3,})")
+_FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})")
 
 
 @dataclass(frozen=True)

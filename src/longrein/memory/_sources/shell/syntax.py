@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-_WORD = r"""(?:[^\s'"\\;&|()<>]++|\\.|'[^']*+'|"(?:[^"\\]++|\\.)*+")++"""
+# No two choices start alike, so a quote that is left open costs one pass.
+_WORD = r"""(?:[^\s'"\\;&|()<>]|\\.|'[^']*'|"[^"\\]*(?:\\.[^"\\]*)*")+"""
 _TOKEN = re.compile(
     rf"\#[^\n]*|(?P<here>(?<!<)<<-?[ \t]*{_WORD})|[0-9]*[<>]&?|&>|(?P<word>{_WORD})"
     r"""|(?P<operator>&&|\|\||[;&|()\n])|(?P<open>['"\\])""",
