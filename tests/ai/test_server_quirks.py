@@ -33,8 +33,13 @@ def weather(city: str = "here") -> str:
     return f"Rain in {city}"
 
 
-def piece(arguments, name=None, id=None, index=0):
-    return {"index": index, "id": id, "type": "function", "function": {"name": name, "arguments": arguments}}
+def piece(arguments, name=None, call_id=None, index=0):
+    return {
+        "index": index,
+        "id": call_id,
+        "type": "function",
+        "function": {"name": name, "arguments": arguments},
+    }
 
 
 OSLO, LIMA = (json.dumps({"city": city}) for city in ("Oslo", "Lima"))
@@ -57,7 +62,7 @@ STREAMS = {
         [piece(OSLO[5:], "weather", "a"), piece(LIMA[5:], "weather", "b")],
     ],
     "with a new id on each piece": [
-        [piece(OSLO[:5], "weather", "a"), piece(OSLO[5:], id="b")],
+        [piece(OSLO[:5], "weather", "a"), piece(OSLO[5:], call_id="b")],
         [piece(LIMA, "weather", "c", 1)],
     ],
 }

@@ -8,14 +8,19 @@ from datetime import date, timedelta
 
 from longrein._core.text import well_formed
 from longrein.memory import _english
-from longrein.memory._words import day_word, pairs_of, parts_of, split_scripts, words
+from longrein.memory._words import compounds, day_word, grams_of, parts_of, split_scripts, words
 
 _TEXT_READ = 4000
 _MOST_TERMS = 96
 _STEM = 5
 _DAYS_AROUND = range(-1, 8)  # People speak of a day for some time after it.
 
-_COMPOUND = re.compile(r"[^\W_]+(?:[-_./:]+[^\W_]+)+")
+_HINDI_STOP_WORDS = """
+    अगर आप इस इसके इसे इन उस उसके उसे उन एक और कब कर करना करने करें करो कहाँ का कि किया किसी की कुछ के कैसे को कोई
+    क्या क्यों गई गए गया जब जा जाता जाती जो तक तो था थी थे नहीं ने पर भी में मैं यदि यह या ये रहा रही रहे लिए लेकिन वह वे
+    से हम ही है हैं हो होता होती
+"""
+_STOP_WORDS = _english.STOP_WORDS.union(_HINDI_STOP_WORDS.split())
 _MONTH = "|".join(f"{name[:3]}(?:{name[3:]})?" for name in _english.MONTHS)
 _DATE = re.compile(
     r"\b(?P<iso>(?:19|20)\d\d-[01]\d(?:-[0-3]\d)?)(?!\d)"
@@ -46,10 +51,10 @@ def parse(text: str, *, ignoring: Collection[str] = ()) -> Query:
     """Common words count only in a query that has nothing else, and those to be ignored never do."""
     spaced, runs = split_scripts(well_formed(text[:_TEXT_READ]))
     every = [part.lower() for word in words(spaced) for part in (word, *parts_of(word))]
-    telling = [word for word in every if word not in _english.STOP_WORDS and word not in ignoring]
+    telling = [word for word in every if word not in _STOP_WORDS and word not in ignoring]
     terms = [*map(_term, telling if telling or runs or ignoring else every)]
-    terms += (Term(_quoted(" ".join(words(name.lower())))) for name in _COMPOUND.findall(spaced))
-    terms += (Term(_quoted(pair)) for run in runs for pair in pairs_of(run) if words(pair))
+    terms += (Term(_quoted(" ".join(words(name.lower())))) for name in compounds(spaced))
+    terms += (Term(_quoted(gram)) for run in runs for gram in grams_of(run))
     periods = [any_of(_quoted(day_word(day)) for day in days) for days in _periods(spaced)]
     return Query(list(dict.fromkeys(terms))[:_MOST_TERMS], list(dict.fromkeys(periods))[:4])
 
@@ -63,7 +68,7 @@ def _quoted(phrase: str) -> str:
 
 
 def _term(word: str) -> Term:
-    near = f"{_quoted(word[:_STEM])}*" if len(word) >= _STEM and word.isalpha() else None
+    near = f"{_quoted(word[:_STEM])}*" if len(word) >= _STEM and not any(map(str.isnumeric, word)) else None
     return Term(any_of(map(_quoted, _english.FORMS.get(word, (word,)))), near, word)
 
 

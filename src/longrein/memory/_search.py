@@ -9,7 +9,7 @@ from longrein._core.serialize import to_json
 from longrein.memory import _ranking
 from longrein.memory._contract import Evidence
 from longrein.memory._query import Query, Term, any_of
-from longrein.memory._store import THREAD_SHIFT, Store
+from longrein.memory._store import THREAD_SHIFT, Store, paths_in
 from longrein.memory._words import words
 
 _CANDIDATES = 80
@@ -156,6 +156,6 @@ def _hit(score: float | None, row: Iterable[Any]) -> Hit:
         occurred_at=occurred_at,
         evidence=tuple(Evidence(kind=kind, reference=reference) for kind, reference in evidence),
         score=score and round(score, 4),
-        files=tuple(path[:-1] for path in files.split("\n")[1:]),
+        files=paths_in(files),
         metadata=metadata,
     )

@@ -45,6 +45,16 @@ _MIGRATIONS = (
             digest BLOB NOT NULL, item BLOB NOT NULL, share REAL NOT NULL, PRIMARY KEY (digest, item)
         ) WITHOUT ROWID""",
     ),
+    (
+        # Combining marks become a part of their word.
+        "DROP TABLE words",
+        """CREATE VIRTUAL TABLE words USING fts5 (
+            title, text, hidden, content = items, content_rowid = key,
+            tokenize = "porter unicode61 remove_diacritics 2 categories 'L* N* Co Mn Mc'"
+        )""",
+        # While it has a row, `hidden` and `words` are yet to be made again, which SQL alone cannot do.
+        "CREATE TABLE stale_index AS SELECT 1 AS stale",
+    ),
 )
 
 
@@ -55,6 +65,8 @@ class Store:
             self._database = database.connect(file, _MIGRATIONS)
             self._database.row_factory = None
             self._database.execute("PRAGMA secure_delete = ON")
+            if self.value("SELECT 1 FROM stale_index"):
+                self._index_again()
 
     def close(self) -> None:
         self._database.close()
@@ -129,6 +141,18 @@ class Store:
         self._delete([key])
         self._account(source, -1, None)
 
+    def _index_again(self) -> None:
+        """All or nothing, so whoever opens the file next does it if this process is killed."""
+
+        def hidden(title: str, text: str, when: str | None, files: str) -> str:
+            return hidden_words(f"{title} {text}", when, paths_in(files))
+
+        self._database.create_function("hidden_words", 4, hidden)
+        with self.transaction(writing=True):
+            if self._database.execute("DELETE FROM stale_index").rowcount:  # Or another process was first.
+                self.rows("UPDATE items SET hidden = hidden_words(title, text, occurred_at, files)")
+                self.rows("INSERT INTO words (words) VALUES ('rebuild')")
+
     def _existing(self, source: str, ids: Iterable[str]) -> dict[str, tuple[int, bytes]]:
         query = (
             "SELECT id, key, version FROM items WHERE source = ? AND id IN (SELECT value FROM json_each(?))"
@@ -185,6 +209,11 @@ def version_of(item: Item) -> bytes:
     """Its evidence is left out: a line that only moved is not news."""
     facts = (item.kind, item.title, item.text, item.thread or "", item.occurred_at or "", *item.files)
     return digest(*facts, repr(dict(item.metadata)))
+
+
+def paths_in(files: str) -> tuple[str, ...]:
+    """From the column of that name."""
+    return tuple(path[:-1] for path in files.split("\n")[1:])
 
 
 def digest(*parts: str) -> bytes:

@@ -16,6 +16,7 @@ from longrein.memory._project import worktrees
 from longrein.memory._sources.files import is_generated
 from longrein.memory._sources.following import Entry, follow, place, stamp, stamps_in
 from longrein.memory._sources.sections import sections, split_front_matter
+from longrein.memory._words import is_mark
 
 _SIZE_LIMIT = 1024 * 1024
 _MARKDOWN = (".md", ".markdown", ".mdx")
@@ -110,10 +111,9 @@ def _items(path: str, text: str) -> Iterator[Item]:
     has_one_title = len({section.headings[0] for section in found if section.headings}) == 1
     for number, section in enumerate(found):
         headings = [heading[:200] for heading in section.headings] or [_field("title", front) or name]
-        anchors = [
-            re.sub(r"[^\w -]", "", heading[:200].lower()).replace(" ", "-") for heading in section.headings
-        ]
+        anchors = [_anchor(heading[:200]) for heading in section.headings]
         anchor, trail = "".join(anchors[-1:]), "/".join(anchors[has_one_title:] or anchors)
+        trail = re.sub(r"[^\w/-]", "", trail)  # The ids that are stored have no combining marks.
         used[trail] += 1
         yield Item(
             id=f"{name}#{trail}" + (f"~{used[trail]}" if used[trail] > 1 else ""),
@@ -137,3 +137,8 @@ def _field(name: str, text: str) -> str | None:
 
 
 SOURCE = Docs()
+
+
+def _anchor(heading: str) -> str:
+    kept = (char for char in heading.lower() if char.isalnum() or char in "_ -" or is_mark(char))
+    return "".join(kept).replace(" ", "-")
