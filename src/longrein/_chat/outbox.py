@@ -12,7 +12,7 @@ from typing import Any
 
 from longrein._chat.buttons import Buttons, Offer
 from longrein._chat.channel import Channel, ChatClosedError, Keyboard, Place, RefusedError, TryLaterError
-from longrein._chat.rich import Piece, Rich, line
+from longrein._chat.rich import Piece, Rich, italic, line
 from longrein._chat.store import ChatStore
 from longrein._core.concurrency import Background, abandon, settled
 from longrein._core.serialize import from_json, to_json
@@ -20,6 +20,13 @@ from longrein._core.serialize import from_json, to_json
 _LONGEST_WAIT = 30.0
 _GRACE = 2.0
 _REFUSED = "A message of mine could not be shown; `longrein tasks show` has each answer."
+_MOST_MESSAGES = 5
+_FILE_NAME = "message.txt"
+_LONGEST_FILE = 10_000_000  # Characters, of at most four bytes each. Telegram takes 50 MB.
+_BETWEEN_LOOKS = 0.25
+_UNHURRIED = "key GLOB 'unhurried *'"
+"""Such a row goes only when nothing else waits, and the chat has room."""
+_SLOWEST = 6.0  # Some chats never say that they have room.
 
 _log = logging.getLogger("longrein")
 
@@ -34,6 +41,8 @@ class Outgoing:
     reply_to: int | None = None
     file_name: str | None = None
     content: bytes = b""
+    is_a_message: bool = False
+    """The file stands for a long message."""
     replaces: str | None = None
     """The key of an earlier message."""
     deletes: int | None = None
@@ -60,19 +69,20 @@ class Outbox:
         offers: Sequence[Offer] = (),
         reply_to: int | None = None,
     ) -> None:
-        """The key is that of the last part, which has the buttons."""
+        """The key is that of the last part, which has the buttons. Past a few parts, it goes as a file."""
         key = key or os.urandom(8).hex()
         if self.has(key):
             return
-        parts = self._channel.split(self.safe(line(text)) or Rich("(empty)"))
+        whole = self.safe(line(text)) or Rich("(empty)")
+        parts = [Outgoing(place=place, text=part) for part in self._channel.split(whole)]
+        if len(parts) > _MOST_MESSAGES:  # Two from the end, since a cut may fall within a verdict.
+            parts = [parts[0], *_as_files(place, whole), *parts[-2:]]
+        parts[0] = replace(parts[0], reply_to=reply_to)
         with self._store.transaction():
-            for number, part in enumerate(parts, 1):
-                is_last = number == len(parts)
-                keyboard = self._buttons.keyboard(place, [*map(self._safe_offer, offers)]) if is_last else ()
-                outgoing = Outgoing(
-                    place=place, text=part, keyboard=keyboard, reply_to=reply_to if number == 1 else None
-                )
-                self._put(key if is_last else f"{key}#{number}", outgoing)
+            for number, part in enumerate(parts[:-1], 1):
+                self._put(f"{key}#{number}", part)
+            keyboard = self._buttons.keyboard(place, [*map(self._safe_offer, offers)])
+            self._put(key, replace(parts[-1], keyboard=keyboard))
 
     def send_file(self, place: Place, name: str, content: bytes, *, key: str) -> None:
         for secret in self._secrets:
@@ -96,9 +106,7 @@ class Outbox:
         return message_id
 
     def is_waiting(self, chat: int) -> bool:
-        return bool(
-            self._store.rows("SELECT 1 FROM outbox WHERE chat = ? AND outgoing NOT NULL LIMIT 1", chat)
-        )
+        return self._first(chat, f"NOT {_UNHURRIED}") is not None
 
     def safe(self, text: Rich) -> Rich:
         for secret in self._secrets:
@@ -119,11 +127,21 @@ class Outbox:
         self._store.rows(insert, key, chat, json.dumps(to_json(outgoing)), time.time())
         self._background.start(self._drain(chat), key=("outbox", chat))
 
+    def _first(self, chat: int, condition: str) -> int | None:
+        query = f"SELECT min(number) FROM outbox WHERE chat = ? AND outgoing NOT NULL AND {condition}"
+        number: int | None = self._store.value(query, chat)
+        return number
+
     async def _drain(self, chat: int) -> None:
-        query = "SELECT number, outgoing FROM outbox WHERE chat = ? AND outgoing NOT NULL ORDER BY 1 LIMIT 1"
-        while rows := self._store.rows(query, chat):
+        sent_at = time.monotonic()
+        while number := (urgent := self._first(chat, f"NOT {_UNHURRIED}")) or self._first(chat, _UNHURRIED):
+            if not (urgent or self._channel.has_room(Place(chat)) or time.monotonic() > sent_at + _SLOWEST):
+                await asyncio.sleep(_BETWEEN_LOOKS)
+                continue
+            stored = self._store.value("SELECT outgoing FROM outbox WHERE number = ?", number)
             try:
-                await self._deliver(rows[0][0], from_json(Outgoing, json.loads(rows[0][1])))
+                await self._deliver(number, from_json(Outgoing, json.loads(stored)))
+                sent_at = time.monotonic()
             except ChatClosedError as error:
                 _log.warning(
                     "Chat %s is closed, so its messages wait until someone writes there. %s", chat, error
@@ -152,11 +170,31 @@ class Outbox:
                 await channel.edit(place, earlier, outgoing.text, ())
         except RefusedError as error:
             _log.warning("Chat %s refused something. %s", place.chat, error)
-            if not (outgoing.deletes or outgoing.replaces or outgoing.text.text.startswith(_REFUSED)):
+            if outgoing.is_a_message:
+                self._send_in_parts(number, outgoing)
+            elif not (outgoing.deletes or outgoing.replaces or outgoing.text.text.startswith(_REFUSED)):
                 self.say(place, f"{_REFUSED} {error}")
         self._store.rows(
             "UPDATE outbox SET outgoing = NULL, message_id = ? WHERE number = ?", message_id, number
         )
+
+    def _send_in_parts(self, number: int, file: Outgoing) -> None:
+        parts = self._channel.split(Rich(file.content.decode()))
+        notice = f"This chat did not take the file, so its text follows in {len(parts):,} messages."
+        with self._store.transaction():
+            self.say(file.place, italic(notice), key=f"no file {number}")
+            for count, part in enumerate(parts):
+                self._put(f"unhurried {number} {count}", Outgoing(place=file.place, text=part))
+
+
+def _as_files(place: Place, whole: Rich) -> list[Outgoing]:
+    text = whole.plain()
+    notice = f"This message has {len(text):,} characters, so all of it comes as a file. Then comes its end."
+    pieces = (text[start : start + _LONGEST_FILE].encode() for start in range(0, len(text), _LONGEST_FILE))
+    return [
+        Outgoing(place=place, text=italic(notice)),
+        *(Outgoing(place=place, file_name=_FILE_NAME, content=piece, is_a_message=True) for piece in pieces),
+    ]
 
 
 async def with_grace(sending: Coroutine[Any, Any, None]) -> None:

@@ -31,6 +31,15 @@ class Rich:
         moved = (replace(s, start=max(s.start, start) - start, end=min(s.end, end) - start) for s in inside)
         return Rich(self.text[start:end], tuple(moved))
 
+    def plain(self) -> str:
+        """For where there are no styles. A link's address follows its label."""
+        parts, done = [], 0
+        for span in sorted(self.spans, key=lambda span: span.end):
+            if span.style == "link" and span.detail != self.text[span.start : span.end]:
+                parts += [self.text[done : span.end], f" ({span.detail})"]
+                done = span.end
+        return "".join(parts) + self.text[done:]
+
     def replacing(self, old: str, new: str) -> "Rich":
         rich = self
         while (at := rich.text.rfind(old)) >= 0 and old not in new:
