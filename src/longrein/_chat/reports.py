@@ -1,9 +1,12 @@
 """The chat's one renderer of tasks, verdicts and errors."""
 
+from dataclasses import replace
+
 from longrein._chat.buttons import Offer
 from longrein._chat.markdown import render
 from longrein._chat.rich import Piece, Rich, bold, code, italic, line, lines, paragraphs
 from longrein._core.errors import LongreinError
+from longrein._core.masking import masked
 from longrein._core.text import counted, listing, one_line
 from longrein._service.jobs import Standing
 from longrein._tasks.report import Report
@@ -51,7 +54,7 @@ def describe_report(report: Report) -> Rich:
         ending = line(bold("⚠️ The agent could not finish. "), report.error.message)
     elif not answers:
         ending = italic("The agent finished with an empty answer: it said nothing.")
-    refused = f"Refused, with {report.access} access: {listing([*map(one_line, report.refused)])}"
+    refused = f"Refused, with {report.access} access: {listing([*map(one_line, masked(report.refused))])}"
     notes = [
         *([refused] if report.refused else []),
         *(n.message for n in report.notices if n.code != "waiting"),
@@ -70,6 +73,7 @@ def describe_outcome(report: Report) -> Rich:
 
 
 def describe_verification(verification: Verification, *more_facts: str) -> Rich:
+    verification = masked(replace(verification, commands=()))
     modules, failures = verification.modules, verification.failures
     counts = sum((module.tests for module in modules if module.tests), TestCounts())
     facts = (

@@ -5,7 +5,7 @@ A rule runs only on text that holds one of its clues, which is what makes this q
 
 import functools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 REDACTED = "[redacted]"
@@ -128,10 +128,20 @@ _CLUES = tuple({clue for rule in _RULES for clue in rule.clues})
 
 
 def redact(text: str) -> str:
-    lower = text.lower()
-    for rule in _rules_for(tuple(clue for clue in _CLUES if clue in lower)):
+    for rule in _rules_for(_clues_in(text)):
         text = re.sub(rule.pattern, functools.partial(_replacement, rule), text, flags=re.ASCII)
     return text
+
+
+def secret_spans(text: str) -> Iterator[tuple[int, int]]:
+    """Where the secrets are. They may overlap."""
+    for rule in _rules_for(_clues_in(text)):
+        yield from filter(None, (_span(rule, found) for found in re.finditer(rule.pattern, text, re.ASCII)))
+
+
+def _clues_in(text: str) -> tuple[str, ...]:
+    lower = text.lower()
+    return tuple(clue for clue in _CLUES if clue in lower)
 
 
 @functools.lru_cache(1024)
@@ -139,10 +149,13 @@ def _rules_for(clues: tuple[str, ...]) -> list[_Rule]:
     return [rule for rule in _RULES if any(clue in clues for clue in rule.clues)]
 
 
-def _replacement(rule: _Rule, found: re.Match[str]) -> str:
+def _span(rule: _Rule, found: re.Match[str]) -> tuple[int, int] | None:
     if "secret" not in found.re.groupindex:
-        return REDACTED
-    if rule.applies and not rule.applies(found):
+        return found.span()
+    return None if rule.applies and not rule.applies(found) else found.span("secret")
+
+
+def _replacement(rule: _Rule, found: re.Match[str]) -> str:
+    if (span := _span(rule, found)) is None:
         return found[0]
-    start, end = found.span("secret")
-    return found.string[found.start() : start] + REDACTED + found.string[end : found.end()]
+    return found.string[found.start() : span[0]] + REDACTED + found.string[span[1] : found.end()]

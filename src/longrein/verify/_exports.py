@@ -1,9 +1,10 @@
-"""A verification as JUnit XML and as Markdown. What a test printed stays text in both."""
+"""A verification as JUnit XML and as Markdown. What a test printed stays text in both, less its secrets."""
 
 import re
 from collections.abc import Iterator
 from xml.etree import ElementTree
 
+from longrein._core.masking import masked
 from longrein._core.text import listing, one_line, printable
 from longrein.verify._results import Verification
 from longrein.verify._wording import describe_coverage, describe_failure, describe_module
@@ -13,6 +14,7 @@ _FAILURES_SHOWN = 20
 
 def as_junit(verification: Verification) -> bytes:
     """A case for each failure, and one for each module's verdict. `unverified` is an error, never a pass."""
+    verification = masked(verification)
     top = ElementTree.Element("testsuites", name="longrein verify")
     suites = {
         module.id: ElementTree.SubElement(top, "testsuite", name=_xml(module.id))
@@ -56,7 +58,7 @@ def as_junit(verification: Verification) -> bytes:
 
 
 def as_markdown(verification: Verification) -> str:
-    return "\n\n".join(_sections(verification)) + "\n"
+    return "\n\n".join(_sections(masked(verification))) + "\n"
 
 
 def _sections(verification: Verification) -> Iterator[str]:

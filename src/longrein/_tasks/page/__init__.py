@@ -1,11 +1,13 @@
-"""A task as one HTML page, which needs no network and runs no script."""
+"""A task as one HTML page, which needs no network and runs no script. Its secrets are masked."""
 
 import asyncio
 import base64
 import hashlib
+from collections.abc import Iterable
 from importlib import resources
 
 from longrein._core.errors import LongreinError
+from longrein._core.masking import Mask
 from longrein._core.text import counted, listing, one_line
 from longrein._tasks import changes
 from longrein._tasks.page import diffs, sections
@@ -14,18 +16,20 @@ from longrein._tasks.store import Record, Store
 from longrein._tasks.wording import outcome_of
 
 
-async def page_of(store: Store, record: Record) -> bytes:
-    report = record.report
+async def page_of(store: Store, record: Record, *, secrets: Iterable[str] = ()) -> bytes:
+    """`secrets` are those that the environment does not tell of."""
+    mask = await asyncio.to_thread(Mask, about=record.report, secrets=secrets)
+    report = await asyncio.to_thread(mask.over, record.report)
     if report.candidates:
-        entries = [(c, await _diff_of(store, store.find(c.id))) for c in report.candidates]
-        change = sections.race(entries)
+        shown = [await _diff_of(store, store.find(c.id), mask) for c in record.report.candidates]
+        change = sections.race(list(zip(report.candidates, shown, strict=True)))
     else:
-        change = tag("section#diff", tag("h2", "Diff"), await _diff_of(store, record))
+        change = tag("section#diff", tag("h2", "Diff"), await _diff_of(store, record, mask))
     body = tag("main", sections.summary(report), sections.timeline(report), change)
     return _document(f"{outcome_of(report)}: {one_line(report.prompt, 80)}", body).encode()
 
 
-async def _diff_of(store: Store, record: Record | None) -> Html:
+async def _diff_of(store: Store, record: Record | None, mask: Mask) -> Html:
     if record is None:
         return tag("p.note", "This task's record is gone.")
     report = record.report
@@ -34,11 +38,13 @@ async def _diff_of(store: Store, record: Record | None) -> Html:
     except (LongreinError, OSError) as error:
         files = report.changed_files
         named = f" It changed {counted(len(files), 'file')}: {listing(files, 50)}." if files else ""
-        return tag("p.note", error.cause if isinstance(error, LongreinError) else str(error), named)
+        return tag(
+            "p.note", mask.over((error.cause if isinstance(error, LongreinError) else str(error), named))
+        )
     # An earlier attempt's coverage is of other lines.
     verification = report.verification
     coverage = verification.coverage if verification else None
-    return await asyncio.to_thread(diffs.render, patch, coverage, report.id)
+    return await asyncio.to_thread(diffs.render, patch, coverage, report.id, mask)
 
 
 def _document(title: str, body: Html) -> str:

@@ -1,5 +1,7 @@
 """A patch on the page, with the lines that the tests ran and missed."""
 
+from longrein._core.masking import Mask
+from longrein._core.redaction import REDACTED
 from longrein._core.text import counted, spelled_out
 from longrein._tasks.page.markup import Html, tag
 from longrein._tasks.page.patches import FilePatch, Line, files_in
@@ -10,24 +12,29 @@ _MOST_LINES = 5000
 _MOST_LINES_OF_A_FILE = 1000
 _LONGEST_LINE = 500
 _OPEN_UP_TO = 300
+_READ_OF_A_LINE = 4000  # More than is shown, so that a secret which the cut falls in is recognised.
 
 _SIGNS = {"added": "+", "removed": "-"}
 _MARKS = {"covered": "✓", "missed": "✗"}
 
 
-def render(patch: bytes, coverage: Coverage | None, task_id: str) -> Html:
+def render(patch: bytes, coverage: Coverage | None, task_id: str, mask: Mask) -> Html:
     if not (files := files_in(patch)):
         return tag("p.note", "No change is recorded.")
     measured = {file.path: file for file in coverage.files} if coverage else {}
     parts = [_legend() if coverage and coverage.percent is not None else None]
-    room, cut = _MOST_LINES, len(files) > _MOST_FILES
+    room, cut, hidden = _MOST_LINES, len(files) > _MOST_FILES, False
     for file in files[:_MOST_FILES]:
-        lines = list(file.lines(min(room, _MOST_LINES_OF_A_FILE)))
+        lines = [line.up_to(_READ_OF_A_LINE) for line in file.lines(min(room, _MOST_LINES_OF_A_FILE))]
         room -= len(lines)
         cut |= len(lines) < file.count(b"") or any(len(line.text) > _LONGEST_LINE for line in lines)
-        parts.append(_file(file, lines, measured.get(file.path)))
+        shown = _masked(lines, mask)
+        hidden |= shown != lines
+        parts.append(_file(file, shown, measured.get(file.path), mask))
     if len(files) > _MOST_FILES:
         parts.append(tag("p.note", f"{counted(len(files) - _MOST_FILES, 'more file')} left out."))
+    if hidden:
+        parts.append(tag("p.note", f"What may be a secret is shown as {REDACTED}."))
     if cut:
         limits = (
             f"A diff shows at most {_MOST_FILES} files and {_MOST_LINES:,} lines, "
@@ -35,6 +42,13 @@ def render(patch: bytes, coverage: Coverage | None, task_id: str) -> Html:
         )
         parts.append(tag("p.note", limits, tag("code", f"longrein tasks diff {task_id}"), " prints it all."))
     return tag("div", parts)
+
+
+def _masked(lines: list[Line], mask: Mask) -> list[Line]:
+    """All at once and without their signs, since a secret or its name may be on the line before."""
+    whole = b"\n".join(line.text for line in lines).decode(errors="surrogateescape")
+    texts = mask.verbatim(whole).encode(errors="surrogateescape").split(b"\n")
+    return [line._replace(text=text) for line, text in zip(lines, texts, strict=False)]
 
 
 def _legend() -> Html:
@@ -45,7 +59,7 @@ def _mark(word: str) -> Html:
     return tag(f"b.mark.{word}", _MARKS[word], role="img", title=word)
 
 
-def _file(file: FilePatch, lines: list[Line], measured: CoveredFile | None) -> Html:
+def _file(file: FilePatch, lines: list[Line], measured: CoveredFile | None, mask: Mask) -> Html:
     facts = [*file.facts]
     if file.binary:
         facts.append("binary, not shown")
@@ -59,11 +73,14 @@ def _file(file: FilePatch, lines: list[Line], measured: CoveredFile | None) -> H
     elif measured and (measured.covered or measured.missed):
         marks = {**dict.fromkeys(measured.covered, "covered"), **dict.fromkeys(measured.missed, "missed")}
         facts.append(f"{len(measured.covered):,} of {counted(len(marks), 'line')} ran")
-    heading = [tag("code", spelled_out(file.path)), " ", tag("span.note", spelled_out(" · ".join(facts)))]
+    path, about = (spelled_out(mask.verbatim(text)) for text in (file.path, " · ".join(facts)))
+    heading = [tag("code", path), " ", tag("span.note", about)]
     if not file.hunks:
         return tag("div.file", tag("div.name", heading))
     # A carriage return is worth showing only where some lines lack it.
-    ending = b"\r" if all(line.text.endswith(b"\r") for line in lines if line.number) else b""
+    ending = (
+        b"\r" if all(line.text.endswith(b"\r") for line in lines if line.number and not line.unread) else b""
+    )
     rows = [_row(line, marks.get(line.number) if line.kind == "added" else None, ending) for line in lines]
     if left := file.count(b"") - len(lines):
         rows.append(tag("div.hunk", f"{counted(left, 'more line')} left out."))
@@ -75,7 +92,7 @@ def _row(line: Line, mark: str | None, ending: bytes) -> Html:
     whole = line.text.removesuffix(ending)
     text = whole[:_LONGEST_LINE].decode(errors="backslashreplace")
     shown = "\t".join(map(spelled_out, text.split("\t")))  # What is invisible in code must not stay so.
-    over = len(whole) - _LONGEST_LINE
+    over = max(len(whole) - _LONGEST_LINE, 0) + line.unread
     rest = tag("i.note", f" … {counted(over, 'more byte')}") if over > 0 else None
     if line.kind == "hunk":
         return tag("div.hunk", shown, rest)

@@ -13,6 +13,11 @@ class Line(NamedTuple):
     number: int | None
     """In the new file; in the old one for a removed line."""
     text: bytes
+    unread: int = 0
+    """How many more bytes it has."""
+
+    def up_to(self, length: int) -> "Line":
+        return self._replace(text=self.text[:length], unread=max(len(self.text) - length, 0))
 
 
 _KINDS: dict[bytes, Literal["added", "removed", "same"]] = {b"+": "added", b"-": "removed", b" ": "same"}
