@@ -1,6 +1,5 @@
 """An answer that would flood the chat."""
 
-from rig import repos
 from rig.telegram import RefusalError, buttons
 
 
@@ -11,7 +10,7 @@ def the_file(telegram):
 
 def test_two_megabytes_are_a_file_and_cancel_answers(bot, telegram, model, repo):
     answer = " ".join(f"{number}{'é' * 10_000}" for number in range(100))
-    model.script({"write": f"{repo}/calc.py", "text": f"{repos.RIGHT}# Read.\n"}, {"say": answer})
+    model.script({"write": f"{repo}/more.py", "text": "MORE = 1\n"}, {"say": answer})
 
     start = bot.ask("Go", "0ééé")
     bot.ask("/cancel", "Nothing is running")

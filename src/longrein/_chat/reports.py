@@ -1,7 +1,5 @@
 """The chat's one renderer of tasks, verdicts and errors."""
 
-from dataclasses import replace
-
 from longrein._chat.buttons import Offer
 from longrein._chat.markdown import render
 from longrein._chat.rich import Piece, Rich, bold, code, italic, line, lines, paragraphs
@@ -73,7 +71,6 @@ def describe_outcome(report: Report) -> Rich:
 
 
 def describe_verification(verification: Verification, *more_facts: str) -> Rich:
-    verification = masked(replace(verification, commands=()))
     modules, failures = verification.modules, verification.failures
     counts = sum((module.tests for module in modules if module.tests), TestCounts())
     facts = (
@@ -82,11 +79,12 @@ def describe_verification(verification: Verification, *more_facts: str) -> Rich:
         *more_facts,
     )
     verdict, edited = verification.verdict, listing(verification.edited_tests)
+    named, reasons = masked((failures[:_FAILURES_NAMED], verification.reasons[:_REASONS_GIVEN]))
     return lines(
         line(bold(f"{_SIGNS[verdict]} {verdict}"), *(f" · {fact}" for fact in facts if fact)),
-        *(line("✗ ", code(one_line(describe_failure(failure)))) for failure in failures[:_FAILURES_NAMED]),
+        *(line("✗ ", code(one_line(describe_failure(failure)))) for failure in named),
         f"and {len(failures) - _FAILURES_NAMED} more" if len(failures) > _FAILURES_NAMED else "",
-        *(_for_chat(reason.message) for reason in verification.reasons[:_REASONS_GIVEN]),
+        *(_for_chat(reason.message) for reason in reasons),
         f"Existing tests were edited: {edited}" if edited else "",
     )
 

@@ -50,8 +50,8 @@ class Mask:
 
         _map_texts(learn, about)
         self._whole = {form for secret in known if _can_be_told(secret) for form in _spellings(secret)}
-        self._pieces = {form[at : at + _PIECE] for form in self._whole for at in _places(form)}
-        self._short = [form for form in self._whole if len(form) < _PIECE]
+        self._pieces = {form[at : at + _PIECE] for form in self._whole for at in _places(form, _PIECE)}
+        self._short_sizes = {len(form) for form in self._whole if len(form) < _PIECE_OF_WORDS}
 
     def over(self, value: _T) -> _T:
         """A text, or dataclasses and tuples of texts. Colours go first, since they can split a secret."""
@@ -66,17 +66,12 @@ class Mask:
         return "".join(parts) + text[done:]
 
     def _known_spans(self, text: str) -> Iterator[tuple[int, int]]:
-        for secret in self._short:
-            yield from (found.span() for found in re.finditer(re.escape(secret), text))
-        pieces = self._pieces
-        places = _places(text) if pieces else ()
-        for start, end in _merged((at, at + _PIECE) for at in places if text[at : at + _PIECE] in pieces):
-            piece = text[start:end]
-            if len(piece) >= _PIECE_OF_WORDS or not _WORDS.fullmatch(piece) or self._holds_one(piece):
+        for size in self._short_sizes:
+            yield from _where(text, size, self._whole)
+        runs = _merged(_where(text, _PIECE, self._pieces)) if self._pieces else ()
+        for start, end in runs:
+            if end - start >= _PIECE_OF_WORDS or not _WORDS.fullmatch(text[start:end]):
                 yield start, end
-
-    def _holds_one(self, piece: str) -> bool:
-        return any(secret in piece for secret in self._whole)
 
 
 def _in_the_environment() -> Iterator[str]:
@@ -109,8 +104,13 @@ def _spellings(secret: str) -> set[str]:
     return {secret, printable(secret), quote(data, safe=""), *escaped, *encoded} - {""}
 
 
-def _places(text: str) -> range:
-    return range(len(text) - _PIECE + 1)
+def _places(text: str, size: int) -> range:
+    return range(len(text) - size + 1)
+
+
+def _where(text: str, size: int, wanted: set[str]) -> Iterator[tuple[int, int]]:
+    """One pass, however many are wanted."""
+    return ((at, at + size) for at in _places(text, size) if text[at : at + size] in wanted)
 
 
 def _merged(spans: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
