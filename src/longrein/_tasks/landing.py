@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from longrein import _process
 from longrein._core import locks
 from longrein._core.errors import LongreinError, UsageError
-from longrein._core.redaction import redact
+from longrein._core.masking import masked
 from longrein._core.text import listing, one_line, shorten
 from longrein._git import branches
 from longrein._git.repository import GitError
@@ -122,7 +122,7 @@ async def propose(store: Store, record: Record, *, with_uncommitted: bool = Fals
     )
     if outcome.exit_code != 0:
         raise LongreinError(
-            f"gh failed: {one_line(redact(outcome.output), 400) or 'it took too long'}", kept, code="remote"
+            f"gh failed: {one_line(masked(outcome.output), 400) or 'it took too long'}", kept, code="remote"
         )
     return outcome.stdout.decode(errors="replace").strip().rpartition("\n")[2]
 
@@ -131,13 +131,11 @@ def _body(reports: list[Report], *, edited_since: bool) -> str:
     parts = [
         "**The branch was edited after its last task, so the evidence is not about all of it.**"
     ] * edited_since
-    for report in (report for report in reports[-5:] if bears_on_the_verdict(report)):
+    for report in (report for report in masked(reports[-5:]) if bears_on_the_verdict(report)):
         verification = report.verification
-        parts += [f"## Task {report.id}", as_block(shorten(redact(report.prompt), 2000))]
-        parts += [f"The answer of {report.agent}:", as_block(shorten(redact(report.text), 4000))]
-        parts.append(
-            redact(as_markdown(verification)) if verification else f"**Not verified** ({report.status})."
-        )
+        parts += [f"## Task {report.id}", as_block(shorten(report.prompt, 2000))]
+        parts += [f"The answer of {report.agent}:", as_block(shorten(report.text, 4000))]
+        parts.append(as_markdown(verification) if verification else f"**Not verified** ({report.status}).")
     return "\n\n".join(parts)[:_BODY_LIMIT]
 
 

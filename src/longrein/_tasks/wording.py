@@ -1,13 +1,13 @@
 """A report in words, the same on every face."""
 
-from longrein._core.redaction import redact
+from longrein._core.masking import masked
 from longrein._core.text import one_line
 from longrein._core.values import Usage
 from longrein._tasks.report import Candidate, Report
 
 
 def title_of(report: Report) -> str:
-    return one_line(redact(report.prompt[:10_000]).strip().partition("\n")[0], 72)
+    return one_line(masked(report.prompt[:10_000]).strip().partition("\n")[0], 72)
 
 
 def outcome_of(report: Report | Candidate) -> str:

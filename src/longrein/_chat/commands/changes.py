@@ -63,7 +63,7 @@ async def page(call: Call, details: Mapping[str, Any]) -> None:
     from longrein._tasks.page import page_of
 
     with _task(call, details) as (store, record):
-        content = await page_of(store, record)
+        content = await page_of(store, record, secrets=call.bot.settings.secrets)
     _send_file(call, f"task-{details['task']}.html", content, instead=f"show {details['task']} --html FILE")
 
 
