@@ -4,6 +4,7 @@ from longrein._chat.buttons import Offer
 from longrein._chat.markdown import render
 from longrein._chat.rich import Piece, Rich, bold, code, italic, line, lines, paragraphs
 from longrein._core.errors import LongreinError
+from longrein._core.masking import masked
 from longrein._core.text import counted, listing, one_line
 from longrein._service.jobs import Standing
 from longrein._tasks.report import Report
@@ -51,7 +52,7 @@ def describe_report(report: Report) -> Rich:
         ending = line(bold("⚠️ The agent could not finish. "), report.error.message)
     elif not answers:
         ending = italic("The agent finished with an empty answer: it said nothing.")
-    refused = f"Refused, with {report.access} access: {listing([*map(one_line, report.refused)])}"
+    refused = f"Refused, with {report.access} access: {listing([*map(one_line, masked(report.refused))])}"
     notes = [
         *([refused] if report.refused else []),
         *(n.message for n in report.notices if n.code != "waiting"),
@@ -78,11 +79,12 @@ def describe_verification(verification: Verification, *more_facts: str) -> Rich:
         *more_facts,
     )
     verdict, edited = verification.verdict, listing(verification.edited_tests)
+    named, reasons = masked((failures[:_FAILURES_NAMED], verification.reasons[:_REASONS_GIVEN]))
     return lines(
         line(bold(f"{_SIGNS[verdict]} {verdict}"), *(f" · {fact}" for fact in facts if fact)),
-        *(line("✗ ", code(one_line(describe_failure(failure)))) for failure in failures[:_FAILURES_NAMED]),
+        *(line("✗ ", code(one_line(describe_failure(failure)))) for failure in named),
         f"and {len(failures) - _FAILURES_NAMED} more" if len(failures) > _FAILURES_NAMED else "",
-        *(_for_chat(reason.message) for reason in verification.reasons[:_REASONS_GIVEN]),
+        *(_for_chat(reason.message) for reason in reasons),
         f"Existing tests were edited: {edited}" if edited else "",
     )
 

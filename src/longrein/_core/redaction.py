@@ -5,12 +5,13 @@ A rule runs only on text that holds one of its clues, which is what makes this q
 
 import functools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 REDACTED = "[redacted]"
 
 _START = r"(?<![A-Za-z0-9])"
+_BETWEEN_LINES = r"[\s>+-]|\\[nr]"
 _QUOTED = r"""\\?"(?:[^"\\\n]|\\[^"\n]|\\"(?![\s,;}\]]|$)){6,4096}\\?"|'[^'\n]{6,4096}'"""
 _VALUE = rf"""(?:[bru]?(?:""|'')?(?=["'][^"']))?(?P<secret>{_QUOTED}|["'`]?[^\s"'`]{{6,}})"""
 _TYPE = r"(?:: ?[\w\[\]<>|&. ]{1,40}?(?= ?=))?"
@@ -83,7 +84,7 @@ _RULES = (
         # A block that was cut off ends with the last line that looks like a part of it.
         r"-----BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----"
         r"(?:(?s:(?!-----BEGIN ).){0,16384}?-----END [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----"
-        r"|(?:(?:[\s>+-]|\\[nr])*+"
+        rf"|(?:(?:{_BETWEEN_LINES})*(?!{_BETWEEN_LINES})"
         r"(?:[\w+/=]{16,}|(?:Proc-Type|DEK-Info|Version|Comment): .*|[\w+/=]+(?![^\r\n])))*)",
     ),
     # What is left of a key whose start was cut off, as in a diff.
@@ -102,7 +103,7 @@ _RULES = (
     ),
     _Rule(("akia", "asia"), r"(?:AKIA|ASIA)[A-Z0-9]{16,}"),
     _Rule(("aiza",), r"AIza[\w-]{35,}"),
-    _Rule(("eyj",), r"(?<![\w-])eyJ[\w-]{7,}+\.[\w-]{10,}+\.[\w-]{10,}"),
+    _Rule(("eyj",), r"(?<![\w-])eyJ[\w-]{7,}\.[\w-]{10,}\.[\w-]{10,}"),
     _Rule((":",), r"[0-9]{8,12}:[\w-]{35,}"),  # A Telegram bot's token.
     _Rule(("hooks",), r"(?:hooks\.slack\.com/services|/api/webhooks)/(?P<secret>[\w/-]{20,})"),
     _Rule(("://",), r"https?://(?P<secret>[\w-]{12,256})@", _is_not_prose),
@@ -127,10 +128,20 @@ _CLUES = tuple({clue for rule in _RULES for clue in rule.clues})
 
 
 def redact(text: str) -> str:
-    lower = text.lower()
-    for rule in _rules_for(tuple(clue for clue in _CLUES if clue in lower)):
+    for rule in _rules_for(_clues_in(text)):
         text = re.sub(rule.pattern, functools.partial(_replacement, rule), text, flags=re.ASCII)
     return text
+
+
+def secret_spans(text: str) -> Iterator[tuple[int, int]]:
+    """Where the secrets are. They may overlap."""
+    for rule in _rules_for(_clues_in(text)):
+        yield from filter(None, (_span(rule, found) for found in re.finditer(rule.pattern, text, re.ASCII)))
+
+
+def _clues_in(text: str) -> tuple[str, ...]:
+    lower = text.lower()
+    return tuple(clue for clue in _CLUES if clue in lower)
 
 
 @functools.lru_cache(1024)
@@ -138,10 +149,13 @@ def _rules_for(clues: tuple[str, ...]) -> list[_Rule]:
     return [rule for rule in _RULES if any(clue in clues for clue in rule.clues)]
 
 
-def _replacement(rule: _Rule, found: re.Match[str]) -> str:
+def _span(rule: _Rule, found: re.Match[str]) -> tuple[int, int] | None:
     if "secret" not in found.re.groupindex:
-        return REDACTED
-    if rule.applies and not rule.applies(found):
+        return found.span()
+    return None if rule.applies and not rule.applies(found) else found.span("secret")
+
+
+def _replacement(rule: _Rule, found: re.Match[str]) -> str:
+    if (span := _span(rule, found)) is None:
         return found[0]
-    start, end = found.span("secret")
-    return found.string[found.start() : start] + REDACTED + found.string[end : found.end()]
+    return found.string[found.start() : span[0]] + REDACTED + found.string[span[1] : found.end()]
