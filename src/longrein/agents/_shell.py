@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from longrein._core.errors import UsageError
 
 # A word holds nothing that the shell would run or substitute: no $, backtick, backslash, ~, # or brace.
-_WORD = r"""(?:[\w@%+=:,./^*?\[\]-]|(?<=\w)~|'[^']*'|"[^"$`\\]*")++"""
+# Its parts start with different characters, and nothing after it can fail, so matching takes linear time.
+_WORD = r"""(?:[\w@%+=:,./^*?\[\]-]|(?<=\w)~|'[^']*'|"[^"$`\\]*")+"""
 _TOKEN = rf"[ \t]*(?:(2>&1|2>/dev/null)(?=[ \t;|]|$)|(&&|\|\||[|;])|({_WORD}))[ \t]*"
 _QUOTED = r"""'[^']*'|"[^"]*\""""
 _SYSTEM_SHELL = r"(?:/usr/local|/usr|/opt/homebrew)?/bin/(?:ba|z|da)?sh"
