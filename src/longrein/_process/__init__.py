@@ -1,4 +1,4 @@
-"""The one layer that starts child processes. Nothing here goes through a shell."""
+"""The one layer that starts child processes. No command goes through a shell."""
 
 from longrein._process.buffered import Outcome, run
 from longrein._process.child import CannotStartError, Child, find_program, spawn

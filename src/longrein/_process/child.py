@@ -13,11 +13,11 @@ from typing import cast
 
 from longrein._core.concurrency import settled, uninterrupted
 from longrein._core.errors import LongreinError
-from longrein._process.family import Family
+from longrein._process import watchdog
+from longrein._process.family import TERMINATE_GRACE, Family
 
 Sink = Callable[[bytes], None]
 
-_TERMINATE_GRACE = 2.0
 _DRAIN_GRACE = 1.0
 _POLL = 0.02
 
@@ -79,13 +79,13 @@ class Child(asyncio.SubprocessProtocol):
             return
         if self._family.signal(signal.SIGTERM) and not await self._gone(self._family.living):
             await self._gone(lambda: self._family.signal(signal.SIGKILL))
-        await settled(self._exited, _TERMINATE_GRACE)
+        await settled(self._exited, TERMINATE_GRACE)
         await settled(self._drained, _DRAIN_GRACE)
         self._transport.close()
 
     async def _gone(self, remaining: Callable[[], object]) -> bool:
         with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(_TERMINATE_GRACE):
+            async with asyncio.timeout(TERMINATE_GRACE):
                 while remaining():
                     await asyncio.sleep(_POLL)
                 return True
@@ -124,13 +124,16 @@ async def spawn(
     """Start a program in its own session, so that Ctrl-C reaches us and we end it in order.
 
     With no `on_stderr` the two streams are one pipe, which keeps their order. `forks=False` promises
-    that the program leaves nothing behind when it ends by itself, which saves the search.
+    that the program leaves nothing behind when it ends by itself, which saves the search. Such a program
+    may also finish if we are killed, so that git does not leave a file half written.
     """
     program = argv[0] if os.sep in argv[0] else find_program(argv[0], env)
     if program is None:
         raise CannotStartError(f"{argv[0]} was not found on PATH.", "Install it, or add its folder to PATH.")
     family = Family()
     child = Child(on_stdout, on_stderr, family, forks=forks)
+    if forks:
+        watchdog.watch(family.mark)
     starting = asyncio.ensure_future(
         asyncio.get_running_loop().subprocess_exec(
             lambda: child,
@@ -149,9 +152,14 @@ async def spawn(
             await uninterrupted(starting)
         except (OSError, ValueError) as error:
             raise CannotStartError(f"Cannot start {program}: {error}.", "Check its installation.") from None
-        if forks:  # Loaded while the child starts, not while the user waits for it to end.
+        if forks:
+            watchdog.watch(family.mark, session=child.pid)
+            # Loaded while the child starts, not while the user waits for it to end.
             asyncio.get_running_loop().call_later(_POLL, import_module, "psutil")
         yield child
     finally:
-        if starting.done() and not starting.cancelled() and not starting.exception():
-            await child.stop(patience)
+        try:
+            if starting.done() and not starting.cancelled() and not starting.exception():
+                await child.stop(patience)
+        finally:
+            watchdog.release(family.mark)

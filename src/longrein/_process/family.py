@@ -8,11 +8,14 @@ import resource
 import signal
 import sys
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Container, Iterable, Mapping
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     import psutil
+
+TERMINATE_GRACE = 2.0
+"""Seconds between SIGTERM and SIGKILL."""
 
 _LINEAGE = "LONGREIN_LINEAGE"
 _RLIMIT_LOCKS = 10  # Inherited like every limit, and unenforced since Linux 2.4.25.
@@ -31,45 +34,52 @@ def _owner_mark(pid: int) -> int:
     return (1 << 62) + (int.from_bytes(os.urandom(5)) >> 2) * _MARKS_PER_OWNER
 
 
+def if_readable() -> contextlib.suppress:
+    """Pass over a process that psutil fails on. Besides its own errors it raises SystemError, and more."""
+    return contextlib.suppress(Exception)
+
+
 def kill_orphans(owner: int) -> None:
     """End what a dead longrein process left running. Never ourselves, if that was what started us."""
     orphans = Family(range(owner, owner + _MARKS_PER_OWNER))
     if all(member.pid != os.getpid() for member in orphans.living()):
-        for _ in range(3):  # One may have forked meanwhile.
-            orphans.signal(signal.SIGKILL)
+        orphans.kill()
 
 
 class Family:
     """A process belongs if it is in the child's session, bears its mark, or descends from one that does."""
 
-    def __init__(self, marks: range | None = None) -> None:
-        self._mark = owner_mark() + next(_serial) % _MARKS_PER_OWNER
-        self._marks = marks or range(self._mark, self._mark + 1)
-        self._session: int | None = None
+    def __init__(self, marks: Container[int] = (), sessions: Iterable[int] = ()) -> None:
+        self.mark = owner_mark() + next(_serial) % _MARKS_PER_OWNER
+        self._marks = marks or {self.mark}
+        self._sessions = set(sessions)
         self._known: set[psutil.Process] = set()
         self._strangers: set[int] = set()
         """Seen in the last search, which was moments ago: searches happen only while stopping."""
 
     def marked(self, env: Mapping[str, str]) -> dict[str, str]:
         # Added to the marks we bear ourselves, since a check may itself run longrein.
-        return {**env, _LINEAGE: f"{os.environ.get(_LINEAGE, '')} {self._mark}".strip()}
+        return {**env, _LINEAGE: f"{os.environ.get(_LINEAGE, '')} {self.mark}".strip()}
 
     def found(self, pid: int) -> None:
         """Take `pid`, which leads a new session, as the founder."""
-        self._session = pid
+        self._sessions.add(pid)
         if sys.platform == "linux":
             # Daemons such as PostgreSQL overwrite their environment, so leave a second mark.
             with contextlib.suppress(OSError, ValueError):
-                resource.prlimit(pid, _RLIMIT_LOCKS, (self._mark, resource.RLIM_INFINITY))
+                resource.prlimit(pid, _RLIMIT_LOCKS, (self.mark, resource.RLIM_INFINITY))
 
     def living(self) -> list["psutil.Process"]:
         import psutil
 
         children, started = defaultdict(list), {}
         members = []
-        pids = set(psutil.pids())
+        pids = self._sessions | {member.pid for member in self._known}
+        with if_readable():
+            pids = set(psutil.pids())
+        self._strangers &= pids
         for pid in pids - self._strangers:
-            with contextlib.suppress(psutil.Error, OSError):
+            with if_readable():
                 os.kill(pid, 0)  # Passes over other users' processes at the cost of one call.
                 if not os.getsid(pid):  # A thread of the kernel's.
                     continue
@@ -81,25 +91,29 @@ class Family:
                     children[process.ppid()].append(process)
                 if self._belongs(process):
                     members.append(process)
+                else:  # One that could not be read gets another look.
+                    self._strangers.add(pid)
         for member in members:
             members.extend(children.pop(member.pid, ()))
         self._known = set(members)
-        self._strangers = pids - {member.pid for member in members}
+        self._strangers -= {member.pid for member in members}
         # Parents first, or a shell would see its command die and go on to the next.
         return sorted(self._known, key=started.__getitem__)
 
     def signal(self, number: int) -> bool:
         """Signal every living member. False when there is none."""
-        import psutil
-
         members = self.living()
         for member in members:
-            with contextlib.suppress(psutil.Error):
+            with if_readable():
                 member.send_signal(number)
         return bool(members)
 
+    def kill(self) -> None:
+        for _ in range(3):  # One may have forked meanwhile.
+            self.signal(signal.SIGKILL)
+
     def _belongs(self, process: "psutil.Process") -> bool:
-        if process in self._known or os.getsid(process.pid) == self._session:
+        if process in self._known or os.getsid(process.pid) in self._sessions:
             return True
         if sys.platform == "linux" and resource.prlimit(process.pid, _RLIMIT_LOCKS)[0] in self._marks:
             return True

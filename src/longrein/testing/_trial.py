@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from longrein._core.values import Event
+from longrein._process.family import if_readable
 from longrein.agents import (
     Agent,
     Image,
@@ -115,7 +116,7 @@ class Trial:
 
         found = []
         for process in psutil.process_iter():
-            with contextlib.suppress(psutil.Error):
+            with if_readable():
                 if process.pid != os.getpid() and Path(process.cwd() or "/").is_relative_to(self.project):
                     found.append(" ".join(process.cmdline()))
         return found

@@ -54,7 +54,6 @@ class Search:
                 cwd=Path("/"),
                 env={name: value for name, value in os.environ.items() if name.endswith("LIBRARY_PATH")},
                 stdin=json.dumps(job).encode(),
-                forks=False,
             )
         if outcome.exit_code != 0:
             raise ai.ToolError(f"The search failed: {one_line(outcome.output)}")
