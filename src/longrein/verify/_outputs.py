@@ -6,6 +6,8 @@ import stat
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from longrein._process.family import if_readable
+
 _STREAMS = (1, 2)
 
 
@@ -33,7 +35,7 @@ def _written_by_pipeline() -> Iterator[str]:
     import psutil
 
     for pid in psutil.pids():
-        with contextlib.suppress(OSError, psutil.Error):
+        with if_readable():
             if os.getpgid(pid) == os.getpgrp():
                 process = psutil.Process(pid)
                 is_tee = process.name() == "tee"
