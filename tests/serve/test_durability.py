@@ -56,7 +56,7 @@ def test_a_turn_that_is_cut_off_goes_on_in_its_session(daemon, telegram, repo, m
         assert (exit_code, processes_in(repo)) == (0, [])
         assert time.monotonic() - stopping < 8
     else:
-        assert "sleep 987" in processes_in(repo)
+        wait_until(lambda: not processes_in(repo))
     telegram.send_text(USER, "Offline")
     model.script({"say": "One."}, {"say": "Two."}, {"say": "Three."})
 
