@@ -1,5 +1,6 @@
 """Properties of the code that reads commands and streams, with real shells as the oracle."""
 
+import json
 import shlex
 import subprocess
 
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 from longrein._core.text import printable, spelled_out
 from longrein._process import Excerpt, Lines
 from longrein.agents import _shell
+from longrein.agents._wire import objects_in
 
 PIECES = [*" \t\n;&|<>()$`\\'\"#~{}*=!", "&&", "||", "$(", "2>&1", "first", "second", "a", "-x"]
 
@@ -100,3 +102,23 @@ def test_nothing_that_drives_a_terminal_is_left(text):
     assert set(printable(text)) <= set("[]0;2Jma\n\\\ufffd")
     assert spelled_out(text).isprintable()
     assert spelled_out(text).count("J") == text.count("J")
+
+
+@pytest.mark.parametrize("piece", ["a", "'a'", '"a"', "a~", " ", "a ", "2>&1 "])
+@pytest.mark.parametrize("end", ["$", "'", '"'])
+def test_a_long_command_that_goes_wrong_at_its_end_is_refused_without_backtracking(piece, end):
+    assert _shell.files_read(f"ls {piece * 50_000}{end}", git=False) is None
+
+
+@given(
+    st.lists(st.text(st.sampled_from("a {}[]:,\r\x1b")), min_size=3, max_size=3),
+    st.lists(st.dictionaries(st.text(), st.text() | st.just({"a": {}}), min_size=1), min_size=2, max_size=2),
+)
+def test_records_are_found_amid_other_text(notices, records):
+    line = notices[0] + json.dumps(records[0]) + notices[1] + json.dumps(records[1]) + notices[2]
+    assert list(objects_in(line)) == records
+
+
+@pytest.mark.parametrize("line", ['{"input": {"type": "result"}', '{"a":' * 100_000, '{"' * 500_000], ids=len)
+def test_nothing_is_taken_out_of_a_broken_record(line):
+    assert list(objects_in(line)) == []

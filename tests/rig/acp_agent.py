@@ -1,6 +1,7 @@
 """A small ACP agent that misbehaves in whichever way its prompt's last word names.
 
-It cannot resume, unless RESUMES is set.
+It cannot resume, unless RESUMES is set. It prints BEFORE and AFTER around each record, and with ECHOES it
+logs what it reads to stdout.
 """
 
 import json
@@ -12,7 +13,8 @@ import time
 
 
 def send(**message):
-    print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
+    record = json.dumps({"jsonrpc": "2.0", **message})
+    print(os.environ.get("BEFORE", "") + record + os.environ.get("AFTER", ""), flush=True)
 
 
 def update(**fields):
@@ -103,6 +105,8 @@ def answer(prompt):
 
 SESSION = os.urandom(4).hex()
 for line in sys.stdin:
+    if "ECHOES" in os.environ:
+        print("Received:", line, flush=True)
     match json.loads(line):
         case {"id": number, "method": "initialize"}:
             abilities = {"sessionCapabilities": {"resume": {} if "RESUMES" in os.environ else None}}

@@ -38,11 +38,23 @@ def died(agent: str, exit_code: int, stderr: str, log: Path) -> AgentError:
     how = f"exited with code {exit_code}"
     if exit_code < 0:
         how = f"was killed by signal {-exit_code} ({signal.strsignal(-exit_code)})"
-    lines = [line for line in printable(stderr).splitlines() if line.strip()]
+    return AgentError(f"{agent} {how}{_last_words(stderr)}", f"Its full output is in {log}.", code="crashed")
+
+
+def no_greeting(agent: str, seconds: float, output: str, log: Path) -> AgentError:
+    cause = f"{agent} did not answer longrein's greeting in {seconds:g} s{_last_words(output)}"
+    remedy = (
+        "Start it once yourself: it may be waiting for a login or a download, or lack a flag such as --acp. "
+        f"Its full output is in {log}."
+    )
+    return AgentError(cause, remedy, code="protocol")
+
+
+def _last_words(output: str) -> str:
+    lines = [line for line in printable(output).splitlines() if line.strip()]
     # A usage text or a stack trace may follow the line that matters.
     lines = [line for line in lines if re.search(r"(?i)error\b|^unknown ", line[:200])][-1:] or lines
-    said = f": {one_line(' '.join(lines[-3:]), 400)}" if lines else "."
-    return AgentError(f"{agent} {how}{said}", f"Its full output is in {log}.", code="crashed")
+    return f": {one_line(' '.join(lines[-3:]), 400)}" if lines else "."
 
 
 def no_one_shot(agent: str, access: str) -> UsageError:

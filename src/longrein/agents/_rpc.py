@@ -70,7 +70,7 @@ class Rpc:
                 self._wire.serve(request_id, self._reply(request_id, method, params))
             case {"method": str(method)}:
                 self._on_notification(method, params)
-            case {"id": int(number)}:
+            case {"id": int(number)} if "result" in record or "error" in record:
                 self._wire.resolve(number, record)
 
     async def _reply(self, request_id: int | str, method: str, params: Record) -> None:

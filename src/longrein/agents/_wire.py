@@ -4,25 +4,31 @@ import asyncio
 import contextlib
 import itertools
 import json
-from collections.abc import AsyncIterator, Callable, Coroutine, Hashable, Mapping, Sequence
+import re
+from collections import deque
+from collections.abc import AsyncIterator, Callable, Coroutine, Hashable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
 from longrein import _process
-from longrein._core.concurrency import abandon, first_of
+from longrein._core.concurrency import abandon, first_of, settled
 from longrein.agents._contract import AgentError
-from longrein.agents._failures import died
+from longrein.agents._failures import died, no_greeting
 from longrein.agents._host import SessionHost
 
 Record = dict[str, Any]
 _T = TypeVar("_T")
 
+_GREETING_TIMEOUT = 30.0
 _EXIT_GRACE = 2.0
 _STDERR_KEPT = 64 * 1024
+_SENT_KEPT = 8
+_SEARCHES_IN_A_LINE = 100
+_OBJECT_START = re.compile(r'\{\s*"')
 
 
 class Wire:
-    """Each record goes to `on_record`. Lines that are not JSON objects are passed over."""
+    """Each record goes to `on_record`. Other text is logged, also where it shares a line with a record."""
 
     def __init__(self, host: SessionHost) -> None:
         self.name: str = host.agent
@@ -35,6 +41,7 @@ class Wire:
         self._stderr = _process.Excerpt(_STDERR_KEPT)
         self._unlogged: list[str] = []
         self._broken: asyncio.Future[AgentError] = asyncio.get_running_loop().create_future()
+        self._sent: deque[str] = deque(maxlen=_SENT_KEPT)
         self._request_numbers = itertools.count(1)
         self._awaited: dict[str, asyncio.Future[Record]] = {}
         self._serving: dict[Hashable, asyncio.Task[None]] = {}
@@ -74,8 +81,23 @@ class Wire:
                 finally:
                     await abandon(watching)
 
+    async def greet(self, request: Coroutine[Any, Any, _T], busy: Callable[[], bool] = lambda: False) -> _T:
+        """The answer to the first request. It must come soon, unless the agent is known to be `busy`."""
+        answer = asyncio.create_task(request)
+        try:
+            was_busy = False  # Once it is done, it gets the whole time again.
+            while not await settled(answer, _GREETING_TIMEOUT):
+                if not (is_busy := busy() or bool(self._serving)) and not was_busy:
+                    self._flush()  # A question for a person has no newline.
+                    raise no_greeting(self.name, _GREETING_TIMEOUT, self.stderr, self._host.logger.file)
+                was_busy = is_busy
+            return answer.result()
+        finally:
+            await abandon(answer)
+
     def send(self, record: Mapping[str, Any]) -> None:
-        self._child.write(json.dumps(record).encode() + b"\n")
+        self._sent.append(line := json.dumps(record))
+        self._child.write(line.encode() + b"\n")
 
     def new_id(self) -> int:
         return next(self._request_numbers)
@@ -130,13 +152,20 @@ class Wire:
             self.withdraw_all()
 
     def _receive(self, line: bytes) -> None:
+        text = line.decode(errors="replace")
         try:
-            record = json.loads(line.decode(errors="replace"))
+            whole = json.loads(text)
         except (ValueError, RecursionError):
-            record = None
-        if not isinstance(record, dict):
-            self._complain(line[:1000])  # Some programs complain on stdout.
+            whole = None
+        if isinstance(whole, dict):
+            self._deliver(whole)
             return
+        self._complain(line[:1000])  # Some programs complain on stdout, and not all end the line.
+        for record in objects_in(text):
+            if record not in map(json.loads, self._sent):  # Its log may quote what we sent.
+                self._deliver(record)
+
+    def _deliver(self, record: Record) -> None:
         self._host.heard()
         try:
             self.on_record(record)
@@ -159,9 +188,28 @@ class Wire:
         cause = f"{self.name} sent a record that longrein cannot read ({error!r})."
         self.fail(AgentError(cause, "Upgrade both, then try again.", code="protocol"))
 
-    async def _watch(self) -> None:
-        exit_code = await self._child.wait()
+    def _flush(self) -> None:
         self._lines.flush()
         self._stderr_lines.flush()
         self._write_log()
+
+    async def _watch(self) -> None:
+        exit_code = await self._child.wait()
+        self._flush()
         self.fail(died(self.name, exit_code, self.stderr, self._host.logger.file))
+
+
+def objects_in(text: str) -> Iterator[Record]:
+    """The JSON objects amid other text. What is inside a broken one does not count."""
+    decoder, position = json.JSONDecoder(), 0
+    for _ in range(_SEARCHES_IN_A_LINE):
+        if not (opening := _OBJECT_START.search(text, position)):
+            return
+        try:
+            found, position = decoder.raw_decode(text, opening.start())
+        except json.JSONDecodeError as error:
+            position = error.pos
+        except (ValueError, RecursionError):
+            return
+        else:
+            yield found

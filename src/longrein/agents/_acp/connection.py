@@ -68,7 +68,7 @@ class _Acp:
     async def open(self, resume: str | None) -> None:
         client = {"name": "longrein", "version": __version__}
         hello = {"protocolVersion": _PROTOCOL_VERSION, "clientCapabilities": {}, "clientInfo": client}
-        ready = await self._rpc.request("initialize", hello)
+        ready = await self._wire.greet(self._rpc.request("initialize", hello))
         if (version := ready.get("protocolVersion")) != _PROTOCOL_VERSION:
             cause = f"{self._host.agent} speaks ACP version {version}, and longrein {_PROTOCOL_VERSION}."
             raise AgentError(cause, "Upgrade both.", code="protocol")

@@ -30,7 +30,7 @@ async def connect(host: SessionHost, resume: str | None) -> AsyncIterator[Connec
     meter = Meter(host, resumed=resume is not None)
     connection = _Claude(host, wire, translator, meter, launch.own_folders(options, env))
     async with wire.running(argv, cwd=options.folder, env=env):
-        ready = await connection.control("initialize", launch.initialize(options))
+        ready = await connection.greet()
         translator.billing = billing(table(ready, "account"))
         if servers := launch.mcp_servers(options, env):
             outcome = await connection.control("mcp_set_servers", {"servers": servers})
@@ -51,11 +51,17 @@ class _Claude:
         self._outcome: asyncio.Future[AgentError | None] | None = None
         self._cwd = host.cwd
         self._permitted: dict[str, Action] = {}
+        self._running_hooks: set[str] = set()
         wire.on_record = self._receive
 
     @property
     def alive(self) -> bool:
         return self._wire.alive
+
+    async def greet(self) -> Record:
+        """It answers only after the user's SessionStart hooks, which may install a whole project."""
+        hello = self.control("initialize", launch.initialize(self._host.options))
+        return await self._wire.greet(hello, busy=lambda: bool(self._running_hooks))
 
     async def turn(self, prompt: str, images: Sequence[Image]) -> None:
         content = [*map(_image_block, images), {"type": "text", "text": prompt}]
@@ -93,6 +99,10 @@ class _Claude:
                 self._wire.serve(request_id, self._reply(request_id, request))
             case {"type": "control_cancel_request", "request_id": str(request_id)}:
                 self._wire.withdraw(request_id)
+            case {"type": "system", "subtype": "hook_started", "hook_id": str(hook)}:
+                self._running_hooks.add(hook)
+            case {"type": "system", "subtype": "hook_response", "hook_id": str(hook)}:
+                self._running_hooks.discard(hook)
             case {"type": "result"}:
                 self._meter.finish(record)
                 error = self._translator.finish(record)

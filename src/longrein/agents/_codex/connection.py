@@ -67,7 +67,7 @@ class _Codex:
         client = {"name": "longrein", "version": __version__}
         hello = {"clientInfo": client, "capabilities": {"experimentalApi": True}}
         try:
-            await self._rpc.request("initialize", hello)
+            await self._wire.greet(self._rpc.request("initialize", hello), busy=self._is_indexing)
         except AgentError as error:
             if "state db backfill" not in error.cause:
                 raise
@@ -120,6 +120,18 @@ class _Codex:
     def tidy(self) -> None:
         if self._ended and self._host.options.access == "read-write":
             remove_placeholders(self._host.options.project)
+
+    def _is_indexing(self) -> bool:
+        import sqlite3
+
+        for file in login.config_folder(self._env).absolute().glob("state*.sqlite"):
+            with (
+                contextlib.suppress(sqlite3.Error),
+                contextlib.closing(sqlite3.connect(f"{file.as_uri()}?mode=ro", uri=True, timeout=0)) as state,
+            ):
+                if state.execute("SELECT 1 FROM backfill_state WHERE status = 'running'").fetchone():
+                    return True
+        return False
 
     async def _resume(self, thread_id: str, settings: Record) -> Record:
         try:

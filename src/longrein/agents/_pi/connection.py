@@ -53,7 +53,7 @@ class _Pi:
         return self._wire.alive
 
     async def open(self) -> None:
-        state = await self._command("get_state")
+        state = await self._wire.greet(self._command("get_state"))
         commands = tables((await self._command("get_commands")).get("commands"))
         if all(command.get("name") != _GATE for command in commands):
             raise AgentError("pi did not load the extension that holds its access level.", code="access")
