@@ -1,7 +1,8 @@
 """A small ACP agent that misbehaves in whichever way its prompt's last word names.
 
 It cannot resume, unless RESUMES is set. It prints BEFORE and AFTER around each record, and with ECHOES it
-logs what it reads to stdout.
+logs what it reads to stdout. LOGINS lists its ways to log in, one of which it wants before the request
+GUARDED. SPENT is the cost that the session starts with, and with TELLS it says so at once.
 """
 
 import json
@@ -23,6 +24,12 @@ def update(**fields):
 
 def say(text):
     update(sessionUpdate="agent_message_chunk", content={"type": "text", "text": text})
+
+
+def spend(amount, currency="USD"):
+    state["cost"] += amount
+    cost = {"amount": state["cost"], "currency": currency}
+    update(sessionUpdate="usage_update", used=53_000, size=200_000, cost=cost)
 
 
 def ask(call, *, withdraw=False):
@@ -73,6 +80,25 @@ def answer(prompt):
             child.kill()
             child.wait()
             say(f"Done with {word}.")
+        case "USD" | "EUR" as currency:
+            spend(float(prompt.split()[-2]), currency)
+            say("Paid.")
+        case "spendthrift":  # Speaks first, and then only spends until it is cancelled.
+            say("Let me think.")
+            spend(7.5)
+            spend(0.5)
+            input()
+            return "cancelled"
+        case "afterwards":
+            say("Done.")
+            spend(7.5)
+        case "lavish":
+            spend(7.5)
+            update(sessionUpdate="tool_call", toolCallId="1", kind="think", status="in_progress")
+            input()
+            return "cancelled"
+        case "login":
+            say(str(state["login"]))
         case "truncated":
             return "max_tokens"
         case "apology":
@@ -104,15 +130,31 @@ def answer(prompt):
 
 
 SESSION = os.urandom(4).hex()
+LOGINS, GUARDED = json.loads(os.environ.get("LOGINS", "[]")), os.environ.get("GUARDED")
+state = {"login": None, "cost": float(os.environ.get("SPENT", 0))}
 for line in sys.stdin:
     if "ECHOES" in os.environ:
         print("Received:", line, flush=True)
     match json.loads(line):
         case {"id": number, "method": "initialize"}:
             abilities = {"sessionCapabilities": {"resume": {} if "RESUMES" in os.environ else None}}
-            send(id=number, result={"protocolVersion": 1, "agentCapabilities": abilities})
+            send(
+                id=number,
+                result={"protocolVersion": 1, "agentCapabilities": abilities, "authMethods": LOGINS},
+            )
+        case {"id": number, "method": "authenticate", "params": {"methodId": "expired"}}:
+            send(id=number, error={"code": -32000, "message": "The token has expired."})
+        case {"id": number, "method": "authenticate", "params": {"methodId": method}}:
+            state["login"] = method
+            send(id=number, result={})
+        case {"id": number, "method": method} if method == GUARDED and state["login"] in (None, "useless"):
+            if "EAGER" in os.environ:
+                say("Begun.")
+            send(id=number, error={"code": -32000, "message": "Authentication required"})
         case {"id": number, "method": "session/new" | "session/resume", "params": params} as opening:
             SESSION = params.get("sessionId", SESSION)
+            if "TELLS" in os.environ:
+                spend(0)
             send(id=number, result={"sessionId": SESSION})
         case {"id": number, "method": "session/prompt", "params": {"prompt": blocks}}:
             send(id=number, result={"stopReason": answer("".join(block["text"] for block in blocks))})

@@ -97,6 +97,8 @@ class Meter:
     def see(self, event: Event) -> None:
         match event:
             case UsageUpdated(usage=usage):
+                if self._so_far.cost_usd and (usage.cost_usd or 0) > self._so_far.cost_usd:
+                    self._goes_on()  # The request before this one was not the last.
                 self._so_far = usage
                 if self._open_tools or not self._spoke_last:
                     self._goes_on()
@@ -107,6 +109,8 @@ class Meter:
                 self._goes_on()
             case TurnCompleted():
                 self.closing_overrun = self._budget.exhausted_by(self._earlier + event.usage)
+                if self.closing_overrun and event.status == "completed":
+                    self._notice("over-limit", f"{self.closing_overrun.cause} The turn had already ended.")
                 self._admit_gaps(event)
 
     def _goes_on(self) -> None:

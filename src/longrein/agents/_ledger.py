@@ -4,7 +4,7 @@ import contextlib
 import json
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
@@ -15,7 +15,7 @@ from longrein.agents._stored import VERSION, check_version
 
 
 class Entry:
-    """A file of JSON lines. The first has the version and the folder; the rest are messages."""
+    """A file of JSON lines. The first has the version and the folder; the rest are messages and costs."""
 
     def __init__(self, state: Path, agent: str, session_id: str) -> None:
         self.agent = agent
@@ -33,13 +33,19 @@ class Entry:
     def history(self) -> list[dict[str, Any]]:
         return [line for line in self._read() if "role" in line]
 
+    @property
+    def cost(self) -> float | None:
+        """The last total that the agent told, for one that tells nothing but totals."""
+        costs = [line["cost_usd"] for line in self._read() if isinstance(line.get("cost_usd"), int | float)]
+        return costs[-1] if costs else None
+
     def check_version(self) -> None:
         check_version(self._file)
 
-    def record(self, folder: Path, *messages: dict[str, str]) -> bool:
+    def record(self, folder: Path, *lines: Mapping[str, object]) -> bool:
         """Note that the session was used just now. False if that could not be written."""
         try:
-            text = "".join(f"\n{json.dumps(message)}" for message in messages)  # Never onto a torn line.
+            text = "".join(f"\n{json.dumps(line)}" for line in lines)  # Never onto a torn line.
             if not self._file.exists():
                 (prepare(self._state) / "sessions").mkdir(mode=0o700, exist_ok=True)
                 text = json.dumps({"version": VERSION, "folder": str(folder)}) + text

@@ -8,10 +8,11 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 from longrein import _process
 from longrein._core.tables import table, tables
 from longrein._core.text import from_longrein
-from longrein._core.values import Usage
 from longrein._version import __version__
 from longrein.agents._acp.calls import QUESTION_TOOL
 from longrein.agents._acp.launch import Launch
+from longrein.agents._acp.login import method_to_use
+from longrein.agents._acp.meter import Meter, cost_in
 from longrein.agents._acp.updates import Translator, usage_in
 from longrein.agents._contract import AgentError, Image, McpServer, SessionLostError
 from longrein.agents._failures import not_logged_in
@@ -22,6 +23,7 @@ from longrein.agents._wire import Record, Wire
 
 _PROTOCOL_VERSION = 1
 _AUTHENTICATION_REQUIRED = -32000
+_LOGIN_TIMEOUT = 120.0  # The agent may have opened a browser.
 _ARGUMENTS_GRACE = 5.0
 _REPLAY_GAP = 0.05
 _CANCELLED = {"outcome": {"outcome": "cancelled"}}
@@ -59,7 +61,9 @@ class _Acp:
         self._prompted = False
         self._notifications = 0
         self._refused_last = False
-        self._totals = Usage()
+        self._ways_to_log_in: list[Record] = []
+        self._opening_cost: float | None = None
+        self._meter: Meter | None = None
 
     @property
     def alive(self) -> bool:
@@ -72,6 +76,9 @@ class _Acp:
         if (version := ready.get("protocolVersion")) != _PROTOCOL_VERSION:
             cause = f"{self._host.agent} speaks ACP version {version}, and longrein {_PROTOCOL_VERSION}."
             raise AgentError(cause, "Upgrade both.", code="protocol")
+        self._ways_to_log_in = tables(ready.get("authMethods"))
+        if self._launch.auth_method:  # The user has chosen who pays, whatever login the agent has.
+            await self._log_in()
         abilities = table(ready, "agentCapabilities")
         self._takes_images = bool(table(abilities, "promptCapabilities").get("image"))
         resume_with = _resume_method(abilities)
@@ -80,7 +87,6 @@ class _Acp:
         if self._launch.mode:
             await self._on_session("session/set_mode", modeId=self._launch.mode)
         model = await self._choose_model(session)
-        self._totals = self._launch.session_usage(self._session_id) or Usage()
         self._host.started(self._session_id, model=model, billing=self._launch.billing, resumable=resumable)
 
     async def turn(self, prompt: str, images: Sequence[Image]) -> None:
@@ -91,6 +97,9 @@ class _Acp:
         texts = [from_longrein(preamble), prompt] if preamble else [prompt]
         blocks = [*({"type": "text", "text": text} for text in texts), *map(_image_block, images)]
         self._translator.begin_turn()
+        self._meter = self._meter or Meter(
+            self._host, self._launch, self._session_id, opening_cost=self._opening_cost
+        )
         self._prompted, self._refused_last = True, False
         result: Record = {}
         try:
@@ -101,7 +110,7 @@ class _Acp:
         finally:
             self._prompted = False
             self._wire.withdraw_all()
-            self._account(result)
+            self._meter.finish(None if self._translator.counted else usage_in(table(result, "usage")))
         self._preamble = ""
         self._check_ending(str(result.get("stopReason")))
 
@@ -115,10 +124,10 @@ class _Acp:
         place = {"cwd": str(self._host.cwd), "mcpServers": servers}
         try:
             if resume and resume_with:
-                session = await self._rpc.request(resume_with, {**place, "sessionId": resume})
+                session = await self._request(resume_with, {**place, "sessionId": resume})
                 await self._await_quiet()
             else:
-                session = await self._rpc.request("session/new", place)
+                session = await self._request("session/new", place)
         except RpcError as error:
             if error.number == _AUTHENTICATION_REQUIRED:
                 raise self._explain(error) from None
@@ -165,38 +174,52 @@ class _Acp:
         if self._refused_last and not last_words and not stopped:
             self._host.notice("ended-by-refusal", f"{self._host.agent} ended its turn at the refusal.")
 
-    def _account(self, result: Record) -> None:
-        if totals := self._launch.session_usage(self._session_id):
-            self._spend_up_to(totals, last=True)
-        elif not self._translator.counted and (usage := usage_in(table(result, "usage"))):
-            self._host.spend(usage, last=True)
-
-    def _account_so_far(self) -> None:
-        totals = self._launch.session_usage(self._session_id)
-        if totals and totals.input_tokens and totals != self._totals:
-            self._spend_up_to(totals, last=False)
-
-    def _spend_up_to(self, totals: Usage, *, last: bool) -> None:
-        self._host.spend(totals - self._totals, last=last)
-        self._totals = totals
-
     def _explain(self, error: RpcError) -> AgentError:
         if error.number == _AUTHENTICATION_REQUIRED:
             return not_logged_in(self._host.agent, self._launch.login_remedy)
         return self._translator.failure(error.detail, error.number if 400 <= error.number < 600 else None)
 
     async def _on_session(self, method: str, **params: object) -> Record:
-        return await self._rpc.request(method, {"sessionId": self._session_id, **params})
+        return await self._request(method, {"sessionId": self._session_id, **params})
+
+    async def _request(self, method: str, params: Record) -> Record:
+        """If the agent wants a login first, log in and ask again. Never for a prompt that it has begun on."""
+        try:
+            return await self._rpc.request(method, params)
+        except RpcError as error:
+            if error.number != _AUTHENTICATION_REQUIRED or self._translator.acted or not await self._log_in():
+                raise
+        return await self._rpc.request(method, params)
+
+    async def _log_in(self) -> bool:
+        """False if there is no way to try."""
+        agent = self._host.agent
+        if not (
+            method := self._launch.authenticates and method_to_use(agent, self._ways_to_log_in, self._launch)
+        ):
+            return False
+        try:
+            async with asyncio.timeout(_LOGIN_TIMEOUT):
+                await self._rpc.request("authenticate", {"methodId": method})
+        except (RpcError, TimeoutError) as error:
+            why = error.detail if isinstance(error, RpcError) else f"no answer in {_LOGIN_TIMEOUT:g} s"
+            cause = f"{agent} could not log in with {method!r}: {why.rstrip('.')}."
+            raise AgentError(cause, self._launch.login_remedy, code="login") from None
+        return True
 
     def _notified(self, method: str, params: Record) -> None:
         self._notifications += 1
         if method == "$/cancel_request" and isinstance(request_id := params.get("requestId"), int | str):
             self._wire.withdraw(request_id)
-        # A loaded session replays its history, which must not join the next answer.
-        if method == "session/update" and self._prompted and params.get("sessionId") == self._session_id:
-            self._translator.read(update := table(params, "update"))
-            if update.get("sessionUpdate") == "tool_call":
-                self._account_so_far()
+        if method != "session/update":
+            return
+        update = table(params, "update")
+        # A loaded session replays its history, which must not join the next answer, nor its cost.
+        if self._meter is None:
+            self._opening_cost = self._opening_cost if (cost := cost_in(update)) is None else cost
+        elif self._prompted and params.get("sessionId") == self._session_id:
+            self._translator.read(update)
+            self._meter.see(update)
 
     async def _requested(self, method: str, params: Record) -> Record | None:
         if method != "session/request_permission":

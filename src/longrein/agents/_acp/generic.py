@@ -21,6 +21,8 @@ class AcpAgent:
     args: Sequence[str] = ()
     env: Mapping[str, str] = field(default_factory=dict, repr=False)
     """Variables to set for it."""
+    auth_method: str | None = None
+    """The id of the way to log in, for an agent that offers several."""
 
     def __post_init__(self) -> None:
         if isinstance(self.args, str):
@@ -60,6 +62,8 @@ class AcpAgent:
             argv=[self._path or self.command, *self.args],
             env={**host.options.environment(()), **self.env},
             login_remedy=f"Log in with {self.command} itself, or give the agent its key.",
+            authenticates=True,
+            auth_method=self.auth_method,
             preamble=briefing(host.options, own=(), loaded=False),
         )
         return connect_acp(host, resume, launch)

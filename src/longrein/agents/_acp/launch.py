@@ -13,6 +13,9 @@ class Launch:
     argv: Sequence[str]
     env: Mapping[str, str]
     login_remedy: str
+    authenticates: bool = False
+    """Whether `authenticate` may be sent. Gemini needs none, and would rewrite the user's settings."""
+    auth_method: str | None = None
     billing: str | None = None
     preamble: str = ""
     """Sent ahead of the first prompt, for an agent that takes no system prompt from us."""

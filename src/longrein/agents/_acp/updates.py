@@ -29,6 +29,8 @@ class Translator:
     def begin_turn(self) -> None:
         self.counted = False
         """Whether usage has come with the updates."""
+        self.acted = False
+        """Whether the agent has said or done anything."""
         self.last_words = ""
         self._calls: dict[str, Call] = {}
         self._status: int | None = None
@@ -44,7 +46,7 @@ class Translator:
                     if self.last_words and message != self._message and self._host.turn:
                         self._host.turn.end_message()  # As after a stream that broke off.
                         text = f"\n\n{text}"
-                    self.last_words = text
+                    self.acted, self.last_words = True, text
                     self._host.emit(TextDelta(text=text))
                 elif usage := usage_in(table(update, "_meta", "usage")):
                     self.counted = True
@@ -71,6 +73,7 @@ class Translator:
         return not (launch.stderr_noise and re.match(launch.stderr_noise, line))
 
     def call(self, fields: Record) -> Call:
+        self.acted = True
         call_id = str(fields.get("toolCallId"))
         call = self._calls.setdefault(call_id, Call(call_id))
         call.update(fields)
