@@ -16,6 +16,7 @@ KEYS = (
     "agents.NAME.command",
     "agents.NAME.args",
     "agents.NAME.env",
+    "agents.NAME.auth_method",
     "verify.confine",
     "memory.sources",
     # Only the daemon reads the rest.
@@ -135,4 +136,5 @@ def _agent(reader: SettingsReader, name: str, value: object) -> "Agent":
         command=words[0],
         args=(*words[1:], *reader.strings(entry.get("args", []), f"{key}.args")),
         env={variable: reader.text(item, f"{key}.env.{variable}") for variable, item in env.items()},
+        auth_method=reader.text(entry.get("auth_method", ""), f"{key}.auth_method") or None,
     )

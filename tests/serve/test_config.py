@@ -59,7 +59,7 @@ THEIRS = {
 }
 OURS = {
     "pass_env": ["MINE_*"],
-    "agents": {"goose": {"command": "goose", "args": ["acp"], "env": {"A": "b"}}},
+    "agents": {"goose": {"command": "goose", "args": ["acp"], "env": {"A": "b"}, "auth_method": "key"}},
     "memory": {"sources": ["shell"]},
     "verify": {"confine": "off"},
     "telegram": {**BOT, "allowed_groups": ["-100"], "max_message_length": 2000},
