@@ -13,6 +13,9 @@ from longrein._git.repository import project_of
 def mcp(folder: str) -> None:
     """Serve the tools memory_search, memory_add and verify to an MCP client, on stdio.
 
+    A verify may take longer than the client waits. Codex gives up after 300 s unless the server's table in
+    its config.toml sets tool_timeout_sec; Gemini CLI and Qwen Code take --timeout, in milliseconds.
+
     \b
     Examples:
       longrein mcp -C ~/src/app

@@ -1,10 +1,12 @@
 """A session's options as longrein's own code needs them."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
+from longrein._core.serialize import to_json
 from longrein._core.state import state_folder
 from longrein._process import environments
 from longrein.agents._contract import SessionOptions
@@ -40,8 +42,17 @@ class LaunchOptions(SessionOptions):
     def offers_no_tools(self) -> bool:
         return self.allowed_tools is not None and not self.allowed_tools
 
+    @property
+    def mcp_timeout(self) -> int:
+        """Whole seconds for a call to one of `mcp_servers`: as many as the turn has, and at most a day."""
+        return math.ceil(min(self.timeout, 24 * 3600))
+
     def offers(self, tool: str) -> bool:
         return self.allowed_tools is None or common_name(tool) in map(common_name, self.allowed_tools)
+
+    def mcp_settings(self, **more: object) -> dict[str, dict[str, Any]]:
+        """`mcp_servers` as most agents' settings have them, each with `more`."""
+        return {name: {**to_json(server), **more} for name, server in self.mcp_servers.items()}
 
     def environment(self, own_variables: Iterable[str]) -> dict[str, str]:
         """The agent's environment, given the names or patterns of the variables that it reads."""

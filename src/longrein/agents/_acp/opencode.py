@@ -46,6 +46,8 @@ async def connect(host: SessionHost, resume: str | None) -> AsyncIterator[Connec
     with tempfile.TemporaryDirectory(prefix="shell-", dir=prepare(options.state)) as folder:
         shell = _ApprovedShell(Path(folder), env, anything=not options.gated)
         config |= {"shell": str(shell.path), "experimental": {"continue_loop_on_deny": True}}
+        if options.mcp_servers:  # ACP has no place for a server's timeout.
+            config["experimental"]["mcp_timeout"] = options.mcp_timeout * 1000
         launch = Launch(
             argv=["opencode", "acp", "--print-logs", "--log-level=ERROR", *_plugin_flags(options)],
             env={

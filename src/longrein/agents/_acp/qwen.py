@@ -32,6 +32,8 @@ _EXCLUDED = "enter_worktree,exit_worktree,agent,enter_plan_mode,exit_plan_mode,c
 def connect(host: SessionHost, resume: str | None) -> AbstractAsyncContextManager[Connection]:
     options = host.options
     env = _environment(options)
+    if options.mcp_servers:
+        env.setdefault("QWEN_CODE_MCP_TOOL_IDLE_TIMEOUT_MS", str(options.mcp_timeout * 1000))
     # Qwen has one switch for the repository's settings and everybody's MCP servers.
     trusted = options.loads_project_settings or not _ships_settings(options)
     if not trusted and (options.mcp_servers or _user_settings(env).get("mcpServers")):

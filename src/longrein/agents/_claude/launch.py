@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from longrein._core.protected import PROTECTED
-from longrein._core.serialize import to_json
 from longrein._core.tables import table
 from longrein.agents._claude.login import config_folder, preferring_login, user_state
 from longrein.agents._commands import Command
@@ -85,7 +84,7 @@ def mcp_servers(options: LaunchOptions, env: Mapping[str, str]) -> dict[str, Any
     dropped = (
         {} if options.loads_project_settings else table(user_state(env), "projects", str(options.project))
     )
-    return {**table(dropped, "mcpServers"), **to_json(options.mcp_servers)}
+    return {**table(dropped, "mcpServers"), **options.mcp_settings(timeout=options.mcp_timeout * 1000)}
 
 
 def one_shot(options: LaunchOptions, prompt: str) -> Command:

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from longrein._core.protected import is_protected
-from longrein._core.serialize import to_json
 from longrein._core.tables import table, tables
 from longrein.agents._codex.login import config_folder, user_config
 from longrein.agents._codex.placeholders import GUARDED
@@ -55,7 +54,7 @@ def thread_settings(host: SessionHost, env: Mapping[str, str]) -> dict[str, Any]
         "config": config,
     }
     if options.mcp_servers:
-        config["mcp_servers"] = to_json(options.mcp_servers)
+        config["mcp_servers"] = options.mcp_settings(tool_timeout_sec=options.mcp_timeout)
     if options.offers_no_tools:  # It would run what it takes for a safe command without asking.
         config["features"] = dict.fromkeys(_TOOL_FEATURES, False)
         config["agents"] = {"enabled": False}

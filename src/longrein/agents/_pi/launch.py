@@ -4,7 +4,6 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
-from longrein._core.serialize import to_json
 from longrein._core.text import listing
 from longrein._process.environments import MODEL_KEYS, PROVIDER_VARIABLES
 from longrein.agents._commands import Command
@@ -30,7 +29,7 @@ def argv(options: LaunchOptions, resume: str | None) -> list[str]:
 def environment(options: LaunchOptions) -> dict[str, str]:
     return {
         **options.environment(_VARIABLES),
-        "LONGREIN_MCP_SERVERS": json.dumps(to_json(options.mcp_servers)),
+        "LONGREIN_MCP_SERVERS": json.dumps(options.mcp_settings(timeout=options.mcp_timeout)),
     }
 
 
