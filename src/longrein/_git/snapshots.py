@@ -20,11 +20,12 @@ class Snapshots(contextlib.ExitStack):
     an edit in there shows as a change of that folder.
     """
 
-    def __init__(self, trees: Trees, *, look_inside: bool = True) -> None:
+    def __init__(self, trees: Trees, *, look_inside: bool = True, without: Iterable[str] = ()) -> None:
         super().__init__()
         self.trees = trees
         self._root = trees.repository.root
         self._look_inside = look_inside
+        self._without = frozenset(without)
         self._latest: str | None = None
         self.ignored_at_first: set[str] = set()
         self._nested: dict[str, Snapshots | None] = {}
@@ -42,6 +43,7 @@ class Snapshots(contextlib.ExitStack):
         if self._latest is None:
             paths.update(await self._survey())
         listed = await self._scratch.fields("ls-files", "-z", "--modified", *UNTRACKED)
+        listed = [path for path in listed if path not in self._without]
         self._nested.update((path[:-1], None) for path in listed if path.endswith("/") and self._is_new(path))
         paths.update(path for path in listed if not path.endswith("/") and not self._was_ignored(path))
         if self._look_inside:
@@ -117,7 +119,9 @@ class Snapshots(contextlib.ExitStack):
             if inner is None and (self._root / path / ".git").exists():
                 repository = await find_repository(self._root / path)
                 if repository and repository.root == self._root / path:
-                    inner = self.enter_context(Snapshots(Trees(repository, self.trees.objects)))
+                    inner = self.enter_context(
+                        Snapshots(Trees(await repository.unfiltered(), self.trees.objects))
+                    )
                     self._nested[path] = inner
             if inner:
                 exists = (self._root / path / ".git").exists()

@@ -45,7 +45,7 @@ class Trees:
         """One file's diff, with no context."""
         ids = [(entry or await self.write(b"")).object_id for entry in (change.old, change.new)]
         return await self.repository.git(
-            "diff", "-U0", "--inter-hunk-context=0", "--no-color", "--no-ext-diff", *ids
+            "diff", "-U0", "--inter-hunk-context=0", "--no-color", "--no-ext-diff", "--no-textconv", *ids
         )
 
     async def read(self, entry: Entry) -> bytes:
