@@ -26,6 +26,7 @@ _OUTSIDE_GIT = Reason(
     message="Outside a git repository, what changed is unknown. Run `git init` to have it verified.",
 )
 _NO_CHANGE = Reason(code="no-change", message="Nothing changed.")
+_WAITING = "Another checkout of this project is being tested. Waiting for its checks to end."
 
 
 class Verifier:
@@ -141,6 +142,7 @@ class Verifier:
             coverage=launch.request.coverage,
             confine=launch.confine,
             on_event=self._recorder.emit,
+            on_wait=lambda: self._recorder.notice("waiting", _WAITING),
             state=launch.state.folder,
         )
 

@@ -31,6 +31,8 @@ class Options:
     investigate: bool = True
     """Whether to run failing modules again, on the base and on the same code."""
     on_event: Callable[[Event], object] = lambda event: None
+    on_wait: Callable[[], None] = lambda: None
+    """Called if another checkout of the project has to finish its checks first."""
     state: Path = field(default_factory=state_folder)
 
     def __post_init__(self) -> None:
