@@ -93,6 +93,8 @@ async def _trees(store: Store, record: Record, root: str) -> Trees:
     repository = await find_repository(existing_folder(root))
     if repository is None or str(repository.root) != root:
         raise UsageError(f"{root} is no longer a git repository.", "Put it back first.")
+    if not store.snapshots_of(record.report.id).is_dir():
+        raise LongreinError(f"The snapshots of task {record.report.id} were pruned.", "Its report remains.")
     return Trees(await repository.unfiltered(), store.snapshots_of(record.report.id))
 
 

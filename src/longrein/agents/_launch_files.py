@@ -18,6 +18,7 @@ def launch_file(state: Path, name: str, text: str) -> str:
             partial = file.with_name(f"{file.name}.{os.urandom(4).hex()}")
             partial.write_bytes(data)
             partial.replace(file)
+        os.utime(file)  # `tasks prune` goes by its last use.
     except OSError as error:
         raise unusable(state, str(error)) from None
     return str(file)

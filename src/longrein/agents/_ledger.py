@@ -24,6 +24,10 @@ class Entry:
         self._file = state / "sessions" / f"{_safe(agent)}@{_safe(session_id)}.jsonl"
 
     @property
+    def file(self) -> Path:
+        return self._file
+
+    @property
     def folder(self) -> Path | None:
         return next(
             (Path(line["folder"]) for line in self._read() if isinstance(line.get("folder"), str)), None
