@@ -1,16 +1,25 @@
 """A working tree's state as a commit, and a branch's change brought into a working tree."""
 
+import os
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from longrein import _process
 from longrein._core.concurrency import uninterrupted
 from longrein._core.errors import LongreinError
 from longrein._core.redaction import redact
 from longrein._core.text import one_line
-from longrein._git.repository import GitError, Repository
+from longrein._git import programs
+from longrein._git.repository import (
+    UNTRACKED,
+    GitError,
+    Repository,
+    as_options,
+    nul_separated,
+    program_settings,
+)
 from longrein._git.snapshots import Snapshots
 from longrein._git.trees import SUBMODULE, Change, Entry, Trees, is_in_the_way
 from longrein._process import environments
@@ -21,6 +30,7 @@ _NOBODY = {
     for part, value in (("NAME", "longrein"), ("EMAIL", "longrein@localhost"))
 }
 _NETWORK_TIMEOUT = 600
+_LARGE = 8 * 1024 * 1024
 
 
 class ConflictError(LongreinError):
@@ -35,9 +45,18 @@ async def tip(repository: Repository, name: str) -> str | None:
     return await repository.ask("rev-parse", "--verify", "--quiet", "--end-of-options", name)
 
 
-async def tree_now(repository: Repository) -> str:
+async def large_untracked(repository: Repository) -> list[str]:
+    """Files that are slow to store, and would swell .git long after their branch is gone."""
+    files = ((path, repository.root / path) for path in await repository.fields("ls-files", "-z", *UNTRACKED))
+    return [path for path, file in files if file.is_file() and file.lstat().st_size > _LARGE]
+
+
+async def tree_now(
+    repository: Repository, *, without: Collection[str] = (), objects: Path | None = None
+) -> str:
     """Every file that git does not ignore, written to the repository's objects. Its index is left alone."""
-    with Snapshots(Trees(repository, repository.objects), look_inside=False) as snapshots:
+    trees = Trees(repository, objects or repository.objects)
+    with Snapshots(trees, look_inside=False, without=without) as snapshots:
         return await snapshots.take()
 
 
@@ -55,24 +74,35 @@ async def commit(repository: Repository, tree: str, parent: str | None, message:
     )
 
 
-async def bring_over(repository: Repository, old: str, new: str) -> list[Change]:
-    """Merge what changed between two commits into the working tree: all of it, or on a conflict none."""
+async def bring_over(
+    repository: Repository, old: str, new: str, *, untouched: Collection[str] = ()
+) -> tuple[list[Change], str]:
+    """Merge what changed between two commits into the working tree: all of it, or on a conflict none.
+
+    `untouched` are files that `old` leaves out, and that the working tree still has as they were then.
+    Returns what was written, and the tree that came of it, less the large untracked files.
+    """
     trees = Trees(repository, repository.objects)  # Where what is overwritten outlasts a failure.
     theirs = await trees.changes(old, new)
-    with Snapshots(trees, look_inside=False) as snapshots:
-        ours = await snapshots.take(also=[change.path for change in theirs])
-    changes = await trees.changes(ours, await _merged(trees, ours, theirs))
+    with Snapshots(trees, look_inside=False, without=await large_untracked(repository)) as snapshots:
+        ours = await snapshots.take(also=[*untouched, *(change.path for change in theirs)])
+    if untouched:
+        now = await trees.entries(ours)
+        theirs = await trees.changes(await trees.graft(old, {path: now[path] for path in untouched}), new)
+    merged = await _merged(trees, ours, theirs)
+    changes = await trees.changes(ours, merged)
     removed = {repository.root / change.path for change in changes if change.new is None}
     if blocked := [c.path for c in changes if c.new and is_in_the_way(repository.root, c.path, removed)]:
         raise ConflictError(blocked)
     await uninterrupted(_write(trees, ours, changes))
-    return changes
+    return changes, merged
 
 
 async def _write(trees: Trees, ours: str, changes: Sequence[Change]) -> None:
     """Git deletes a file before it writes it, so a full disk would cost the user's own edits."""
     try:
-        await trees.restore({change.path: change.new for change in changes}, id_length=len(ours))
+        for group in await _filtered_first(trees.repository, changes):
+            await trees.restore({change.path: change.new for change in group}, id_length=len(ours))
     except (GitError, OSError) as error:
         remedy = "Nothing was applied."
         try:
@@ -80,6 +110,19 @@ async def _write(trees: Trees, ours: str, changes: Sequence[Change]) -> None:
         except (GitError, OSError):
             remedy = f"`git restore --source={ours} FILE` brings a file back as you had it."
         raise GitError(f"Cannot write the change: {one_line(str(error), 400)}", remedy) from None
+
+
+async def _filtered_first(repository: Repository, changes: Sequence[Change]) -> list[Sequence[Change]]:
+    """So that a filter has done its work before the change rewrites a script that it runs."""
+    if not programs.filters(await program_settings(repository.root, repository.env)):
+        return [changes]
+    paths = nul_separated(change.path for change in changes)
+    fields = (await repository.git("check-attr", "-z", "--stdin", "filter", stdin=paths)).split(b"\0")
+    first, rest = list[Change](), list[Change]()
+    for change, name in zip(changes, fields[2::3], strict=True):
+        clears_the_way = change.new is None or change.path.endswith(".gitattributes")
+        (first if clears_the_way or name != b"unspecified" else rest).append(change)
+    return [first, rest]
 
 
 async def _merged(trees: Trees, ours: str, theirs: Sequence[Change]) -> str:
@@ -102,20 +145,26 @@ async def _merged(trees: Trees, ours: str, theirs: Sequence[Change]) -> str:
             merged[change.path] = both
         else:
             conflicts.append(change.path)
-    if conflicts := conflicts or [p for p in merged if merged[p] and _clashes(p, now, merged)]:
+    if conflicts := conflicts or _clashes(now, merged):
         raise ConflictError(conflicts)
     return await trees.graft(ours, merged)
 
 
-def _clashes(path: str, now: Mapping[str, Entry], merged: Mapping[str, Entry | None]) -> bool:
-    """Whether a file of ours stands where it needs a folder, or the other way round."""
-    if path in now:
-        return False
-    others = [
-        *map(str, PurePosixPath(path).parents),
-        *(other for other in now if other.startswith(f"{path}/")),
+def _clashes(now: Mapping[str, Entry], merged: Mapping[str, Entry | None]) -> list[str]:
+    """The new files for which one of ours stands where they need a folder, or the other way round."""
+    files = now.keys() - merged.keys()
+    folders = {up for folder in {path.rpartition("/")[0] for path in files} for up in _upwards(folder)}
+    return [
+        path
+        for path, entry in merged.items()
+        if entry and path not in now and (path in folders or not files.isdisjoint(_upwards(path)))
     ]
-    return any(other in now and other not in merged for other in others)
+
+
+def _upwards(path: str) -> Iterator[str]:
+    while path:
+        yield path
+        path = path.rpartition("/")[0]
 
 
 async def _merge_file(trees: Trees, ours: Entry, base: Entry, theirs: Entry) -> Entry | None:
@@ -132,10 +181,20 @@ async def _merge_file(trees: Trees, ours: Entry, base: Entry, theirs: Entry) -> 
     return (await trees.write(content))._replace(mode=ours.mode if theirs.mode == base.mode else theirs.mode)
 
 
-async def over_the_network(folder: Path, *arguments: str) -> bytes:
-    """With the user's own hooks and helpers, and no question that nobody is there to answer."""
+async def over_the_network(folder: Path, *arguments: str, users_checkout: bool = False) -> bytes:
+    """With the user's helpers, and no question that nobody is there to answer.
+
+    Hooks that could be files of the tree run only in the user's checkout: a clone of ours holds agents' work.
+    """
+    guards = {"core.fsmonitor": "false"}
+    if not users_checkout:
+        settings = await program_settings(folder, {})
+        guards |= programs.hooks_off(settings)
+        if not settings.get("core.hookspath", "/").startswith(("/", "~")):
+            guards["core.hooksPath"] = os.devnull
     env = {**environments.for_checks(), "GIT_TERMINAL_PROMPT": "0"}
-    outcome = await _process.run(["git", *arguments], cwd=folder, env=env, timeout=_NETWORK_TIMEOUT)
+    argv = ["git", *as_options(guards), *arguments]
+    outcome = await _process.run(argv, cwd=folder, env=env, timeout=_NETWORK_TIMEOUT)
     if outcome.exit_code != 0:
         said = one_line(redact(outcome.stderr.decode(errors="replace")), 400) or "it took too long"
         raise GitError(f"git {arguments[0]} failed: {said}", code="remote")

@@ -1,13 +1,14 @@
 """Finding a repository and asking git about it."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from longrein import _process
 from longrein._core.errors import LongreinError, UsageError
 from longrein._core.text import one_line
+from longrein._git import programs
 from longrein._process import environments
 
 # An agent can edit a hooks folder kept in the tree, so our own git commands must not run one.
@@ -31,14 +32,14 @@ class Repository:
     objects: Path
     env: Mapping[str, str] = field(default_factory=dict)
     """Variables that redirect git, to another index for instance."""
+    origin: Path | None = None
+    """The user's checkout, if this is a task's worktree."""
+    uses_filters: bool = True
     filters_off: tuple[str, ...] = ()
+    """The names of those that there were when they were turned off."""
 
     async def git(self, *arguments: str, stdin: bytes | None = None) -> bytes:
-        blanks = ("clean=", "smudge=", "process=", "required=false")
-        off = [
-            word for name in self.filters_off for blank in blanks for word in ("-c", f"filter.{name}.{blank}")
-        ]
-        outcome = await _git([*off, *arguments], cwd=self.root, env=self.env, stdin=stdin)
+        outcome = await self._run(arguments, stdin)
         if outcome.exit_code != 0:
             said = one_line(outcome.stderr.decode(errors="replace"), 400)
             raise GitError(f"git {arguments[2 if arguments[0] == '-c' else 0]} failed in {self.root}: {said}")
@@ -50,14 +51,15 @@ class Repository:
 
     async def ask(self, *arguments: str) -> str | None:
         """The one-line answer, or None where git has none."""
-        outcome = await _git(arguments, cwd=self.root, env=self.env)
+        outcome = await self._run(arguments)
         return os.fsdecode(outcome.stdout).strip() if outcome.exit_code == 0 else None
 
     async def unfiltered(self) -> "Repository":
         """With clean and smudge filters off. One such as nbstripout would keep a file's content from us."""
-        keys = await self.ask("config", "--name-only", "--get-regexp", r"^filter\..*\.(clean|process)$") or ""
-        names = {key.removeprefix("filter.").rpartition(".")[0] for key in keys.splitlines()} - {"lfs"}
-        return replace(self, filters_off=tuple(sorted(names)))
+        names = {
+            programs.name_in(key) for key in programs.filters(await program_settings(self.root, self.env))
+        }
+        return replace(self, uses_filters=False, filters_off=tuple(sorted(names)))
 
     async def files(self) -> list[str]:
         """Tracked and untracked files that exist now."""
@@ -74,6 +76,46 @@ class Repository:
             for path, after in zip(listed, following, strict=False)
             if not (path.endswith("/") and after.startswith(path))
         ]
+
+    async def _run(self, arguments: Sequence[str], stdin: bytes | None = None) -> _process.Outcome:
+        only_lists = arguments[0] == "ls-files" and {"--modified", "-m"}.isdisjoint(arguments)
+        guards = {} if only_lists or arguments[0] in programs.WITHOUT_PROGRAMS else await self._guards()
+        return await _git([*as_options(guards), *arguments], cwd=self.root, env=self.env, stdin=stdin)
+
+    async def _guards(self) -> dict[str, str]:
+        """Worked out for each command, since the settings may include a file of the tree."""
+        settings = await program_settings(self.root, self.env)
+        guards = programs.hooks_off(settings)
+        for key, command in programs.filters(settings).items():
+            if not self.uses_filters:
+                guards |= programs.turned_off(key)
+            elif script := await _uncommitted_script(command, self.origin or self.root):
+                guards |= programs.refused(key, script)
+            elif self.origin:
+                guards |= programs.run_in(self.origin, key, command)
+        return guards
+
+
+async def program_settings(folder: Path, env: Mapping[str, str]) -> dict[str, str]:
+    question = ["git", "config", "--null", "--get-regexp", programs.KEYS]
+    outcome = await _process.run(question, cwd=folder, env={**environments.for_checks(), **env}, forks=False)
+    if outcome.exit_code not in (0, 1):
+        raise GitError(f"git cannot read its settings in {folder}: {one_line(outcome.output, 400)}")
+    return programs.parse(outcome.stdout)
+
+
+def as_options(settings: Mapping[str, str]) -> list[str]:
+    if odd := next((key for key in settings if "=" in key), None):
+        name = programs.name_in(odd)
+        raise GitError(f"git's hook or filter {name!r} cannot be turned off.", "Give it a name without `=`.")
+    return [word for key, value in settings.items() for word in ("-c", f"{key}={value}")]
+
+
+async def _uncommitted_script(command: str, root: Path) -> str | None:
+    if not (files := list(programs.files_named(command, root))) or not (checkout := open_repository(root)):
+        return None
+    status = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--", *files)
+    return next((line[3:] for line in await replace(checkout, uses_filters=False).fields(*status)), None)
 
 
 def nul_separated(items: Iterable[str]) -> bytes:
