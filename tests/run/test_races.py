@@ -1,6 +1,7 @@
 """Several agents on one task: at once, or one after another."""
 
 import asyncio
+import socket
 from pathlib import Path
 
 import pytest
@@ -133,3 +134,18 @@ def test_a_rate_limit_hands_over(monkeypatch, model, repo):
         "Go", project=repo, agent=wiring.builtin(monkeypatch, model.url), model="anthropic/m", fallback=second
     )
     assert (report.verdict, "rate-limited" in second.prompts[0]) == ("passed", True)
+
+
+@pytest.mark.parametrize("settings", ["", "serial = true"])
+def test_tests_that_hold_a_fixed_port_fail_no_candidate(repo, settings):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = free.getsockname()
+    test = "import socket, time\n\ndef test_it():\n"
+    test += f"    with socket.create_server({address}):\n        time.sleep(2)\n"
+    repos.commit(repo, {"test_port.py": test, "longrein.toml": settings})
+    agents = [agent("one", NOTED), agent("two", NOTED + "#\n")]
+    report = longrein.run("Go", project=repo, agent=agents, wait_all=True, fix_rounds=0)
+    shown = [cli("tasks", "show", c.id, "--json", cwd=repo).json for c in report.candidates]
+    checks = [task["attempts"][0]["verification"] for task in shown]
+    assert [(check["verdict"], check["flaky"]) for check in checks] == [("passed", [])] * 2
+    assert "waiting" in [notice["code"] for task in shown for notice in task["notices"]]

@@ -1,8 +1,11 @@
-"""Giving a new checkout what git does not hold: installed packages, submodules, and named files."""
+"""Giving a new checkout what git does not hold: installed packages, submodules, and ignored sources."""
 
+import contextlib
 import os
 import re
+import shutil
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 
 from longrein import _process
@@ -12,6 +15,7 @@ from longrein._core.text import one_line
 from longrein._git.repository import Repository
 from longrein._git.trees import SUBMODULE
 from longrein._process import environments
+from longrein.verify._ignored import small_sources
 from longrein.verify._project_file import parse_project_file, read_project_file
 
 _INSTALLED = ("node_modules", ".pnp.cjs", ".pnp.loader.mjs", ".yarn")
@@ -23,12 +27,15 @@ _WITH_PATHS = (
 _LARGEST_SCRIPT = 1024 * 1024
 
 
-async def provide(source: Repository, checkout: Path) -> None:
-    """As copies, so that nothing done there reaches the source. Verification updates what is stale."""
-    root = source.root
-    ignored = [path.rstrip("/") for path in await source.ignored()]
+async def provide(source: Repository, checkout: Path, *, also: Iterable[str] = ()) -> list[str]:
+    """As copies, so that nothing done there reaches the source. Verification updates what is stale.
+
+    Returns the files that came singly.
+    """
+    root, listed = source.root, await source.ignored()
+    ignored = [path.rstrip("/") for path in listed]
     virtual = [path for path in ignored if (root / path / "pyvenv.cfg").is_file()]
-    paths = {*virtual, *(path for path in ignored if _is_installed(path))}
+    paths = {*also, *virtual, *(path for path in ignored if _is_installed(path))}
     for pattern in parse_project_file(read_project_file(root)).copy:
         found = [root / pattern] if os.path.lexists(root / pattern) else root.glob(pattern)
         paths.update(
@@ -38,12 +45,41 @@ async def provide(source: Repository, checkout: Path) -> None:
         entries = (entry.split("\t", 1) for entry in await source.fields("ls-files", "-z", "--stage"))
         submodules = [root / path for header, path in entries if header.startswith(SUBMODULE)]
         paths.update(str(f.relative_to(root)) for s in submodules for f in s.glob("*") if f.name != ".git")
-    outermost = [path for path in paths if paths.isdisjoint(map(str, Path(path).parents))]
+    outermost = [
+        path for path in paths if paths.isdisjoint(map(str, Path(path).parents)) and _is_free(checkout, path)
+    ]
     for start in range(0, len(outermost), 8):
         await together(_copy(root / path, checkout / path) for path in outermost[start : start + 8])
     for path in virtual:
         if not (checkout / path).is_symlink():
             _relocate(checkout / path, root, checkout)
+    for path in outermost:
+        if Path(path).name == "node_modules" and not (checkout / path).is_symlink():
+            _mend_links(checkout / path, root / path, root)
+    sources = [path for path in small_sources(root, listed) if _is_free(checkout, path)]
+    for path in sources:
+        (checkout / path).parent.mkdir(parents=True, exist_ok=True)
+        with contextlib.suppress(FileNotFoundError, PermissionError):  # Gone by now, or not the user's.
+            shutil.copy2(root / path, checkout / path, follow_symlinks=False)
+    return [path for path in (*outermost, *sources) if (checkout / path).is_file()]
+
+
+def _is_free(checkout: Path, path: str) -> bool:
+    """The branch may have a file there, or a link that leads a copy out of the checkout."""
+    place = checkout / path
+    nearest = next(up for up in place.parents if os.path.lexists(up))
+    return not os.path.lexists(place) and nearest.is_dir() and nearest.resolve().is_relative_to(checkout)
+
+
+def _mend_links(modules: Path, original: Path, root: Path) -> None:
+    """A package that is linked from outside the project is so by a relative path."""
+    scopes = [scope for scope in modules.glob("@*") if not scope.is_symlink()]
+    for link in [entry for folder in (modules, *scopes) for entry in folder.glob("*")]:
+        if link.is_symlink():
+            target = Path(os.path.realpath(original / link.relative_to(modules)))
+            if not target.is_relative_to(root):
+                link.unlink()
+                link.symlink_to(target)
 
 
 def _is_installed(path: str) -> bool:
@@ -51,8 +87,6 @@ def _is_installed(path: str) -> bool:
 
 
 async def _copy(original: Path, place: Path) -> None:
-    if os.path.lexists(place):
-        return
     place.parent.mkdir(parents=True, exist_ok=True)
     sharing_blocks = "-c" if sys.platform == "darwin" else "--reflink=auto"
     for options in (["-a", sharing_blocks], ["-a"]):

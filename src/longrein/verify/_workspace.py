@@ -1,20 +1,25 @@
 """Setting a tree up for its checks, and taking that down again."""
 
+import asyncio
 import contextlib
 import tempfile
+import time
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from longrein import _process
+from longrein._core import locks
 from longrein._core.concurrency import uninterrupted
 from longrein._core.text import one_line, printable
+from longrein._git.repository import Repository
 from longrein._process import environments
+from longrein.verify import _neighbours
 from longrein.verify._confinement import make_sandbox
 from longrein.verify._contract import Subject, UnverifiableError, Workspace
 from longrein.verify._executor import ProcessExecutor
 from longrein.verify._options import Options
-from longrein.verify._project_file import parse_project_file
+from longrein.verify._project_file import ProjectFile, parse_project_file
 from longrein.verify._results import Command
 
 _TEARDOWN_TIMEOUT = 60.0
@@ -28,6 +33,38 @@ _CONFINED_SETUP = (
 async def opened(subject: Subject, options: Options) -> AsyncIterator[tuple[Workspace, bool]]:
     """The workspace, and whether its commands are confined."""
     repository, settings = subject.trees.repository, parse_project_file(subject.project_file)
+    async with contextlib.AsyncExitStack() as stack:
+        if repository.origin or settings.serial:
+            options = await stack.enter_async_context(_in_turn(repository, options))
+        yield await stack.enter_async_context(_opened(subject, settings, options))
+
+
+@contextlib.asynccontextmanager
+async def _in_turn(repository: Repository, options: Options) -> AsyncIterator[Options]:
+    """With the time that is left. Checkouts of one project share its ports, databases and containers.
+
+    Side by side, their tests could fail on a port that is taken, or pass against the other's server.
+    """
+    deadline = time.monotonic() + options.timeout
+    async with contextlib.AsyncExitStack() as stack:
+        try:
+            async with asyncio.timeout(options.timeout):
+                await stack.enter_async_context(
+                    locks.working_tree(repository.objects, options.state, options.on_wait)
+                )
+        except TimeoutError:
+            cause = "The time ran out while another checkout of this project was being tested."
+            raise UnverifiableError(cause, "Raise the timeout.", code="timeout") from None
+        yield replace(options, timeout=max(deadline - time.monotonic(), 0.001))
+
+
+@contextlib.asynccontextmanager
+async def _opened(
+    subject: Subject, settings: ProjectFile, options: Options
+) -> AsyncIterator[tuple[Workspace, bool]]:
+    repository = subject.trees.repository
+    files = await repository.files()
+    links = _link_neighbours(repository, files, options.state)
     env = {**environments.for_checks(), "CI": "true"}  # Keeps runners out of their watch modes.
     with tempfile.TemporaryDirectory(prefix="longrein-verify-", ignore_cleanup_errors=True) as folder:
         scratch = Path(folder).resolve()
@@ -41,12 +78,15 @@ async def opened(subject: Subject, options: Options) -> AsyncIterator[tuple[Work
             raise UnverifiableError(
                 "Checks must be confined, and cannot be here.", remedy, code="missing-tool"
             )
+        if sandbox:  # It hides the state folder, where the links are.
+            shown = [word for link in links for word in ("--symlink", str(link.readlink()), str(link))]
+            sandbox = replace(sandbox, prefix=[*sandbox.prefix, *shown])
         failed_last = [failure for setback in subject.setbacks[-1:] for failure in setback.failures]
         hopeless = {failure.file for failure in failed_last if failure.preexisting}
         workspace = Workspace(
             root=repository.root,
             project=repository.root,
-            files=await repository.files(),
+            files=files,
             changed=subject.changed,
             env=env,
             scratch=scratch,
@@ -62,6 +102,15 @@ async def opened(subject: Subject, options: Options) -> AsyncIterator[tuple[Work
             on_event=options.on_event,
         )
         yield workspace, sandbox is not None
+
+
+def _link_neighbours(repository: Repository, files: Sequence[str], state: Path) -> list[Path]:
+    """For each verification, since the change may name a new one."""
+    root, origin, worktrees = repository.root, repository.origin, state.resolve() / "worktrees"
+    if origin is None or not root.is_relative_to(worktrees):
+        return []
+    top = worktrees / root.relative_to(worktrees).parts[0]
+    return _neighbours.link(origin, _neighbours.neighbours(origin, files, read_in=root), root, top)
 
 
 @contextlib.asynccontextmanager
