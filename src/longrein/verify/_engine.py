@@ -7,6 +7,7 @@ from longrein._core.text import listing
 from longrein._core.values import Reason, reason_for
 from longrein.verify._blame import mark_preexisting, retry
 from longrein.verify._contract import Module, Subject, UnverifiableError
+from longrein.verify._copy_faults import discount_copy_faults
 from longrein.verify._coverage import changed_lines, over_changes
 from longrein.verify._nested import untested_projects
 from longrein.verify._options import Options
@@ -56,6 +57,7 @@ async def _verify(subject: Subject, options: Options, trace: Trace) -> Verificat
             if options.investigate:
                 await mark_preexisting(run, subject, workspace, options)
                 flaky = await retry(run, graph, workspace, options)
+                await discount_copy_faults(run, subject, workspace, options)
             audit = await audit_tests(subject, workspace, graph, list(run.modules.values()), options)
             audit = await audit_skips(audit, subject, workspace, list(run.modules.values()), options)
     cases = (case for ran in run.modules.values() for case in cases_of(ran))
