@@ -230,3 +230,11 @@ def test_undo_before_apply_says_where_it_acted_and_leaves_the_task_unapplied(rep
     shown = cli("tasks", "show", "--json", cwd=repo).json
     assert (shown["undone"], shown["applied"]) == (True, False)
     assert "+# A note." in cli("tasks", "diff", cwd=repo).stdout
+
+
+def test_a_pull_request_names_the_ignored_files_that_its_checks_had(repo, gh):
+    repos.commit(repo, {".gitignore": "local.py\n"})
+    run(repo, {"calc.py": "from local import add\n", "local.py": RIGHT})
+    done = cli("tasks", "pr", cwd=repo)
+    assert (done.stdout, "local.py" in done.stderr) == ("https://example.com/pull/1\n", True)
+    assert "not on the branch:**\n\n```\nlocal.py" in gh()[1]

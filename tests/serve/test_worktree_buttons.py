@@ -53,3 +53,18 @@ def test_access_that_was_lowered_holds_for_what_was_queued(daemon, repo, install
     model.script({"write": f"{repo}/a.txt", "text": "a"}, {"say": "Tried."})
     daemon.configure(repo, agent="claude", access="readonly").start().hear("Tried.")
     assert not (repo / "a.txt").exists()
+
+
+def test_the_discard_button_asks_again_before_it_loses_a_hand_edit(daemon, repo, install_agent, model, home):
+    daemon.configure(
+        repo, agent=install_agent("claude"), access="read-write", worktree=True, verify=False
+    ).start()
+    model.script({"write": "a.txt", "text": "a"}, {"say": "One."})
+    report = daemon.ask("Make a", "One.")
+    (mine := next(home.glob(".longrein/worktrees/*/project")) / "mine.txt").write_text("mine")
+    daemon.press(report, "Discard")
+    refusal = daemon.hear("Nothing was discarded")
+    assert ("mine.txt" in refusal["text"], mine.exists()) == (True, True)
+    daemon.press(refusal, "Discard anyway")
+    daemon.hear("Discarded.")
+    assert not mine.exists()

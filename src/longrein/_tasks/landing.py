@@ -1,6 +1,8 @@
 """What becomes of a worktree's work: applied, discarded, or proposed in a pull request."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from longrein import _process
 from longrein._core import locks
@@ -11,6 +13,8 @@ from longrein._git import branches
 from longrein._git.repository import GitError
 from longrein._process import environments
 from longrein._tasks.changes import pushed_by_a_worker
+from longrein._tasks.checkout_notes import stamp
+from longrein._tasks.leftovers import unlike_the_users
 from longrein._tasks.report import Report
 from longrein._tasks.store import Record, Store
 from longrein._tasks.unproven import bears_on_the_verdict
@@ -31,6 +35,8 @@ class Applied:
     """Whether the working tree is now just what the verdict was given for."""
     verdict: Verdict | None
     """That of the last task that bears on it."""
+    left_out: tuple[str, ...]
+    """What the task wrote where its branch cannot hold it, and the working tree lacks."""
 
     @property
     def warning(self) -> str:
@@ -39,13 +45,30 @@ class Applied:
         return f"This change did not pass: {self.verdict or 'it was not verified'}."
 
 
+@dataclass(frozen=True, kw_only=True)
+class Proposed:
+    url: str
+    left_out: tuple[str, ...]
+
+
+def about_left_out(paths: Sequence[str], worktree: str | None) -> str:
+    if not paths:
+        return ""
+    said = f"Left out, as ignored by git or inside a submodule: {listing(paths, 20)}."
+    remedy = f" Copy what you want from {worktree}." if worktree and Path(worktree).is_dir() else ""
+    return f"{said} The task wrote that, so its verdict may rest on it.{remedy}"
+
+
 async def apply(store: Store, record: Record) -> Applied:
     worktrees, worktree = _worktree_of(store, record)
     source = worktree.source
     async with worktrees.idle(worktree), locks.idle_working_tree(source.root, store.state.folder):
-        tip = await worktrees.save(worktree, _BY_HAND)
+        tip = await worktrees.save(worktree, _BY_HAND, by_hand=True)
+        left_out = unlike_the_users(worktree, await worktrees.off_the_branch(worktree))
+        large, copied_as = await worktrees.large_files_changed(worktree), worktree.notes.large
+        untouched = [path for path in large if stamp(source.root / path) == copied_as[path]]
         try:
-            changes = await branches.bring_over(source, worktree.applied, tip)
+            changes, tree = await branches.bring_over(source, worktree.applied, tip, untouched=untouched)
         except branches.ConflictError as conflict:
             raise LongreinError(
                 f"Nothing was applied: the change conflicts with yours in {listing(conflict.paths)}.",
@@ -53,6 +76,7 @@ async def apply(store: Store, record: Record) -> Applied:
                 code="conflict",
             ) from None
         worktrees.mark_applied(worktree, tip)
+        await worktrees.forget_hand_edits(worktree)
     tasks = store.on_branch(worktree.branch)
     # The branch has none of a task that was taken back in the worktree.
     on_it = [task for task in tasks if task.report.applied or not task.report.undone]
@@ -64,11 +88,22 @@ async def apply(store: Store, record: Record) -> Applied:
     return Applied(
         verdict=next((task.report.verdict for task in on_it if bears_on_the_verdict(task.report)), None),
         files=tuple(c.path for c in changes),
-        as_verified=await branches.tree_now(source) == verified,
+        as_verified=tree == verified and not left_out and await _has_the_same_large_files(worktree, tip),
+        left_out=tuple(left_out),
     )
 
 
-async def discard_others(store: Store, record: Record) -> list[str]:
+async def _has_the_same_large_files(worktree: Worktree, tip: str) -> bool:
+    """No tree holds them, so their stamps have to tell."""
+    source, copied_as = worktree.source, worktree.notes.large
+    for path in {*copied_as, *await branches.large_untracked(source)}:
+        as_tested = stamp(worktree.path / path) if worktree.path.is_dir() else copied_as.get(path)
+        if stamp(source.root / path) != as_tested and not await branches.tip(source, f"{tip}:{path}"):
+            return False
+    return True
+
+
+async def discard_others(store: Store, record: Record, *, force: bool = False) -> list[str]:
     """The worktrees of the other candidates in its race. Returns their branches."""
     if not record.report.candidates:
         raise UsageError(
@@ -79,44 +114,66 @@ async def discard_others(store: Store, record: Record) -> list[str]:
         for c in record.report.candidates
         if c.id != record.report.id and Worktrees(store.state).find(c.branch)
     ]
+    for candidate in () if force else others:  # All of them or none.
+        await _refuse_hand_edits(*_worktree_of(store, store.get(candidate.id)))
     for candidate in others:
-        await discard(store, store.get(candidate.id))
+        await discard(store, store.get(candidate.id), force=force)
     return [str(candidate.branch) for candidate in others]
 
 
-async def discard(store: Store, record: Record) -> None:
+async def discard(store: Store, record: Record, *, force: bool = False) -> None:
+    """What its tasks changed outlasts it, in their snapshots. Anything else goes only by `force`."""
     worktrees, worktree = _worktree_of(store, record)
     async with worktrees.idle(worktree):
+        if not force:
+            await _refuse_hand_edits(worktrees, worktree)
         await worktrees.remove(worktree)
 
 
-async def propose(store: Store, record: Record, *, with_uncommitted: bool = False) -> str:
-    """Returns the pull request's address."""
+async def _refuse_hand_edits(worktrees: Worktrees, worktree: Worktree) -> None:
+    if edited := await worktrees.edited_by_hand(worktree):
+        raise LongreinError(
+            f"Nothing was discarded: {worktree.branch} has edits or commits that no task accounts for, "
+            f"in {listing(edited)}.",
+            "Apply or copy them first, or give them up with --force.",
+            code="hand-edits",
+        )
+
+
+async def propose(store: Store, record: Record, *, with_uncommitted: bool = False) -> Proposed:
     worktrees, worktree = _worktree_of(store, record)
     env, root = environments.for_checks() | {"GH_PROMPT_DISABLED": "1"}, worktree.source.root
     if _process.find_program("gh", env) is None:
         raise UsageError(
             "gh is not installed.", "Install GitHub's CLI, and run `gh auth login`.", code="missing-tool"
         )
-    if worktree.has_uncommitted and not with_uncommitted:
+    async with worktrees.idle(worktree):
+        tip = await worktrees.save(worktree, _BY_HAND, by_hand=True)
+        left_out = await worktrees.off_the_branch(worktree)
+    large = await worktrees.large_files_changed(worktree)
+    if (worktree.has_uncommitted or large) and not with_uncommitted:
+        where = (
+            f"See it with `git show {worktree.start[:12]}`"
+            if worktree.has_uncommitted
+            else f"See {listing(large)}"
+        )
         raise UsageError(
             "The task started from uncommitted work of yours, which a pull request would publish too.",
-            f"See it with `git show {worktree.start[:12]}`, and allow it with --with-uncommitted.",
+            f"{where}, and allow it with --with-uncommitted.",
             code="uncommitted",
         )
-    async with worktrees.idle(worktree):
-        tip = await worktrees.save(worktree, _BY_HAND)
     if tip == worktree.start:
         raise UsageError("The task changed nothing.", "There is nothing to propose.")
     kept = f"The work is still on the branch {worktree.branch}."
     try:
-        await branches.over_the_network(root, "push", "--quiet", "origin", f"{worktree.ref}:{worktree.ref}")
+        push = ("push", "--quiet", "origin", f"{worktree.ref}:{worktree.ref}")
+        await branches.over_the_network(root, *push, users_checkout=True)
     except GitError as error:
         raise GitError(error.cause, kept, code=error.code) from None
     tasks = store.on_branch(worktree.branch)
     argv = ["gh", "pr", "create", f"--head={worktree.branch}", f"--title={title_of(tasks[-1].report)}"]
     argv += ["--body-file=-", *([f"--base={worktree.target}"] if worktree.target else [])]
-    body = _body([task.report for task in reversed(tasks)], edited_since=tip != tasks[0].commit)
+    body = _body([task.report for task in reversed(tasks)], left_out, edited_since=tip != tasks[0].commit)
     outcome = await _process.run(
         argv, cwd=root, env=env, stdin=body.encode(errors="replace"), timeout=_GH_TIMEOUT
     )
@@ -124,13 +181,17 @@ async def propose(store: Store, record: Record, *, with_uncommitted: bool = Fals
         raise LongreinError(
             f"gh failed: {one_line(redact(outcome.output), 400) or 'it took too long'}", kept, code="remote"
         )
-    return outcome.stdout.decode(errors="replace").strip().rpartition("\n")[2]
+    url = outcome.stdout.decode(errors="replace").strip().rpartition("\n")[2]
+    return Proposed(url=url, left_out=tuple(left_out))
 
 
-def _body(reports: list[Report], *, edited_since: bool) -> str:
+def _body(reports: list[Report], left_out: Sequence[str], *, edited_since: bool) -> str:
     parts = [
         "**The branch was edited after its last task, so the evidence is not about all of it.**"
     ] * edited_since
+    if left_out:
+        parts.append("**The checks ran with these files of the task's, which are not on the branch:**")
+        parts.append(as_block(redact(listing(left_out, 20))))
     for report in (report for report in reports[-5:] if bears_on_the_verdict(report)):
         verification = report.verification
         parts += [f"## Task {report.id}", as_block(shorten(redact(report.prompt), 2000))]

@@ -62,7 +62,7 @@ async def run_race(launches: Sequence[Launch], emit: Emit) -> Report:
         )
     for report in reports:
         if report.id != best.id and not report.changed_files:
-            with contextlib.suppress(LongreinError, OSError):  # An empty worktree is only litter.
+            with contextlib.suppress(LongreinError, OSError):  # It is litter, unless the user edited it.
                 await landing.discard(store, store.get(report.id))
     store.save(replace(store.get(best.id), report=best), as_newest=True)
     emit(TaskCompleted(report=best))

@@ -94,17 +94,20 @@ async def undo(call: Call, details: Mapping[str, Any]) -> None:
 async def apply(call: Call, details: Mapping[str, Any]) -> None:
     async def step(store: Store, record: Record) -> Piece:
         applied = await landing.apply(store, record)
+        left_out = landing.about_left_out(applied.left_out, record.report.worktree)
         if not applied.files:
-            return "Nothing to apply."
+            return lines("Nothing to apply.", left_out)
         differs = "" if applied.as_verified else "Your tree differs from what the task ended with: /verify"
-        return lines(bold("Applied."), listing(applied.files, _FILES_NAMED), applied.warning, differs)
+        return lines(
+            bold("Applied."), listing(applied.files, _FILES_NAMED), applied.warning, left_out, differs
+        )
 
     await _settle_branch(call, details, step)
 
 
 async def discard(call: Call, details: Mapping[str, Any]) -> None:
     async def step(store: Store, record: Record) -> Piece:
-        await landing.discard(store, record)
+        await landing.discard(store, record, force=bool(details.get("force")))
         return "Discarded."
 
     await _settle_branch(call, details, step)
@@ -112,7 +115,8 @@ async def discard(call: Call, details: Mapping[str, Any]) -> None:
 
 async def propose(call: Call, details: Mapping[str, Any]) -> None:
     async def step(store: Store, record: Record) -> Piece:
-        return f"Pull request: {await landing.propose(store, record)}"
+        proposed = await landing.propose(store, record)
+        return lines(f"Pull request: {proposed.url}", landing.about_left_out(proposed.left_out, None))
 
     await _settle_branch(call, details, step)
 
@@ -131,7 +135,11 @@ async def _settle_branch(
         try:
             call.reply(await step(store, record))
         except LongreinError as error:  # The press has used the buttons up, so it comes with new ones.
-            call.reply(describe_error(error), landing_offers(last.id))
+            offers = landing_offers(last.id)
+            if error.code == "hand-edits":
+                error.remedy = "Apply them, or discard them too."
+                offers.append(Offer("Discard anyway", "discard", {"task": last.id, "force": True}))
+            call.reply(describe_error(error), offers)
 
 
 def _send_file(call: Call, name: str, content: bytes, *, instead: str) -> None:

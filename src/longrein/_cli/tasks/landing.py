@@ -33,6 +33,8 @@ def apply(task_id: str | None, folder: str, as_json: bool) -> None:
     console.line(f"Applied to {listing(applied.files, 20)}." if applied.files else "Nothing to apply.")
     if applied.files and applied.warning:
         console.paragraph(("! ", "yellow"), applied.warning)
+    if applied.left_out:
+        console.paragraph(("! ", "yellow"), landing.about_left_out(applied.left_out, record.report.worktree))
     if applied.files and not applied.as_verified:
         console.paragraph(
             ("! ", "yellow"), "Your tree differs from what the task ended with. Run `longrein verify`."
@@ -44,9 +46,10 @@ def apply(task_id: str | None, folder: str, as_json: bool) -> None:
 @options.task_id
 @options.folder
 @click.option("--others", is_flag=True, help="Keep this one, and discard the other candidates of its race.")
+@click.option("--force", is_flag=True, help="Also if that loses edits or commits made there by hand.")
 @options.as_json
-def discard(task_id: str | None, folder: str, others: bool, as_json: bool) -> None:
-    """Remove a task's worktree and branch.
+def discard(task_id: str | None, folder: str, others: bool, force: bool, as_json: bool) -> None:
+    """Remove a task's worktree and branch. Refuses if you have edited them.
 
     \b
     Examples:
@@ -56,9 +59,9 @@ def discard(task_id: str | None, folder: str, others: bool, as_json: bool) -> No
     with open_store() as store:
         record = find_task(store, task_id, folder)
         if others:
-            branches = run_until_interrupted(landing.discard_others(store, record))
+            branches = run_until_interrupted(landing.discard_others(store, record, force=force))
         else:
-            run_until_interrupted(landing.discard(store, record))
+            run_until_interrupted(landing.discard(store, record, force=force))
             branches = [str(record.report.branch)]
     if as_json:
         return print_json({"id": record.report.id, "discarded": branches})
@@ -83,5 +86,9 @@ def pr(task_id: str | None, folder: str, with_uncommitted: bool, as_json: bool) 
     """
     with open_store() as store:
         record = find_task(store, task_id, folder)
-        url = run_until_interrupted(landing.propose(store, record, with_uncommitted=with_uncommitted))
-    return print_json({"id": record.report.id, "url": url}) if as_json else Console(sys.stdout).line(url)
+        proposed = run_until_interrupted(landing.propose(store, record, with_uncommitted=with_uncommitted))
+    if as_json:
+        return print_json({"id": record.report.id, **to_json(proposed)})
+    if proposed.left_out:
+        Console(sys.stderr).paragraph(("! ", "yellow"), landing.about_left_out(proposed.left_out, None))
+    return Console(sys.stdout).line(proposed.url)
