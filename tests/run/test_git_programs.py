@@ -1,10 +1,12 @@
 """Git's settings can name a script of the project. longrein's own git never runs what an agent made of it."""
 
+import asyncio
 import re
 
 import pytest
 
 import longrein
+from longrein._git.branches import over_the_network
 from longrein.testing import FakeAgent
 from rig import repos
 from rig.faces import cli
@@ -93,3 +95,15 @@ def test_a_filter_of_a_repository_inside_the_project_does_not_run(repo, ran, edi
     configure(inner, [("filter.own.clean", "sh a.sh")])
     report = run(repo, {"inner/a.sh": edited, "inner/z.txt": "new"}, verify=False)
     assert (report.changed_files, ran.exists()) == (("inner",), False)
+
+
+@pytest.mark.parametrize("users_checkout", [False, True])
+def test_a_push_runs_the_hooks_of_the_tree_only_in_the_users_checkout(
+    repo, ran, edited, tmp_path, users_checkout
+):
+    repos.git(tmp_path, "init", "--bare", "origin.git")
+    repos.git(repo, "config", "--global", "core.hooksPath", "tree-hooks")
+    repos.write(repo, {"tree-hooks/pre-push": edited})
+    (repo / "tree-hooks/pre-push").chmod(0o755)
+    asyncio.run(over_the_network(repo, "push", "../origin.git", "main", users_checkout=users_checkout))
+    assert ran.exists() == users_checkout

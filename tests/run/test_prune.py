@@ -88,3 +88,14 @@ def test_a_running_task_loses_nothing(repo, home, worktree):
 def test_an_age_that_makes_no_sense_is_refused(days):
     done = cli("tasks", "prune", "--yes", f"--older-than={days}")
     assert (done.exit_code, "0 or more" in done.stderr) == (2, True)
+
+
+def test_a_queued_task_keeps_the_session_and_the_worktree_that_it_may_go_on_in(repo, home, install_agent):
+    report = run(repo, {}, worktree=True)
+    assert cli("tasks", "submit", "--agent", install_agent("claude"), "More", cwd=repo).exit_code == 0
+    items = cli(*EVERYTHING, "--yes", "--json", cwd=repo).json["items"]
+    assert [(item["kind"], bool(item["kept_because"])) for item in items] == [
+        ("worktree", True),
+        ("session", True),
+    ]
+    assert (Path(report.worktree).exists(), len(kept(home, "sessions"))) == (True, 1)

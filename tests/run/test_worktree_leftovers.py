@@ -96,3 +96,13 @@ def test_apply_names_the_ignored_files_that_the_pass_may_have_needed(repo):
     repos.write(repo, {"local.py": RIGHT, "local.json": "{}"})
     applied = cli("tasks", "apply", "--json", cwd=repo).json
     assert (applied["left_out"], applied["as_verified"]) == ([], True)
+
+
+def test_edits_inside_a_submodule_are_named_by_apply_and_kept_by_discard(repo, make_repo):
+    library = make_repo({"a.py": "A = 1\n", "b.py": "B = 1\n"}, "library")
+    repos.git(repo, "-c", "protocol.file.allow=always", "submodule", "add", library, "lib")
+    repos.commit(repo, {})
+    report = run(repo, FakeAgent(edits=[{"lib/a.py": "A = 2\n"}]), verify=True)
+    assert cli("tasks", "apply", "--json", cwd=repo).json["left_out"] == ["lib/a.py"]
+    repos.write(Path(report.worktree), {"lib/b.py": "B = 2\n"})
+    assert "in lib/b.py." in cli("tasks", "discard", "--json", cwd=repo).json["error"]["message"]
