@@ -131,6 +131,8 @@ async def _opened(store: Store, record: Record, root: str) -> AsyncIterator[tupl
     if repository is None or str(repository.root) != root:
         raise UsageError(f"{root} is no longer a git repository.", "Put it back first.")
     snapshots, start = store.snapshots_of(record.report.id), record.unfinished_from
+    if not snapshots.is_dir():
+        raise LongreinError(f"The snapshots of task {record.report.id} were pruned.", "Its report remains.")
     with passing_trees(await repository.unfiltered(), snapshots) as trees:
         yield trees, await recover(trees, snapshots, start) if start else record.delta
 
