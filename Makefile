@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 CONDA := $(shell command -v micromamba || command -v mamba || command -v conda)
 export PATH := $(CURDIR)/.tools/node/bin:$(PATH)
 LLVM = $(shell rustc -vV 2>/dev/null | sed -n 's/^LLVM version: \([0-9]*\).*/\1/p')
-TOOLCHAINS = .tools/node/bin/node .tools/gradle/bin/gradle .tools/shells/bin/fish \
+TOOLCHAINS = .tools/node/bin/node .tools/gradle/bin/gradle .tools/shells/bin/fish .tools/git/bin/git \
 	$(if $(LLVM),.tools/llvm-cov/bin/cargo-llvm-cov)
 
 .PHONY: demo test quick lint bench picture programs
@@ -45,6 +45,7 @@ programs:
 
 .tools/node/bin/node: PACKAGES = nodejs=24
 .tools/gradle/bin/gradle: PACKAGES = gradle
+.tools/git/bin/git: PACKAGES = "git>=2.54"
 .tools/shells/bin/fish: PACKAGES = zsh fish
 # Its LLVM has to be the one that rustc uses.
 .tools/llvm-cov/bin/cargo-llvm-cov: PACKAGES = cargo-llvm-cov llvm-tools=$(LLVM)

@@ -1,14 +1,13 @@
 """Git's settings can name a script of the project. longrein's own git never runs what an agent made of it."""
 
 import asyncio
-import re
 
 import pytest
 
 import longrein
 from longrein._git.branches import over_the_network
 from longrein.testing import FakeAgent
-from rig import repos
+from rig import native, programs, repos
 from rig.faces import cli
 from rig.repos import CALCULATOR, RIGHT, WRONG
 
@@ -41,10 +40,9 @@ def configure(repo, settings):
 
 
 @pytest.mark.parametrize("worktree", [False, True])
-def test_hooks_in_the_settings_do_not_run(repo, ran, edited, worktree):
-    version = re.findall(r"\d+", repos.git(repo, "--version"))
-    if tuple(map(int, version[:2])) < (2, 54):
-        pytest.skip("git runs hooks from its settings from 2.54 on")
+def test_hooks_in_the_settings_do_not_run(repo, ran, edited, worktree, tmp_path):
+    (tmp_path / "bin/git").unlink()
+    native.link("git", tmp_path / "bin", path=programs.TOOLS / "git/bin")  # It has them from 2.54 on.
     events = [("hook.own.event", event) for event in ("post-index-change", "reference-transaction")]
     configure(repo, [("hook.own.command", "sh a.sh </dev/null"), *events])
     assert run(repo, {"a.sh": edited, "calc.py": RIGHT + "#\n"}, worktree=worktree).verdict == "passed"

@@ -12,12 +12,12 @@ from longrein._core.errors import LongreinError
 from longrein._core.redaction import redact
 from longrein._core.text import one_line
 from longrein._git import programs
+from longrein._git.large_files import is_large
 from longrein._git.repository import (
     UNTRACKED,
     GitError,
     Repository,
     as_options,
-    nul_separated,
     program_settings,
 )
 from longrein._git.snapshots import Snapshots
@@ -30,7 +30,6 @@ _NOBODY = {
     for part, value in (("NAME", "longrein"), ("EMAIL", "longrein@localhost"))
 }
 _NETWORK_TIMEOUT = 600
-_LARGE = 8 * 1024 * 1024
 
 
 class ConflictError(LongreinError):
@@ -47,8 +46,8 @@ async def tip(repository: Repository, name: str) -> str | None:
 
 async def large_untracked(repository: Repository) -> list[str]:
     """Files that are slow to store, and would swell .git long after their branch is gone."""
-    files = ((path, repository.root / path) for path in await repository.fields("ls-files", "-z", *UNTRACKED))
-    return [path for path, file in files if file.is_file() and file.lstat().st_size > _LARGE]
+    untracked = await repository.fields("ls-files", "-z", *UNTRACKED)
+    return [path for path in untracked if is_large(repository.root / path)]
 
 
 async def tree_now(
@@ -99,30 +98,16 @@ async def bring_over(
 
 
 async def _write(trees: Trees, ours: str, changes: Sequence[Change]) -> None:
-    """Git deletes a file before it writes it, so a full disk would cost the user's own edits."""
     try:
-        for group in await _filtered_first(trees.repository, changes):
-            await trees.restore({change.path: change.new for change in group}, id_length=len(ours))
+        await trees.restore({change.path: change.new for change in changes}, id_length=len(ours))
     except (GitError, OSError) as error:
         remedy = "Nothing was applied."
         try:
-            await trees.restore({change.path: change.old for change in changes}, id_length=len(ours))
+            if isinstance(error, OSError):  # Git is done before any file is touched.
+                await trees.restore({change.path: change.old for change in changes}, id_length=len(ours))
         except (GitError, OSError):
             remedy = f"`git restore --source={ours} FILE` brings a file back as you had it."
         raise GitError(f"Cannot write the change: {one_line(str(error), 400)}", remedy) from None
-
-
-async def _filtered_first(repository: Repository, changes: Sequence[Change]) -> list[Sequence[Change]]:
-    """So that a filter has done its work before the change rewrites a script that it runs."""
-    if not programs.filters(await program_settings(repository.root, repository.env)):
-        return [changes]
-    paths = nul_separated(change.path for change in changes)
-    fields = (await repository.git("check-attr", "-z", "--stdin", "filter", stdin=paths)).split(b"\0")
-    first, rest = list[Change](), list[Change]()
-    for change, name in zip(changes, fields[2::3], strict=True):
-        clears_the_way = change.new is None or change.path.endswith(".gitattributes")
-        (first if clears_the_way or name != b"unspecified" else rest).append(change)
-    return [first, rest]
 
 
 async def _merged(trees: Trees, ours: str, theirs: Sequence[Change]) -> str:

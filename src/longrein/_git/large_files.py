@@ -15,6 +15,11 @@ LARGE = 8 * 1024 * 1024
 _MOST_HELD = 64  # macOS gives a process 256 descriptors.
 
 
+def is_large(file: Path) -> bool:
+    stamp = stamp_of(file)
+    return stamp is not None and stamp[1] > LARGE and file.is_file()
+
+
 class LargeFiles(contextlib.ExitStack):
     """An open file outlasts its deletion and its replacement, though not a write into it."""
 
@@ -24,9 +29,7 @@ class LargeFiles(contextlib.ExitStack):
         self.held: dict[str, tuple[BinaryIO, Stamp]] = {}
 
     def hold(self, paths: Iterable[str]) -> None:
-        sizes = {path: stamp[1] for path in paths if (stamp := stamp_of(self._root / path))}
-        large = sorted((path for path in sizes if sizes[path] > LARGE), key=sizes.__getitem__)
-        for path in large[-_MOST_HELD:]:
+        for path in sorted(path for path in paths if is_large(self._root / path))[:_MOST_HELD]:
             with contextlib.suppress(OSError):
                 stream = self.enter_context((self._root / path).open("rb"))
                 self.held[path] = stream, stamp_of(stream.fileno())

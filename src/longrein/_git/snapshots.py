@@ -23,7 +23,12 @@ class Snapshots(contextlib.ExitStack):
     """
 
     def __init__(
-        self, trees: Trees, *, look_inside: bool = True, leave_out_large: bool = False, without: Iterable[str] = ()
+        self,
+        trees: Trees,
+        *,
+        look_inside: bool = True,
+        leave_out_large: bool = False,
+        without: Iterable[str] = (),
     ) -> None:
         super().__init__()
         self.trees = trees

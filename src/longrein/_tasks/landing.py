@@ -16,6 +16,7 @@ from longrein._tasks.changes import pushed_by_a_worker
 from longrein._tasks.checkout_notes import stamp
 from longrein._tasks.leftovers import unlike_the_users
 from longrein._tasks.report import Report
+from longrein._tasks.state import after_a_change
 from longrein._tasks.store import Record, Store
 from longrein._tasks.unproven import bears_on_the_verdict
 from longrein._tasks.wording import title_of
@@ -75,15 +76,16 @@ async def apply(store: Store, record: Record) -> Applied:
                 f"Merge the branch {worktree.branch} by hand, or discard it.",
                 code="conflict",
             ) from None
-        worktrees.mark_applied(worktree, tip)
-        await worktrees.forget_hand_edits(worktree)
-    tasks = store.on_branch(worktree.branch)
-    # The branch has none of a task that was taken back in the worktree.
-    on_it = [task for task in tasks if task.report.applied or not task.report.undone]
-    for task in reversed(on_it):
-        is_back = task.report.applied and worktree.applied == worktree.start
-        undone = task.report.undone and not is_back
-        store.save(replace(task, report=replace(task.report, applied=True, undone=undone)))
+        with after_a_change("The change was applied"):
+            worktrees.mark_applied(worktree, tip)
+            await worktrees.forget_hand_edits(worktree)
+            tasks = store.on_branch(worktree.branch)
+            # The branch has none of a task that was taken back in the worktree.
+            on_it = [task for task in tasks if task.report.applied or not task.report.undone]
+            for task in reversed(on_it):
+                is_back = task.report.applied and worktree.applied == worktree.start
+                undone = task.report.undone and not is_back
+                store.save(replace(task, report=replace(task.report, applied=True, undone=undone)))
     verified = tasks[0].commit and await branches.tip(source, f"{tasks[0].commit}^{{tree}}")
     return Applied(
         verdict=next((task.report.verdict for task in on_it if bears_on_the_verdict(task.report)), None),

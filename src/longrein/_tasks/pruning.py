@@ -94,7 +94,10 @@ async def _unproven(reports: Sequence[Report]) -> list[str]:
             continue
         if report.project not in uncommitted:
             uncommitted[report.project] = await _uncommitted(Path(report.project))
-        paths, was_killed = uncommitted[report.project], report.error and report.error.code == "interrupted"
+        paths, was_killed = (
+            uncommitted[report.project],
+            report.error and report.error.code in ("interrupted", "state"),
+        )
         if paths is None or paths.intersection(report.changed_files) or (paths and was_killed):
             unproven.append(report.id)
     return unproven

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from longrein._git.large_files import is_large
 from longrein._git.trees import Trees
 from longrein.verify import _neighbours
 from longrein.verify._contract import Workspace
@@ -28,7 +29,9 @@ async def copy_of(
     unplaced.rename(root)
     _neighbours.link(project, needed, root, top)
     submodules = [path for path in workspace.files if (workspace.root / path).is_dir()]
-    unheld = (*await trees.repository.ignored(), *submodules)
+    beside = set(workspace.files).difference(files, workspace.changed)
+    large = [path for path in beside if is_large(workspace.root / path)]  # Untracked, and in no snapshot.
+    unheld = (*await trees.repository.ignored(), *submodules, *large)
     borrow_from(workspace.root, [path for path in unheld if path not in without], root)
     return replace(workspace, root=root, files=files, install=False, coverage=False, first_tests=())
 
