@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from longrein._core.serialize import from_json, to_json
+from longrein._core.stamps import stamp_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,11 +43,8 @@ def write_notes(file: Path, notes: Notes) -> None:
 
 
 def stamp(file: Path) -> str | None:
-    try:
-        status = file.lstat()
-    except OSError:
-        return None
-    return f"{status.st_size} {status.st_mtime_ns}"
+    """As text, for JSON."""
+    return "{1} {0}".format(*found) if (found := stamp_of(file)) else None
 
 
 def stamps(root: Path, paths: Iterable[str]) -> dict[str, str]:
