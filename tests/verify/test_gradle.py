@@ -125,3 +125,14 @@ def test_a_broken_script_or_a_missing_gradle_is_unverified(make_repo, warm_gradl
 )
 def test_only_edits_that_can_lose_tests_are_undone_for_the_audit(old, new, audited):
     assert GRADLE.with_old_settings("build.gradle", old, new) == (old if audited else new)
+
+
+def test_isolated_projects_are_tested(make_repo, warm_gradle):
+    build = BUILD.removeprefix("subprojects {").removesuffix("}\n")
+    isolated = {"gradle.properties": "org.gradle.unsafe.isolated-projects=true\n", "lib/build.gradle": build}
+    tests = junit("lib", "CalcTest", adds="assertEquals(5, Calc.add(2, 3))")
+    repo = make_repo({"settings.gradle": "include 'lib'\n", **isolated, **calculator("a + b"), **tests})
+
+    result = check_once(repo).to_dict()
+
+    assert (result["verdict"], result["modules"][-1]["tests"]["passed"]) == ("passed", 1)

@@ -49,7 +49,7 @@ class Commands:
         alone = {
             run.module.path
             for run in runs
-            if not run.report or not owned[run.module.path] or run.script != "test"
+            if not run.may_share or not owned[run.module.path] or run.script != "test"
         }
         # A top that calls its members may prepare something for them, and must not run them while we do.
         if any(scripts.calls_to_members(top.scripts, "test")):

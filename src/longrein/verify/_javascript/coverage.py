@@ -16,11 +16,9 @@ _NOT_CODE = re.compile(r"\s*(?:$|//|/?\*|[\s)\]};,]+$)")
 
 def flags(runner: Runner, words: Sequence[str], package: Path, folder: Path) -> list[str]:
     """Coverage that only we asked for must not fail the run on the project's thresholds."""
-    asked = any(word.startswith("--coverage") for word in words)
     if runner == "jest":
-        own = [] if asked else ["--coverage", "--coverageThreshold={}"]
-        moved = any(word.startswith("--coverageDirectory") for word in words)
-        return [] if moved else [*own, "--coverageReporters=json", f"--coverageDirectory={folder}"]
+        return _jest_flags(words, folder)
+    asked = any(word.startswith("--coverage") for word in words)
     providers = (
         name
         for name in ("v8", "istanbul")
@@ -36,6 +34,17 @@ def flags(runner: Runner, words: Sequence[str], package: Path, folder: Path) -> 
     return [
         f"--coverage.{key}={value}" for key, value in settings.items() if f"--coverage.{key}" not in given
     ]
+
+
+def _jest_flags(words: Sequence[str], folder: Path) -> list[str]:
+    """It takes each in several spellings, and fails if it gets one twice."""
+    given = {word.partition("=")[0].replace("-", "").lower() for word in words if word.startswith("--")}
+    if not given.isdisjoint(("coveragedirectory", "nocoverage")):
+        return []
+    wanted = ["--coverageReporters=json", f"--coverageDirectory={folder}"]
+    if not given.isdisjoint(("coverage", "collectcoverage")):
+        return wanted
+    return ["--coverage", *([] if "coveragethreshold" in given else ["--coverageThreshold={}"]), *wanted]
 
 
 def read(folder: Path, workspace: Workspace) -> Iterator[FileCoverage]:

@@ -1,8 +1,9 @@
 """What a package's scripts run, as far as can be told without running them."""
 
 import re
+import shlex
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from typing import Any, Literal
 
 from longrein._core.tables import table
@@ -87,6 +88,34 @@ def runner_of(words: Sequence[str]) -> Runner | None:
             case "jest" | "vitest" | "mocha" as runner:
                 return runner
     return None
+
+
+def passed_on(scripts: Mapping[str, str], start: str, called: str) -> list[str]:
+    """The words that a script gets from its callers, as in `npm run unit -- --ci`."""
+    calls = (words for script in reached(scripts, start).values() for words in commands(script))
+    return [
+        word
+        for words in calls
+        if words[0] in _MANAGERS and called in words
+        for word in words[words.index(called) + 1 :]
+    ]
+
+
+def values_of(words: Sequence[str], *flags: str) -> list[str]:
+    """What a command gives these flags, after `=` or as the next word."""
+    parts = [part for word in words for part in (word.split("=", 1) if word.startswith("-") else [word])]
+    return [value for flag, value in pairwise(parts) if flag in flags]
+
+
+def with_flags(script: str, flags: Sequence[str]) -> str | None:
+    """The script with flags for the runner that it ends in, ahead of any `--`, comment or bracket."""
+    *earlier, words = commands(script)
+    ends = (at for at, word in enumerate(words) if word == "--" and runner_of(words[:at]))
+    end = next(ends, len(words))
+    wanted = [*earlier, [*words[:end], *flags, *words[end:]]]
+    places = [gap.start() for gap in re.finditer(r"[\s;)]|$", script)]
+    tries = (f"{script[:at]} {shlex.join(flags)}{script[at:]}" for at in reversed(places))
+    return next((text for text in tries if commands(text) == wanted), None)
 
 
 def does_nothing(all_commands: Sequence[Sequence[str]]) -> bool:

@@ -22,13 +22,15 @@ def are_possible(workspace: Workspace) -> bool:
     return os.access(write("", workspace), os.X_OK)
 
 
-def appending(flags: Sequence[str], script: str, workspace: Workspace) -> dict[str, str]:
-    """The variables that give flags to a script which another script calls."""
+def replacing(script: str, new: str, flags: Sequence[str], workspace: Workspace) -> dict[str, str]:
+    """The variables that have npm run other text for a script, then what its caller adds, then the flags."""
     if not are_possible(workspace):
         return {}
     text = f"""#!/bin/sh
-flags=
-[ "$npm_lifecycle_event" = {shlex.quote(script)} ] && flags={shlex.quote(" " + shlex.join(flags))}
-exec {shlex.quote(managers.shell(workspace))} -c "$2$flags"
+old={shlex.quote(script)} new={shlex.quote(new)} flags={shlex.quote(shlex.join(flags))}
+case $2 in
+"$old" | "$old "*) set -- -c "$new${{2#"$old"}} $flags" ;;
+esac
+exec {shlex.quote(managers.shell(workspace))} "$@"
 """
     return {"npm_config_script_shell": str(write(text, workspace))}

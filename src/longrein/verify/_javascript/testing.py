@@ -1,25 +1,22 @@
 """Running a package's test script so that its runner writes a report."""
 
 import re
+import shlex
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 from longrein._core.values import Reason
 from longrein.verify import _layout, _shell
 from longrein.verify._contract import FileCoverage, Module, Results, Workspace
-from longrein.verify._javascript import coverage, results, scripts, shells
+from longrein.verify._javascript import coverage, reporting, results, scripts, shells
 from longrein.verify._javascript.packages import Package
 from longrein.verify._reports import new_report
 from longrein.verify._results import TestCounts
 
-_NODE_REPORTER = Path(__file__).with_name("node_reporter.mjs")
 _NOT_FOUND = 127
 _FOCUSED_TEST = (
     rb"(?m)^(?![ \t]*(?://|\*)).*?(?<![\w.\"'`])(?:describe|context|suite|it|specify|test)\.only\s*\("
 )
-
-Reader = Callable[[Path, Workspace], Results | None]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +28,8 @@ class ScriptRun:
     flags: Sequence[str] = ()
     env: Mapping[str, str] = field(default_factory=dict)
     report: Callable[[], Results | None] | None = None
+    may_share: bool = False
+    """It is sure to leave a report, also where one npm start serves many packages."""
     known_runner: bool = True
     coverage: Callable[[], Iterable[FileCoverage]] = tuple
     doubt: Callable[[Results], str | None] = lambda found: None
@@ -46,21 +45,23 @@ def plan_tests(module: Module, package: Package, workspace: Workspace) -> Script
     running = [(runner, words) for words in package.test_commands if (runner := scripts.runner_of(words))]
     report = new_report(workspace, "report")
     covered = report.with_name("coverage")
-    reader: Reader | None = None
+    folder, plan = workspace.root / package.path, reporting.Reporting()
     flags: list[str] = []
-    env: dict[str, str] = {}
+    shell: dict[str, str] = {}
     if running and all(runner == "node" for runner, _ in running):
-        if options := _node_options([words for _, words in running]):
-            inherited = workspace.env.get("NODE_OPTIONS", "")
-            env = {"NODE_OPTIONS": f"{inherited} {options}".strip(), "LONGREIN_NODE_REPORT": str(report)}
-            reader = results.read_node
+        plan = reporting.by_options([words for _, words in running], report, workspace)
     # Appended flags reach only a script's last command.
     elif len(running) == 1 and (holder := _script_ending_in(running[0][1], package)):
-        flags, reader = _report_flags(*running[0], report)
-        if workspace.coverage:
-            flags += coverage.flags(*running[0], workspace.root / package.path, covered)
-        if holder != package.test_script and flags:
-            flags, env = [], shells.appending(flags, holder, workspace)
+        runner, script = running[0][0], package.scripts[holder].strip()
+        words = [*running[0][1], *scripts.passed_on(package.scripts, package.test_script, holder)]
+        plan = reporting.by_flags(runner, words, folder, report, workspace)
+        flags = [*plan.flags, *(coverage.flags(runner, words, folder, covered) if workspace.coverage else ())]
+        flagged = scripts.with_flags(script, flags)
+        if flags and flagged != f"{script} {shlex.join(flags)}":
+            flags, shell = [], shells.replacing(script, flagged or script, (), workspace)
+        elif flags and holder != package.test_script:
+            flags, shell = [], shells.replacing(script, script, flags, workspace)
+    env = {**plan.env, **shell}
     if workspace.coverage and all(runner in ("node", "mocha") for runner, _ in running):
         env["NODE_V8_COVERAGE"] = str(covered)
     return ScriptRun(
@@ -68,7 +69,8 @@ def plan_tests(module: Module, package: Package, workspace: Workspace) -> Script
         script=package.test_script,
         flags=flags,
         env=env,
-        report=(lambda: reader(report, workspace)) if reader else None,
+        report=plan.read,
+        may_share=bool(plan.read) and not (plan.own_file or shell),
         known_runner=bool(running),
         coverage=lambda: coverage.read(covered, workspace),
     )
@@ -110,28 +112,3 @@ def _script_ending_in(words: list[str], package: Package) -> str | None:
     return next(
         (name for name in sorted(called) if _shell.commands(package.scripts[name])[-1:] == [words]), None
     )
-
-
-def _node_options(commands: Sequence[Sequence[str]]) -> str | None:
-    """Node wants as many destinations as reporters, so leave a script's own reporters alone."""
-    if any("--test-reporter" in word for words in commands for word in words):
-        return None
-    reporters = {"spec": "stdout", _NODE_REPORTER.as_uri(): "stderr"}
-    return " ".join(
-        f"--test-reporter={name} --test-reporter-destination={to}" for name, to in reporters.items()
-    )
-
-
-def _report_flags(
-    runner: scripts.Runner, words: Sequence[str], report: Path
-) -> tuple[list[str], Reader | None]:
-    if runner == "jest":
-        return ["--json", f"--outputFile={report}"], results.read_jest
-    if runner == "vitest":
-        return ["--reporter=default", "--reporter=json", f"--outputFile.json={report}"], results.read_jest
-    if runner == "bun":
-        own = any(word.startswith("--reporter") for word in words)
-        return ([], None) if own else (["--reporter=junit", f"--reporter-outfile={report}"], results.read_bun)
-    if any(word.startswith(("-R", "--reporter")) for word in words):
-        return [], None
-    return ["--reporter=json", f"--reporter-option=output={report}"], results.read_mocha

@@ -44,6 +44,8 @@ def gradle(root: str, workspace: Workspace, script: str) -> list[str]:
     return [
         *launcher("gradle", "gradlew", root, workspace),
         *("--no-daemon", "--console=plain", "--no-configuration-cache", "--no-configure-on-demand"),
+        # Isolation needs the configuration cache, and forbids what our scripts do.
+        *("-Dorg.gradle.unsafe.isolated-projects=false", "-Dorg.gradle.isolated-projects=false"),
         "-Pkotlin.compiler.execution.strategy=in-process",  # Kotlin has a daemon of its own.
         *("--init-script", str(Path(__file__).with_name(script))),
     ]
