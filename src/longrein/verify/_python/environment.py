@@ -17,9 +17,9 @@ from longrein.verify._python import interpreters
 from longrein.verify._python.interpreters import Environment
 from longrein.verify._python.project import Project, read_project
 from longrein.verify._python.requirements import distribution_name
+from longrein.verify._python.stamps import Stamp
 from longrein.verify._python.versions import Installed
 
-_STAMP = "longrein-installed.json"
 _LOCKFILES = {"uv": "uv.lock", "poetry": "poetry.lock"}
 # Test runs write no bytecode, so each would compile every dependency again. pip does this unasked.
 _COMPILE = "--compile-bytecode"
@@ -138,15 +138,27 @@ class Provision:
 
     async def _without_environment(self) -> AsyncIterator[Check]:
         """The Python on PATH, if it has all that is needed; else an environment that we keep."""
-        workspace, projects = self._workspace, self._projects
+        workspace = self._workspace
         self.environment = system = interpreters.on_path(workspace.env)
-        tools = [*self._tools, *(["coverage"] if workspace.coverage else [])]
-        wanted = [*self._wanted, *tools, *(p.name for p in projects.values() if p.must_be_built)]
-        if not wanted:
+        wanted = [*self._wanted, *(p.name for p in self._projects.values() if p.must_be_built)]
+        if not (wanted or workspace.coverage):
             return
         installed = await self._installed(system)
-        if not (installed.missing(wanted) or self._conflicts(installed)):
-            return
+        if installed.missing(wanted) or self._conflicts(installed):
+            async for check in self._kept_environment(system):
+                yield check
+            with contextlib.suppress(UnverifiableError):
+                await self._add_coverage()
+        elif workspace.coverage and installed.missing(["coverage"]):
+            try:  # Only to measure, so a failure costs the measurement and nothing else.
+                async for check in self._kept_environment(system):
+                    await workspace.ask(check.argv, self._root)
+                await self._add_coverage()
+            except UnverifiableError:
+                self.environment = system
+
+    async def _kept_environment(self, system: Environment) -> AsyncIterator[Check]:
+        workspace, projects = self._workspace, self._projects
         folder = workspace.state / "environments" / folder_key(workspace.project / self._root)
         self.environment = Environment(python=folder / "bin/python")
         siblings = {project.name for project in projects.values() if project.has_manifest}
@@ -156,23 +168,29 @@ class Provision:
             for word in p.install_arguments(workspace.project / path, siblings)
         ]
         declared = [(p.requirements, p.constraints, p.manifests) for p in projects.values()]
-        stamp = json.dumps([arguments, tools, declared])
-        usable = self.environment.python.exists() and (folder / _STAMP).exists()
+        stamp, wanted = Stamp(folder), json.dumps([arguments, self._tools, declared])
+        usable = self.environment.python.exists() and stamp.exists()
         if not (usable or workspace.install):
             raise _no_environment()
-        if workspace.install and not (usable and (folder / _STAMP).read_text() == stamp):
+        if workspace.install and not (usable and stamp.says(wanted)):
             prepare(workspace.state)
             if usable:
-                (folder / _STAMP).write_text("")  # An install that fails may leave anything behind.
+                stamp.doubt()
             else:
                 create = [str(system.python), "-I", "-m", "venv", "--clear", str(folder)]
                 yield Check(kind="install", label="python -m venv", argv=create)
-            if arguments or tools:
-                argv = [str(self.environment.python), *_PIP, *arguments, *tools]
+            if arguments or self._tools:
+                argv = [str(self.environment.python), *_PIP, *arguments, *self._tools]
                 yield Check(kind="install", label="pip install", argv=argv)
-            (folder / _STAMP).write_text(stamp)
+            stamp.write(wanted)
         installed = await self._installed(self.environment)
         self._refuse(self._conflicts(installed), installed)
+
+    async def _add_coverage(self) -> None:
+        """Apart from the project's requirements: it is no reason to install those again."""
+        workspace = self._workspace
+        if workspace.coverage and workspace.install and (await self.installed()).missing(["coverage"]):
+            await workspace.ask([str(self.environment.python), *_PIP, "--retries=1", "coverage"], self._root)
 
     async def _poetry_environment(self, manager: str, program: str) -> Environment | None:
         """Poetry keeps it outside the tree, under a name made from the project's path."""
