@@ -1,10 +1,12 @@
 """The user's config.toml, in the state folder. It is optional."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from longrein._core.allowances import Allowances
+from longrein._core.errors import UsageError
 from longrein._core.settings_reader import SettingsReader
 from longrein._core.state import refuse_newer
 
@@ -17,6 +19,8 @@ KEYS = (
     "agents.NAME.args",
     "agents.NAME.env",
     "verify.confine",
+    "verify.allow_sockets",
+    "verify.allow_writes",
     "memory.sources",
     # Only the daemon reads the rest.
     "telegram.bot_token",
@@ -64,6 +68,7 @@ class Config:
     agents: tuple["Agent", ...] = ()
     pass_env: tuple[str, ...] = ()
     confine: Literal["auto", "require", "off"] = "auto"
+    allowances: Allowances = field(default_factory=Allowances)
     memory_sources: tuple[str, ...] = ()
     """Those that are synced besides the usual ones."""
 
@@ -103,6 +108,7 @@ def config_from(reader: SettingsReader, document: Mapping[str, Any], base: Confi
         ),
         pass_env=reader.strings(document.get("pass_env", [*base.pass_env]), "pass_env"),
         confine=confine,
+        allowances=_allowances(reader, verify, base.allowances),
         memory_sources=reader.strings(memory.get("sources", [*base.memory_sources]), "memory.sources"),
     )
 
@@ -115,6 +121,15 @@ def checked_table(reader: SettingsReader, value: object, key: str) -> dict[str, 
     table = reader.table(value, key)
     reader.check_keys(table, key and f"{key}.", tuple(dict.fromkeys(known)))
     return table
+
+
+def _allowances(reader: SettingsReader, verify: Mapping[str, Any], base: Allowances) -> Allowances:
+    sockets = reader.strings(verify.get("allow_sockets", [*base.sockets]), "verify.allow_sockets")
+    writes = reader.strings(verify.get("allow_writes", [*base.writes]), "verify.allow_writes")
+    try:
+        return Allowances(sockets=sockets, writes=writes)
+    except UsageError as error:
+        reader.fail(f"verify.{error.cause}", error.remedy)
 
 
 def _agent(reader: SettingsReader, name: str, value: object) -> "Agent":

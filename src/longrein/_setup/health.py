@@ -19,6 +19,7 @@ from longrein._setup.environment import read_environment
 from longrein._tasks.state import State
 from longrein.agents import AgentStatus
 from longrein.agents._registry import statuses
+from longrein.verify import _bubblewrap
 
 _TIMEOUT = 10.0
 _NODE_REMEDY = "Install Node.js to verify JavaScript projects."
@@ -31,7 +32,7 @@ _TOOLS = {
     "gradle": "Install Gradle to verify Gradle projects that have no wrapper.",
     "cargo": "Install Rust to verify Cargo projects.",
     "go": "Install Go to verify Go projects.",
-    "bwrap": "On Linux, install bubblewrap to confine the builds and tests of tasks.",
+    "bwrap": _bubblewrap.INSTALL_IT,
 }
 _LOCKFILES = {
     "pnpm-lock.yaml": "pnpm",
@@ -127,4 +128,5 @@ async def _tool(name: str, remedy: str) -> ToolStatus:
             name=name, path=path, problem=f"{name} does not work: {one_line(outcome.output)} Reinstall it."
         )
     version = re.search(r"\d+(?:\.\d+)+", outcome.output)
-    return ToolStatus(name=name, path=path, version=version[0] if version else None)
+    problem = await _bubblewrap.problem(env) if name == "bwrap" else None  # Its version shows nothing.
+    return ToolStatus(name=name, path=path, version=version[0] if version else None, problem=problem)

@@ -30,6 +30,12 @@ class ProcessExecutor:
     def slot(self) -> contextlib.AbstractAsyncContextManager[None]:
         return self._slots
 
+    def may_write(self, path: Path) -> bool:
+        return self._sandbox is None or self._sandbox.mounts.may_write(path)
+
+    def obstacle(self, output: str) -> str | None:
+        return self._sandbox.obstacle(output) if self._sandbox else None
+
     async def execute(
         self,
         argv: Sequence[str],

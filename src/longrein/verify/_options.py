@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from longrein._core.allowances import Allowances
 from longrein._core.errors import UsageError
 from longrein._core.state import state_folder
 from longrein._core.values import Event
@@ -26,6 +27,9 @@ class Options:
     coverage: bool = False
     fail_under: float | None = None
     confine: Literal["auto", "require", "off"] = "off"
+    allowances: Allowances = field(default_factory=Allowances)
+    on_unconfined: Callable[[str], object] = lambda problem: None
+    """Is told why bubblewrap cannot be used, with the remedy."""
     resume_with: Collection[str] | None = None
     """If given, only the tests of the modules in these folders run: all else was done before."""
     investigate: bool = True

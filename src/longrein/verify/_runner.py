@@ -21,6 +21,7 @@ from longrein.verify._contract import (
     Workspace,
 )
 from longrein.verify._judge import Finding, judge, unverified, worse
+from longrein.verify._obstacles import without_obstructed
 from longrein.verify._options import Options
 from longrein.verify._registry import toolchain_named
 from longrein.verify._results import CheckCompleted, CheckKind, CheckStarted, Command
@@ -177,7 +178,8 @@ class _BuildRun:
             check, modules, exit_code=outcome.exit_code, output=output, results=results, disk_full=full
         )
         whole = None
-        for module_id, (finding, own_results) in judged.items():
+        for module_id, (found, own_results) in judged.items():
+            finding = without_obstructed(found, output, workspace.executor.obstacle)
             self._findings[module_id] = worse(self._findings.get(module_id), finding)
             whole = worse(whole, finding)
             if own_results and check.kind == "test":

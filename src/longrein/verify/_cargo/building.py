@@ -26,7 +26,10 @@ def environment(project: Project, workspace: Workspace) -> dict[str, str]:
     elif project.target.resolve().is_relative_to(workspace.root):
         target = project.target
     else:
-        target = project.target / f"longrein-{_digest(workspace.root / project.root)}"
+        name = f"longrein-{_digest(workspace.root / project.root)}"
+        # A folder that the project's own settings name is not opened to confined checks.
+        allowed = workspace.executor.may_write(project.target)
+        target = (project.target if allowed else workspace.state / "environments") / name
     return {**_PLAIN_OUTPUT, "CARGO_TARGET_DIR": str(target), "CARGO_BUILD_BUILD_DIR": str(target)}
 
 

@@ -104,6 +104,8 @@ async def _ask(argv: Sequence[str], root: str, workspace: Workspace, complaint: 
         raise UnverifiableError(cause, "Raise the timeout.", code="timeout")
     if outcome.exit_code != 0:
         output = printable(outcome.output)
+        if obstacle := workspace.executor.obstacle(output):
+            raise UnverifiableError(f"The build in {root} cannot be read.", obstacle, code="confined")
         if reason := trouble(output):
             raise UnverifiableError(reason.message, code=reason.code)
         start = re.search(complaint, output)
