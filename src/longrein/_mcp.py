@@ -124,7 +124,13 @@ class _Tools:
                 doing.append(event.label)
 
         # An agent asks for this, so it is confined as a task's checks are.
-        options = Options(everything=all, confine=self._config.confine, on_event=note, state=self._state)
+        options = Options(
+            everything=all,
+            confine=self._config.confine,
+            allowances=self._config.allowances,
+            on_event=note,
+            state=self._state,
+        )
         async with self._verifying:
             checking, beats = asyncio.create_task(check_folder(self._project, base, options)), 0
             try:

@@ -61,7 +61,7 @@ OURS = {
     "pass_env": ["MINE_*"],
     "agents": {"goose": {"command": "goose", "args": ["acp"], "env": {"A": "b"}}},
     "memory": {"sources": ["shell"]},
-    "verify": {"confine": "off"},
+    "verify": {"confine": "off", "allow_sockets": ["docker"], "allow_writes": ["~/.ivy2"]},
     "telegram": {**BOT, "allowed_groups": ["-100"], "max_message_length": 2000},
     "projects": {
         "app": {

@@ -65,10 +65,11 @@ def verify(
         raise UsageError("--json and --markdown both write to stdout.", "Choose one.")
     console = Console(sys.stderr if as_json or markdown else sys.stdout)
     # The user chose to run this code, unlike a task's, so it is confined only if they insist.
-    required = load_config(state_folder()).confine == "require"
+    config = load_config(state_folder())
     chosen = Options(
         install=not no_install,
-        confine="require" if required else "off",
+        confine="require" if config.confine == "require" else "off",
+        allowances=config.allowances,
         on_event=CheckProgress(console),
         **given,
     )

@@ -42,6 +42,7 @@ class Launch:
         self.project = Project(state, root)
         config = request.config or load_config(state.folder)
         self.confine = config.confine
+        self.allowances = config.allowances
         self.memory_sources = config.memory_sources
         if request.verify and (root / "longrein.toml").is_file():  # Wrong, it should cost no turn.
             from longrein.verify._project_file import parse_project_file, read_project_file

@@ -135,11 +135,14 @@ class Verifier:
 
         launch = self._launch
         self._recorder.emit(VerificationStarted(changed_files=tuple(subject.changed)))
+        problems: list[str] = []
         options = Options(
             allow_test_changes=launch.request.allow_test_changes,
             timeout=max(deadline - time.monotonic(), 0.001),
             coverage=launch.request.coverage,
             confine=launch.confine,
+            allowances=launch.allowances,
+            on_unconfined=problems.append,
             on_event=self._recorder.emit,
             state=launch.state.folder,
         )
@@ -154,6 +157,5 @@ class Verifier:
             verification = await verify(subject, options)
         if verification.confined is False:
             message = "Builds and tests ran the agent's code unconfined, with your permissions."
-            remedy = "" if launch.confine == "off" else " On Linux, bubblewrap would confine them."
-            self._recorder.notice("unconfined", message + remedy, once_per_project=True)
+            self._recorder.notice("unconfined", " ".join([message, *problems]), once_per_project=True)
         return verification

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
+from longrein._core.allowances import Allowances
 from longrein._core.concurrency import block_on
 from longrein._core.errors import UsageError
 from longrein._core.values import Event, Reason
@@ -34,6 +35,8 @@ def check(
     coverage: bool = False,
     fail_under: float | None = None,
     confine: Literal["auto", "require", "off"] = "off",
+    allow_sockets: Sequence[str] = (),
+    allow_writes: Sequence[str] = (),
     timeout: float = TIMEOUT,
     check_timeout: float = CHECK_TIMEOUT,
     jobs: int | None = None,
@@ -57,6 +60,7 @@ def check(
         coverage=coverage,
         fail_under=fail_under,
         confine=confine,
+        allowances=Allowances(sockets=tuple(allow_sockets), writes=tuple(allow_writes)),
         timeout=timeout,
         check_timeout=check_timeout,
         jobs=jobs,

@@ -65,6 +65,12 @@ class Executor(Protocol):
 
     def slot(self) -> AbstractAsyncContextManager[None]: ...
 
+    def may_write(self, path: Path) -> bool:
+        """Whether confinement lets a command write there."""
+
+    def obstacle(self, output: str) -> str | None:
+        """If the output of a failure shows that confinement caused it: how, and the remedy."""
+
     async def execute(
         self,
         argv: Sequence[str],
@@ -138,7 +144,8 @@ class Workspace:
             raise UnverifiableError(f"{label} ran out of time.", "Raise the timeout.", code="timeout")
         if outcome.exit_code != 0:
             said = one_line(outcome.output[-600:], 600)
-            raise UnverifiableError(f"{label} cannot read the project: {said}", code="manifest")
+            remedy = self.executor.obstacle(outcome.output) or ""
+            raise UnverifiableError(f"{label} cannot read the project: {said}", remedy, code="manifest")
         return log.read_bytes().decode(errors="replace")
 
 

@@ -18,10 +18,6 @@ from longrein.verify._project_file import parse_project_file
 from longrein.verify._results import Command
 
 _TEARDOWN_TIMEOUT = 60.0
-_CONFINED_SETUP = (
-    "Confined checks cannot write outside the project, or over settings such as .env. "
-    'Have `setup` leave those alone, or set verify.confine to "off" in config.toml.'
-)
 
 
 @contextlib.asynccontextmanager
@@ -31,22 +27,14 @@ async def opened(subject: Subject, options: Options) -> AsyncIterator[tuple[Work
     env = {**environments.for_checks(), "CI": "true"}  # Keeps runners out of their watch modes.
     with tempfile.TemporaryDirectory(prefix="longrein-verify-", ignore_cleanup_errors=True) as folder:
         scratch = Path(folder).resolve()
-        sandbox = (
-            None
-            if options.confine == "off"
-            else await make_sandbox(repository.root, scratch, options.state, env)
-        )
-        if sandbox is None and options.confine == "require":
-            remedy = 'Install bubblewrap, or set verify.confine to "auto" in config.toml.'
-            raise UnverifiableError(
-                "Checks must be confined, and cannot be here.", remedy, code="missing-tool"
-            )
+        files = await repository.files()
+        sandbox = await make_sandbox(repository.root, files, scratch, options, env)
         failed_last = [failure for setback in subject.setbacks[-1:] for failure in setback.failures]
         hopeless = {failure.file for failure in failed_last if failure.preexisting}
         workspace = Workspace(
             root=repository.root,
             project=repository.root,
-            files=await repository.files(),
+            files=files,
             changed=subject.changed,
             env=env,
             scratch=scratch,
@@ -74,7 +62,7 @@ async def prepared(subject: Subject, workspace: Workspace) -> AsyncIterator[list
             commands.append(setup := await _run(settings.setup, workspace))
             if setup.infrastructure:
                 cause = f"The setup command failed: {one_line(setup.output[-300:], 300)}"
-                remedy = _CONFINED_SETUP if "Read-only file system" in setup.output else ""
+                remedy = workspace.executor.obstacle(setup.output) or ""
                 raise UnverifiableError(cause, remedy, code="install")
         yield commands
     finally:

@@ -14,6 +14,7 @@ async def verify(call: Call) -> Piece:
         everything=call.text.lower() == "all",
         allow_test_changes=project.allow_test_changes,
         confine=settings.config.confine,
+        allowances=settings.config.allowances,
         timeout=settings.limits.timeout,
         state=call.bot.state,
     )
