@@ -23,10 +23,6 @@ from longrein.verify._project_file import ProjectFile, parse_project_file
 from longrein.verify._results import Command
 
 _TEARDOWN_TIMEOUT = 60.0
-_CONFINED_SETUP = (
-    "Confined checks cannot write outside the project, or over settings such as .env. "
-    'Have `setup` leave those alone, or set verify.confine to "off" in config.toml.'
-)
 
 
 @contextlib.asynccontextmanager
@@ -68,19 +64,9 @@ async def _opened(
     env = {**environments.for_checks(), "CI": "true"}  # Keeps runners out of their watch modes.
     with tempfile.TemporaryDirectory(prefix="longrein-verify-", ignore_cleanup_errors=True) as folder:
         scratch = Path(folder).resolve()
-        sandbox = (
-            None
-            if options.confine == "off"
-            else await make_sandbox(repository.root, scratch, options.state, env)
-        )
-        if sandbox is None and options.confine == "require":
-            remedy = 'Install bubblewrap, or set verify.confine to "auto" in config.toml.'
-            raise UnverifiableError(
-                "Checks must be confined, and cannot be here.", remedy, code="missing-tool"
-            )
-        if sandbox:  # It hides the state folder, where the links are.
-            shown = [word for link in links for word in ("--symlink", str(link.readlink()), str(link))]
-            sandbox = replace(sandbox, prefix=[*sandbox.prefix, *shown])
+        sandbox = await make_sandbox(repository.root, files, scratch, options, env)
+        if sandbox:
+            sandbox = replace(sandbox, links=links)
         failed_last = [failure for setback in subject.setbacks[-1:] for failure in setback.failures]
         hopeless = {failure.file for failure in failed_last if failure.preexisting}
         workspace = Workspace(
@@ -123,7 +109,7 @@ async def prepared(subject: Subject, workspace: Workspace) -> AsyncIterator[list
             commands.append(setup := await _run(settings.setup, workspace))
             if setup.infrastructure:
                 cause = f"The setup command failed: {one_line(setup.output[-300:], 300)}"
-                remedy = _CONFINED_SETUP if "Read-only file system" in setup.output else ""
+                remedy = workspace.executor.obstacle(setup.output) or ""
                 raise UnverifiableError(cause, remedy, code="install")
         yield commands
     finally:
