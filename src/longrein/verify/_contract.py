@@ -169,6 +169,10 @@ class Module:
     """Of its source files. They settle who owns a file in a folder that modules share."""
     test_inputs: frozenset[str] = frozenset()
     """Files that its test command names. Each may be a test, or the code under test."""
+    command_words: frozenset[str] = frozenset()
+    """Of its test command, and of the shell scripts that this runs."""
+    goes_on_after_tests: bool = False
+    """Its test command has more to do after a runner, which a failing test would prevent."""
     tests_documents: bool = False
     implied: bool = False
     """Nothing but stray source files speaks for it, so it is chosen only when one of those changes."""
@@ -215,6 +219,8 @@ class Case:
     message: str = ""
     module: str | None = None
     """The id of its module, where a check covers several."""
+    fatal: bool = False
+    """It is a failure that keeps other tests from running, as a crash or a failed set-up does."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,11 +3,11 @@
 from collections.abc import AsyncGenerator, Sequence
 from pathlib import Path
 
-from longrein.verify import _shell
 from longrein.verify._contract import Check, Job, Module, UnverifiableError, Workspace
 from longrein.verify._coverage import read_lcov
 from longrein.verify._junit import read_junit
 from longrein.verify._project_file import NAME, CustomCheck
+from longrein.verify._test_command import CommandFiles
 
 
 class Custom:
@@ -16,18 +16,7 @@ class Custom:
 
     async def survey(self, workspace: Workspace) -> Sequence[Module]:
         files = {*workspace.files, *workspace.changed}
-        return [
-            Module(
-                toolchain=self.name,
-                path=check.path,
-                name=check.name,
-                role="suite" if check.kind == "test" else "lint",
-                test_inputs=_shell.possible_tests([check.argv], check.path, files)
-                if check.kind == "test"
-                else frozenset(),
-            )
-            for check in workspace.custom_checks
-        ]
+        return [_module(check, files, workspace) for check in workspace.custom_checks]
 
     async def checks(self, job: Job, workspace: Workspace) -> AsyncGenerator[Check | Sequence[Check], None]:
         if not (workspace.root / job.root).is_dir():
@@ -43,6 +32,18 @@ class Custom:
 
     def with_old_settings(self, path: str, old: bytes | None, new: bytes | None) -> bytes | None:
         return old if path == NAME else new
+
+
+def _module(check: CustomCheck, files: set[str], workspace: Workspace) -> Module:
+    named = CommandFiles([check.argv], check.path, files, workspace)
+    return Module(
+        toolchain=Custom.name,
+        path=check.path,
+        name=check.name,
+        role="suite" if check.kind == "test" else "lint",
+        test_inputs=named.possible_tests() if check.kind == "test" else frozenset(),
+        command_words=named.words(),
+    )
 
 
 def _check(custom: CustomCheck, module: Module, workspace: Workspace) -> Check:

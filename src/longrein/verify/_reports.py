@@ -56,12 +56,14 @@ def case(
     outcome: Outcome,
     message: object = "",
     module: str | None = None,
+    fatal: bool = False,
 ) -> Case:
     """With paths made relative, so that a test has the same name in the tree and in a copy of it."""
     top = f"{workspace.root}{os.sep}"
     return Case(
         name=None if name is None else printable(str(name)).replace(top, ""),
         module=module,
+        fatal=fatal,
         file=str(file).removeprefix(top) if file else None,
         outcome=outcome,
         message=shorten(printable(str(message or "")).replace(top, ""), MESSAGE_LIMIT),

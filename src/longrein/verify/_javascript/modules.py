@@ -3,6 +3,7 @@
 import glob
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import dropwhile
 
 from longrein._core.values import reason_for
 from longrein.verify import _layout, _shell
@@ -10,6 +11,7 @@ from longrein.verify._contract import Module, UnverifiableError, Workspace
 from longrein.verify._javascript import scripts
 from longrein.verify._javascript.imports import with_references
 from longrein.verify._javascript.packages import Package, Project, read_project
+from longrein.verify._test_command import CommandFiles
 
 NAME = "javascript"
 SUFFIXES = (".js", ".cjs", ".mjs", ".jsx", ".ts", ".cts", ".mts", ".tsx", ".vue", ".svelte")
@@ -40,7 +42,7 @@ def find_modules(workspace: Workspace) -> list[Module]:
         if project.members:
             modules += _of_workspace(project, workspace, files)
         elif project.top.scripts.keys() & {"build", "test"}:  # Otherwise it only lists tools, such as husky.
-            module = _module(project.top, files)
+            module = _module(project.top, files, workspace)
             modules.append(replace(module, implied=not (project.top.has_build or project.top.has_tests)))
     sources = (path for path in workspace.files if path.endswith(SUFFIXES))
     return with_references(modules, projects, str(workspace.root), sources)
@@ -49,9 +51,9 @@ def find_modules(workspace: Workspace) -> list[Module]:
 def _of_workspace(project: Project, workspace: Workspace, files: set[str]) -> Iterator[Module]:
     top, shared = project.top, _shared_files(project, workspace)
     for member in project.members:
-        yield replace(_module(member, files), root=top.path, shared_files=shared)
+        yield replace(_module(member, files, workspace), root=top.path, shared_files=shared)
     independent = {member.name for member in project.members if top.name not in member.needs}
-    module = _module(top, files)
+    module = _module(top, files, workspace)
     if top.has_tests:
         # What it has the members run may be nothing at all, so its exit code must not vouch for them.
         own = [words for words in top.test_commands if not scripts.fans_out(words)]
@@ -62,16 +64,20 @@ def _of_workspace(project: Project, workspace: Workspace, files: set[str]) -> It
         yield replace(module, exact=True)
 
 
-def _module(package: Package, files: set[str]) -> Module:
+def _module(package: Package, files: set[str], workspace: Workspace) -> Module:
     reached = scripts.reached(package.scripts, package.test_script).values()
     commands = (words for script in reached for words in _shell.commands(script))
+    named = CommandFiles(commands, package.path, files, workspace)
+    from_runner = [*dropwhile(lambda words: not scripts.runner_of(words), package.test_commands)]
     return Module(
         toolchain=NAME,
         path=package.path,
         name=package.name,
         needs=frozenset(package.needs),
         suffixes=SUFFIXES,
-        test_inputs=_shell.possible_tests(commands, package.path, files),
+        test_inputs=named.possible_tests(),
+        command_words=named.words(),
+        goes_on_after_tests=not scripts.does_nothing(from_runner[1:]),
     )
 
 
