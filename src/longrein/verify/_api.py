@@ -11,16 +11,13 @@ from typing import Literal
 from longrein._core.concurrency import block_on
 from longrein._core.errors import UsageError
 from longrein._core.values import Event, Reason
-from longrein._git.repository import Repository, existing_folder, find_repository
+from longrein._git.repository import existing_folder, find_repository
 from longrein._git.snapshots import Snapshots
 from longrein._git.trees import Trees
 from longrein.verify._options import CHECK_TIMEOUT, TIMEOUT, Options
 from longrein.verify._results import Verification
 
-_DEFAULT_BRANCHES = (
-    *("refs/remotes/origin/HEAD", "refs/remotes/origin/main", "refs/remotes/origin/master"),
-    *("refs/heads/main", "refs/heads/master", "refs/heads/trunk"),
-)
+_NO_BASE = "There is no base commit to compare with, so every module is checked."
 
 
 def check(
@@ -69,6 +66,7 @@ async def check_folder(
     folder: Path, base: str | None, options: Options, *, reports: Sequence[int] = ()
 ) -> Verification:
     """`reports` are the descriptors of files that the caller will write the result to."""
+    from longrein._git.base import find_base
     from longrein.verify._contract import Subject
     from longrein.verify._engine import verify
     from longrein.verify._outputs import own_output
@@ -79,7 +77,7 @@ async def check_folder(
         raise UsageError(
             f"{folder} is not in a git repository.", "Run `git init` there, or name one with -C."
         )
-    commit = await _merge_base(repository, base)
+    commit, problem = await find_base(repository, base, timeout=options.timeout)
     with tempfile.TemporaryDirectory(prefix="longrein-objects-") as objects:
         trees = Trees(repository, Path(objects))
         with Snapshots(trees, look_inside=False) as snapshots:
@@ -105,20 +103,7 @@ async def check_folder(
         )
     if commit:
         return verification
-    note = Reason(
-        code="no-base", message="There is no base commit to compare with, so every module is checked."
-    )
+    if problem and verification.verdict == "passed":  # It may have deleted the tests that it fails.
+        verification = replace(verification, verdict="unverified")
+    note = Reason(code="no-base", message=problem or _NO_BASE)
     return replace(verification, reasons=(*verification.reasons, note))
-
-
-async def _merge_base(repository: Repository, base: str | None) -> str | None:
-    if base is None:
-        found = await repository.ask("for-each-ref", "--format=%(refname)", *_DEFAULT_BRANCHES) or ""
-        tip = next((name for name in _DEFAULT_BRANCHES if name in found.split()), None)
-    else:
-        tip = await repository.ask(
-            "rev-parse", "--verify", "--quiet", "--end-of-options", f"{base}^{{commit}}"
-        )
-        if not tip:
-            raise UsageError(f"The base {base!r} is not a commit here.", "Check the name, or fetch it first.")
-    return await repository.ask("merge-base", "HEAD", tip) if tip else None
