@@ -11,13 +11,18 @@ from longrein.verify._coverage import changed_lines, over_changes
 from longrein.verify._nested import untested_projects
 from longrein.verify._options import Options
 from longrein.verify._project_file import example_check
+from longrein.verify._readers import with_readers
 from longrein.verify._registry import is_test, survey
 from longrein.verify._results import Coverage, ModuleResult, Verdict, Verification
-from longrein.verify._runner import Run, cases_of, run_modules
+from longrein.verify._runner import ModuleRun, Run, cases_of, run_modules
 from longrein.verify._selection import Choice, Graph
 from longrein.verify._skips import audit_skips
+from longrein.verify._sparse import not_checked_out
 from longrein.verify._weakening import Audit, audit_tests
 from longrein.verify._workspace import opened, prepared
+
+_NO_TESTS = f"Found no project with tests. Name its test command in longrein.toml:\n{example_check('.')}"
+_NO_PROJECT = Verification(verdict="unverified", reasons=(Reason(code="unsupported", message=_NO_TESTS),))
 
 
 @dataclass(kw_only=True)
@@ -41,10 +46,11 @@ async def _verify(subject: Subject, options: Options, trace: Trace) -> Verificat
     async with opened(subject, options) as (workspace, confined):
         graph = await survey(workspace)
         changed = tuple(subject.changed)
-        if not options.everything and all(map(graph.is_inert, changed)):
-            reason = Reason(code="inert", message=f"Nothing to test in {listing(changed)}.")
-            return Verification(verdict="skipped", changed_files=changed, reasons=(reason,))
-        choices = graph.choose(changed, everything=options.everything)
+        only_prose = not options.everything and all(map(graph.is_inert, changed))
+        choices = with_readers(graph, graph.choose(changed, everything=options.everything), workspace)
+        absent = await not_checked_out(subject, workspace, choices, everything=options.everything)
+        if only_prose and not (choices or absent):
+            return _skipped(changed)
         trace.owners = [module for path in changed for module in graph.owners(path)]
         if options.resume_with is not None:
             choices = [choice for choice in choices if choice.module.path in options.resume_with]
@@ -60,8 +66,9 @@ async def _verify(subject: Subject, options: Options, trace: Trace) -> Verificat
             audit = await audit_skips(audit, subject, workspace, list(run.modules.values()), options)
     cases = (case for ran in run.modules.values() for case in cases_of(ran))
     tests_run = {case.file for case in cases if case.file and case.outcome != "skipped"}
+    gaps = [*absent, *untested_projects(graph, workspace, tests_run)]
     verification = replace(
-        _conclude(graph, choices, run, audit, [*untested_projects(graph, workspace, tests_run)]),
+        _conclude(graph, choices, run, audit, gaps, _skipped(changed) if only_prose else _NO_PROJECT),
         changed_files=changed,
         commands=(*setup[:1], *run.commands, *audit.commands, *setup[1:]),
         flaky=tuple(flaky),
@@ -71,6 +78,11 @@ async def _verify(subject: Subject, options: Options, trace: Trace) -> Verificat
     if workspace.coverage:
         return _with_coverage(verification, await _coverage(subject, graph, run), options.fail_under)
     return verification
+
+
+def _skipped(changed: tuple[str, ...]) -> Verification:
+    reason = Reason(code="inert", message=f"Nothing to test in {listing(changed)}.")
+    return Verification(verdict="skipped", changed_files=changed, reasons=(reason,))
 
 
 async def _coverage(subject: Subject, graph: Graph, run: Run) -> Coverage:
@@ -105,9 +117,28 @@ def _with_coverage(verification: Verification, coverage: Coverage, fail_under: f
     )
 
 
+def _without_a_pass(graph: Graph, choices: Sequence[Choice], runs: Sequence[ModuleRun]) -> list[Reason]:
+    """Were its old failures excused, a module would still need a test that passed."""
+    proving = {run.module.id for run in runs if run.results and run.results.counts.passed}
+    proving |= {run.module.id for run in runs if run.finding.evidence == "exit-code"}
+    unproven = [
+        run.module.name
+        for choice, run in zip(choices, runs, strict=True)
+        if any(failure.test for failure in run.finding.failures) and (choice.changed or not proving)
+        if proving.isdisjoint([run.module.id, *(user.id for user, _ in graph.dependents(run.module))])
+    ]
+    return [Reason(code="no-tests", message=f"No test of {listing(unproven)} passed.")] if unproven else []
+
+
 def _conclude(
-    graph: Graph, choices: Sequence[Choice], whole: Run, audit: Audit, gaps: Sequence[Reason]
+    graph: Graph,
+    choices: Sequence[Choice],
+    whole: Run,
+    audit: Audit,
+    gaps: Sequence[Reason],
+    idle: Verification,
 ) -> Verification:
+    """`idle` is the result if no test ran, and nothing went wrong."""
     runs = [whole.modules[choice.module.id] for choice in choices]
     tested = {
         run.module.id for run in runs if run.finding.verdict == "passed" and run.finding.evidence != "none"
@@ -146,13 +177,11 @@ def _conclude(
     failures = tuple(failure for run in runs for failure in run.finding.failures)
     if all(failure.preexisting for failure in failures):  # Those can be excused, and must hide nothing.
         reasons += (run.finding.incomplete for run in runs if run.finding.incomplete)
+        reasons += [] if reasons else _without_a_pass(graph, choices, runs)
     if not failures and (blocked := [run.module.name for run in runs if run.finding.blocked]):
         reasons.append(Reason(code="no-tests", message=f"The tests of {listing(blocked)} did not run."))
     if not (tested or failures or reasons):
-        message = (
-            f"Found no project with tests. Name its test command in longrein.toml:\n{example_check('.')}"
-        )
-        reasons.append(Reason(code="unsupported", message=message))
+        return replace(idle, modules=tuple(modules))
     verdict: Verdict = "failed" if failures else "unverified" if reasons else "passed"
     return Verification(
         verdict=verdict, reasons=tuple(dict.fromkeys(reasons)), modules=tuple(modules), failures=failures

@@ -14,6 +14,7 @@ from longrein.verify._python import discovery
 from longrein.verify._python.project import PYTEST_FILES, REQUIREMENT_FILES, read_project, settings_for_pytest
 
 _SHARED_FILES = ("uv.lock", "poetry.lock", "pyproject.toml", ".python-version", *PYTEST_FILES)
+_TESTS_DOCUMENTS = r"doctest|markdown|codeblocks|\.(?:md|rst)\b"
 _IMPORT = rb"(?m)^[ \t]*(?:from[ \t]+(\w+)|import[ \t]+([\w., \t]+))"
 
 
@@ -54,7 +55,12 @@ def _module(folder: str, workspace: Workspace) -> Module:
         message = f"{_layout.join(folder, 'pyproject.toml')} is not valid TOML: {error}."
         return replace(module, problem=Reason(code="manifest", message=message))
     settings = settings_for_pytest(workspace.root / discovery.pytest_folder(folder, workspace))
-    return replace(module, name=project.name, needs=project.needs, tests_documents="doctest" in settings)
+    return replace(
+        module,
+        name=project.name,
+        needs=project.needs,
+        tests_documents=bool(re.search(_TESTS_DOCUMENTS, settings)),
+    )
 
 
 def _has_requirements(folder: str, workspace: Workspace) -> bool:
