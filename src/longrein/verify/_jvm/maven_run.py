@@ -31,6 +31,7 @@ _FAILED_GOAL = (
 _CUT_SHORT = (
     r"(?m)^\[ERROR\] .*(?:The forked VM terminated|There was a timeout|error in the forked process"
     r"|Error occurred in starting fork|SurefireBooterForkException).*|^\[INFO\] BUILD FAILURE"
+    r"|^\[INFO\] Running (?!(?s:.*)\[INFO\] BUILD ).*"  # Without a fork, System.exit ends Maven itself.
 )
 
 
