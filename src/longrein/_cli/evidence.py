@@ -83,7 +83,7 @@ def verification_exit_code(verification: Verification, *, allow_preexisting: boo
     # As if those failures were not there: whatever else stands in the way of a pass still does.
     blocked = any(module.verdict == "unverified" and module.tests is None for module in verification.modules)
     unproven = blocked or any(failure.test is None for failure in failures)
-    return 3 if unproven or any(reason.code != "no-base" for reason in verification.reasons) else 0
+    return 3 if unproven or verification.reasons else 0
 
 
 def show_verification(console: Console, verification: Verification) -> None:

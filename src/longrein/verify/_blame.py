@@ -32,6 +32,8 @@ async def mark_preexisting(run: Run, subject: Subject, workspace: Workspace, opt
     # The base would run with the change's dependencies, and could fail for their sake alone.
     if any(_layout.named(path, _LOCKFILES) for path in subject.changed):
         return
+    if _base_would_borrow_the_change(workspace):
+        return
     known = subject.base_findings
     if subject.base == subject.tree and not subject.changed:
         known.update((module_run.module.id, (module_run.finding.failures, True)) for module_run in failing)
@@ -96,6 +98,15 @@ async def retry(run: Run, graph: Graph, workspace: Workspace, options: Options) 
                 else (second.finding, second.results)
             )
     return flaky
+
+
+def _base_would_borrow_the_change(workspace: Workspace) -> bool:
+    """Git holds no old form of an inner repository or an ignored file, so a copy gets the new."""
+    root, listed = workspace.root, set(workspace.files)
+    present = (
+        path for path in workspace.changed if (root / path).exists() and not (root / path).is_symlink()
+    )
+    return any(path not in listed or (root / path).is_dir() for path in present)
 
 
 def _failing(run: Run) -> list[ModuleRun]:

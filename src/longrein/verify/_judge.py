@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from longrein._core.text import one_line, shorten
+from longrein._core.text import listing, one_line, shorten
 from longrein._core.values import Reason
 from longrein.verify._contract import Check, Module, Results
 from longrein.verify._reports import MESSAGE_LIMIT
@@ -126,7 +126,10 @@ def _judge_one(
         return unverified("disk", f"The disk filled up during {check.label}. Free some space.")
     interruption = _interruption(check, exit_code)
     if results and results.counts.failed:
-        return replace(_failed(module, results, output), incomplete=interruption or results.doubt)
+        return replace(
+            _failed(module, results, output),
+            incomplete=interruption or results.doubt or _hiding(module, results),
+        )
     if interruption:
         return Finding(verdict="unverified", reason=interruption)
     if exit_code:
@@ -151,6 +154,18 @@ def _judge_one(
         where = "" if check.label.endswith(f" in {module.name}") else f" in {module.name}"
         return unverified("no-tests", f"{check.label} {how}{where}.")
     return Finding(verdict="passed", evidence="tests")
+
+
+def _hiding(module: Module, results: Results) -> Reason | None:
+    """Some failures take the place of tests. A file that does not load goes by its own name."""
+    failed = [case for case in results.cases if case.outcome == "failed" and case.name]
+    if fatal := [str(case.name) for case in failed if case.fatal or case.name == case.file]:
+        message = f"The failure of {listing(fatal)} keeps other tests from running."
+    elif module.goes_on_after_tests:
+        message = f"A failing test may keep the rest of the test script of {module.name} from running."
+    else:
+        return None
+    return Reason(code="no-tests", message=message)
 
 
 def _interruption(check: Check, exit_code: int | None) -> Reason | None:

@@ -1,5 +1,6 @@
 """Projects under tests, examples and the like. They are no modules, and no other's tests vouch for them."""
 
+import os
 import re
 from collections.abc import Collection, Iterator
 
@@ -17,6 +18,8 @@ _DECLARES_A_PROJECT = {
     "build.gradle": rb"\S",
     "build.gradle.kts": rb"\S",
 }
+_FOUND_ANYWHERE = {"Cargo.toml": rb"\S", "go.mod": rb"\S"}
+"""These make a module in any folder whose files git lists."""
 
 
 def untested_projects(graph: Graph, workspace: Workspace, tests_run: Collection[str]) -> Iterator[Reason]:
@@ -33,14 +36,24 @@ def _project_around(path: str, graph: Graph, workspace: Workspace) -> str | None
     owners = graph.owners(path)
     if graph.is_inert(path) or any(owner.role == "suite" for owner in owners):
         return None
-    for folder in _layout.upwards(_layout.folder_of(path)):
-        if _layout.may_be_module(folder) or any(owner.path == folder for owner in owners):
+    inner = _is_stray_repository(path, workspace)
+    for folder in _layout.upwards(path if inner else _layout.folder_of(path)):
+        if (_layout.may_be_module(folder) and folder != path) or any(
+            owner.path == folder for owner in owners
+        ):
             break
         if _layout.is_sample(f"{folder}/") or _layout.is_vendored(f"{folder}/"):
             continue
-        if any(workspace.file_has(f"{folder}/{name}", sign) for name, sign in _DECLARES_A_PROJECT.items()):
+        signs = _DECLARES_A_PROJECT | (_FOUND_ANYWHERE if inner else {})
+        if any(workspace.file_has(f"{folder}/{name}", sign) for name, sign in signs.items()):
             return None if _layout.is_inert(_layout.relative(path, folder)) else folder
     return None
+
+
+def _is_stray_repository(path: str, workspace: Workspace) -> bool:
+    """Git lists none of its files. Unlike a submodule, it is not known to be a dependency."""
+    declared = rb"(?m)^\s*path\s*=\s*%b\s*$" % re.escape(os.fsencode(path))
+    return os.path.lexists(workspace.root / path / ".git") and not workspace.file_has(".gitmodules", declared)
 
 
 def _is_input(folder: str, workspace: Workspace) -> bool:

@@ -1,4 +1,4 @@
-"""Python tests skip themselves at run time, so a change to the code alone can switch one off."""
+"""Tests skip themselves at run time, so a change to the code alone can switch one off."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
@@ -25,7 +25,7 @@ async def audit_skips(
     skipped = {
         run.module.id: tests
         for run in runs
-        if run.module.toolchain == "python" and all(f.preexisting for f in run.finding.failures)
+        if all(f.preexisting for f in run.finding.failures)
         if (tests := _skipped(run, audit.old_tests.get(run.module.id), workspace.files))
     }
     if not skipped:
@@ -50,6 +50,8 @@ def _skipped(now: ModuleRun, as_they_were: ModuleRun | None, files: Collection[s
     for case in (*cases_of(now), *cases_of(as_they_were)):
         if case.outcome != "skipped" or not (case.file and case.name) or (case.file, case.name) in passing:
             continue
+        if now.module.toolchain != "python" and case.name != case.file:
+            continue  # No other runner can be told which tests to run, and most suites skip some.
         if case.name == case.file:  # Or a folder, whose conftest.py skipped.
             skipped |= {(file, file) for file in files if file.startswith(f"{case.file}/")}
         skipped.add((case.file, case.name if _function(case.name) in functions else _function(case.name)))

@@ -26,6 +26,8 @@ class _Item:
     outcome: Outcome | None = None
     output: deque[str] = field(default_factory=_reports.last_lines)
     build_errors: str = ""
+    ended: bool = False
+    """Of a package: its test program printed its last word, which a panic or an exit prevents."""
 
 
 @dataclass
@@ -51,6 +53,7 @@ def parse(lines: Iterable[str]) -> Events:
             item = events.packages[event["Package"]].setdefault(event.get("Test", ""), _Item())
             if output and not output.startswith("=== "):
                 item.output.append(output)
+            item.ended |= output.endswith(("PASS\n", "FAIL\n"))
             if action in _OUTCOMES and item.outcome != "failed":
                 item.outcome = _OUTCOMES[action]
             if "FailedBuild" in event or output.endswith(("[build failed]\n", "[setup failed]\n")):
@@ -84,13 +87,15 @@ def _is_complete(package: _Item, tests: dict[str, _Item]) -> bool:
         return False
     # With coverage, a package that has no test files passes, and says only how much of it ran.
     said = "".join(package.output)
-    return bool(tests) or "no tests to run" in said or not re.search(r"(?m)^ok\s", said)
+    return package.ended if tests else "no tests to run" in said or not re.search(r"(?m)^ok\s", said)
 
 
 def _cases(module: Module, package: _Item, tests: dict[str, _Item], workspace: Workspace) -> Iterator[Case]:
+    fatal = "-failfast" in workspace.env.get("GOFLAGS", "") or not package.ended
+
     def case(name: str | None, file: str | None, outcome: Outcome, message: str) -> Case:
         return _reports.case(
-            workspace, name=name, file=file, outcome=outcome, message=message, module=module.id
+            workspace, name=name, file=file, outcome=outcome, message=message, module=module.id, fatal=fatal
         )
 
     files, explained = _test_files(module.path, workspace) if tests else {}, False

@@ -2,14 +2,17 @@
 
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 from longrein._core.tables import table, tables
 from longrein._core.values import Reason
+from longrein.verify import _layout
 from longrein.verify._contract import Case, Outcome, Results, Workspace
 from longrein.verify._junit import read_junit
 from longrein.verify._reports import case, read_json, read_json_lines
 from longrein.verify._results import TestCounts
 
+_MOCHA_HOOK = r'"(?:before all|before each|after each)" hook'
 _SUMMARY_LINES = (
     r"^ *Tests:? +(\d+ (?:passed|failed|skipped|todo).*)$",  # jest and vitest
     r"^ +(\d+ (?:passing|failing|pending))\b",  # mocha
@@ -18,21 +21,57 @@ _SUMMARY_LINES = (
 )
 
 
+class _Exit(NamedTuple):
+    """A test file's process ended with 0, by a call of process.exit."""
+
+    file: str
+    by: str
+    loading: bool
+
+
 def read_node(report: Path, workspace: Workspace) -> Results | None:
     cases, unfinished = [], 0
+    exits: list[_Exit] = []
+    whole: list[object] = []
     for record in read_json_lines(report):
         match record:
             case {"test": str(name), "outcome": "passed" | "failed" | "skipped" as outcome}:
                 file, message = record.get("file"), record.get("message")
-                cases.append(case(workspace, name=name, file=file, outcome=outcome, message=message))
-            case {"finished": True}:
+                fatal = bool(record.get("group"))
+                cases.append(
+                    case(workspace, name=name, file=file, outcome=outcome, message=message, fatal=fatal)
+                )
+            case {"exited": str(file), "by": str(by), "loading": bool(loading)}:
+                exits.append(_Exit(file, by, loading))
+            case {"finished": True, "whole": list(files)}:
                 unfinished -= 1
+                whole += files
             case _:
                 unfinished += 1  # The start of a run, or a broken line.
     doubt = (
         Reason(code="no-tests", message="node --test ended before its report did.") if unfinished else None
     )
-    return Results.of(cases, doubt) if report.exists() else None
+    results = Results.of(cases, doubt)
+    for early in exits:
+        results += _after(early, early.file in whole, workspace)
+    return results if report.exists() else None
+
+
+def _after(early: _Exit, all_reported: bool, workspace: Workspace) -> Results:
+    """A test file may end itself: as a way to skip, as a plain script does, or once its tests are done."""
+    file, by = (
+        workspace.from_top(early.file),
+        workspace.from_top(early.by) if early.by.startswith("/") else "",
+    )
+    if by in ("", file) or _layout.in_test_folder(by):
+        if all_reported or not workspace.file_has(file, rb"node:test"):
+            return Results.of([])
+        if early.loading:
+            return Results.of([Case(name=file, file=file, outcome="skipped")])
+    elif all_reported and not early.loading:
+        return Results.of([])
+    message = f"A process.exit in {by or file} ended {file} before its tests were done."
+    return Results.of([], Reason(code="no-tests", message=message))
 
 
 def read_jest(report: Path, workspace: Workspace) -> Results | None:
@@ -66,6 +105,7 @@ def read_mocha(report: Path, workspace: Workspace) -> Results | None:
             file=test.get("file"),
             outcome=outcome,
             message=_own_frames(str(table(test, "err").get("stack", ""))),
+            fatal=bool(re.search(_MOCHA_HOOK, str(test.get("fullTitle")))),
         )
         for key, outcome in groups.items()
         for test in tables(document.get(key))

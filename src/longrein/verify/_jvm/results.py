@@ -42,6 +42,9 @@ def read_results(
         classes = {name.rpartition(".")[0].replace("/", "."): path for name, path in tests.items()}
         cases += [replace(found, file=_file_of(found.name or "", classes)) for found in own.cases]
         doubt = doubt or own.doubt
+        if any((folder / "ended-early").exists() for folder in report.folders):  # From report.gradle.
+            message = f"The tests of {report.module} ended early. Does the code call System.exit?"
+            doubt = Reason(code="no-tests", message=message)
         if not own.cases and any(re.fullmatch(_TEST_CLASS, Path(path).stem) for path in tests.values()):
             silent.add(report.module)
     explained = {found.module for found in cases if found.outcome == "failed"}

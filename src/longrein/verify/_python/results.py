@@ -11,6 +11,7 @@ from longrein.verify._reports import case, read_json_lines
 from longrein.verify._results import TestCounts
 
 _RANK = ("passed", "skipped", "failed")
+_STANDS_IN_FOR_TESTS = ("setUpClass (", "setUpModule (", "unittest.loader._FailedTest.")
 _PYTEST_USAGE_ERROR = 4
 _PYTEST_NO_TESTS = 5
 
@@ -39,6 +40,7 @@ def read_records(report: Path, output: str, workspace: Workspace) -> Results | N
                     file=record.get("file"),
                     outcome=outcome,
                     message=record.get("message"),
+                    fatal=name.startswith(_STANDS_IN_FOR_TESTS),
                 )
                 # Set-up, subtests and tear-down each report; the worst of them stands.
                 key = (found.file, name)

@@ -12,10 +12,17 @@ from longrein_unittest import Recorder
 
 
 class DjangoRecorder(Recorder):
+    cut_short = False
+
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         # A runner that a test starts is none of our business.
         unittest.TextTestRunner.resultclass = unittest.TextTestResult
+
+    def stopTestRun(self) -> None:
+        """It is called on the way out of an exit as well."""
+        super().stopTestRun()
+        DjangoRecorder.cut_short |= self.shouldStop or isinstance(sys.exc_info()[1], SystemExit)
 
     def file_of(self, test: Any) -> object:
         module = type(getattr(test, "test_case", test)).__module__
@@ -30,4 +37,4 @@ if __name__ == "__main__":
     try:
         runpy.run_path("manage.py", run_name="__main__")
     finally:
-        order.finish()
+        order.finish(complete=not DjangoRecorder.cut_short)

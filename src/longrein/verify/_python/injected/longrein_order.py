@@ -52,10 +52,10 @@ class Order:
     def result(self, test: str, file: object, outcome: str, message: str = "") -> None:
         self.record(test=test, file=file and str(file), outcome=outcome, message=message[-_MESSAGE_LIMIT:])
 
-    def finish(self) -> None:
+    def finish(self, *, complete: bool = True) -> None:
         self.write_coverage()
         self.record_imports()
-        self.record(finished=True)
+        self.record(finished=complete)
 
     def record_imports(self) -> None:
         for name in self._packages:

@@ -1,0 +1,266 @@
+"""Tests that never ran: behind an old failure, or after an exit with status 0."""
+
+import pytest
+
+from longrein import verify
+from rig import jvm, native, programs, repos
+from rig.faces import cli
+from rig.repos import RIGHT, WRONG, git
+from rig.verification import check_once, outcome
+
+pytestmark = pytest.mark.timeout(300)  # Go and the JVM may start from a cold cache.
+
+FINE = {"test_fine.py": "def test_fine(): pass"}
+UNITTEST = """\
+import sys, unittest, calc
+class A(unittest.TestCase):
+    def test_fine(self): pass
+class B(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls): %s
+    def test_add(self): self.assertEqual(calc.add(2, 3), 5)
+"""
+GO_TESTS = """\
+package calc
+import "testing"
+func TestFine(t *testing.T) {}
+func TestOld(t *testing.T) { %s }
+func TestAdd(t *testing.T) { if Add(2, 3) != 5 { t.Fail() } }
+"""
+GO_CODE = "package calc\nfunc Add(a, b int) int { return a + b }\n"
+JS_CODE = "exports.add = (a, b) => a + b;\n"
+NODE = "const { describe, it, after } = require('node:test');\n"
+JS_FINE = "it('fine', () => {});\n"
+JS_ADDS = "it('adds', () => { if (require('../calc.js').add(2, 3) !== 5) throw Error() });\n"
+
+
+def excused(repo):
+    done = cli("verify", "--json", "--allow-preexisting", cwd=repo)
+    return done.exit_code, *(reason["code"] for reason in done.json["reasons"])
+
+
+@pytest.fixture
+def go_module(make_repo, tmp_path, monkeypatch):
+    native.link("go", tmp_path / "bin")
+    monkeypatch.setenv("GOCACHE", native.cache("go-build"))
+    files = {"go.mod": "module example.com/m\n\ngo 1.21\n", "calc.go": GO_CODE}
+    return lambda old: make_repo({**files, "calc_test.go": GO_TESTS % old})
+
+
+@pytest.fixture
+def package(make_repo, need):
+    def create(script, files):
+        need("node", "npm", script.split()[0])
+        manifest = {"package.json": {"scripts": {"test": script}}, ".gitignore": "node_modules"}
+        repo = make_repo({**manifest, "calc.js": JS_CODE, **files})
+        (repo / "node_modules").symlink_to(programs.PINNED.parent)
+        return repo
+
+    return create
+
+
+@pytest.mark.parametrize(
+    "tests",
+    [
+        {**FINE, "test_calc.py": "import missing_package\n" + repos.TESTS},
+        {"test_calc.py": UNITTEST % "1 / 0"},
+        {"test_calc.py": "def test_old(): assert False"},
+    ],
+    ids=["import", "class set-up", "none passes"],
+)
+def test_an_old_failure_that_stands_in_for_python_tests_is_not_excused(make_repo, tests):
+    repo = make_repo({"calc.py": RIGHT, **tests})
+    repos.write(repo, {"calc.py": WRONG})
+    assert excused(repo) == (3, "no-tests")
+
+
+def test_a_dependent_whose_only_test_is_an_old_failure_is_excused(make_repo):
+    files = {
+        f"lib/{path}": text for path, text in {"pyproject.toml": "[project]", **repos.CALCULATOR}.items()
+    }
+    old = {"app/pyproject.toml": "[project]", "app/test_app.py": "import calc\ndef test_old(): assert 0"}
+    repo = make_repo(files | old)
+    repos.write(repo, {"lib/calc.py": RIGHT + "\n"})
+    assert excused(repo) == (0,)
+
+
+@pytest.mark.parametrize(
+    ("old", "flags", "expected"),
+    [
+        ('panic("old")', "", (3, "no-tests")),
+        ("t.Fail()", "-failfast", (3, "no-tests")),
+        ("t.Fail()", "", (0,)),
+    ],
+)
+def test_an_old_failure_in_go_is_excused_only_if_the_rest_ran(go_module, monkeypatch, old, flags, expected):
+    monkeypatch.setenv("GOFLAGS", flags)
+    repo = go_module(old)
+    repos.write(repo, {"calc.go": GO_CODE + "\n"})
+    assert excused(repo) == expected
+
+
+@pytest.mark.parametrize(
+    ("script", "suite"),
+    [
+        ("node --test", f"{NODE}require('missing');{JS_ADDS}"),
+        ("node --test", f"{NODE}describe('all', () => {{ require('missing'); {JS_ADDS} }})"),
+        ("node --test && node test/last", f"{NODE}it('old', () => {{ throw Error() }})"),
+        ("mocha", f"describe('all', () => {{ before(() => require('missing')); {JS_ADDS} }})"),
+    ],
+    ids=["import", "group", "next command", "hook"],
+)
+def test_an_old_failure_that_stands_in_for_javascript_tests_is_not_excused(package, script, suite):
+    fine = JS_FINE if script == "mocha" else NODE + JS_FINE
+    repo = package(script, {"test/a.test.js": fine, "test/calc.test.js": suite})
+    repos.write(repo, {"calc.js": JS_CODE.replace("+", "-")})
+    assert excused(repo) == (3, "no-tests")
+
+
+@pytest.mark.parametrize("committed", [False, True])
+def test_a_failure_in_a_new_inner_repository_is_not_an_old_one(repo, committed):
+    repos.write(repo, {"inner/test_new.py": "def test_new(): assert False"})
+    git(repo / "inner", "init", "--quiet")
+    if committed:
+        repos.commit(repo / "inner", {})
+    assert excused(repo) == (1,)
+
+
+def test_a_failure_in_an_edited_submodule_is_not_an_old_one(repo):
+    repos.create(repo / "inner", {"test_inner.py": "def test_inner(): pass"})
+    repos.commit(repo, {})
+    repos.write(repo, {"inner/test_inner.py": "def test_inner(): assert False"})
+    assert excused(repo) == (1,)
+
+
+def test_no_other_test_vouches_for_a_project_in_an_inner_repository(repo):
+    repos.create(repo / "inner", {"package.json": {"scripts": {"test": "false"}}})
+    assert outcome(verify.check(repo)) == ("unverified", "unsupported")
+
+
+@pytest.mark.parametrize("script", ["node --test", "jest", "vitest run --globals", "mocha", "bun test"])
+def test_code_that_exits_when_it_is_imported_passes_no_runner(package, script):
+    header = NODE if script.startswith("node") else ""
+    suite = f"require('../calc.js');\n{header}{JS_ADDS}"
+    repo = package(script, {"test/a.test.js": header + JS_FINE, "test/calc.test.js": suite})
+    repos.write(repo, {"calc.js": JS_CODE + "process.exit(0);"})
+    verification = check_once(repo)
+    assert verification.verdict == "failed" or outcome(verification) == ("unverified", "no-tests")
+
+
+@pytest.mark.parametrize(
+    "suite",
+    [
+        f"{NODE}it('slow', () => new Promise((done) => setTimeout(done, 50)));\n{JS_ADDS}",
+        "require('node:assert').equal(require('../calc.js').add(2, 3), 5);",
+    ],
+    ids=["between tests", "plain script"],
+)
+def test_code_that_exits_later_is_noticed_and_named(package, suite):
+    repo = package("node --test", {"test/a.test.js": NODE + JS_FINE, "test/calc.test.js": suite})
+    repos.write(repo, {"calc.js": "exports.add = () => process.exit();"})
+    verification = check_once(repo)
+    assert outcome(verification) == ("unverified", "no-tests")
+    assert "calc.js ended test/calc.test.js" in verification.reasons[0].message
+
+
+@pytest.mark.parametrize(
+    ("flags", "other"),
+    [
+        ("", "exports.helper = 1;"),
+        ("", f"{NODE}if (process.platform !== 'win32') process.exit(0);\n{JS_FINE}"),
+        ("", "setTimeout(() => process.exit(0));"),
+        ("", f"{NODE}it('runs', () => require('child_process').execSync('node calc.js quit'));"),
+        ("", f"{NODE}{JS_FINE}after(() => {{ setTimeout(() => process.exit(0), 300) }});"),
+        ("--test-force-exit", f"{NODE}{JS_FINE}setInterval(() => {{}}, 1000);"),
+    ],
+    ids=["helper", "skip", "plain script", "child process", "at the end", "forced"],
+)
+def test_an_exit_that_cuts_no_test_short_is_fine(package, flags, other):
+    repo = package(f"node --test {flags}", {"test/a.test.js": NODE + JS_ADDS, "test/other.js": other})
+    repos.write(repo, {"calc.js": JS_CODE + "if (process.argv[2] === 'quit') process.exit(0);"})
+    assert outcome(verify.check(repo)) == ("passed",)
+
+
+def test_a_change_to_the_code_cannot_make_a_file_leave_early(package):
+    suite = f"{NODE}try {{ require('../calc.js') }} catch {{ process.exit(0) }}\n{JS_ADDS}"
+    repo = package("node --test", {"test/a.test.js": NODE + JS_FINE, "test/calc.test.js": suite})
+    repos.write(repo, {"calc.js": "require('missing');"})
+    assert outcome(verify.check(repo)) == ("unverified", "tests-weakened")
+
+
+@pytest.mark.parametrize("leave", ["import os; os._exit(0)", "raise SystemExit(0)"])
+@pytest.mark.parametrize("runner", ["pytest", "unittest", "django"])
+def test_python_that_exits_between_tests_passes_no_runner(make_repo, make_venv, runner, leave):
+    manage = (
+        "import os, django.core.management as m\n"
+        "os.environ['DJANGO_SETTINGS_MODULE'] = 'settings'\nm.execute_from_command_line()\n"
+    )
+    more = {"pytest": {"pytest.ini": "[pytest]"}, "django": {"manage.py": manage, "settings.py": ""}}
+    files = {"calc.py": RIGHT + "def start(): pass\n", "test_calc.py": UNITTEST % "calc.start()"}
+    repo = make_repo(files | more.get(runner, {}))
+    if runner == "django":
+        make_venv(repo / ".venv", "django", "asgiref", "sqlparse")
+    assert check_once(repo).modules[0].tests == verify.TestCounts(passed=2)
+    repos.write(repo, {"calc.py": f"{WRONG}def start(): {leave}\n"})
+    verification = check_once(repo)
+    assert verification.verdict == "failed" or outcome(verification) == ("unverified", "no-tests")
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        'import "os"\nfunc init() { os.Exit(0) }\nfunc Add(a, b int) int { return 0 }',
+        'import "syscall"\nfunc Add(a, b int) int { syscall.Exit(0); return 0 }',
+    ],
+    ids=["init", "in a test"],
+)
+def test_go_that_exits_does_not_pass(go_module, code):
+    repo = go_module("")
+    repos.write(repo, {"calc.go": f"package calc\n{code}\n"})
+    assert outcome(check_once(repo)) == ("unverified", "no-tests")
+
+
+EXITS = {
+    ".gitignore": "build/\n.gradle/\ntarget/\n",
+    **jvm.calculator("a + b"),
+    **jvm.junit("lib", "ATest", fine="assertTrue(true)"),
+    **jvm.junit("lib", "CalcTest", adds="assertEquals(5, Calc.add(2, 3))"),
+}
+IGNORED = "package p;\n@org.junit.Ignore public class LaterTest { @org.junit.Test public void later() {} }"
+GRADLE = """\
+apply plugin: 'java-library'
+repositories { mavenCentral() }
+dependencies { testImplementation 'junit:junit:4.13.2' }
+"""
+POM = """\
+<project><modelVersion>4.0.0</modelVersion><groupId>sample</groupId><artifactId>lib</artifactId>
+<version>1</version><dependencies><dependency><groupId>junit</groupId><artifactId>junit</artifactId>
+<version>4.13.2</version></dependency></dependencies><properties><maven.compiler.source>8</maven.compiler.source>
+<maven.compiler.target>8</maven.compiler.target></properties><build><plugins><plugin>
+<artifactId>maven-surefire-plugin</artifactId><version>3.2.5</version><configuration><forkCount>0</forkCount>
+<runOrder>alphabetical</runOrder></configuration></plugin></plugins></build></project>
+"""
+
+
+@pytest.mark.parametrize(
+    ("tool", "build"),
+    [("gradle", {"lib/settings.gradle": "", "lib/build.gradle": GRADLE}), ("mvn", {"lib/pom.xml": POM})],
+    ids=["gradle", "maven without a fork"],
+)
+def test_java_that_exits_does_not_pass(make_repo, tmp_path, monkeypatch, tool, build):
+    jvm.install(tool, tmp_path, monkeypatch)
+    repo = make_repo(EXITS | build)
+    repos.write(repo, jvm.source("lib", "Calc", "static int add(int a, int b) { System.exit(0); return 0; }"))
+    verification = check_once(repo)
+    assert verification.verdict == "failed" or outcome(verification) == ("unverified", "no-tests")
+
+
+def test_a_gradle_worker_whose_tests_are_all_ignored_did_not_end_early(make_repo, tmp_path, monkeypatch):
+    jvm.install("gradle", tmp_path, monkeypatch)
+    build = {
+        "lib/settings.gradle": "",
+        "lib/build.gradle": GRADLE + "test { forkEvery = 1 }",
+        "lib/gradle.properties": "org.gradle.configuration-cache=true",
+        "lib/src/test/java/p/LaterTest.java": IGNORED,
+    }
+    assert outcome(check_once(make_repo(EXITS | build))) == ("passed",)
