@@ -102,3 +102,9 @@ async def test_a_turn_is_charged_what_it_adds_to_the_session(repo, later):
         ends = [(await turn(session, prompt))[-1] for prompt in ("2 USD", "1 USD")]
     ends.append(await chat("0.5 USD", agent=mine(RESUMES="1", **later), session_id=session.id))
     assert [end.usage.cost_usd for end in ends] == [2, 1, 0.5]
+
+
+async def test_a_new_session_with_an_old_id_is_charged_in_full(repo):
+    agent = mine(RESUMES="1", SESSION="1")
+    ends = [await chat("7.5 USD", agent=agent, project=repo) for _ in range(2)]
+    assert [end.usage.cost_usd for end in ends] == [7.5, 7.5]

@@ -3,6 +3,7 @@
 It cannot resume, unless RESUMES is set. It prints BEFORE and AFTER around each record, and with ECHOES it
 logs what it reads to stdout. LOGINS lists its ways to log in, one of which it wants before the request
 GUARDED. SPENT is the cost that the session starts with, and with TELLS it says so at once.
+SESSION is the id that it gives every session.
 """
 
 import json
@@ -129,7 +130,7 @@ def answer(prompt):
     return "end_turn"
 
 
-SESSION = os.urandom(4).hex()
+SESSION = os.environ.get("SESSION") or os.urandom(4).hex()
 LOGINS, GUARDED = json.loads(os.environ.get("LOGINS", "[]")), os.environ.get("GUARDED")
 state = {"login": None, "cost": float(os.environ.get("SPENT", 0))}
 for line in sys.stdin:

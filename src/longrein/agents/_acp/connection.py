@@ -128,6 +128,7 @@ class _Acp:
                 await self._await_quiet()
             else:
                 session = await self._request("session/new", place)
+                self._opening_cost = 0  # Its id may be that of an earlier one.
         except RpcError as error:
             if error.number == _AUTHENTICATION_REQUIRED:
                 raise self._explain(error) from None
@@ -215,9 +216,9 @@ class _Acp:
             return
         update = table(params, "update")
         # A loaded session replays its history, which must not join the next answer, nor its cost.
-        if self._meter is None:
-            self._opening_cost = self._opening_cost if (cost := cost_in(update)) is None else cost
-        elif self._prompted and params.get("sessionId") == self._session_id:
+        if not self._session_id and (cost := cost_in(update)) is not None:
+            self._opening_cost = cost
+        elif self._meter and self._prompted and params.get("sessionId") == self._session_id:
             self._translator.read(update)
             self._meter.see(update)
 

@@ -12,7 +12,7 @@ from longrein.agents._wire import Record
 
 class Meter:
     def __init__(self, host: SessionHost, launch: Launch, session_id: str, *, opening_cost: float | None):
-        """`opening_cost` is the total that the agent told while it opened the session."""
+        """`opening_cost` is what the session had cost when it was opened, if that is known."""
         self._host = host
         self._launch = launch
         self._session_id = session_id
