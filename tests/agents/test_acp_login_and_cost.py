@@ -73,7 +73,7 @@ auth_method = "token"
     assert cli("run", "--agent", "mine", "--json", "login", cwd=repo).json["text"] == "token"
 
 
-@pytest.mark.parametrize(("prompt", "cost"), [("lavish", 7.5), ("spendthrift", 8)])
+@pytest.mark.parametrize(("prompt", "cost"), [("lavish", 7.5), ("spendthrift", 8), ("hasty", 7.5)])
 def test_the_cost_that_it_tells_stops_it_at_the_limit(repo, prompt, cost):
     report = longrein.run(prompt, project=repo, agent=mine(), access="full", max_cost=1, timeout=30)
     assert (report.error.code, report.usage.cost_usd, report.notices) == ("max-cost", cost, ())
@@ -84,6 +84,12 @@ def test_a_turn_that_ends_over_the_limit_says_so(repo):
     report = longrein.run("afterwards", project=repo, agent=mine(), access="full", max_cost=1)
     (notice,) = report.notices
     assert (report.status, notice.code, "$7.50" in notice.message) == ("completed", "over-limit", True)
+
+
+def test_the_summary_has_a_cost_that_came_without_tokens(repo, home):
+    config = f"[agents.mine]\ncommand = {json.dumps([sys.executable, SCRIPT])}"
+    repos.write(home, {".longrein/config.toml": config})
+    assert "\nUsage     $7.5000\n" in cli("run", "--agent", "mine", "afterwards", cwd=repo).stdout
 
 
 @pytest.mark.parametrize("prompt", ["7.5 EUR", "nan USD", "inf USD", "-1 USD"])

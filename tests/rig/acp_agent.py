@@ -93,6 +93,9 @@ def answer(prompt):
         case "afterwards":
             say("Done.")
             spend(7.5)
+        case "hasty":  # Is done before a cancel can reach it.
+            spend(7.5)
+            say("Done.")
         case "lavish":
             spend(7.5)
             update(sessionUpdate="tool_call", toolCallId="1", kind="think", status="in_progress")

@@ -109,7 +109,7 @@ class Meter:
                 self._goes_on()
             case TurnCompleted():
                 self.closing_overrun = self._budget.exhausted_by(self._earlier + event.usage)
-                if self.closing_overrun and event.status == "completed":
+                if self.closing_overrun and event.status == "completed" and not self.overrun.done():
                     self._notice("over-limit", f"{self.closing_overrun.cause} The turn had already ended.")
                 self._admit_gaps(event)
 

@@ -20,7 +20,7 @@ async def take_turn(session: Session, prompt: str, images: Sequence[Image], mete
     finally:
         if not listening.done():
             await uninterrupted(_cancel(session, listening))
-    if meter.overrun.done() and (listening.cancelled() or listening.result().status == "cancelled"):
+    if meter.overrun.done():  # Also if the agent got to its end before the cancel did.
         raise meter.closing_overrun or meter.overrun.result()
     end = listening.result()
     if end.error:

@@ -24,7 +24,7 @@ def describe_cost(usage: Usage) -> str:
 def describe_usage(usage: Usage, billing: str | None = None) -> str:
     """Empty if the agent told nothing."""
     if usage.input_tokens is None or usage.output_tokens is None:
-        return ""
+        return "" if usage.cost_usd is None else describe_cost(usage)
     cost = "cost unknown" if usage.cost_usd is None else describe_cost(usage)
     if usage.cost_usd is not None and billing and billing.startswith("subscription"):
         cost += " at API prices, covered by the subscription"
