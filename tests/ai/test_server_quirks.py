@@ -1,6 +1,8 @@
 """Model servers that bend their protocol, and one that is strict about it."""
 
+import http.server
 import json
+import threading
 
 import pytest
 
@@ -47,6 +49,8 @@ STREAMS = {
     "whole, at one index": [[piece(OSLO, "weather", "a")], [piece(LIMA, "weather", "b")]],
     "in one chunk": [[piece(OSLO, "weather", "a"), piece(LIMA, "weather", "b")]],
     "without ids": [[piece(OSLO, "weather")], [piece(LIMA, "weather", "")]],
+    "with one id": [[piece(OSLO, "weather", "a")], [piece(LIMA, "weather", "a")]],
+    "with the name in pieces": [[piece("", "wea", "a"), piece(OSLO, "ther")], [piece(LIMA, "weather", "b")]],
     "without an index": [[piece(OSLO, "weather", "a", None)], [piece(LIMA, "weather", "b", None)]],
     "in pieces, at one index": [
         [piece("", "weather", "a"), piece(OSLO[:5])],
@@ -77,6 +81,30 @@ async def test_each_streamed_call_runs_once(compatible, model, chunks):
     assert [done.output for done in reply.steps[0].executions] == ["Rain in Oslo", "Rain in Lima"]
     results = [message for message in model.requests[1].body["messages"] if message["role"] == "tool"]
     assert len({message["tool_call_id"] for message in results}) == 2
+
+
+@pytest.mark.parametrize("first", [OSLO, "{}"])
+async def test_a_call_that_is_told_twice_is_one_call(compatible, model, first):
+    model.script({"call_chunks": [[piece(first, "weather", "a")], [piece(OSLO, "weather", "a")]]})
+    reply = await streamed(ai.Assistant(compatible, tools=[weather]), "Where?")
+    assert len(reply.steps[0].executions) == 1
+
+
+async def test_a_closing_stop_does_not_hide_an_error():
+    class Proxy(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["content-length"]))
+            self.wfile.write(b"HTTP/1.0 200 OK\r\ncontent-type: text/event-stream\r\n\r\n")
+            for reason in (None, "error", "stop"):
+                choice = {"index": 0, "delta": {"content": "Half"}, "finish_reason": reason}
+                chunk = {"id": "1", "created": 1, "model": "small", "choices": [choice]}
+                self.wfile.write(f"data: {json.dumps(chunk)}\n\n".encode())
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Proxy) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        provider = ai.OpenAICompatible("small", base_url=f"http://127.0.0.1:{server.server_port}")
+        with pytest.raises(ai.AiError, match="ended its answer with an error"):
+            await streamed(ai.Assistant(provider), "Go")
 
 
 @pytest.mark.parametrize("ask", [ai.Assistant.prompt, streamed])

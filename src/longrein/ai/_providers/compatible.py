@@ -18,10 +18,14 @@ class CompatibleModel(OpenAIChatModel):
 class _Stream(OpenAIStreamedResponse):
     async def validate_chunks(self) -> AsyncIterator[ChatCompletionChunk]:
         calls: list[_Call] = []
+        has_failed = False
         async for chunk in super().validate_chunks():
-            delta = chunk.choices[0].delta if chunk.choices else None
-            for piece in (delta.tool_calls if delta else None) or ():
-                _renumber(piece, calls)
+            for choice in (chunk.choices or ())[:1]:
+                if has_failed:  # A proxy may close every stream with "stop".
+                    choice.finish_reason = None
+                has_failed |= str(choice.finish_reason) == "error"
+                for piece in (choice.delta.tool_calls if choice.delta else None) or ():
+                    _renumber(piece, calls)
             yield chunk
 
 
@@ -39,28 +43,31 @@ def _renumber(piece: ChoiceDeltaToolCall, calls: list[_Call]) -> None:
     """Give each call an index of its own. The library joins pieces by index, and Ollama uses 0 for all."""
     function = piece.function or ChoiceDeltaToolCallFunction()
     at_its_index = [call for call in reversed(calls) if call.index == piece.index]
-    call = next((call for call in at_its_index if piece.id and call.id == piece.id), None)
-    if call is None and at_its_index and not _starts_another(piece.id, function, at_its_index[0]):
-        call = at_its_index[0]
-    if call is None:
+    with_its_id = [call for call in at_its_index if piece.id and call.id == piece.id]
+    call = next(iter(with_its_id or at_its_index), None)
+    if call is None or _starts_another(piece.id, function, call):
         call = _Call(number=len(calls), index=piece.index, id=piece.id, name=function.name, arguments=[])
         calls.append(call)
     elif function.name == call.name:
         function.name = None  # Or it would be added to the name so far.
     call.arguments.append(function.arguments or "")
     piece.index = call.number
+    if any(earlier.id == piece.id for earlier in calls[: call.number]):
+        piece.id = None  # The library makes one up.
 
 
 def _starts_another(call_id: str | None, function: ChoiceDeltaToolCallFunction, last: _Call) -> bool:
-    """A call starts with a name, and has another id. Without ids, the last one must be whole."""
+    """A call starts with a name, and has another id, or else follows one that is whole."""
     if not function.name:
         return False
-    if call_id and last.id:
+    if call_id and last.id and call_id != last.id:
         return True
-    if function.name == last.name and not function.arguments:
+    has_same_name = function.name == last.name
+    if has_same_name and "{" not in str(function.arguments):
         return False
     try:
-        json.loads("".join(last.arguments))
+        json.loads(so_far := "".join(last.arguments))
     except (ValueError, TypeError, RecursionError):
-        return last.name is not None and function.name != last.name
-    return True
+        return not last.id and last.name not in (None, function.name)
+    # One call told twice, or first with a placeholder, must not run twice.
+    return not (call_id and has_same_name and so_far in (function.arguments, "{}"))
