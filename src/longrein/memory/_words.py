@@ -18,6 +18,7 @@ _RUN = re.compile(f"([{_SYLLABLES}]+|[{_LETTERS}]+)")
 _OPTIONAL = re.compile(
     "[\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7"  # Hebrew's points.
     "\u0610-\u061a\u0640\u064b-\u065f\u0670\u06d6-\u06ed\u0730-\u074a"  # Those of Arabic and Syriac.
+    "\u093c"  # Hindi's nukta.
     "\u00ad\u200d\u180b-\u180d\ufe00-\ufe0f\U000e0100-\U000e01ef]"  # Hints on how to draw a word.
 )
 _WORD = re.compile(r"[^\W_]+")
