@@ -18,7 +18,7 @@ WEB = {
 
 def python_test(files):
     return (
-        "import glob, os, pathlib\nTOP = pathlib.Path(__file__).parent\nname = 'guide'\n"
+        "import glob, os, pathlib, re\nTOP = pathlib.Path(__file__).parent\nname = 'guide'\n"
         f"def test_reads():\n    assert all('fine' in open(file).read() for file in {files})\n"
     )
 
@@ -33,6 +33,9 @@ def failed(repo):
         "glob.glob('docs/*.md')",
         "(TOP / 'docs').iterdir()",
         "TOP.rglob('*.md')",
+        "glob.glob('docs/guid?.md')",
+        "TOP.rglob('*.[mM][dD]')",
+        r"[file for file in TOP.rglob('*') if re.search(r'\.md$', file.name)]",
         "TOP.glob('*/guide.md')",
         "[f'{TOP}/docs/{name}.md']",
         "[os.path.join(up, f) for up, _, all in os.walk('.') for f in all if f.endswith('.md')]",
@@ -41,6 +44,13 @@ def failed(repo):
 def test_a_page_that_a_python_test_reads_is_tested(repo, files):
     repos.commit(repo, {**PAGES, "test_pages.py": python_test(files)})
     repos.write(repo, {"docs/guide.md": "broken"})
+    assert failed(repo) == ["test_pages.py"]
+
+
+@pytest.mark.parametrize("page", ["docs/First steps.md", "docs/[id].md"])
+def test_a_page_is_tested_whatever_its_name(repo, page):
+    repos.commit(repo, {page: "fine", "test_pages.py": python_test([page])})
+    repos.write(repo, {page: "broken"})
     assert failed(repo) == ["test_pages.py"]
 
 

@@ -25,6 +25,8 @@ _LARGEST_SOURCE = 2 * 1024 * 1024
 _STRING = re.compile(r"""["'`]([^"'`\n]{1,300})(?=["'`])""")
 _WORD = re.compile(r"[^\s=:;,()<>|&\"'`]+")
 _VARIABLE = re.compile(r"[$#]?\{[^{}]*\}|\$\w+|%[sdv]")
+_WILDCARD = re.compile(r"[*?\[]")
+_ENDING_IN_A_REGEX = re.compile(r"\\(\.\w+)\$")
 _UNKNOWN_FOLDERS = re.compile(r"^(?:(?:\.*|\*)/)+")
 
 
@@ -65,7 +67,9 @@ class _Targets:
     def named_by(self, words: Collection[str], folder: str, own: tuple[str, ...]) -> Iterator[str]:
         """By a source in `folder`. Imports link the files that end in `own`, so those must be spelt out."""
         patterns = {pattern for word in words for pattern in _as_patterns(word)}
-        for pattern in sorted(p for p in patterns if "*" in p or p.rpartition("/")[2] in self._names):
+        for pattern in sorted(
+            p for p in patterns if _WILDCARD.search(p) or p.rpartition("/")[2] in self._names
+        ):
             if pattern in self._documents:
                 yield self._documents[pattern]
             has_folder = "/" in pattern and not pattern.startswith("*")
@@ -78,9 +82,9 @@ class _Targets:
                         yield path
 
     def _at(self, place: str) -> Iterable[str]:
-        if "*" not in place:
+        if place in self.below or not _WILDCARD.search(place):
             return self.below.get(place, ())
-        start = _layout.folder_of(place.partition("*")[0])
+        start = _layout.folder_of(_WILDCARD.split(place)[0])
         return (path for path in self.below.get(start, ()) if _layout.matches(path, (place, f"{place}/*")))
 
 
@@ -93,7 +97,7 @@ def _as_patterns(word: str) -> list[str]:
     if several := re.fullmatch(r"(.*\.)\{(\w+,[\w,]+)\}", word):
         return [pattern for ending in several[2].split(",") for pattern in _as_patterns(several[1] + ending)]
     pattern = _UNKNOWN_FOLDERS.sub("", _VARIABLE.sub("*", word)).replace("**/", "*").rstrip("/")
-    return [pattern] if re.search(r"^[.@]?\w|\.\w+$|/\w", pattern) else []
+    return [pattern] if re.search(r"^[.@]?\w|\.[\w\[\]]+$|/\w", pattern) else []
 
 
 def _read_by(
@@ -117,14 +121,12 @@ def _words_in(source: str, workspace: Workspace) -> set[str]:
         return set()
     if source.endswith("pom.xml"):
         return set(re.findall(r"[dD]irectory>([^<\s]+)<", text))
-    strings = set(_STRING.findall(text))
+    strings = {*_STRING.findall(text), *_ENDING_IN_A_REGEX.findall(text)}
     if source.endswith((".sh", ".bats")):
         strings.update(re.findall(r"(?m)^[^#\n]+", text))
     # In a sentence or a command line, only what has a slash or a dot may be a path.
     inner = (word for string in strings if " " in string for word in _WORD.findall(string))
-    return {string for string in strings if " " not in string} | {
-        w for w in inner if "/" in w or "." in w[1:]
-    }
+    return strings | {word for word in inner if "/" in word or "." in word[1:]}
 
 
 def _sources_and_links(
