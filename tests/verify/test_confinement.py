@@ -67,6 +67,7 @@ def sockets(listen, short, monkeypatch):
         "database": "database.sock",
     }
     found = {name: listen(place) for name, place in places.items()}
+    found["shared login"] = listen("home/.ssh/host.a1b2").rename(short / "home/.ssh/host")
     context = {"Endpoints": {"docker": {"Host": f"unix://{found['context']}"}}}
     repos.write(short, {"home/.docker/contexts/meta/0/meta.json": context})
     monkeypatch.setenv("XDG_RUNTIME_DIR", str(short / "run"))
@@ -151,7 +152,7 @@ if socket.socket(socket.AF_UNIX).connect_ex(os.environ["DOCKER_HOST"].removepref
     repos.commit(repo, {"longrein.toml": settings, "client.py": client})
     allow('confine = "require"')
     refused = cli("verify", "--json", cwd=repo).json
-    assert refused["verdict"] == "unverified"
+    assert (refused["verdict"], refused["reasons"][0]["code"]) == ("unverified", "confined")
     assert 'add "docker" to verify.allow_sockets' in refused["reasons"][0]["message"]
 
     allow('confine = "require"', 'allow_sockets = ["docker"]')
@@ -163,6 +164,12 @@ def test_a_relative_path_cannot_be_allowed(repo, key):
     allow(f'{key} = ["dockr"]')
     refused = cli("verify", cwd=repo)
     assert f"verify.{key} holds 'dockr'" in refused.stderr
+
+
+@pytest.mark.parametrize("key", ["allow_sockets", "allow_writes"])
+def test_one_string_is_not_taken_for_a_list_of_its_characters(repo, key):
+    with pytest.raises(longrein.UsageError, match=f"{key} is not a list"):
+        verify.check(repo, **{key: "~/"})
 
 
 def test_a_refused_write_is_unverified_until_the_user_allows_the_folder(repo):

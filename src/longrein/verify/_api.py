@@ -49,6 +49,9 @@ def check(
     """
     if inspect.iscoroutinefunction(on_event):
         raise UsageError("on_event is async, and would never be awaited.", "Give a plain function.")
+    for name, allowed in (("allow_sockets", allow_sockets), ("allow_writes", allow_writes)):
+        if isinstance(allowed, str):  # Its characters would be the paths, and `/` is one.
+            raise UsageError(f"{name} is not a list.", f"Write [{allowed!r}].")
     options = Options(
         everything=all,
         build_only=build_only,

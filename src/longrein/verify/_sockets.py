@@ -62,10 +62,11 @@ def guarded(env: Mapping[str, str], tree: Path) -> list[Socket]:
         in_project = path.is_relative_to(tree) and not home.is_relative_to(tree)
         return not in_project and any(map(path.is_relative_to, (home, *runtime)))
 
+    private = [path for path in _bound() if is_private(real(path)) or _SESSIONS.search(str(path))]
     sockets = [
         *(Socket(path, "docker") for path in _engines(env, home, runtime)),
         Socket(Path(env.get("SSH_AUTH_SOCK", "")), "ssh-agent"),
-        *(Socket(path) for path in _bound() if is_private(real(path)) or _SESSIONS.search(str(path))),
+        *(Socket(path) for path in _present_names(private)),
     ]
     return [socket for socket in sockets if socket.path.is_absolute() and stat.S_ISSOCK(mode(socket.path))]
 
@@ -78,6 +79,15 @@ def _engines(env: Mapping[str, str], home: Path, runtime: Sequence[Path]) -> Ite
     yield from (folder / name for folder in runtime for name in _RUNTIME_ENGINES)
     yield from (home / name for name in _HOME_ENGINES)
     yield from map(Path, _SYSTEM_ENGINES)
+
+
+def _present_names(bound: Sequence[Path]) -> list[Path]:
+    """ssh binds a shared connection's socket under a passing name, which is the one that the kernel keeps."""
+    found = [*bound]
+    for folder in {path.parent for path in bound if not mode(path)}:
+        with contextlib.suppress(OSError):
+            found += folder.iterdir()
+    return found
 
 
 def _bound() -> list[Path]:

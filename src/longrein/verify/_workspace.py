@@ -109,8 +109,9 @@ async def prepared(subject: Subject, workspace: Workspace) -> AsyncIterator[list
             commands.append(setup := await _run(settings.setup, workspace))
             if setup.infrastructure:
                 cause = f"The setup command failed: {one_line(setup.output[-300:], 300)}"
-                remedy = workspace.executor.obstacle(setup.output) or ""
-                raise UnverifiableError(cause, remedy, code="install")
+                if obstacle := workspace.executor.obstacle(setup.output):
+                    raise UnverifiableError(f"{obstacle} {cause}", code="confined")
+                raise UnverifiableError(cause, code="install")
         yield commands
     finally:
         if settings.teardown:
