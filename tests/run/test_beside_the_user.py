@@ -8,6 +8,7 @@ import pytest
 import longrein
 from longrein._git.large_files import LARGE
 from longrein._tasks.branch_watch import is_a_move
+from longrein._tasks.looking import only_looks
 from longrein.agents import Adapter
 from longrein.testing import FakeAgent
 from rig import repos
@@ -59,6 +60,40 @@ def test_a_file_saved_during_an_answer_is_not_the_agents(each_agent, model, repo
 
     assert (exit_code, report["changed_files"], len(report["attempts"])) == (0, [], 1)
     assert "edited-meanwhile" in [notice["code"] for notice in report["notices"]]
+
+
+def test_nor_is_it_once_codex_has_looked_around_in_its_usual_way(install_agent, model, repo):
+    model.script({"shell": "find . -name '*.py' | sort; nl -ba calc.py | sed -n '1,20p'", "delay": 1})
+    exit_code, report = during_a_request(repo, model, install_agent("codex"), saving(repo, HALF_TYPED))
+    assert (exit_code, report["changed_files"]) == (0, [])
+
+
+@pytest.mark.parametrize(
+    "script",
+    ["rg -n 'a|b' -g '*.py' --pretty src", "cd src && cat *.py", "sed -n '1,$p' a b", "git diff | head -9"],
+)
+def test_commands_that_only_look(script):
+    assert only_looks(script)
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        *("sed -i s/a/b/ a", "sed -n 1p -i a", "sed -n 'w b' a", "sed -n '1p\nw b' a", "sed -n 1p *"),
+        *("find . -delete", "find . '-exec' rm '{}' +", "find . -fprint a", "rg --pre=sh a", "rg --pre sh a"),
+        *(
+            "sort -o a a",
+            "echo a > b",
+            "cat a | tee b",
+            "ls $(make)",
+            "ls\nmake",
+            "git diff --output=a",
+            "./ls",
+        ),
+    ],
+)
+def test_commands_that_may_write(script):
+    assert not only_looks(script)
 
 
 def test_a_refused_command_changed_nothing(install_agent, model, repo):

@@ -63,7 +63,7 @@ async def name_change_anyway(
 def tell_of(meanwhile: Meanwhile, launch: Launch, recorder: Recorder) -> None:
     if meanwhile.saved:
         message = f"{listing(meanwhile.saved)} changed during the turn, and not by the agent."
-        recorder.notice("edited-meanwhile", f"{message} That is no part of this task or its verdict.")
+        recorder.notice("edited-meanwhile", f"{message} It counts like an edit from before the task.")
     if meanwhile.redone and not launch.worktree:
         command = f"longrein tasks diff {launch.id} --attempt {max(len(recorder.report.attempts) - 1, 1)}"
         message = f"{listing(meanwhile.redone)} had been changed by a command or by you, and changed again."

@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterator
 
 from longrein._core.values import Event
-from longrein.agents import Agent, ApprovalResolved, FileChanged, ToolCompleted, ToolStarted, _shell
+from longrein._tasks.looking import only_looks
+from longrein.agents import Agent, ApprovalResolved, FileChanged, ToolCompleted, ToolStarted
 from longrein.agents._tools import common_name
 
 _EDITS = ("edit", "write")
@@ -83,7 +84,7 @@ class Reach:
             name, command = common_name(call.name), call.input.get("command", call.summary)
             if name in ("bash", "execute") and isinstance(command, str):
                 was_refused = call.id in self._failed and f"run {command}" in self._refused
-                if not was_refused and _shell.files_read(command, git=True) is None:
+                if not (was_refused or only_looks(command)):
                     yield call
             elif name not in _EDITS:
                 yield call
