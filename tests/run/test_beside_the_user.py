@@ -125,6 +125,11 @@ def test_a_failure_in_the_users_file_is_not_called_the_agents_and_undo_brings_th
     assert git(repo, "status", "--porcelain", "--", "*.py") == "?? test_draft.py\n"
 
 
+def test_a_half_typed_file_beside_the_agents_edit_is_an_old_failure(repo):
+    report = run(repo, Watched([{"new.py": ""}], saving(repo, HALF_TYPED)), fix_rounds=0)
+    assert [failure.preexisting for failure in report.verification.failures] == [True]
+
+
 def test_what_a_fix_round_removes_stays_in_its_attempt(repo):
     agent = Watched([{"../approved": ""}, {"test_draft.py": None}], saving(repo, HALF_TYPED))
 

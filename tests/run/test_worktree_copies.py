@@ -88,6 +88,14 @@ def test_a_test_that_fails_in_any_copy_is_not_called_an_old_failure(make_repo):
     assert blame(verify.check(repo)) == {"test_calc.py::test_add": False, "test_it.py::test_it": None}
 
 
+@pytest.mark.parametrize("padding", [0, 20_000])
+def test_an_old_failure_stays_old_though_its_message_depends_on_the_folder(make_repo, padding):
+    body = f"raise OSError(os.path.relpath({os.__file__!r}) + os.getcwd() + 'and so on ' * {padding})"
+    repo = make_repo(with_test(body, ""))
+    repos.write(repo, {"calc.py": NOTED})
+    assert blame(verify.check(repo)) == {"test_it.py::test_it": True}
+
+
 def test_cargo_finds_a_path_dependency_and_what_that_needs(make_repo, tmp_path):
     def crate(name, source, needs=""):
         manifest = f'[package]\nname = "{name}"\nversion = "0.1.0"\nedition = "2021"\n[dependencies]\n{needs}'

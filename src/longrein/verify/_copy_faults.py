@@ -13,7 +13,6 @@ from longrein._core.protected import is_protected
 from longrein._core.text import listing
 from longrein._core.values import Reason
 from longrein._git.repository import open_repository
-from longrein.verify._blame import _gist
 from longrein.verify._contract import Subject, Workspace
 from longrein.verify._copies import borrow_from, can_borrow, copy_of
 from longrein.verify._ignored import written_files
@@ -26,6 +25,7 @@ from longrein.verify._runner import ModuleRun, Run, run_modules
 _PATH = re.compile(r"[\w@+./-]*[./][\w@+./-]*\w")
 _NEVER_NEEDED = (".idea", ".vscode", ".DS_Store", ".coverage", ".log", ".swp", ".pyc", ".egg-info")
 _LOADS_VARIABLES = r"dotenv|env[-_]file|decouple|\.env([^a-z]|$)"
+_ENDS_COMPARED = 300
 
 
 async def discount_copy_faults(run: Run, subject: Subject, workspace: Workspace, options: Options) -> None:
@@ -175,5 +175,6 @@ def _identity(failure: Failure) -> tuple[str | None, ...]:
 
 
 def _signature(failure: Failure) -> tuple[str | None, ...]:
-    without_addresses = replace(failure, message=re.sub(r"0x[0-9a-f]+", "", failure.message))
-    return *_identity(failure), _gist(without_addresses)
+    """The same wherever it ran. Folders differ, and so does the place where a long message is cut."""
+    gist = re.sub(r"[\w.@+/-]*/|0x[0-9a-f]+|\d+", "", failure.message)
+    return *_identity(failure), gist[:_ENDS_COMPARED], gist[-_ENDS_COMPARED:]
