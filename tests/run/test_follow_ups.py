@@ -79,6 +79,12 @@ def test_work_that_a_missing_tool_left_unverified_is_checked_again(repo, tmp_pat
     assert follow(repo, {}).verdict == "failed"
 
 
+def test_so_is_work_that_failed_one_check_and_lacked_a_tool_for_another(repo):
+    repos.commit(repo, {"longrein.toml": '[[checks]]\nname = "gate"\ncommand = "gate"\n'})
+    assert begin(repo, {"calc.py": WRONG}).verdict == "failed"
+    assert follow(repo, {}).verdict == "failed"
+
+
 @pytest.mark.parametrize("worktree", [False, True])
 @pytest.mark.parametrize("by", ["continue_last", "session_id"])
 def test_another_agent_takes_the_last_task_over_and_is_told_what_was_said(repo, worktree, by):

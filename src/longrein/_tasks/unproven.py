@@ -29,7 +29,8 @@ class Unproven:
     @property
     def is_known_bad(self) -> bool:
         """Any other verdict may have come from the machine, as with a missing tool, and can change."""
-        return self.last.verdict == "failed" or self.had_reason("tests-weakened")
+        is_bad = self.last.verdict == "failed" or self.had_reason("tests-weakened")
+        return is_bad and not self.had_reason("missing-tool")
 
     def had_reason(self, code: str) -> bool:
         reasons = self.last.verification.reasons if self.last.verification else ()
