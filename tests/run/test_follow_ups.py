@@ -117,6 +117,17 @@ def test_claude_takes_over_from_codex(install_agent, model, repo):
     assert ("quince" in model.requests[-1].text, "Unrelated" in model.requests[-1].text) == (True, False)
 
 
+def test_claude_takes_over_from_a_codex_that_is_not_logged_in(install_agent, need, model, repo):
+    need("codex")
+    assert cli("run", "--agent", install_agent("claude"), "--no-memory", "Unrelated", cwd=repo).exit_code == 0
+    failed = cli("run", "--agent", "codex", "--no-memory", "--json", "Say quince", cwd=repo).json
+    assert (failed["error"]["code"], failed["session_id"]) == ("login", None)
+
+    assert cli("run", "--continue", "--agent", "claude", "--no-memory", "Go on", cwd=repo).exit_code == 0
+
+    assert ("quince" in model.requests[-1].text, "Unrelated" in model.requests[-1].text) == (True, False)
+
+
 def test_undoing_the_fix_brings_the_failure_back(repo):
     begin(repo, {"calc.py": WRONG}, worktree=True)
     assert follow(repo, {"calc.py": RIGHT + "\n"}).verdict == "passed"

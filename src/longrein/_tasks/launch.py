@@ -165,9 +165,10 @@ def _settle(
 
     from longrein._tasks.store import Store
 
+    store = Store(state)
     if session_id:
-        earlier = next(iter(Store(state).of_session(session_id, limit=1)), None)
-    elif earlier := Store(state).last_with_session(root):
+        earlier = next(iter(store.of_session(session_id, limit=1)), None)
+    elif earlier := _never_started(store.newest(root, limit=1), agent) or store.last_with_session(root):
         session_id = earlier.report.session_id
     else:
         raise UsageError(f"There is no session to continue in {root}.", "Start a new one.")
@@ -176,3 +177,9 @@ def _settle(
     if agent and earlier and agent.name != earlier.report.agent:
         return agent, None, earlier
     return agent or default_agent(request.session.model, configured), session_id, earlier
+
+
+def _never_started(last: Sequence["Record"], successor: Agent | None) -> "Record | None":
+    """Another agent's new task that got no session, as when that agent is not logged in."""
+    fresh = (r for r in last if not (r.report.session_id or r.took_over) and r.report.status != "running")
+    return next((record for record in fresh if successor and record.report.agent != successor.name), None)

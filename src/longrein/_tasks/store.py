@@ -141,7 +141,7 @@ class Store:
         while session_id and session_id not in sessions:
             sessions[session_id] = records = self.of_session(session_id)
             session_id = next((record.took_over for record in records if record.took_over), None)
-        return [record for records in sessions.values() for record in records]
+        return [record for records in sessions.values() for record in records] or [last]
 
     def saved_after(self, revision: int, projects: Sequence[Path], *, limit: int) -> dict[int, Record]:
         """By their revision, which each save raises above all others."""
