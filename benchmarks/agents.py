@@ -11,7 +11,7 @@ from unittest import mock
 from common import show, show_ratio, side_by_side, world
 
 from longrein.agents import AcpAgent, SessionOptions, get_agent, one_shot_command, run_command
-from longrein.agents._wire import Wire
+from longrein.agents._transport.wire import Wire
 from rig import repos, wiring
 
 COLD = {"gemini": "cli-gemini/", "opencode": "opencode/", "qwen": "cli-qwen/", "pi": "pi/"}

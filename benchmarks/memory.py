@@ -17,7 +17,7 @@ from pathlib import Path
 from common import LONGREIN, command, show, show_ratio, side_by_side, world
 
 from longrein.memory import Memory
-from longrein.memory._english import STOP_WORDS
+from longrein.memory._search.english import STOP_WORDS
 from rig import repos
 
 PLAIN_TABLE = "CREATE VIRTUAL TABLE plain USING fts5 (text, tokenize = 'porter unicode61')"

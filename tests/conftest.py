@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, settings
 from longrein.testing import ScriptedModel
 from rig import programs, repos, wiring
 
+pytest_plugins = ["rig.serving"]
 pytest.register_assert_rewrite("rig.faces")
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -16,11 +17,14 @@ settings.load_profile("seeded")
 IN_CI = os.environ.get("CI") == "true"
 QUICK = (
     *("ai/test_assistant", "ai/test_conversations", "ai/test_fakes"),
-    *("agents/test_parsers", "agents/test_translators"),
+    *("agents/access/test_parsers", "agents/adapters/test_translators"),
     *("memory/test_privacy", "memory/test_search", "memory/test_shell", "memory/test_sources"),
-    *("release/test_surface", "serve/test_config", "serve/test_rendering"),
-    *("run/test_loop.py::test_a_failure_goes_back", "run/test_loop.py::test_an_agent_that_drops"),
-    *("verify/test_api", "verify/test_project_file"),
+    *("test_layout", "release/test_surface", "service/test_config", "channels/test_rendering"),
+    *(
+        "tasks/loop/test_loop.py::test_a_failure_goes_back",
+        "tasks/loop/test_loop.py::test_an_agent_that_drops",
+    ),
+    *("verify/test_api", "verify/project/test_project_file"),
 )
 
 

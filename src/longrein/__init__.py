@@ -1,6 +1,6 @@
 """Give a task to any coding agent. Get back a change that was built and tested, with the evidence."""
 
-from longrein._core.lazy import exports_of
+from longrein._core.imports.lazy import exports_of
 from longrein._version import __version__
 
 TYPE_CHECKING = False  # Not imported: `longrein --version` should load next to nothing.
@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from longrein._core.errors import LongreinError, UsageError
     from longrein._core.values import Event, Reason, Usage
     from longrein._tasks.api import Task, run, start
-    from longrein._tasks.events import (
+    from longrein._tasks.model.events import (
         CandidateEvent,
         FallbackStarted,
         FixStarted,
@@ -18,8 +18,8 @@ if TYPE_CHECKING:
         VerificationCompleted,
         VerificationStarted,
     )
-    from longrein._tasks.report import Attempt, Candidate, Recalled, Report, Status
-    from longrein._tasks.request import TaskOptions
+    from longrein._tasks.model.report import Attempt, Candidate, Recalled, Report, Status
+    from longrein._tasks.model.request import TaskOptions
 
 __all__ = [
     "Attempt",
@@ -51,6 +51,6 @@ if not TYPE_CHECKING:
     __getattr__, __dir__ = exports_of(
         __name__,
         __all__,
-        ["_core.errors", "_core.values", "_tasks.report", "_tasks.events", "_tasks.api"],
+        ["_core.errors", "_core.values", "_tasks.model.report", "_tasks.model.events", "_tasks.api"],
         subpackages=["agents", "ai", "memory", "plugins", "testing", "verify"],
     )

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from longrein._core.allowances import Allowances
+from longrein._core.disk.state import refuse_newer
 from longrein._core.errors import UsageError
 from longrein._core.settings_reader import SettingsReader
-from longrein._core.state import refuse_newer
 
 if TYPE_CHECKING:  # `longrein verify` reads the config too, and needs no agent.
     from longrein.agents import Agent
@@ -135,7 +135,7 @@ def _allowances(reader: SettingsReader, verify: Mapping[str, Any], base: Allowan
 
 def _agent(reader: SettingsReader, name: str, value: object) -> "Agent":
     from longrein.agents import AcpAgent
-    from longrein.agents._registry import BUILT_IN
+    from longrein.agents._internal import BUILT_IN
 
     key = f"agents.{name}"
     if name == "builtin" or any(agent.name == name for agent in BUILT_IN):

@@ -15,18 +15,16 @@ from pydantic import Field
 
 from longrein._config import load_config
 from longrein._core.concurrency import abandon, settled
+from longrein._core.disk.state import state_folder
 from longrein._core.errors import LongreinError
-from longrein._core.state import state_folder
 from longrein._core.text import shorten
 from longrein._core.values import Event
-from longrein._tasks.source import user_sources
+from longrein._tasks.memory.source import user_sources
 from longrein._version import __version__
-from longrein.memory import Hit
-from longrein.memory._background import BackgroundSync
-from longrein.memory._memory import Memory, with_memory
+from longrein.memory import Hit, Memory
+from longrein.memory._internal import BackgroundSync, with_memory
 from longrein.verify import CheckStarted, Verification
-from longrein.verify._api import check_folder
-from longrein.verify._options import Options
+from longrein.verify._internal import Options, check_folder
 
 _TEXT_LIMIT = 4000
 _FAILURES_SHOWN = 20

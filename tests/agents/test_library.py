@@ -147,7 +147,7 @@ def test_a_taken_name_or_a_thing_that_is_no_agent_is_refused(agent):
 
 async def test_detection_survives_programs_that_hang_or_fail(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path / "bin"))
-    monkeypatch.setattr("longrein.agents._program.STATUS_TIMEOUT", 3)
+    monkeypatch.setattr("longrein.agents._adapters.program.STATUS_TIMEOUT", 3)
     for name, body in {
         "claude": "exec /bin/sleep 987",
         "gemini": "exec /bin/sleep 987",

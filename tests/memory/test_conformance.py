@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import longrein
-from longrein._tasks.source import TaskSource
+from longrein._tasks.memory.source import TaskSource
 from longrein.memory import Definition, Evidence, Item, Page, sanitize
 from longrein.memory._registry import get_source
 from longrein.memory._sources.jsonl import JsonLines

@@ -2,7 +2,7 @@
 
 import pytest
 
-from longrein._core.redaction import redact
+from longrein._core.secrets.redaction import redact
 from longrein.memory._sources.sections import sections
 from longrein.memory._sources.shell.syntax import is_unfinished, simple_commands
 

@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import longrein
-from longrein._core import database
+from longrein._core.disk import database
 from longrein.memory import Memory
-from longrein.memory._store import _MIGRATIONS
+from longrein.memory._store.database import _MIGRATIONS
 from longrein.testing import FakeAgent
 from rig import repos
 

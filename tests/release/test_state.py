@@ -12,7 +12,7 @@ import pytest
 
 import longrein
 from longrein import ai
-from longrein._core.state import FORMAT
+from longrein._core.disk.state import FORMAT
 from rig import repos
 from rig.faces import cli
 from rig.stored import CONVERSATIONS, EXPECTED, PLACE, PROJECT, STATE, empty_place

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import click
 
-from longrein._chat.commands import ACTIONS, COMMANDS
-from longrein._chat.extensions.bundled import git, github
+from longrein._channels.chat.commands import ACTIONS, COMMANDS
+from longrein._channels.chat.extensions.bundled import git, github
 from longrein._config import KEYS
-from longrein._service.webhooks.routes import ROUTES
-from longrein.verify import _project_file
+from longrein._http.routes import ROUTES
+from longrein.verify._project import project_file
 from rig.faces import commands
 from rig.surface import PACKAGES, Surface, exports
 
@@ -75,7 +75,7 @@ def _described(parameter):
 
 def test_config_keys_and_variables(pinned):
     page = (ROOT / "docs/configuration.md").read_text()  # Another test holds it against the source.
-    of_a_project = [*_project_file.KEYS, *(f"checks.{key}" for key in _project_file.CHECK_KEYS)]
+    of_a_project = [*project_file.KEYS, *(f"checks.{key}" for key in project_file.CHECK_KEYS)]
     variables = re.findall(r"(?m)^\| `(LONGREIN_\w+)`", page)
     pinned("config", {*KEYS, *variables, *(f"longrein.toml {key}" for key in of_a_project)})
 
@@ -109,7 +109,7 @@ def _codes_in(node):
 def test_chat_commands_and_the_actions_that_buttons_store(pinned):
     added = [
         keyword.value.value
-        for node in _nodes_below("_chat/extensions")
+        for node in _nodes_below("_channels/chat/extensions")
         if isinstance(node, ast.Call) and getattr(node.func, "attr", "") == "add_command"
         for keyword in getattr(node.args[0], "keywords", ())
         if keyword.arg == "name" and isinstance(keyword.value, ast.Constant)

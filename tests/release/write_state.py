@@ -15,7 +15,7 @@ from pathlib import Path
 
 import longrein
 from longrein import ai
-from longrein._core.state import FORMAT
+from longrein._core.disk.state import FORMAT
 from longrein.testing import FakeAgent
 from rig import repos
 from rig.daemon import USER

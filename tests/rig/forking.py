@@ -17,8 +17,8 @@ from importlib import import_module
 
 _PRELOADED = (
     "longrein._cli.main",
-    "longrein._cli.serve",
-    "longrein._chat.daemon",
+    "longrein._cli.commands.serve",
+    "longrein._channels.daemon",
     "httpx",
     "httpcore",
     "dbos",

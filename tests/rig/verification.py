@@ -3,7 +3,7 @@
 import asyncio
 
 from longrein.verify._api import check_folder
-from longrein.verify._options import Options
+from longrein.verify._model.options import Options
 
 
 def check_once(repo, **options):

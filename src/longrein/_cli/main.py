@@ -17,7 +17,7 @@ _COMMANDS = (
 _INTERRUPTED = 130
 
 
-class _Commands(click.Group):
+class _LazyCommands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
 
@@ -25,7 +25,7 @@ class _Commands(click.Group):
         if cmd_name not in _COMMANDS:
             return None
         name = cmd_name.replace("-", "_")
-        command: click.Command = getattr(import_module(f"longrein._cli.{name}"), name)
+        command: click.Command = getattr(import_module(f"longrein._cli.commands.{name}"), name)
         for each in (command, *getattr(command, "commands", {}).values()):  # Or click would cut it short.
             each.short_help = each.get_short_help_str(limit=200)
         return command
@@ -42,7 +42,7 @@ class _Commands(click.Group):
 
 
 @click.group(
-    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+    cls=_LazyCommands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
 )
 @click.version_option(__version__, "--version", prog_name="longrein", message="%(prog)s %(version)s")
 def longrein() -> None:
@@ -67,7 +67,7 @@ def main() -> None:
         print("Interrupted.", file=sys.stderr)
         exit_code = _INTERRUPTED
     except Exception as error:
-        from longrein._cli.errors import show_error
+        from longrein._cli.views.errors import show_error
 
         exit_code = show_error(error, sys.argv[1:])
     try:

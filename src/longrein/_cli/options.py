@@ -6,7 +6,7 @@ from typing import Any, TypeVar, get_args
 
 import click
 
-from longrein._cli import completion
+from longrein._cli.commands import completion
 from longrein._core.errors import UsageError
 from longrein._core.text import decode
 
@@ -77,7 +77,7 @@ class SentenceCommand(click.Command):
 
 def task(command: _Command) -> _Command:
     """What a task can be given, whether it is run or submitted."""
-    from longrein._tasks.request import FIX_ROUNDS
+    from longrein._tasks.model.request import FIX_ROUNDS
     from longrein.agents import Access
 
     for option in reversed(
@@ -148,7 +148,7 @@ def for_a_request(given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def prompt_from(argument: str) -> str:
-    from longrein._tasks.request import PROMPT_LIMIT
+    from longrein._tasks.model.request import PROMPT_LIMIT
 
     if argument != "-":
         return argument

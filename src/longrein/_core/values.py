@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, TypeVar
 
 from longrein._core.errors import LongreinError
-from longrein._core.serialize import to_json
+from longrein._core.serialization import to_json
 
 _Number = TypeVar("_Number", int, float)
 

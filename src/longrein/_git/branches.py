@@ -9,7 +9,7 @@ from pathlib import Path
 from longrein import _process
 from longrein._core.concurrency import uninterrupted
 from longrein._core.errors import LongreinError
-from longrein._core.redaction import redact
+from longrein._core.secrets.redaction import redact
 from longrein._core.text import one_line
 from longrein._git import programs
 from longrein._git.large_files import is_large

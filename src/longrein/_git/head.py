@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from longrein._core.stamps import Stamp, stamp_of
+from longrein._core.disk.stamps import Stamp, stamp_of
 from longrein._git.repository import Repository
 
 _STEPS_READ = 200

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import BinaryIO
 
-from longrein._core.stamps import Stamp, stamp_of
+from longrein._core.disk.stamps import Stamp, stamp_of
 from longrein._git.trees import Entry, Trees
 
 LARGE = 8 * 1024 * 1024

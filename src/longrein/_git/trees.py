@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from longrein._git import restoring
+from longrein._git import staged_files
 from longrein._git.repository import Repository, nul_separated
 
 SUBMODULE = "160000"
@@ -80,14 +80,14 @@ class Trees:
         root, written = self.repository.root, {path: entry for path, entry in entries.items() if entry}
         with contextlib.ExitStack() as stack:
             if written:
-                staged = stack.enter_context(restoring.staging_folder(root))
+                staged = stack.enter_context(staged_files.staging_folder(root))
                 scratch = stack.enter_context(self.scratch_index())
                 await set_entries(scratch, written, id_length=id_length)
                 await scratch.git("checkout-index", "--all", f"--prefix={staged}/")
             for path in entries.keys() - written.keys():
-                restoring.remove(root, path)
+                staged_files.remove(root, path)
             for path in written:
-                restoring.move_into_place(staged / path, root, path, modes or {})
+                staged_files.move_into_place(staged / path, root, path, modes or {})
 
     async def pin_uncommitted(self, tree: str) -> None:
         """Copy in what the tree borrows but no commit holds, such as a staged file."""

@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from longrein._core import locks
+from longrein._core.disk import locks
 from longrein._core.errors import UsageError
 from longrein._core.text import printable
 from longrein._process import family
@@ -33,16 +33,16 @@ def running_daemon(state: Path) -> int | None:
 
 @contextlib.contextmanager
 def sole_daemon(state: Path) -> Iterator[None]:
-    from longrein._tasks.orphans import clean_up_after_killed_tasks
-    from longrein._tasks.state import State
-    from longrein._tasks.store import Store
+    from longrein._tasks.store.database import State
+    from longrein._tasks.store.orphans import clean_up_after_killed_tasks
+    from longrein._tasks.store.records import TaskStore
 
     for _ in range(10):  # Someone who only looks holds the lock for a moment.
         with _claim(state / "serve.lock") as is_ours:
             if is_ours:
                 # Kept open, or SQLite would write out and remove its log several times in each turn.
                 with State(state) as tasks:
-                    clean_up_after_killed_tasks(Store(tasks))
+                    clean_up_after_killed_tasks(TaskStore(tasks))
                     yield
                 return
         time.sleep(0.02)

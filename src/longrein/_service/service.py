@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING
 
 from longrein._core.concurrency import Background, abandon, first_of, settled
 from longrein._core.errors import LongreinError
-from longrein._service.desk import Desk
-from longrein._service.pool import Pool
-from longrein._service.running import Runner
+from longrein._service.queue.desk import Desk
+from longrein._service.runner.pool import SessionPool
+from longrein._service.runner.runner import Runner
 from longrein._service.settings import Settings
 from longrein.agents import clear_session
-from longrein.agents._registry import find_agent
+from longrein.agents._internal import find_agent
 
 if TYPE_CHECKING:
-    from longrein._service.workflows import Workflows
+    from longrein._service.runner.workflows import Workflows
 
 _POLL = 1.0
 _POLL_WITH_ROOM = 0.1  # A job waits though a place is free: DBOS is about to start it.
@@ -31,7 +31,7 @@ _log = logging.getLogger("longrein")
 
 def make_runner(settings: Settings, state: Path, desk: Desk) -> Runner:
     return Runner(
-        settings, state, desk, Pool(settings.limits.warm_sessions, settings.limits.warm_minutes * 60)
+        settings, state, desk, SessionPool(settings.limits.warm_sessions, settings.limits.warm_minutes * 60)
     )
 
 
@@ -55,8 +55,8 @@ async def work(runner: Runner, beside: Awaitable[object]) -> None:
 async def _work(runner: Runner) -> None:
     async with contextlib.aclosing(runner.pool):
         # DBOS is slow to load, and the faces take messages meanwhile.
-        await asyncio.to_thread(import_module, "longrein._service.workflows")
-        from longrein._service.workflows import open_workflows
+        await asyncio.to_thread(import_module, "longrein._service.runner.workflows")
+        from longrein._service.runner.workflows import open_workflows
 
         at_once = runner.settings.limits.max_running
         async with open_workflows(runner.state, runner.run, at_once=at_once) as workflows:

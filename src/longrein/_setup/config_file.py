@@ -12,7 +12,7 @@ from longrein._core.errors import UsageError
 from longrein._core.settings_reader import SettingsReader, settings_text
 from longrein._core.text import well_formed
 from longrein._service.settings import ProjectSettings, Settings
-from longrein._service.settings.reading import parse_settings
+from longrein._service.settings.reader import parse_settings
 from longrein._setup.files import write_private
 
 _TABLES = ("telegram", "projects", "commands")

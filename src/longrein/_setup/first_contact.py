@@ -5,12 +5,12 @@ import os
 from dataclasses import dataclass
 from typing import Any
 
-from longrein._chat.channel import ChatClosedError, RefusedError, TryLaterError
-from longrein._chat.telegram.api import ConflictError, open_api
-from longrein._chat.telegram.updates import KINDS
+from longrein._channels.channel import ChatClosedError, RefusedError, TryLaterError
+from longrein._channels.telegram.api import PollConflictError, open_api
+from longrein._channels.telegram.updates import KINDS
 from longrein._core.errors import LongreinError, UsageError
 from longrein._core.text import one_line
-from longrein._service.settings.reading import api_url, is_bot_token
+from longrein._service.settings.reader import api_url, is_bot_token
 
 _ATTEMPTS = 3
 _COPY_AGAIN = "Copy it again from @BotFather."
@@ -58,7 +58,7 @@ async def _call(token: str, method: str, **parameters: Any) -> Any:
                 return await api.call(method, **parameters)
             except UsageError as error:
                 raise UsageError(error.cause, _COPY_AGAIN, code=error.code) from None
-            except ConflictError:
+            except PollConflictError:
                 cause = "Another program or a webhook takes this bot's messages (409)."
                 raise LongreinError(cause, "Stop it, or give your id with --user.", code="conflict") from None
             except (TryLaterError, RefusedError, ChatClosedError) as error:

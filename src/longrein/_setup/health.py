@@ -16,10 +16,10 @@ from longrein._process import environments
 from longrein._service.instance import running_daemon
 from longrein._service.settings import load_settings
 from longrein._setup.environment import read_environment
-from longrein._tasks.state import State
+from longrein._tasks.store.database import State
 from longrein.agents import AgentStatus
-from longrein.agents._registry import statuses
-from longrein.verify import _bubblewrap
+from longrein.agents._internal import statuses
+from longrein.verify._internal import bubblewrap
 
 _TIMEOUT = 10.0
 _NODE_REMEDY = "Install Node.js to verify JavaScript projects."
@@ -32,7 +32,7 @@ _TOOLS = {
     "gradle": "Install Gradle to verify Gradle projects that have no wrapper.",
     "cargo": "Install Rust to verify Cargo projects.",
     "go": "Install Go to verify Go projects.",
-    "bwrap": _bubblewrap.INSTALL_IT,
+    "bwrap": bubblewrap.INSTALL_IT,
 }
 _LOCKFILES = {
     "pnpm-lock.yaml": "pnpm",
@@ -128,5 +128,5 @@ async def _tool(name: str, remedy: str) -> ToolStatus:
             name=name, path=path, problem=f"{name} does not work: {one_line(outcome.output)} Reinstall it."
         )
     version = re.search(r"\d+(?:\.\d+)+", outcome.output)
-    problem = await _bubblewrap.problem(env) if name == "bwrap" else None  # Its version shows nothing.
+    problem = await bubblewrap.problem(env) if name == "bwrap" else None  # Its version shows nothing.
     return ToolStatus(name=name, path=path, version=version[0] if version else None, problem=problem)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from longrein._core.redaction import redact
+from longrein._core.secrets.redaction import redact
 from longrein._core.text import printable
 
 _LINES = 50

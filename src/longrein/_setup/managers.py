@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Protocol
 
 from longrein import _process
+from longrein._core.disk.state import folder_key
 from longrein._core.errors import LongreinError, UsageError
-from longrein._core.state import folder_key
 from longrein._core.text import one_line
 from longrein._process import environments
 from longrein._setup.files import write_private
@@ -20,7 +20,7 @@ _STILL_STOPPING = 36  # EINPROGRESS on macOS.
 _BY_HAND = "Run `longrein serve` under a supervisor of your own, such as tmux or a container's."
 
 
-class Manager(Protocol):
+class ServiceManager(Protocol):
     name: str
     file: Path
     hint: str
@@ -37,7 +37,7 @@ class Manager(Protocol):
     def pid(self) -> int | None: ...
 
 
-def find_manager(state: Path) -> Manager:
+def find_manager(state: Path) -> ServiceManager:
     """Each state folder has a service of its own."""
     name = "longrein" if state == Path.home() / ".longrein" else f"longrein-{folder_key(state)}"
     if _process.find_program("launchctl", os.environ):

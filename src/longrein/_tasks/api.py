@@ -7,15 +7,15 @@ from typing import Unpack
 
 from longrein._core.concurrency import abandon, block_on, settled
 from longrein._core.values import Event
-from longrein._tasks.report import Report
-from longrein._tasks.request import Request, TaskOptions, make_request
-from longrein._tasks.starting import carry_out
+from longrein._tasks.loop.dispatch import carry_out
+from longrein._tasks.model.report import Report
+from longrein._tasks.model.request import TaskOptions, TaskRequest, make_request
 
 
 class Task:
     """A running task, from `start`. Iterate over it for its events; none is lost by starting late."""
 
-    def __init__(self, _request: Request) -> None:
+    def __init__(self, _request: TaskRequest) -> None:
         self._events: asyncio.Queue[Event | None] = asyncio.Queue()
         self._begun: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._running = asyncio.create_task(self._run(_request))
@@ -36,7 +36,7 @@ class Task:
         """Stop the agent or the checks. The changes so far stay, and the report lists them."""
         await abandon(self._running)
 
-    async def _run(self, request: Request) -> Report:
+    async def _run(self, request: TaskRequest) -> Report:
         return await carry_out(request, self._emit)
 
     def _emit(self, event: Event | None) -> None:

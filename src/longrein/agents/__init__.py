@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from longrein._core.lazy import exports_of
-from longrein.agents._contract import (
+from longrein._core.imports.lazy import exports_of
+from longrein.agents._model.contract import (
     Access,
     Agent,
     AgentError,
@@ -16,7 +16,7 @@ from longrein.agents._contract import (
     SessionLostError,
     SessionOptions,
 )
-from longrein.agents._events import (
+from longrein.agents._model.events import (
     ApprovalRequested,
     ApprovalResolved,
     FileChanged,
@@ -30,7 +30,7 @@ from longrein.agents._events import (
     TurnCompleted,
     UsageReported,
 )
-from longrein.agents._messages import flatten_messages
+from longrein.agents._oneshot.messages import flatten_messages
 from longrein.agents._registry import (
     all_agents,
     available_agents,
@@ -39,14 +39,12 @@ from longrein.agents._registry import (
     parse_model,
     register_agent,
 )
-from longrein.agents._session import Connection
+from longrein.agents._session.driver import Connection
 
 if TYPE_CHECKING:
-    from longrein.agents._acp.generic import AcpAgent
-    from longrein.agents._adapter import Adapter, Host
-    from longrein.agents._chat import ChatReply, chat
-    from longrein.agents._clearing import clear_session, expire_sessions
-    from longrein.agents._commands import (
+    from longrein.agents._adapters.acp.generic import AcpAgent
+    from longrein.agents._oneshot.chat import ChatReply, chat
+    from longrein.agents._oneshot.commands import (
         Command,
         CommandResult,
         RunningCommand,
@@ -55,8 +53,10 @@ if TYPE_CHECKING:
         run_command,
         start_command,
     )
-    from longrein.agents._one_shot import one_shot_command
-    from longrein.agents._provider import AgentProvider
+    from longrein.agents._oneshot.one_shot import one_shot_command
+    from longrein.agents._oneshot.provider import AgentProvider
+    from longrein.agents._session.adapter import Adapter, Host
+    from longrein.agents._session.cleanup import clear_session, expire_sessions
 
 __all__ = [
     "Access",
@@ -112,5 +112,8 @@ if not TYPE_CHECKING:  # A task needs none of these, and its agent should not wa
     __getattr__, __dir__ = exports_of(
         __name__,
         __all__,
-        ["_acp.generic", "_adapter", "_chat", "_clearing", "_commands", "_one_shot", "_provider"],
+        [
+            *("_adapters.acp.generic", "_session.adapter", "_oneshot.chat", "_session.cleanup"),
+            *("_oneshot.commands", "_oneshot.one_shot", "_oneshot.provider"),
+        ],
     )

@@ -6,45 +6,45 @@ import functools
 from collections.abc import Iterator, Sequence
 
 from longrein._core.concurrency import abandon, settled
-from longrein._core.entry_points import entry_points, load
 from longrein._core.errors import UsageError
-from longrein.agents._builtin.agent import BuiltinAgent
-from longrein.agents._builtin.models import names_provider
-from longrein.agents._contract import Agent, AgentStatus
-from longrein.agents._program import STATUS_TIMEOUT, ProgramAgent
+from longrein._core.imports.entry_points import entry_points, load
+from longrein.agents._adapters.builtin.agent import BuiltinAgent
+from longrein.agents._adapters.builtin.models import names_provider
+from longrein.agents._adapters.program import STATUS_TIMEOUT, ProgramAgent
+from longrein.agents._model.contract import Agent, AgentStatus
 
 # In the order in which a default is chosen.
 BUILT_IN = (
     ProgramAgent(
-        name="claude", package="@anthropic-ai/claude-code", tested_version="2.1.358", module="_claude"
+        name="claude", package="@anthropic-ai/claude-code", tested_version="2.1.358", module="claude"
     ),
-    ProgramAgent(name="codex", package="@openai/codex", tested_version="0.177.3", module="_codex"),
+    ProgramAgent(name="codex", package="@openai/codex", tested_version="0.177.3", module="codex"),
     ProgramAgent(
         name="gemini",
         package="@google/gemini-cli",
         tested_version="0.72.0",
-        module="_acp.gemini",
+        module="acp.gemini",
         bound_to_folder=True,
     ),
     ProgramAgent(
         name="opencode",
         package="opencode-ai",
         tested_version="1.19.5",
-        module="_acp.opencode",
+        module="acp.opencode",
         bound_to_folder=True,
     ),
     ProgramAgent(
         name="pi",
         package="@earendil-works/pi-coding-agent",
         tested_version="1.10.0",
-        module="_pi",
+        module="pi",
         bound_to_folder=True,
     ),
     ProgramAgent(
         name="qwen",
         package="@qwen-code/qwen-code",
         tested_version="0.24.4",
-        module="_acp.qwen",
+        module="acp.qwen",
         bound_to_folder=True,
     ),
 )

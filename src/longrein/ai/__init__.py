@@ -1,7 +1,8 @@
 """One interface to model providers: assistants with tools, typed output, streaming and history."""
 
 from longrein.ai._assistant import Assistant
-from longrein.ai._contract import (
+from longrein.ai._manager import Manager, configure
+from longrein.ai._model.contract import (
     Capabilities,
     Completion,
     FinishReason,
@@ -11,7 +12,7 @@ from longrein.ai._contract import (
     ToolDefinition,
     Usage,
 )
-from longrein.ai._errors import (
+from longrein.ai._model.errors import (
     AbortedRequestError,
     AiError,
     AuthenticationError,
@@ -29,7 +30,7 @@ from longrein.ai._errors import (
     ToolExecutionError,
     UnsupportedCapabilityError,
 )
-from longrein.ai._events import (
+from longrein.ai._model.events import (
     ConversationFailed,
     ConversationLoaded,
     ConversationPersisted,
@@ -43,14 +44,13 @@ from longrein.ai._events import (
     ToolCompleted,
     ToolStarted,
 )
-from longrein.ai._manager import Manager, configure
-from longrein.ai._messages import File, Message, Reasoning, Text, ToolCall, ToolResult
-from longrein.ai._options import AssistantOptions, RunOptions
+from longrein.ai._model.messages import File, Message, Reasoning, Text, ToolCall, ToolResult
+from longrein.ai._model.options import AssistantOptions, RunOptions
+from longrein.ai._model.reply import Reply, Step, ToolExecution
+from longrein.ai._model.stores import ConversationStore, InMemoryStore, SqliteStore
 from longrein.ai._providers.vendors import Anthropic, Gateway, OpenAI, OpenAICompatible, PydanticAI
-from longrein.ai._reply import Reply, Step, ToolExecution
-from longrein.ai._stores import ConversationStore, InMemoryStore, SqliteStore
-from longrein.ai._stream import SSE_HEADERS, Stream
-from longrein.ai._tools import Tool
+from longrein.ai._run.stream import SSE_HEADERS, Stream
+from longrein.ai._run.tools import Tool
 
 __all__ = [
     "SSE_HEADERS",

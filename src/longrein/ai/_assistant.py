@@ -6,15 +6,15 @@ from typing import Any, Generic, TypeVar, Unpack, overload
 
 from longrein._core.concurrency import block_on
 from longrein._core.text import well_formed
-from longrein.ai._contract import Provider, RunContext
-from longrein.ai._errors import ConfigurationError
 from longrein.ai._manager import application_manager
-from longrein.ai._messages import Prompt
-from longrein.ai._options import AssistantOptions, RunOptions, SharedOptions, check_names
-from longrein.ai._reply import Reply
-from longrein.ai._run import Brief, Run, Setup
-from longrein.ai._stream import Stream
-from longrein.ai._tools import Toolbox, ToolLike
+from longrein.ai._model.contract import Provider, RunContext
+from longrein.ai._model.errors import ConfigurationError
+from longrein.ai._model.messages import Prompt
+from longrein.ai._model.options import AssistantOptions, RunOptions, SharedOptions, check_names
+from longrein.ai._model.reply import Reply
+from longrein.ai._run.loop import Brief, ModelRun, Setup
+from longrein.ai._run.stream import Stream
+from longrein.ai._run.tools import Toolbox, ToolLike
 
 _Output = TypeVar("_Output")
 
@@ -64,7 +64,7 @@ class Assistant(Generic[_Output]):
         """`prompt`, with events as they happen."""
         return Stream(self._run(prompt, options))
 
-    def _run(self, prompt: Prompt, options: RunOptions) -> Run:
+    def _run(self, prompt: Prompt, options: RunOptions) -> ModelRun:
         check_names(options, RunOptions)
         manager = self._get("manager") or application_manager()
         store = self._get("store")
@@ -81,7 +81,7 @@ class Assistant(Generic[_Output]):
             },
             brief=self._brief,
         )
-        return Run(setup, prompt, options)
+        return ModelRun(setup, prompt, options)
 
     def _get(self, name: str) -> Any:
         return getattr(self, name, None)

@@ -5,12 +5,12 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from longrein.ai._calling import is_async
-from longrein.ai._contract import Provider
-from longrein.ai._errors import ConfigurationError
-from longrein.ai._events import RunEvent
+from longrein.ai._model.contract import Provider
+from longrein.ai._model.errors import ConfigurationError
+from longrein.ai._model.events import RunEvent
+from longrein.ai._model.stores import ConversationStore
 from longrein.ai._providers.vendors import built_in
-from longrein.ai._stores import ConversationStore
+from longrein.ai._run.callbacks import is_async
 
 Listener = Callable[[RunEvent], object]
 

@@ -1,10 +1,11 @@
 """One memory for each project, which every agent shares, and the contract of the sources that fill it."""
 
-from longrein._core.lazy import exports_of
+from longrein._core.imports.lazy import exports_of
 
 TYPE_CHECKING = False  # Not imported: a task loads only the parts that it needs.
 if TYPE_CHECKING:
-    from longrein.memory._contract import (
+    from longrein.memory._memory import Memory
+    from longrein.memory._model.contract import (
         Definition,
         Evidence,
         Item,
@@ -14,10 +15,9 @@ if TYPE_CHECKING:
         Source,
         Stored,
     )
-    from longrein.memory._memory import Memory
-    from longrein.memory._privacy import is_sensitive, sanitize
-    from longrein.memory._search import Hit
-    from longrein.memory._sync import Synced
+    from longrein.memory._model.privacy import is_sensitive, sanitize
+    from longrein.memory._search.engine import Hit
+    from longrein.memory._store.sync import Synced
 
 __all__ = [
     "Definition",
@@ -36,4 +36,4 @@ __all__ = [
 ]
 
 if not TYPE_CHECKING:
-    __getattr__, __dir__ = exports_of(__name__, __all__, ["_contract", "_privacy", "_memory"])
+    __getattr__, __dir__ = exports_of(__name__, __all__, ["_model.contract", "_model.privacy", "_memory"])

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import TypeVar
 
 from longrein._core.concurrency import call, settled, together, uninterrupted
-from longrein.memory._contract import Source
-from longrein.memory._project import Project, open_store
-from longrein.memory._store import Store
-from longrein.memory._sync import Sync, Synced
+from longrein.memory._model.contract import Source
+from longrein.memory._model.project import MemoryProject, open_store
+from longrein.memory._store.database import MemoryStore
+from longrein.memory._store.sync import Sync, Synced
 
 _T = TypeVar("_T")
 
@@ -19,7 +19,7 @@ PATIENCE = 3.0
 """Seconds. Only a source that is stuck costs this much: one that is merely large is not waited for."""
 
 
-async def with_store(root: Path, state: Path, function: Callable[[Store], _T]) -> _T:
+async def with_store(root: Path, state: Path, function: Callable[[MemoryStore], _T]) -> _T:
     def work(root: Path) -> _T:
         with contextlib.closing(open_store(state, root)) as store:
             return function(store)
@@ -32,7 +32,7 @@ class BackgroundSync:
 
     def __init__(self, root: Path, state: Path, sources: Sequence[Source]) -> None:
         self._loop = asyncio.get_running_loop()
-        self._project = Project(root)
+        self._project = MemoryProject(root)
         self._sources = sources
         self._awaited = {source.definition.id for source in sources}
         self._ready: asyncio.Future[None] = self._loop.create_future()
@@ -62,7 +62,7 @@ class BackgroundSync:
             self._running.exception()  # `ready` has told of it, or nobody asked.
         self._running.cancel()
 
-    async def _sync(self, store: Store) -> None:
+    async def _sync(self, store: MemoryStore) -> None:
         loop = asyncio.get_running_loop()
         work = asyncio.create_task(together(self._sync_one(store, source) for source in self._sources))
         self._cancel = lambda: loop.call_soon_threadsafe(work.cancel)
@@ -70,7 +70,7 @@ class BackgroundSync:
             loop.call_soon(work.cancel)
         await asyncio.wait([work])
 
-    async def _sync_one(self, store: Store, source: Source) -> None:
+    async def _sync_one(self, store: MemoryStore, source: Source) -> None:
         def do_not_wait() -> None:
             self._awaited.discard(source.definition.id)
             if not self._awaited and not self._stopped:

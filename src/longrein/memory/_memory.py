@@ -10,22 +10,22 @@ from pathlib import Path
 from typing import Self, TypeVar
 
 from longrein._core.concurrency import block_on, call, together
+from longrein._core.disk.state import state_folder
 from longrein._core.errors import LongreinError, UsageError
-from longrein._core.state import state_folder
 from longrein._core.text import well_formed
 from longrein._git.repository import project_of
-from longrein.memory._contract import Source
-from longrein.memory._dates import timestamp
-from longrein.memory._forgetting import forget, unforget
-from longrein.memory._ids import find, is_certain, shortened
-from longrein.memory._privacy import is_sensitive, sanitize
-from longrein.memory._project import Project, open_store
-from longrein.memory._query import parse
+from longrein.memory._model.contract import Source
+from longrein.memory._model.dates import timestamp
+from longrein.memory._model.ids import find, is_certain, shortened
+from longrein.memory._model.privacy import is_sensitive, sanitize
+from longrein.memory._model.project import MemoryProject, open_store
 from longrein.memory._registry import choose_sources
-from longrein.memory._search import Filter, Hit, Search, hits
+from longrein.memory._search.engine import Filter, Hit, Search, hits
+from longrein.memory._search.query import parse
 from longrein.memory._sources.jsonl import JsonLines
 from longrein.memory._sources.notes import NOTE_LIMIT, Notes, note
-from longrein.memory._sync import Sync, Synced
+from longrein.memory._store.sync import Sync, Synced
+from longrein.memory._store.tombstones import forget, unforget
 
 _T = TypeVar("_T")
 
@@ -125,7 +125,7 @@ class Memory:
 
     def sync(self, sources: Iterable[str | Source] | None = None, *, full: bool = False) -> list[Synced]:
         """Store what is new. `full` reads everything again, from the sources that can give a snapshot."""
-        project = Project(self._root)
+        project = MemoryProject(self._root)
         syncs = [Sync(self._store, project, source, full=full) for source in choose_sources(sources)]
         return block_on(together(sync.run() for sync in syncs))
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Sequence
 from importlib import import_module
 
-from longrein._core.entry_points import entry_points, load
 from longrein._core.errors import UsageError
-from longrein.memory._contract import Source
-from longrein.memory._validation import fault_of_definition
+from longrein._core.imports.entry_points import entry_points, load
+from longrein.memory._model.contract import Source
+from longrein.memory._model.validation import fault_of_definition
 
 _GROUP = "longrein.sources"
 BY_DEFAULT = ("git", "docs", "files", "notes", "jsonl")

@@ -1,6 +1,6 @@
 """Fakes for testing code that uses longrein, and checks for code that extends it."""
 
-from longrein._core.lazy import exports_of
+from longrein._core.imports.lazy import exports_of
 
 TYPE_CHECKING = False  # Not imported: pytest loads this package for its plugin.
 if TYPE_CHECKING:

@@ -12,8 +12,8 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from longrein import ai
-from longrein.ai._errors import StrayRequestError
 from longrein.ai._manager import stand_ins
+from longrein.ai._model.errors import StrayRequestError
 
 
 @dataclass(frozen=True)
@@ -255,6 +255,6 @@ def _as_json(data: object) -> str:
     try:
         return json.dumps(data)
     except TypeError:
-        from longrein.ai._schemas import as_json
+        from longrein.ai._run.schemas import as_json
 
         return as_json(data)

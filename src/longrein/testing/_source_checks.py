@@ -12,10 +12,14 @@ from pathlib import Path
 
 from longrein._core.concurrency import block_on
 from longrein.memory import Item, Page, PageRequest, Source, is_sensitive
-from longrein.memory._contract import Mode
-from longrein.memory._project import Project
-from longrein.memory._store import version_of
-from longrein.memory._validation import fault_of_definition, fault_of_item, fault_of_page
+from longrein.memory._internal import (
+    MemoryProject,
+    Mode,
+    fault_of_definition,
+    fault_of_item,
+    fault_of_page,
+    version_of,
+)
 from longrein.testing._opened_files import opened_files
 
 _MOST_PAGES = 10_000
@@ -38,7 +42,9 @@ def check_source(
     _expect("invalid definition", fault_of_definition(getattr(source, "definition", None)))
     root = Path(project).resolve()
     with _planted(root) as planted:
-        trial = _Trial(source, root, add, [root, *(Path(place).resolve() for place in may_read)], planted)
+        trial = _SourceTrial(
+            source, root, add, [root, *(Path(place).resolve() for place in may_read)], planted
+        )
         for mode in source.definition.modes:
             trial.run(mode)
 
@@ -48,7 +54,7 @@ def _expect(rule: str, fault: object) -> None:
         raise AssertionError(f"{rule}: {fault}")
 
 
-class _Reader:
+class _PageReader:
     """Keeps what it is given, as memory would."""
 
     def __init__(self) -> None:
@@ -71,7 +77,7 @@ class _Reader:
         self.cursor = self.cursor if page.cursor is None else page.cursor
 
 
-class _Trial:
+class _SourceTrial:
     def __init__(
         self, source: Source, root: Path, add: Callable[[str], object], allowed: Sequence[Path], planted: str
     ) -> None:
@@ -89,7 +95,7 @@ class _Trial:
             self._add_record(),
             self._add_record(),
         ]
-        first, again = _Reader(), _Reader()
+        first, again = _PageReader(), _PageReader()
         self._expect_marks(mode, marks, self._read(mode, first))
         self._read(mode, again)
         _expect("unstable ids", sorted(first.items.keys() ^ again.items.keys())[:4])
@@ -98,7 +104,7 @@ class _Trial:
             _expect("old items returned again", [item.id for item in self._read(mode, first)][:4])
 
         mark = self._add_record()
-        later = self._read(mode, first if mode == "incremental" else _Reader())
+        later = self._read(mode, first if mode == "incremental" else _PageReader())
         self._expect_marks(mode, [mark] if mode == "incremental" else [*marks, mark], later)
         earlier_ids = {
             item.text: item.id for item in again.items.values() if any(m in item.text for m in marks)
@@ -110,7 +116,7 @@ class _Trial:
     def _check_paging(self, mode: Mode, expected: Collection[str]) -> None:
         """With every page the last of its import too, as when a sync is killed."""
         for limit in (1, 2):
-            whole, resumed = _Reader(), _Reader()
+            whole, resumed = _PageReader(), _PageReader()
             self._read(mode, whole, limit=limit)
             for _ in range(len(expected) + 1) if mode == "incremental" else ():
                 held = set(resumed.items)
@@ -129,7 +135,7 @@ class _Trial:
         _expect("a declared mode does not work", missing and f"{mode} did not return {', '.join(missing)}")
 
     def _read(
-        self, mode: Mode, reader: _Reader, *, limit: int = 1000, interrupted: bool = False
+        self, mode: Mode, reader: _PageReader, *, limit: int = 1000, interrupted: bool = False
     ) -> list[Item]:
         with opened_files() as opened:
             try:
@@ -147,14 +153,14 @@ class _Trial:
         _expect("unsorted cursors", cursors != sorted(cursors) and cursors[:8])
         return items
 
-    async def _pages(self, mode: Mode, reader: _Reader, limit: int, interrupted: bool) -> list[Page]:
+    async def _pages(self, mode: Mode, reader: _PageReader, limit: int, interrupted: bool) -> list[Page]:
         request = PageRequest(
             project=self._root,
             mode=mode,
             cursor=reader.cursor,
             limit=limit,
-            stored=reader if mode == "incremental" else _Reader(),
-            files=Project(self._root).files,
+            stored=reader if mode == "incremental" else _PageReader(),
+            files=MemoryProject(self._root).files,
         )
         pages: list[Page] = []
         reading = self._source.read(request)

@@ -23,7 +23,7 @@ from longrein.agents import (
     TurnCompleted,
     ensure_git_repo,
 )
-from longrein.agents._options import LaunchOptions
+from longrein.agents._internal import LaunchOptions
 from longrein.testing._scripted_model.server import ScriptedModel
 from longrein.testing._scripted_model.tools import Step
 

@@ -1,7 +1,7 @@
 """Build and test what a change affects, and say only what the evidence shows."""
 
 from longrein.verify._api import check
-from longrein.verify._results import (
+from longrein.verify._model.results import (
     BranchCounts,
     CheckCompleted,
     CheckKind,

@@ -15,8 +15,8 @@ from longrein._core.values import Event, Reason
 from longrein._git.repository import existing_folder, find_repository
 from longrein._git.snapshots import Snapshots
 from longrein._git.trees import Trees
-from longrein.verify._options import CHECK_TIMEOUT, TIMEOUT, Options
-from longrein.verify._results import Verification
+from longrein.verify._model.options import CHECK_TIMEOUT, TIMEOUT, Options
+from longrein.verify._model.results import Verification
 
 _NO_BASE = "There is no base commit to compare with, so every module is checked."
 
@@ -74,10 +74,10 @@ async def check_folder(
 ) -> Verification:
     """`reports` are the descriptors of files that the caller will write the result to."""
     from longrein._git.base import find_base
-    from longrein.verify._contract import Subject
     from longrein.verify._engine import verify
-    from longrein.verify._outputs import own_output
-    from longrein.verify._project_file import read_project_file
+    from longrein.verify._model.contract import Subject
+    from longrein.verify._project.project_file import read_project_file
+    from longrein.verify._run.outputs import own_output
 
     repository = await find_repository(folder)
     if repository is None:

@@ -5,22 +5,22 @@ from dataclasses import dataclass, field, replace
 
 from longrein._core.text import listing
 from longrein._core.values import Reason, reason_for
-from longrein.verify._blame import mark_preexisting, retry
-from longrein.verify._contract import Module, Subject, UnverifiableError
-from longrein.verify._copy_faults import discount_copy_faults
-from longrein.verify._coverage import changed_lines, over_changes
-from longrein.verify._nested import untested_projects
-from longrein.verify._options import Options
-from longrein.verify._project_file import example_check
-from longrein.verify._readers import with_readers
-from longrein.verify._registry import is_test, survey
-from longrein.verify._results import Coverage, ModuleResult, Verdict, Verification
-from longrein.verify._runner import ModuleRun, Run, cases_of, run_modules
-from longrein.verify._selection import Choice, Graph
-from longrein.verify._skips import audit_skips
-from longrein.verify._sparse import not_checked_out
-from longrein.verify._weakening import Audit, audit_tests
-from longrein.verify._workspace import opened, prepared
+from longrein.verify._audits.blame import mark_preexisting, retry
+from longrein.verify._audits.copy_faults import discount_copy_faults
+from longrein.verify._audits.coverage import changed_lines, over_changes
+from longrein.verify._audits.old_tests import Audit, audit_tests
+from longrein.verify._audits.skips import audit_skips
+from longrein.verify._audits.sparse import not_checked_out
+from longrein.verify._lab.workspace import opened, prepared
+from longrein.verify._model.contract import Module, Subject, UnverifiableError
+from longrein.verify._model.options import Options
+from longrein.verify._model.results import Coverage, ModuleResult, Verdict, Verification
+from longrein.verify._project.nested import untested_projects
+from longrein.verify._project.project_file import example_check
+from longrein.verify._project.readers import with_readers
+from longrein.verify._project.selection import Choice, Graph
+from longrein.verify._run.runner import ModuleRun, Run, cases_of, run_modules
+from longrein.verify._toolchains.registry import is_test, survey
 
 _NO_TESTS = f"Found no project with tests. Name its test command in longrein.toml:\n{example_check('.')}"
 _NO_PROJECT = Verification(verdict="unverified", reasons=(Reason(code="unsupported", message=_NO_TESTS),))
@@ -122,11 +122,11 @@ def _with_coverage(verification: Verification, coverage: Coverage, fail_under: f
 def _without_a_pass(graph: Graph, choices: Sequence[Choice], runs: Sequence[ModuleRun]) -> list[Reason]:
     """Were its old failures excused, a module would still need a test that passed."""
     proving = {run.module.id for run in runs if run.results and run.results.counts.passed}
-    proving |= {run.module.id for run in runs if run.finding.evidence == "exit-code"}
+    proving |= {run.module.id for run in runs if run.judgement.evidence == "exit-code"}
     unproven = [
         run.module.name
         for choice, run in zip(choices, runs, strict=True)
-        if any(failure.test for failure in run.finding.failures) and (choice.changed or not proving)
+        if any(failure.test for failure in run.judgement.failures) and (choice.changed or not proving)
         if proving.isdisjoint([run.module.id, *(user.id for user, _ in graph.dependents(run.module))])
     ]
     return [Reason(code="no-tests", message=f"No test of {listing(unproven)} passed.")] if unproven else []
@@ -143,25 +143,27 @@ def _conclude(
     """`idle` is the result if no test ran, and nothing went wrong."""
     runs = [whole.modules[choice.module.id] for choice in choices]
     tested = {
-        run.module.id for run in runs if run.finding.verdict == "passed" and run.finding.evidence != "none"
+        run.module.id
+        for run in runs
+        if run.judgement.verdict == "passed" and run.judgement.evidence != "none"
     }
     tested_builds = {(run.module.toolchain, run.module.build_root) for run in runs if run.module.id in tested}
     reasons = [*(reason for _, reason in audit.doubts), *gaps]
     modules = []
     for choice, run in zip(choices, runs, strict=True):
-        module, finding = run.module, run.finding
+        module, judgement = run.module, run.judgement
         needs_proof = choice.changed or (
             choice.wide and (module.toolchain, module.build_root) not in tested_builds
         )
-        excused = finding.merely_untested and (
+        excused = judgement.merely_untested and (
             not needs_proof or any(user.id in tested for user, _ in graph.dependents(module))
         )
-        if finding.reason and not excused:
+        if judgement.reason and not excused:
             hint = f" Name its test command in longrein.toml:\n{example_check(module.path)}"
             reasons.append(
-                replace(finding.reason, message=finding.reason.message + hint)
-                if finding.reason.code == "unsupported"
-                else finding.reason
+                replace(judgement.reason, message=judgement.reason.message + hint)
+                if judgement.reason.code == "unsupported"
+                else judgement.reason
             )
         doubted = any(module_id == module.id for module_id, _ in audit.doubts)
         modules.append(
@@ -171,16 +173,16 @@ def _conclude(
                 path=module.path,
                 name=module.name,
                 because=choice.because,
-                verdict="unverified" if doubted else finding.verdict,
-                evidence=finding.evidence,
+                verdict="unverified" if doubted else judgement.verdict,
+                evidence=judgement.evidence,
                 tests=run.results.tests if run.results else None,
             )
         )
-    failures = tuple(failure for run in runs for failure in run.finding.failures)
+    failures = tuple(failure for run in runs for failure in run.judgement.failures)
     if all(failure.preexisting for failure in failures):  # Those can be excused, and must hide nothing.
-        reasons += (run.finding.incomplete for run in runs if run.finding.incomplete)
+        reasons += (run.judgement.incomplete for run in runs if run.judgement.incomplete)
         reasons += [] if reasons else _without_a_pass(graph, choices, runs)
-    if not failures and (blocked := [run.module.name for run in runs if run.finding.blocked]):
+    if not failures and (blocked := [run.module.name for run in runs if run.judgement.blocked]):
         reasons.append(Reason(code="no-tests", message=f"The tests of {listing(blocked)} did not run."))
     if not (tested or failures or reasons):
         return replace(idle, modules=tuple(modules))

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from longrein._core.settings_reader import SettingsReader
-from longrein.agents._tools import common_name
+from longrein.agents._internal import common_name
 
 FILE_NAME = "devbridge.config.json"
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from longrein._config import Config
 from longrein._process import environments
-from longrein._tasks.request import FIX_ROUNDS
+from longrein._tasks.model.request import FIX_ROUNDS
 from longrein.agents import Access
 
 

@@ -16,10 +16,10 @@ from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
-from longrein.ai import _errors
-from longrein.ai._contract import Completion, Request
+from longrein.ai._model import errors
+from longrein.ai._model.contract import Completion, Request
 from longrein.ai._providers import clients, failures, translation
-from longrein.ai._schemas import open_mappings
+from longrein.ai._run.schemas import open_mappings
 
 _VENDORS: Mapping[str | None, str] = {
     "OpenAIResponsesModel": "openai",
@@ -56,19 +56,19 @@ async def complete(
     except Exception as error:
         if limit and limit.expired():
             cause = f"The provider {provider} took over {timeout:g} s."
-            raise _errors.RunTimeoutError(cause, "Raise the provider's `timeout`.") from None
+            raise errors.RunTimeoutError(cause, "Raise the provider's `timeout`.") from None
         raise failures.normalized(error, provider, key_variable, ids[-1] if ids else None) from error
     finally:
         clients.answered_by.reset(noting)
     request_id = ids[-1] if ids else None
     if response.state == "suspended":  # Asking again would only pause, and be paid for, again.
-        raise _errors.UnsupportedCapabilityError(
+        raise errors.UnsupportedCapabilityError(
             f"The provider {provider} paused its answer, and a paused answer cannot be continued here.",
             "Leave the provider's own tools and its background mode out of `provider_options`.",
             request_id=request_id,
         )
     if _broke_off(model, response, streamed=request.on_text is not None):
-        raise _errors.ProviderConnectionError(
+        raise errors.ProviderConnectionError(
             f"The answer of {provider} broke off.", "Try again.", request_id=request_id
         )
     return translation.to_completion(response, request_id, include_raw=request.include_raw)
@@ -169,7 +169,7 @@ def _parameters(model: Model, request: Request) -> ModelRequestParameters:
     native = all(each.profile.get("supports_json_schema_output", False) for each in models)
     free_form = next(open_mappings(request.output_schema), None)
     if free_form and native and "AnthropicModel" in map(_api, models):
-        raise _errors.UnsupportedCapabilityError(
+        raise errors.UnsupportedCapabilityError(
             f"In `output`, {free_form} may have any keys, and this provider would leave it empty.",
             "Make it a list of objects with a key and a value.",
         )

@@ -13,8 +13,8 @@ from typing import Any
 import httpx2
 from pydantic_ai.models import Model
 
-from longrein.ai._errors import AiError, ProviderConnectionError, error_for_status
-from longrein.ai._providers.loading import Endpoint
+from longrein.ai._model.errors import AiError, ProviderConnectionError, error_for_status
+from longrein.ai._providers.loader import Endpoint
 
 _MODELS_KEPT = 64
 _ID_HEADERS = ("x-request-id", "request-id", "anthropic-request-id")
@@ -28,7 +28,7 @@ answered_by: ContextVar[list[str]] = ContextVar("answered_by")
 """Gets the request id of each response in this context."""
 
 
-class _Pool:
+class _ClientPool:
     def __init__(self) -> None:
         limits = httpx2.Limits(max_connections=1000, max_keepalive_connections=100)
         hooks = {"response": [_note_request_id]}
@@ -48,7 +48,7 @@ class _Pool:
             await self.http.aclose()
 
 
-_pools: dict[asyncio.AbstractEventLoop, _Pool] = {}
+_pools: dict[asyncio.AbstractEventLoop, _ClientPool] = {}
 
 
 async def model_at(endpoint: Endpoint, name: str) -> Model:
@@ -90,12 +90,12 @@ def request_id_in(headers: Any) -> str | None:
     return next((headers[name] for name in _ID_HEADERS if name in headers), None)
 
 
-async def _pool() -> _Pool:
+async def _pool() -> _ClientPool:
     loop = asyncio.get_running_loop()
     if loop not in _pools:
         for closed in [other for other in list(_pools) if other.is_closed()]:
             _pools.pop(closed, None)
-        _pools[loop] = _Pool()
+        _pools[loop] = _ClientPool()
         await anext(_pools[loop].lifetime)
     return _pools[loop]
 

@@ -12,12 +12,12 @@ from pydantic_ai.models.openai import OpenAIChatModel, OpenAIStreamedResponse
 class CompatibleModel(OpenAIChatModel):
     @property
     def streamed_response_cls(self) -> type[OpenAIStreamedResponse]:
-        return _Stream
+        return _RepairedStream
 
 
-class _Stream(OpenAIStreamedResponse):
+class _RepairedStream(OpenAIStreamedResponse):
     async def validate_chunks(self) -> AsyncIterator[ChatCompletionChunk]:
-        calls: list[_Call] = []
+        calls: list[_StreamedCall] = []
         has_failed = False
         async for chunk in super().validate_chunks():
             for choice in (chunk.choices or ())[:1]:
@@ -30,7 +30,7 @@ class _Stream(OpenAIStreamedResponse):
 
 
 @dataclass(kw_only=True)
-class _Call:
+class _StreamedCall:
     number: int
     index: int
     """As the server gave it."""
@@ -39,14 +39,14 @@ class _Call:
     arguments: list[str]
 
 
-def _renumber(piece: ChoiceDeltaToolCall, calls: list[_Call]) -> None:
+def _renumber(piece: ChoiceDeltaToolCall, calls: list[_StreamedCall]) -> None:
     """Give each call an index of its own. The library joins pieces by index, and Ollama uses 0 for all."""
     function = piece.function or ChoiceDeltaToolCallFunction()
     at_its_index = [call for call in reversed(calls) if call.index == piece.index]
     with_its_id = [call for call in at_its_index if piece.id and call.id == piece.id]
     call = next(iter(with_its_id or at_its_index), None)
     if call is None or _starts_another(piece.id, function, call):
-        call = _Call(number=len(calls), index=piece.index, id=piece.id, name=function.name, arguments=[])
+        call = _StreamedCall(number=len(calls), index=piece.index, id=piece.id, name=function.name, arguments=[])
         calls.append(call)
     elif function.name == call.name:
         function.name = None  # Or it would be added to the name so far.
@@ -56,7 +56,7 @@ def _renumber(piece: ChoiceDeltaToolCall, calls: list[_Call]) -> None:
         piece.id = None  # The library makes one up.
 
 
-def _starts_another(call_id: str | None, function: ChoiceDeltaToolCallFunction, last: _Call) -> bool:
+def _starts_another(call_id: str | None, function: ChoiceDeltaToolCallFunction, last: _StreamedCall) -> bool:
     """A call starts with a name, and has another id, or else follows one that is whole."""
     if not function.name:
         return False

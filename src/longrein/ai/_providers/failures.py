@@ -6,48 +6,48 @@ from collections.abc import Mapping
 
 from pydantic_ai import exceptions as theirs
 
-from longrein._core.redaction import redact
+from longrein._core.secrets.redaction import redact
 from longrein._core.text import one_line
-from longrein.ai import _errors
+from longrein.ai._model import errors
 from longrein.ai._providers.clients import request_id_in
 
-_REMEDIES: dict[type[_errors.AiError], str] = {
-    _errors.RateLimitError: "Wait, or raise `max_retries` and `timeout`.",
-    _errors.ProviderOverloadedError: "Try again later.",
-    _errors.InvalidRequestError: "Check the model's name, the options and the length of the conversation.",
-    _errors.ProviderConnectionError: "Check the address, the network and any proxy.",
-    _errors.UnsupportedCapabilityError: "Leave that out, or choose another model.",
+_REMEDIES: dict[type[errors.AiError], str] = {
+    errors.RateLimitError: "Wait, or raise `max_retries` and `timeout`.",
+    errors.ProviderOverloadedError: "Try again later.",
+    errors.InvalidRequestError: "Check the model's name, the options and the length of the conversation.",
+    errors.ProviderConnectionError: "Check the address, the network and any proxy.",
+    errors.UnsupportedCapabilityError: "Leave that out, or choose another model.",
 }
 # For a failure that has no status: in a stream, or before any answer.
-_KINDS: tuple[tuple[type[Exception], type[_errors.AiError], str], ...] = (
-    (theirs.ModelFeatureUnsupportedError, _errors.UnsupportedCapabilityError, "cannot do what was asked"),
-    (theirs.ModelTimeoutError, _errors.RunTimeoutError, "did not answer in time"),
-    (theirs.ModelConnectionError, _errors.ProviderConnectionError, "cannot be reached, or broke off"),
-    (theirs.ModelRateLimitError, _errors.RateLimitError, "is limiting requests"),
-    (theirs.ModelUnavailableError, _errors.ProviderOverloadedError, "is overloaded"),
-    (theirs.ModelServerError, _errors.ProviderOverloadedError, "failed"),
-    (theirs.ModelEmptyResponseError, _errors.ProviderConnectionError, "sent an empty answer"),
-    (theirs.ModelRequestRejectedError, _errors.InvalidRequestError, "refused the request"),
-    (theirs.UserError, _errors.InvalidRequestError, "cannot be sent this request"),
+_KINDS: tuple[tuple[type[Exception], type[errors.AiError], str], ...] = (
+    (theirs.ModelFeatureUnsupportedError, errors.UnsupportedCapabilityError, "cannot do what was asked"),
+    (theirs.ModelTimeoutError, errors.RunTimeoutError, "did not answer in time"),
+    (theirs.ModelConnectionError, errors.ProviderConnectionError, "cannot be reached, or broke off"),
+    (theirs.ModelRateLimitError, errors.RateLimitError, "is limiting requests"),
+    (theirs.ModelUnavailableError, errors.ProviderOverloadedError, "is overloaded"),
+    (theirs.ModelServerError, errors.ProviderOverloadedError, "failed"),
+    (theirs.ModelEmptyResponseError, errors.ProviderConnectionError, "sent an empty answer"),
+    (theirs.ModelRequestRejectedError, errors.InvalidRequestError, "refused the request"),
+    (theirs.UserError, errors.InvalidRequestError, "cannot be sent this request"),
 )
 
 
 def normalized(
     error: Exception, provider: str, key_variable: str | None, request_id: str | None
-) -> _errors.AiError:
+) -> errors.AiError:
     while isinstance(error, theirs.FallbackExceptionGroup):
         error = error.exceptions[-1]
     status, headers = getattr(error, "status_code", None), getattr(error, "headers", None) or {}
     if status and status >= 400:
-        kind, happened = _errors.error_for_status(status), f"answered with status {status}"
+        kind, happened = errors.error_for_status(status), f"answered with status {status}"
     elif type(error) in (ValueError, UnicodeEncodeError, UnicodeDecodeError) and not request_id:
-        kind, happened = _errors.InvalidRequestError, "cannot be sent this request"
+        kind, happened = errors.InvalidRequestError, "cannot be sent this request"
     else:
         found = (entry[1:] for entry in _KINDS if isinstance(error, entry[0]))
-        kind, happened = next(found, (_errors.AiError, "failed"))
+        kind, happened = next(found, (errors.AiError, "failed"))
     remedy = (
         f"Check {key_variable or 'the key'}."
-        if kind is _errors.AuthenticationError
+        if kind is errors.AuthenticationError
         else _REMEDIES.get(kind, "")
     )
     out_of_credit = isinstance(error, theirs.ModelQuotaExceededError)

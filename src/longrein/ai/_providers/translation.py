@@ -8,8 +8,8 @@ from typing import Any
 import pydantic_core
 from pydantic_ai import messages as theirs
 
-from longrein.ai._contract import Completion, FinishReason, Request, Usage
-from longrein.ai._messages import File, Json, Message, Part, Reasoning, Text, ToolCall, ToolResult
+from longrein.ai._model.contract import Completion, FinishReason, Request, Usage
+from longrein.ai._model.messages import File, Json, Message, Part, Reasoning, Text, ToolCall, ToolResult
 
 _PART_DETAILS = ("id", "signature", "provider_name", "provider_details")
 _MESSAGE_DETAILS = ("model_name", "provider_name", "provider_response_id")

@@ -7,9 +7,9 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from longrein.ai._contract import Capabilities, Completion, Provider, Request
-from longrein.ai._errors import ConfigurationError
-from longrein.ai._providers.loading import Endpoint, load
+from longrein.ai._model.contract import Capabilities, Completion, Provider, Request
+from longrein.ai._model.errors import ConfigurationError
+from longrein.ai._providers.loader import Endpoint, load
 
 if TYPE_CHECKING:
     from pydantic_ai.models import Model

@@ -9,14 +9,14 @@ from functools import partial
 from pathlib import Path
 
 from longrein._core.text import decode
-from longrein.memory._contract import Definition, Evidence, Item, Page, PageRequest, Skipped
-from longrein.memory._dates import timestamp
-from longrein.memory._privacy import SENSITIVE, is_sensitive, sanitize
-from longrein.memory._project import worktrees
+from longrein.memory._model.contract import Definition, Evidence, Item, Page, PageRequest, Skipped
+from longrein.memory._model.dates import timestamp
+from longrein.memory._model.privacy import SENSITIVE, is_sensitive, sanitize
+from longrein.memory._model.project import worktrees
+from longrein.memory._search.words import is_mark
 from longrein.memory._sources.files import is_generated
-from longrein.memory._sources.following import Entry, follow, place, stamp, stamps_in
+from longrein.memory._sources.growth import Entry, follow, place, stamp, stamps_in
 from longrein.memory._sources.sections import sections, split_front_matter
-from longrein.memory._words import is_mark
 
 _SIZE_LIMIT = 1024 * 1024
 _MARKDOWN = (".md", ".markdown", ".mdx")

@@ -5,8 +5,8 @@ import os
 import re
 from collections.abc import AsyncIterator
 
-from longrein.memory._contract import Definition, Evidence, Item, Page, PageRequest, Skipped
-from longrein.memory._privacy import SENSITIVE, is_sensitive, sanitize
+from longrein.memory._model.contract import Definition, Evidence, Item, Page, PageRequest, Skipped
+from longrein.memory._model.privacy import SENSITIVE, is_sensitive, sanitize
 
 _GENERATED = re.compile(r"(?:^|/)(?:node_modules|\.next)/|^(?:dist|build|coverage)/")
 

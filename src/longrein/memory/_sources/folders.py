@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from longrein.memory._project import worktrees
+from longrein.memory._model.project import worktrees
 
 _PATH_LIMIT = 4096
 

@@ -7,9 +7,9 @@ from collections.abc import AsyncIterator, Iterator, Sequence
 
 from longrein._core.text import decode
 from longrein._git.repository import Repository, open_repository
-from longrein.memory._contract import Definition, Evidence, Item, Page, PageRequest, Skipped
-from longrein.memory._dates import timestamp
-from longrein.memory._privacy import SENSITIVE, is_sensitive, sanitize
+from longrein.memory._model.contract import Definition, Evidence, Item, Page, PageRequest, Skipped
+from longrein.memory._model.dates import timestamp
+from longrein.memory._model.privacy import SENSITIVE, is_sensitive, sanitize
 
 _MESSAGE_LIMIT = 20_000
 _FILES_KEPT = 500

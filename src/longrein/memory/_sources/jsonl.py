@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from longrein._core.text import one_line, well_formed
-from longrein.memory._contract import Definition, Evidence, Item, Page, PageRequest, Skipped
-from longrein.memory._dates import timestamp
-from longrein.memory._privacy import SENSITIVE, is_sensitive, sanitize
-from longrein.memory._sources.following import Entry, follow, place, stamp, stamps_in
+from longrein.memory._model.contract import Definition, Evidence, Item, Page, PageRequest, Skipped
+from longrein.memory._model.dates import timestamp
+from longrein.memory._model.privacy import SENSITIVE, is_sensitive, sanitize
+from longrein.memory._sources.growth import Entry, follow, place, stamp, stamps_in
 from longrein.memory._sources.lines import json_objects
 
 

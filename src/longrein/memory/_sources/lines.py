@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from longrein._core.text import decode, encoding_of
-from longrein.memory._contract import Skipped
+from longrein.memory._model.contract import Skipped
 
 LINE_LIMIT = 4 * 1024 * 1024
 _SALVAGE_TRIES = 200

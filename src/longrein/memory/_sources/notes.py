@@ -4,9 +4,9 @@ import hashlib
 import time
 from collections.abc import AsyncIterator, Sequence
 
-from longrein.memory._contract import Definition, Evidence, Item, Page, PageRequest
-from longrein.memory._dates import timestamp
-from longrein.memory._privacy import sanitize
+from longrein.memory._model.contract import Definition, Evidence, Item, Page, PageRequest
+from longrein.memory._model.dates import timestamp
+from longrein.memory._model.privacy import sanitize
 
 NOTE_LIMIT = 100_000
 

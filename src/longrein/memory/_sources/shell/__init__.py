@@ -4,11 +4,11 @@ import hashlib
 from collections.abc import AsyncIterator, Iterator
 
 from longrein._core.text import shorten
-from longrein.memory._contract import Definition, Evidence, Item, Page, PageRequest, Skipped, Stored
-from longrein.memory._dates import timestamp
-from longrein.memory._privacy import SENSITIVE, is_sensitive, sanitize
+from longrein.memory._model.contract import Definition, Evidence, Item, Page, PageRequest, Skipped, Stored
+from longrein.memory._model.dates import timestamp
+from longrein.memory._model.privacy import SENSITIVE, is_sensitive, sanitize
 from longrein.memory._sources.folders import Folders
-from longrein.memory._sources.following import Entry, follow, place, stamp
+from longrein.memory._sources.growth import Entry, follow, place, stamp
 from longrein.memory._sources.shell.history import commands_in, history_files
 from longrein.memory._sources.shell.trail import Trail
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from longrein.memory._contract import Skipped
+from longrein.memory._model.contract import Skipped
 from longrein.memory._sources.folders import path_from_environment
 from longrein.memory._sources.shell.syntax import is_unfinished
 
@@ -21,7 +21,7 @@ Lines = Sequence[bytes | None]
 """None stands for a line that is too long."""
 
 
-class Command(NamedTuple):
+class TypedCommand(NamedTuple):
     line: int
     text: str
     when: int | None
@@ -39,7 +39,7 @@ def history_files() -> list[str]:
     return sorted({os.path.realpath(file) for file in files if os.path.isfile(file)})  # noqa: PTH113
 
 
-def commands_in(name: str) -> Iterator[Command | Skipped]:
+def commands_in(name: str) -> Iterator[TypedCommand | Skipped]:
     lines, unfinished = _lines(Path(name))
     if any(line and line.startswith(_FISH_COMMAND) for line in lines[:20]):
         parse = _fish
@@ -55,7 +55,7 @@ def commands_in(name: str) -> Iterator[Command | Skipped]:
         elif b"\0" in (data := data.lstrip(b"\0")):
             yield Skipped(reference=f"{name}:{number}", reason="the line is not text")
         else:
-            yield Command(number, data.decode(errors="replace"), when)
+            yield TypedCommand(number, data.decode(errors="replace"), when)
     if unfinished:
         yield Skipped(reference=f"{name}:{len(lines) + 1}", reason="the line is unfinished")
 

@@ -3,9 +3,9 @@
 import os
 import re
 
-from longrein.memory._privacy import is_sensitive
+from longrein.memory._model.privacy import is_sensitive
 from longrein.memory._sources.folders import Folders
-from longrein.memory._sources.shell.history import Command
+from longrein.memory._sources.shell.history import TypedCommand
 from longrein.memory._sources.shell.syntax import simple_commands
 
 _LONGEST_PAUSE = 3600
@@ -33,7 +33,7 @@ class Trail:
     def lose(self) -> None:
         self._folder = self._previous = None
 
-    def follow(self, command: Command) -> bool:
+    def follow(self, command: TypedCommand) -> bool:
         """Whether the command is the project's, and worth keeping."""
         self._pass_time(command.when)
         inside: list[bool] = []

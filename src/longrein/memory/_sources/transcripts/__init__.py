@@ -3,9 +3,9 @@
 from collections.abc import AsyncIterator
 from dataclasses import replace
 
-from longrein.memory._contract import Definition, Page, PageRequest
+from longrein.memory._model.contract import Definition, Page, PageRequest
 from longrein.memory._sources.folders import Folders
-from longrein.memory._sources.following import follow, stamps_in
+from longrein.memory._sources.growth import follow, stamps_in
 from longrein.memory._sources.transcripts.items import TEXT_LIMIT, Items
 from longrein.memory._sources.transcripts.survey import Survey
 

@@ -33,7 +33,7 @@ def _folder_of(file: Path) -> str | None:
     return os.fsdecode(marker.read_bytes()).strip() if marker.is_file() else None
 
 
-class _Log:
+class _ChangeLog:
     def __init__(self) -> None:
         self.messages: dict[str, tuple[int, Record]] = {}
         self.seen: set[str] = set()
@@ -86,7 +86,7 @@ class _Log:
 
 
 def _events(records: Records) -> Iterator[Event]:
-    log = _Log()
+    log = _ChangeLog()
     for line, record in records:
         if isinstance(session := record.get("sessionId"), str):
             yield Opened(session)

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from longrein._core.text import shorten
-from longrein.memory._contract import Evidence, Item, Skipped, Stored
-from longrein.memory._dates import timestamp
-from longrein.memory._privacy import is_sensitive, sanitize
+from longrein.memory._model.contract import Evidence, Item, Skipped, Stored
+from longrein.memory._model.dates import timestamp
+from longrein.memory._model.privacy import is_sensitive, sanitize
 from longrein.memory._sources.folders import Folders
-from longrein.memory._sources.following import Entry, place
+from longrein.memory._sources.growth import Entry, place
 from longrein.memory._sources.transcripts.events import (
     Edited,
     Event,
@@ -33,7 +33,7 @@ _ADDED_TO_PROMPTS = (
 
 
 @dataclass(frozen=True, kw_only=True)
-class Conversation:
+class TranscriptItems:
     agent: str
     session: str
     """Until its records say better."""
@@ -50,7 +50,9 @@ class Items:
         self._given: set[str] = set()
         self.withdrawn: list[str] = []
 
-    def of(self, name: str, conversation: Conversation, events: Iterable[Event | Skipped]) -> Iterator[Entry]:
+    def of(
+        self, name: str, conversation: TranscriptItems, events: Iterable[Event | Skipped]
+    ) -> Iterator[Entry]:
         """An agent's message has the files that its turn had edited by then."""
         agent, session, folder = conversation.agent, conversation.session, conversation.folder
         edited: dict[str, None] = {}

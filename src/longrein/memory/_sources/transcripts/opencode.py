@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from longrein.memory._contract import Skipped
+from longrein.memory._model.contract import Skipped
 from longrein.memory._sources.folders import Folders, path_from_environment
 from longrein.memory._sources.lines import LINE_LIMIT
 from longrein.memory._sources.transcripts.events import Edited, Event, Record, Said

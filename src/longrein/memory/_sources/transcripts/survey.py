@@ -7,13 +7,13 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 
-from longrein.memory._contract import Skipped
+from longrein.memory._model.contract import Skipped
 from longrein.memory._sources.folders import Folders
-from longrein.memory._sources.following import Entry, stamp
+from longrein.memory._sources.growth import Entry, stamp
 from longrein.memory._sources.lines import json_objects
 from longrein.memory._sources.transcripts import claude, codex, gemini, opencode, pi, qwen
 from longrein.memory._sources.transcripts.events import Event, Malformed, Moved, Reader, Records, Said
-from longrein.memory._sources.transcripts.items import Conversation, Items
+from longrein.memory._sources.transcripts.items import Items, TranscriptItems
 
 READERS = (claude.READER, codex.READER, gemini.READER, pi.READER, qwen.READER)
 
@@ -56,7 +56,7 @@ class Survey:
         if isinstance(folder, Skipped):
             self._changed[name] = lambda: [folder]
         elif folder and self._folders.holds(folder):
-            conversation = Conversation(agent=reader.agent, session=file.stem, file=name, folder=folder)
+            conversation = TranscriptItems(agent=reader.agent, session=file.stem, file=name, folder=folder)
             self._changed[name] = partial(self._items.of, name, conversation, _events(reader, file))
         elif folder:
             # A worktree may yet be added at that folder, but deleting a nested repository gives us nothing.
@@ -80,7 +80,7 @@ class Survey:
             return
         for session, (folder, progress) in sessions.items():
             name = prefix + session
-            conversation = Conversation(agent="opencode", session=session, file=str(file), folder=folder)
+            conversation = TranscriptItems(agent="opencode", session=session, file=str(file), folder=folder)
             self.stamps[name] = progress
             self._changed[name] = partial(self._items.of, name, conversation, opencode.events(file, session))
 

@@ -1,0 +1,1 @@
+"""The bot: it turns messages into tasks, and tasks into messages."""

@@ -1,0 +1,1 @@
+"""Answers, verdicts and errors as styled text."""

@@ -1,0 +1,118 @@
+"""The chat's one renderer of tasks, verdicts and errors."""
+
+from longrein._channels.chat.buttons import Offer
+from longrein._channels.chat.render.markdown import render
+from longrein._channels.rich import Piece, Rich, bold, code, italic, line, lines, paragraphs
+from longrein._core.errors import LongreinError
+from longrein._core.secrets.mask import masked
+from longrein._core.text import counted, listing, one_line
+from longrein._service.queue.jobs import Standing
+from longrein._tasks.model.report import Report
+from longrein._tasks.views.phrases import outcome_of
+from longrein.verify import TestCounts, Verification
+from longrein.verify._internal import describe_counts, describe_failure
+
+STOPPED = bold("⏹ Stopped.")
+
+_SIGNS = {"passed": "✅", "failed": "❌", "unverified": "⚠️", "skipped": "▫️"}
+_FAILURES_NAMED = 5
+_REASONS_GIVEN = 3
+
+
+def describe_error(error: LongreinError | str) -> str:
+    return f"⚠️ {error}"
+
+
+def describe_progress(job: Standing, queued: int, *, is_asking: bool) -> Rich:
+    doing = "Stopping…" if job.stop else "Waiting for you…" if is_asking else "Working…"
+    heading = line(bold(f"⏳ {doing}"), f" ({counted(queued, 'more message')} queued)" if queued else "")
+    return lines(heading, job.progress)
+
+
+def describe_briefly(job: Standing, *, undone: bool) -> Rich:
+    word = "undone" if undone else headline_of(job.report) if job.report else job.status
+    return line(code(job.id), " ", bold(word), f" {job.title}")
+
+
+def headline_of(report: Report) -> str:
+    """A task that only answered a question has no verdict worth the name."""
+    return outcome_of(report) if report.changed_files or _worth_showing(report) else report.status
+
+
+def describe_report(report: Report) -> Rich:
+    # The first answer is about the task, and the last about its final fix.
+    said = dict.fromkeys(a.text.strip() for a in (*report.attempts[:1], *report.attempts[-1:]))
+    answers = [answer for text in said if (answer := render(text) or line(text))]
+    if len(answers) > 1:
+        answers.insert(1, italic(f"Fix round {len(report.attempts) - 1}:"))
+    ending: Piece = ""
+    if report.status == "cancelled":
+        ending = STOPPED
+    elif report.error and report.error.code != "refused":
+        ending = line(bold("⚠️ The agent could not finish. "), report.error.message)
+    elif not answers:
+        ending = italic("The agent finished with an empty answer: it said nothing.")
+    refused = f"Refused, with {report.access} access: {listing([*map(one_line, masked(report.refused))])}"
+    notes = [
+        *([refused] if report.refused else []),
+        *(n.message for n in report.notices if n.code != "waiting"),
+    ]
+    branch = line("On the branch ", code(report.branch)) if report.branch and report.changed_files else ""
+    return paragraphs(*answers, ending, lines(describe_outcome(report), branch), lines(*map(italic, notes)))
+
+
+def describe_outcome(report: Report) -> Rich:
+    """The verdict under a task's answer."""
+    files = listing([*map(one_line, report.changed_files)])
+    if verification := _worth_showing(report):
+        rounds = counted(len(report.attempts) - 1, "fix round") if len(report.attempts) > 1 else ""
+        return describe_verification(verification, rounds, files)
+    return line(bold(f"{_SIGNS['unverified']} not verified"), f" · {files}") if files else Rich()
+
+
+def describe_verification(verification: Verification, *more_facts: str) -> Rich:
+    modules, failures = verification.modules, verification.failures
+    counts = sum((module.tests for module in modules if module.tests), TestCounts())
+    facts = (
+        f"tests: {describe_counts(counts)}" if counts != TestCounts() else "",
+        "on an exit code" if any(module.evidence == "exit-code" for module in modules) else "",
+        *more_facts,
+    )
+    verdict, edited = verification.verdict, listing(verification.edited_tests)
+    named, reasons = masked((failures[:_FAILURES_NAMED], verification.reasons[:_REASONS_GIVEN]))
+    return lines(
+        line(bold(f"{_SIGNS[verdict]} {verdict}"), *(f" · {fact}" for fact in facts if fact)),
+        *(line("✗ ", code(one_line(describe_failure(failure)))) for failure in named),
+        f"and {len(failures) - _FAILURES_NAMED} more" if len(failures) > _FAILURES_NAMED else "",
+        *(_for_chat(reason.message) for reason in reasons),
+        f"Existing tests were edited: {edited}" if edited else "",
+    )
+
+
+def offers_for(report: Report) -> list[Offer]:
+    is_elsewhere = report.branch and not report.worktree  # A worker made it, and pushed it.
+    if is_elsewhere or not report.changed_files:
+        return []
+    about = {"task": report.id}
+    showing = [Offer("Diff", "diff", about, repeatable=True), Offer("Report", "page", about, repeatable=True)]
+    return [*showing, *(landing_offers(report.id) if report.branch else [Offer("Undo", "undo", about)])]
+
+
+def landing_offers(task: str) -> list[Offer]:
+    actions = {"Apply": "apply", "Pull request": "propose", "Discard": "discard"}
+    return [Offer(label, action, {"task": task}) for label, action in actions.items()]
+
+
+def _for_chat(reason: str) -> str:
+    """Nobody can pass a flag from here. The remedy comes last, so a long reason loses its middle."""
+    text = reason.replace("pass --allow-test-changes", "set allow_test_changes for the project in the config")
+    text = one_line(text, len(text) + 1)
+    return text if len(text) <= 400 else f"{text[:250]}…{text[-149:]}"
+
+
+def _worth_showing(report: Report) -> Verification | None:
+    """The last attempt's, unless it only says that nothing changed."""
+    verification = report.verification
+    return (
+        verification if verification and (report.changed_files or verification.verdict != "skipped") else None
+    )

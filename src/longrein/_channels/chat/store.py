@@ -1,0 +1,121 @@
+"""The chat's own database: what came in, what must go out, and what each conversation has chosen.
+
+Its JSON columns are part of the format. A field of `Incoming` or `Outgoing`, a button's action and its
+details, and the name of a choice may be added; to rename or remove one takes a migration.
+"""
+
+import contextlib
+import sqlite3
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from longrein._core.disk import database
+from longrein._service.queue.database import unusable_database
+
+_KEPT = 30 * 86400
+_MIGRATIONS = (
+    (
+        # A row outlives its `incoming` or `outgoing`, so that its key is recognised if it comes again.
+        """CREATE TABLE inbox (
+            number INTEGER PRIMARY KEY,
+            key TEXT NOT NULL UNIQUE,
+            conversation TEXT NOT NULL,
+            stage TEXT NOT NULL DEFAULT 'new',
+            incoming TEXT,
+            targets TEXT,
+            at REAL NOT NULL
+        )""",
+        "CREATE INDEX inbox_waiting ON inbox (conversation, number) WHERE incoming IS NOT NULL",
+        """CREATE TABLE outbox (
+            number INTEGER PRIMARY KEY,
+            key TEXT NOT NULL UNIQUE,
+            chat INTEGER NOT NULL,
+            outgoing TEXT,
+            message_id INTEGER,
+            at REAL NOT NULL
+        )""",
+        "CREATE INDEX outbox_waiting ON outbox (chat, number) WHERE outgoing IS NOT NULL",
+        """CREATE TABLE buttons (
+            token TEXT PRIMARY KEY,
+            chat INTEGER NOT NULL,
+            topic INTEGER,
+            family TEXT,
+            action TEXT NOT NULL,
+            details TEXT NOT NULL,
+            used_by TEXT,
+            at REAL NOT NULL
+        )""",
+        "CREATE INDEX buttons_by_family ON buttons (family)",
+        "CREATE TABLE statuses (task TEXT PRIMARY KEY, message_id INTEGER NOT NULL)",
+        """CREATE TABLE choices (
+            name TEXT NOT NULL,
+            conversation TEXT NOT NULL,
+            project TEXT NOT NULL,
+            agent TEXT NOT NULL,
+            value TEXT NOT NULL,
+            PRIMARY KEY (name, conversation, project, agent)
+        )""",
+    ),
+)
+
+
+class ChatChoice(NamedTuple):
+    """Something that is set from the chat, and where it applies. An empty field does not narrow that."""
+
+    name: Literal["project", "agent", "model", "cleared-by", "muted-until"]
+    conversation: str = ""
+    project: str = ""
+    agent: str = ""
+
+
+class ChatStore:
+    def __init__(self, state: Path) -> None:
+        file = state / "chat.db"
+        try:
+            if not file.exists():
+                file.touch(mode=0o600)
+            self._database = database.connect(file, _MIGRATIONS)
+        except (sqlite3.Error, OSError) as error:
+            raise unusable_database(file, error, loses="unsent messages and each chat's choices") from None
+        self._database.execute("PRAGMA synchronous = FULL")  # What is acknowledged must outlast a power cut.
+
+    def close(self) -> None:
+        self._database.close()
+
+    def rows(self, statement: str, *values: object) -> list[Any]:
+        return self._database.execute(statement, values).fetchall()
+
+    def value(self, statement: str, *values: object) -> Any:
+        """The first column of the first row, or None."""
+        return next((row[0] for row in self.rows(statement, *values)), None)
+
+    @contextlib.contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Nothing in the block may be awaited. Inside another, it is a part of that one."""
+        if self._database.in_transaction:
+            yield
+            return
+        with self._database:
+            self._database.execute("BEGIN IMMEDIATE")
+            yield
+
+    def chosen(self, choice: ChatChoice) -> str | None:
+        query = "SELECT value FROM choices WHERE (name, conversation, project, agent) = (?, ?, ?, ?)"
+        value: str | None = self.value(query, *choice)
+        return value
+
+    def choose(self, choice: ChatChoice, value: str | None) -> None:
+        if value is None:
+            self.rows(
+                "DELETE FROM choices WHERE (name, conversation, project, agent) = (?, ?, ?, ?)", *choice
+            )
+        else:
+            self.rows("INSERT OR REPLACE INTO choices VALUES (?, ?, ?, ?, ?)", *choice, value)
+
+    def prune(self) -> None:
+        before = time.time() - _KEPT
+        self.rows("DELETE FROM inbox WHERE incoming IS NULL AND at < ?", before)
+        self.rows("DELETE FROM outbox WHERE at < ?", before)
+        self.rows("DELETE FROM buttons WHERE at < ?", before)

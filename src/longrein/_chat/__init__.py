@@ -1,1 +1,0 @@
-"""The chat face. What is Telegram's is in `telegram`; the rest would serve any channel."""

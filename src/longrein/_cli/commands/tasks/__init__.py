@@ -1,0 +1,19 @@
+"""`longrein tasks`."""
+
+import click
+
+from longrein._cli.commands.tasks.cleanup import prune
+from longrein._cli.commands.tasks.handoff import apply, discard, pr
+from longrein._cli.commands.tasks.records import diff, list_tasks, show
+from longrein._cli.commands.tasks.reversal import undo
+from longrein._cli.commands.tasks.submission import cancel, submit
+
+
+@click.group(commands=[list_tasks, show, diff, undo, apply, discard, pr, submit, cancel, prune])
+def tasks() -> None:
+    """Inspect, undo, apply, queue, cancel and prune tasks. Without an ID, the project's last task is meant.
+
+    \b
+    Example:
+      longrein tasks diff
+    """

@@ -1,0 +1,94 @@
+"""`longrein tasks apply`, `discard` and `pr`."""
+
+import sys
+
+import click
+
+from longrein._cli import options
+from longrein._cli.commands.tasks.lookup import find_task, open_store
+from longrein._cli.terminal.console import Console, print_json
+from longrein._cli.terminal.signals import run_until_interrupted
+from longrein._core.serialization import to_json
+from longrein._core.text import listing
+from longrein._tasks.worktrees import handoff
+
+
+@click.command()
+@options.task_id
+@options.folder
+@options.as_json
+def apply(task_id: str | None, folder: str, as_json: bool) -> None:
+    """Bring a worktree's change into your working tree. On a conflict, nothing changes.
+
+    \b
+    Example:
+      longrein tasks apply 3fa9
+    """
+    with open_store() as store:
+        record = find_task(store, task_id, folder)
+        applied = run_until_interrupted(handoff.apply(store, record))
+    if as_json:
+        return print_json({"id": record.report.id, **to_json(applied)})
+    console = Console(sys.stdout)
+    console.line(f"Applied to {listing(applied.files, 20)}." if applied.files else "Nothing to apply.")
+    if applied.files and applied.warning:
+        console.paragraph(("! ", "yellow"), applied.warning)
+    if applied.left_out:
+        console.paragraph(("! ", "yellow"), handoff.about_left_out(applied.left_out, record.report.worktree))
+    if applied.files and not applied.as_verified:
+        console.paragraph(
+            ("! ", "yellow"), "Your tree differs from what the task ended with. Run `longrein verify`."
+        )
+    return None
+
+
+@click.command()
+@options.task_id
+@options.folder
+@click.option("--others", is_flag=True, help="Keep this one, and discard the other candidates of its race.")
+@click.option("--force", is_flag=True, help="Also if that loses edits or commits made there by hand.")
+@options.as_json
+def discard(task_id: str | None, folder: str, others: bool, force: bool, as_json: bool) -> None:
+    """Remove a task's worktree and branch. Refuses if you have edited them.
+
+    \b
+    Examples:
+      longrein tasks discard 3fa9
+      longrein tasks discard --others
+    """
+    with open_store() as store:
+        record = find_task(store, task_id, folder)
+        if others:
+            branches = run_until_interrupted(handoff.discard_others(store, record, force=force))
+        else:
+            run_until_interrupted(handoff.discard(store, record, force=force))
+            branches = [str(record.report.branch)]
+    if as_json:
+        return print_json({"id": record.report.id, "discarded": branches})
+    return Console(sys.stdout).line(
+        f"Discarded {listing(branches, 20)}." if branches else "Nothing to discard."
+    )
+
+
+@click.command()
+@options.task_id
+@options.folder
+@click.option(
+    "--with-uncommitted", is_flag=True, help="Also publish the uncommitted work that it started from."
+)
+@options.as_json
+def pr(task_id: str | None, folder: str, with_uncommitted: bool, as_json: bool) -> None:
+    """Push a worktree's branch, and open a pull request with the evidence, through gh.
+
+    \b
+    Example:
+      longrein tasks pr 3fa9
+    """
+    with open_store() as store:
+        record = find_task(store, task_id, folder)
+        proposed = run_until_interrupted(handoff.propose(store, record, with_uncommitted=with_uncommitted))
+    if as_json:
+        return print_json({"id": record.report.id, **to_json(proposed)})
+    if proposed.left_out:
+        Console(sys.stderr).paragraph(("! ", "yellow"), handoff.about_left_out(proposed.left_out, None))
+    return Console(sys.stdout).line(proposed.url)

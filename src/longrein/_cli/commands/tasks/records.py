@@ -1,0 +1,164 @@
+"""`longrein tasks list`, `show` and `diff`."""
+
+import sys
+import time
+from datetime import datetime
+from pathlib import Path
+
+import click
+
+from longrein._cli import options
+from longrein._cli.commands import completion
+from longrein._cli.commands.tasks import queue
+from longrein._cli.commands.tasks.lookup import all_reports, find_task, open_store
+from longrein._cli.terminal.console import Console, Style, print_json
+from longrein._cli.terminal.signals import run_until_interrupted
+from longrein._cli.views.evidence import name_failures
+from longrein._cli.views.summary import exit_code, outcome, show_report, verdict_of
+from longrein._core.errors import UsageError
+from longrein._core.text import one_line, shorten
+from longrein._git.repository import project_of
+from longrein._tasks.model.report import Report
+from longrein._tasks.store.records import Record, TaskStore
+from longrein._tasks.tree import changes
+
+_LISTED = 20
+_DIFF_STYLES: dict[str, Style] = {"+": "green", "-": "red", "@": "cyan", "d": "bold"}
+
+
+@click.command("list")
+@click.option(
+    "-C", "folder", metavar="DIR", shell_complete=completion.folders, help="Only the tasks of this project."
+)
+@click.option(
+    "--limit", type=click.IntRange(min=1), metavar="N", help=f"Default: {_LISTED}, or all with --json."
+)
+@options.as_json
+def list_tasks(folder: str | None, limit: int | None, as_json: bool) -> None:
+    """List tasks, newest first.
+
+    \b
+    Example:
+      longrein tasks list -C . --limit 5
+    """
+    project = run_until_interrupted(project_of(folder)) if folder else None
+    with open_store() as store:
+        reports = all_reports(store, project, limit or (-1 if as_json else _LISTED))
+    if as_json:
+        return print_json([report.to_dict() for report in reports])
+    console = Console(sys.stdout)
+    for report in reports:
+        word, style = outcome(report)
+        about = one_line(f"{Path(report.project).name}: {report.prompt[:500]}", max(console.width - 50, 24))
+        console.line(
+            f"{report.id}  ",
+            (f"{_local(report.started_at):%m-%d %H:%M}  ", "dim"),
+            (f"{'undone' if report.undone else word:<13}", style),
+            f"{report.agent or '':<9}{about}",
+        )
+    if not reports:
+        console.line('No tasks yet. Start one with `longrein run "…"`.')
+    return None
+
+
+@click.command()
+@options.task_id
+@options.folder
+@click.option("--follow", is_flag=True, help="Show it as it runs, and exit with the code of its verdict.")
+@click.option(
+    "--html",
+    metavar="FILE",
+    shell_complete=completion.files,
+    help="Write it as one page, with the diff. - is stdout.",
+)
+@options.as_json
+def show(task_id: str | None, folder: str, follow: bool, html: str | None, as_json: bool) -> int:
+    """Show a task's prompt, answer and report.
+
+    \b
+    Example:
+      longrein tasks show 3fa9
+    """
+    if html is not None and (as_json or follow):
+        raise UsageError("--html does not go together with --json or --follow.", "Give one of them.")
+    with open_store() as store:
+        record = find_task(store, task_id, folder)
+        if follow:
+            return _follow(store, record.report, folder, as_json=as_json)
+        if html is not None:
+            _write_page(store, record, html)
+        else:
+            print_json(record.report.to_dict()) if as_json else _show_whole(record.report)
+    return 0
+
+
+def _show_whole(report: Report) -> None:
+    console = Console(sys.stdout)
+    console.line(
+        (report.agent or "the default agent", "bold"),
+        (f" · {report.access} · {report.project} · {_local(report.started_at):%Y-%m-%d %H:%M %Z}", "dim"),
+    )
+    console.line(("> ", "dim"), shorten(report.prompt.strip(), 2000))
+    for number, attempt in enumerate(report.attempts, 1):
+        console.gap()
+        if len(report.attempts) > 1:
+            console.line((f"Attempt {number}", "bold"), f" by {attempt.agent}: {verdict_of(attempt)}")
+        console.line(attempt.text)
+        if attempt.verification and number < len(report.attempts):
+            name_failures(console, attempt.verification.failures)
+    for notice in report.notices:
+        console.paragraph(("! ", "yellow"), notice.message)
+    show_report(console, report)
+
+
+def _local(moment: str) -> datetime:
+    return datetime.fromisoformat(moment).astimezone()
+
+
+def _write_page(store: TaskStore, record: Record, file: str) -> None:
+    from longrein._tasks.views.page import page_of
+
+    page = run_until_interrupted(page_of(store, record))
+    if file == "-":
+        sys.stdout.buffer.write(page)
+        return
+    try:
+        Path(file).write_bytes(page)
+    except OSError as error:
+        raise UsageError(f"Cannot write {file!r}: {error.strerror}.", "Name another file.") from None
+
+
+@click.command()
+@options.task_id
+@options.folder
+@click.option(
+    "--attempt", type=click.IntRange(min=1), metavar="N", help="As it stood before the next fix round."
+)
+@options.as_json
+def diff(task_id: str | None, folder: str, attempt: int | None, as_json: bool) -> None:
+    """Print what a task changed, as a patch.
+
+    \b
+    Example:
+      longrein tasks diff > change.patch
+    """
+    with open_store() as store:
+        record = find_task(store, task_id, folder)
+        patch = run_until_interrupted(changes.diff(store, record, attempt))
+    if as_json:
+        print_json({"id": record.report.id, "diff": patch.decode(errors="replace")})
+    elif sys.stdout.isatty():
+        console = Console(sys.stdout)
+        for line in patch.decode(errors="replace").split("\n")[:-1]:
+            console.line((line, _DIFF_STYLES.get(line[:1], "plain")))
+    else:
+        sys.stdout.buffer.write(patch)  # Byte for byte, so that `git apply` takes it.
+
+
+def _follow(store: TaskStore, report: Report, folder: str, *, as_json: bool) -> int:
+    console = Console(sys.stderr if as_json else sys.stdout)
+    run_until_interrupted(queue.follow(report.id, console))
+    while (report := find_task(store, report.id, folder).report).status == "running":  # At another terminal.
+        time.sleep(0.25)
+    print_json(report.to_dict()) if as_json else show_report(console, report)
+    return exit_code(report)

@@ -1,0 +1,1 @@
+"""What `init` and `ai` ask and write."""

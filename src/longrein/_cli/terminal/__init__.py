@@ -1,0 +1,1 @@
+"""Writing to the terminal, and hearing from the person at it."""

@@ -1,0 +1,1 @@
+"""Events, reports and errors as a terminal shows them."""

@@ -1,0 +1,111 @@
+"""A task's events, shown as they happen."""
+
+from dataclasses import replace
+
+from longrein._cli.terminal.console import Console
+from longrein._cli.views.evidence import CheckProgress, name_failures
+from longrein._core.text import one_line
+from longrein._core.values import Event
+from longrein._tasks.model.events import (
+    CandidateEvent,
+    FallbackStarted,
+    FixStarted,
+    TaskCompleted,
+    TaskStarted,
+    VerificationCompleted,
+    VerificationStarted,
+)
+from longrein.agents import (
+    ApprovalRequested,
+    ApprovalResolved,
+    Notice,
+    QuestionAsked,
+    RetryScheduled,
+    SessionStarted,
+    TextDelta,
+    ToolCompleted,
+    ToolStarted,
+    TurnCompleted,
+)
+
+_REFUSED_BECAUSE = {"level": "beyond the access level", "nobody": "nobody to ask", "user": "by you"}
+
+
+class Progress:
+    def __init__(self, console: Console, *, interactive: bool = False) -> None:
+        self._console = console
+        self._interactive = interactive
+        self._checks = CheckProgress(console)
+        self._task: TaskStarted | None = None
+        self._just_refused = False
+
+    def __call__(self, event: Event) -> None:
+        console, room = self._console, self._console.width - 16
+        match event:
+            case TextDelta(text=text):
+                console.write(text)
+            case TaskStarted():
+                self._task = event
+                console.status(f"starting {event.agent}")
+            case SessionStarted() if self._task:
+                facts = (event.model, self._task.access, event.billing and f"paid by {event.billing}")
+                console.line(
+                    (self._task.agent, "bold"), ("".join(f" · {fact}" for fact in facts if fact), "dim")
+                )
+                console.status("working")
+            case Notice(message=message):
+                console.paragraph(("! ", "yellow"), message)
+            case ToolStarted(name=name, summary=summary):
+                self._just_refused = False
+                about = one_line(summary, max(console.width - len(name) - 4, 20))
+                console.line(("• ", "cyan"), (one_line(name), "bold"), f" {about}".rstrip())
+            case ToolCompleted(ok=False, output=output) if not self._just_refused:
+                last = output.strip().rpartition("\n")[2]
+                console.line((f"  failed{last and ': '}{one_line(last, room)}", "dim"))
+            case ApprovalResolved(approved=False, by=by, summary=summary):
+                self._just_refused = True
+                console.paragraph("  ", (f"refused ({_REFUSED_BECAUSE[by]}): {one_line(summary)}", "yellow"))
+            case QuestionAsked(question=question) if not self._interactive:
+                console.paragraph(("? ", "yellow"), one_line(question, 400), (" (nobody to ask)", "dim"))
+            case ApprovalRequested() | QuestionAsked() | TurnCompleted():
+                console.end_line()
+            case RetryScheduled(attempt=attempt, message=message):
+                console.paragraph(("! ", "yellow"), f"{message} Retry {attempt}.")
+            case VerificationStarted():
+                console.gap()
+                console.status("finding what to check")
+            case VerificationCompleted(verification=verification):
+                name_failures(console, verification.failures)
+            case FixStarted(round=number, of=rounds):
+                console.gap()
+                console.line((f"Fix round {number} of {rounds}", "bold"))
+                console.status("working")
+            case FallbackStarted(agent=agent, because=because) if self._task:
+                console.gap()
+                console.line((f"{self._task.agent} {because}, so {agent} takes over", "bold"))
+                self._task = replace(self._task, agent=agent)
+            case CandidateEvent(agent=agent, event=inner):
+                if brief := _in_brief(inner):
+                    console.paragraph((f"{agent:<9}", "cyan"), one_line(brief, 600))
+            case TaskCompleted():
+                console.end_line()
+            case _:
+                self._checks(event)
+
+
+def _in_brief(event: Event) -> str | None:
+    """Several agents' words at once could not be read."""
+    match event:
+        case TaskStarted(id=task_id):
+            return f"started as task {task_id}"
+        case ToolStarted(name=name, summary=summary):
+            return one_line(f"{name} {summary}", 70)
+        case Notice(message=message) | RetryScheduled(message=message):
+            return message
+        case ApprovalResolved(approved=False, summary=summary):
+            return f"refused: {summary}"
+        case VerificationCompleted(verification=verification):
+            return verification.verdict
+        case TaskCompleted(report=report) if report.status != "completed":
+            return report.error.message if report.error else report.status
+    return None

@@ -1,0 +1,104 @@
+"""A task's short report, and the exit code that goes with it."""
+
+from collections.abc import Iterator, Sequence
+
+from longrein._cli.terminal.console import Console, Style
+from longrein._cli.views.evidence import (
+    VERDICT_STYLES,
+    command_row,
+    file_names,
+    row,
+    rows,
+    show_evidence,
+    show_failures,
+    verification_exit_code,
+)
+from longrein._core.text import one_line
+from longrein._tasks.model.report import Attempt, Candidate, Report
+from longrein._tasks.views.phrases import describe_cost, describe_usage, outcome_of
+
+_STATUS_EXIT_CODES = {"error": 4, "cancelled": 130}
+_NEVER_BEGAN = ("login", "missing-tool")
+_UNRECORDED = ("interrupted", "state")
+
+
+def exit_code(report: Report, *, allow_preexisting: bool = False) -> int:
+    verification = report.verification
+    by_verdict = (
+        verification_exit_code(verification, allow_preexisting=allow_preexisting) if verification else 0
+    )
+    return _STATUS_EXIT_CODES.get(report.status, by_verdict)
+
+
+def outcome(report: Report | Candidate) -> tuple[str, Style]:
+    word = outcome_of(report)
+    return word, VERDICT_STYLES.get(word, "red" if word == "error" else "yellow")
+
+
+def show_report(console: Console, report: Report) -> None:
+    verification = report.verification
+    show_failures(console, verification.failures if verification else ())
+    console.gap()
+    if report.candidates:
+        _show_race(console, report.candidates)
+    row(console, "Verdict" if report.status == "completed" else "Status", outcome(report), _aside(report))
+    if report.error:
+        row(console, "Error", report.error.message)
+    if len(report.attempts) > 1:
+        row(console, "Attempts", " → ".join(map(verdict_of, report.attempts)))
+    nothing = "none: every edit was taken back" if verification and verification.changed_files else "none"
+    if report.error and report.error.code in _UNRECORDED and report.access != "readonly":
+        nothing = f"not on record: see `longrein tasks diff {report.id}`"
+    row(console, "Files", file_names(report.changed_files) or nothing)
+    if verification:
+        show_evidence(console, verification)
+    if not (report.error and report.error.code == "refused"):
+        rows(console, "Refused", [one_line(request) for request in report.refused])
+    room = console.width - 24
+    rows(console, "Recalled", [f"{item.kind}: {one_line(item.title, room)}" for item in report.recalled])
+    if usage := describe_usage(report.usage, report.billing):
+        row(console, "Usage", usage)
+    row(console, "Task", report.id, ("" if report.seconds is None else f" ({report.seconds:.1f} s)", "dim"))
+    if report.branch:
+        row(console, "Branch", report.branch, (" (applied)" * (report.applied and not report.undone), "dim"))
+    for number, (command, remark) in enumerate(_next_steps(report)):
+        command_row(console, "" if number else "Next", command, (remark and f" ({remark})", "dim"))
+    if report.continue_command and not (report.error and report.error.code in _NEVER_BEGAN):
+        command_row(console, "Continue", f'{report.continue_command} "…"')
+
+
+def verdict_of(attempt: Attempt) -> str:
+    return attempt.verification.verdict if attempt.verification else "not verified"
+
+
+def _aside(report: Report) -> str:
+    if report.undone:
+        return " (undone since)"
+    return " (nothing changed)" if outcome_of(report) == "skipped" and not report.changed_files else ""
+
+
+def _next_steps(report: Report) -> Iterator[tuple[str, str]]:
+    if report.branch and report.worktree is None:
+        yield f"git fetch origin {report.branch}", ""
+    elif not report.changed_files or report.undone or report.applied:
+        return
+    elif report.branch:
+        yield f"longrein tasks apply {report.id}", "or diff, pr, discard"
+    elif outcome_of(report) in ("failed", "cancelled", "error"):
+        yield f"longrein tasks diff {report.id}", "or undo: the edits are in your tree"
+    if any(other.changed_files for other in report.candidates if other.id != report.id):
+        yield f"longrein tasks discard --others {report.id}", "their worktrees are kept"
+
+
+def _show_race(console: Console, candidates: Sequence[Candidate]) -> None:
+    console.line((f"  {'Agent':<10}{'Verdict':<13}{'Diff':<13}{'Time':>8}{'Cost':>10}  Task", "bold"))
+    for candidate in candidates:
+        word, style = outcome(candidate)
+        size = f"+{candidate.lines_added} -{candidate.lines_removed}"
+        console.line(
+            f"{'*' if candidate.won else ' '} {candidate.agent:<10}",
+            (f"{word:<13}", style),
+            f"{size:<13}{candidate.seconds or 0:>6.1f} s",
+            f"{describe_cost(candidate.usage):>10}  {candidate.id}",
+        )
+    console.gap()

@@ -1,0 +1,1 @@
+"""The state folder, and files that several processes use."""

@@ -1,0 +1,1 @@
+"""Code that is loaded late, or may be missing."""

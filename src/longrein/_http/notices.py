@@ -1,0 +1,45 @@
+"""What is passed on, and the two simple kinds of it."""
+
+from dataclasses import dataclass
+
+from longrein._core.text import shorten
+from longrein._http.payloads import Fields
+
+_LEVELS = {"info": "🔔", "success": "✅", "warning": "⚠️", "error": "❌"}
+_LONGEST_MESSAGE = 12_000
+
+
+@dataclass(frozen=True)
+class WebhookNotice:
+    """All of it is plain text."""
+
+    title: str
+    lines: tuple[str, ...] = ()
+    """Some may be empty."""
+    key: str | None = None
+    """The same if it is delivered again."""
+
+
+def from_notify(body: Fields) -> WebhookNotice:
+    body.require("title", "message")
+    return WebhookNotice(
+        f"{_LEVELS[body.choice('level', [*_LEVELS])]} {body.line('title')}",
+        (labelled("Project", body.line("project")), shorten(body.text("message"), _LONGEST_MESSAGE)),
+    )
+
+
+def from_ci(body: Fields) -> WebhookNotice:
+    body.require("status", "pipeline")
+    status, duration = body.choice("status", ("success", "failure")), body.number("duration")
+    return WebhookNotice(
+        f"{'✅' if status == 'success' else '❌'} {body.line('pipeline')}: {status}",
+        (
+            labelled("Project", body.line("project")),
+            labelled("Duration", f"{duration} s" if duration.replace(".", "").isdecimal() else duration),
+            body.line("url", 2000),
+        ),
+    )
+
+
+def labelled(label: str, value: str) -> str:
+    return value and f"{label}: {value}"

@@ -1,0 +1,1 @@
+"""Workers on several machines, around one queue."""

@@ -1,0 +1,1 @@
+"""What the daemon shares with whoever runs its tasks."""

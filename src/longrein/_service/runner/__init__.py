@@ -1,0 +1,1 @@
+"""Taking a job to its report, however often it is cut off."""

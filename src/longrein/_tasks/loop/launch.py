@@ -1,0 +1,184 @@
+"""From a request to an agent that is starting.
+
+This comes first and imports little, so that the rest of longrein loads while the agent does.
+"""
+
+import asyncio
+import contextlib
+import shlex
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from longrein._config import load_config
+from longrein._core.errors import UsageError
+from longrein._git.repository import Repository, find_repository
+from longrein._tasks.model.request import TaskRequest, new_task_id
+from longrein._tasks.store.database import State
+from longrein._tasks.store.projects import ProjectFacts
+from longrein.agents import Agent, Session
+from longrein.agents._internal import LaunchOptions, choose, default_agent, find_agent
+
+if TYPE_CHECKING:
+    from longrein._tasks.store.records import Record
+    from longrein._tasks.worktrees.checkouts import Worktree
+
+
+class Launch:
+    """A request with its project, agent and session settled."""
+
+    def __init__(self, request: TaskRequest, state: State, repository: Repository | None) -> None:
+        folder = request.session.project
+        root = repository.root if repository else folder
+        self.id = request.id or new_task_id()
+        self.request = request
+        self.root = root
+        """The user's checkout. `options.project` is where the agent works."""
+        self.worktree: Worktree | None = None
+        self.state = state
+        self.repository = repository
+        self.project = ProjectFacts(state, root)
+        config = request.config or load_config(state.folder)
+        self.confine = config.confine
+        self.allowances = config.allowances
+        self.memory_sources = config.memory_sources
+        if request.verify and (root / "longrein.toml").is_file():  # Wrong, it should cost no turn.
+            from longrein.verify._internal import parse_project_file, read_project_file
+
+            parse_project_file(read_project_file(root))
+        named, model = choose(request.agent, request.session.model, config.agents)
+        self.agent, session_id, earlier = _settle(named, request, state, root, config.agents)
+        last = earlier.report if earlier else None
+        self.previous = earlier if last and last.project == str(root) else None
+        """The session's last task."""
+        self.taken_over = earlier if session_id is None else None
+        """That task, if it was another agent's, whose session this one cannot resume."""
+        self.fallbacks = [choose(agent, None, config.agents)[0] for agent in request.fallbacks]
+        self._last_branch = last.branch if last else None
+        stays_readonly = last and last.access == "readonly" and not request.names_access
+        self.options = replace(
+            LaunchOptions.of(request.session),
+            running_usage=True,
+            announces_edits=True,
+            access="readonly" if stays_readonly else request.session.access,
+            project=root,
+            cwd=folder,
+            model=model,
+            pass_env=(*request.session.pass_env, *config.pass_env),
+            state=state.folder,
+            session_id=session_id,
+            trusted=self.project.trusted,
+            allow_rules=self.project.rules,
+        )
+        self._session: Session | None = None
+        self._resources = contextlib.AsyncExitStack()
+
+    @property
+    def may_write(self) -> bool:
+        """A command that was approved ahead can write at any level."""
+        return self.options.access != "readonly" or bool(self.options.allow_commands)
+
+    @property
+    def source(self) -> Repository:
+        """That of the user's checkout, for a task in git."""
+        assert self.repository
+        return self.worktree.source if self.worktree else self.repository
+
+    async def move_into_worktree(self) -> None:
+        """That of the session's last task, if it had one."""
+        if not (self.request.worktree or self._last_branch):
+            return
+        from longrein._tasks.worktrees.checkouts import Worktrees
+
+        if self.repository is None:
+            raise UsageError(
+                f"{self.root} is not a git repository, so it has no worktrees.", "Run `git init`."
+            )
+        worktrees = Worktrees(self.state)
+        worktree = worktrees.find(self._last_branch) or worktrees.find(f"longrein/{self.id}")
+        if worktree is None and not self.request.worktree:
+            raise UsageError("That session's worktree was removed.", "Add --worktree to go on in a new one.")
+        if worktree is None:
+            await worktrees.remove_old()
+        self.worktree = worktree or await worktrees.create(self.repository, self.id)
+        self.repository = await worktrees.check_out(self.worktree)
+        folder = self.repository.root / self.options.folder.relative_to(self.root)
+        self.options = replace(
+            self.options, project=self.repository.root, cwd=folder if folder.is_dir() else None
+        )
+
+    async def hand_over(self) -> None:
+        """To the next fallback, in a new session."""
+        await self.close_session()
+        self.agent, self._session = self.fallbacks.pop(0) or self.agent, None
+        self.options = replace(self.options, model=None, session_id=None)
+
+    async def session(self) -> Session:
+        if self._session is None:
+            opening = self.request.open_session(self.agent, self.options)
+            self._session = await self._resources.enter_async_context(opening)
+        return self._session
+
+    async def close_session(self) -> None:
+        await self._resources.aclose()
+
+    def continue_command(self, session_id: str) -> str:
+        words = ["longrein", "run", "-C", str(self.request.session.project), "--agent", self.agent.name]
+        words += ["--model", self.options.model] if self.options.model else []
+        # Never `full`: more access than the default is granted anew each time.
+        words += ["--access", "readonly"] if self.options.access == "readonly" else []
+        return shlex.join([*words, "--session", session_id])
+
+
+@contextlib.asynccontextmanager
+async def launched(request: TaskRequest) -> AsyncIterator[Launch]:
+    """Raises `UsageError` before anything starts."""
+    with State(request.state) as state:
+        launch = Launch(request, state, await find_repository(request.session.project))
+        await launch.move_into_worktree()
+        try:
+            # A session to resume may still be in use by the task that holds the tree, so it waits.
+            if launch.options.session_id is None:
+                await launch.session()
+                await asyncio.sleep(0.001)  # Lets the process start before imports take up the loop.
+            yield launch
+        finally:
+            await launch.close_session()
+
+
+def check_agents(request: TaskRequest) -> None:
+    """Raises `UsageError` for a name that no agent has."""
+    configured = (request.config or load_config(request.state)).agents
+    for agent in (request.agent, *request.rivals, *request.fallbacks):
+        choose(agent, None, configured)
+
+
+def _settle(
+    agent: Agent | None, request: TaskRequest, state: State, root: Path, configured: Sequence[Agent]
+) -> tuple[Agent, str | None, "Record | None"]:
+    """The agent, the session to resume, and the task to go on from."""
+    session_id = request.session.session_id
+    if not (request.continue_last or session_id):
+        return agent or default_agent(request.session.model, configured), None, None
+
+    from longrein._tasks.store.records import TaskStore
+
+    store = TaskStore(state)
+    if session_id:
+        earlier = next(iter(store.of_session(session_id, limit=1)), None)
+    elif earlier := _never_started(store.newest(root, limit=1), agent) or store.last_with_session(root):
+        session_id = earlier.report.session_id
+    else:
+        raise UsageError(f"There is no session to continue in {root}.", "Start a new one.")
+    if agent is None and earlier and earlier.report.agent:
+        agent = find_agent(earlier.report.agent, configured)
+    if agent and earlier and agent.name != earlier.report.agent:
+        return agent, None, earlier
+    return agent or default_agent(request.session.model, configured), session_id, earlier
+
+
+def _never_started(last: Sequence["Record"], successor: Agent | None) -> "Record | None":
+    """Another agent's new task that got no session, as when that agent is not logged in."""
+    fresh = (r for r in last if not (r.report.session_id or r.took_over) and r.report.status != "running")
+    return next((record for record in fresh if successor and record.report.agent != successor.name), None)

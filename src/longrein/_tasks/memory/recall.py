@@ -1,0 +1,101 @@
+"""A task's use of the project's memory. No fault here fails a task."""
+
+import asyncio
+import contextlib
+import re
+from collections.abc import AsyncIterator, Callable, Sequence
+
+from longrein._core.errors import LongreinError
+from longrein._core.text import one_line
+from longrein._tasks.loop.launch import Launch
+from longrein._tasks.loop.recorder import Recorder
+from longrein._tasks.memory.source import TaskSource, user_sources
+from longrein._tasks.model.events import MemoryRecalled
+from longrein._tasks.model.report import Recalled
+from longrein._tasks.store.records import TaskStore
+from longrein._tasks.tree.tracker import Tracker
+from longrein.memory import Hit
+from longrein.memory._internal import PATIENCE, BackgroundSync, MemoryStore, recall, syncing, with_store
+from longrein.verify import Failure, Verification
+
+_FAILURES_LOOKED_UP = 3
+
+
+class TaskMemory:
+    def __init__(self, launch: Launch, store: TaskStore, recorder: Recorder) -> None:
+        self._launch = launch
+        self._store = store
+        self._recorder = recorder
+        self._place = launch.root, launch.state.folder
+        self._sync: BackgroundSync | None = None
+        self._known: set[str] = set()
+        """What the agent has been told in its session, or was there for."""
+
+    @contextlib.asynccontextmanager
+    async def syncing(self) -> AsyncIterator[None]:
+        async with contextlib.AsyncExitStack() as stack:
+            async with self._harmless():
+                sources = user_sources(self._launch.state.folder, self._launch.memory_sources)
+                self._sync = await stack.enter_async_context(syncing(*self._place, sources))
+            yield
+
+    def new_session(self) -> None:
+        self._known.clear()
+
+    async def about_prompt(self, prompt: str) -> str:
+        """What to put before the prompt; empty if nothing is relevant."""
+        async with self._harmless():
+            session_id = self._launch.options.session_id
+            for record in self._store.of_session(session_id) if session_id else ():
+                self._known |= {f"tasks:{record.report.id}", *(item.id for item in record.report.recalled)}
+            if self._sync:
+                if not await self._sync.ready():
+                    self._recorder.notice("memory", "Memory is busy, and may lack what is newest.")
+                for error in filter(None, [synced.error for synced in self._sync.finished]):
+                    self._recorder.notice("memory", f"Memory is not up to date. {error.message}")
+        return await self._recall(lambda store: recall.relevant(store, prompt, without=self._known))
+
+    async def about_failures(self, failures: Sequence[Failure]) -> str:
+        new = [failure for failure in failures if not failure.preexisting] or failures
+        signs = [sign for f in new[:_FAILURES_LOOKED_UP] for sign in (_error_line(f.message), f.test) if sign]
+        return await self._recall(lambda store: recall.lessons(store, signs, without=self._known))
+
+    async def learn(
+        self, tracker: Tracker, setbacks: Sequence[tuple[str, Verification]], passed: Verification
+    ) -> None:
+        from longrein._tasks.memory.lessons import lessons_of
+
+        async with self._harmless():
+            self._recorder.lessons = tuple(await lessons_of(setbacks, tracker.latest, passed, tracker.trees))
+
+    async def remember(self) -> None:
+        """The task's record, which has been saved."""
+        async with self._harmless(), syncing(*self._place, [TaskSource(self._launch.state.folder)]) as sync:
+            await sync.ready()
+
+    async def _recall(self, find: Callable[[MemoryStore], list[Hit]]) -> str:
+        async with self._harmless():
+            if found := await with_store(*self._place, find):
+                self._known.update(hit.id for hit in found)
+                items = tuple(Recalled(id=hit.id, kind=hit.kind, title=hit.title) for hit in found)
+                self._recorder.emit(MemoryRecalled(items=items))
+            return recall.as_context(found)
+        return ""
+
+    @contextlib.asynccontextmanager
+    async def _harmless(self) -> AsyncIterator[None]:
+        try:
+            async with asyncio.timeout(2 * PATIENCE):
+                yield
+        except Exception as error:
+            said = str(error) if isinstance(error, LongreinError) else one_line(repr(error))
+            self._recorder.notice("memory", f"The task goes on without memory. {said}")
+
+
+def _error_line(message: str) -> str:
+    """Without the place where it happened, which is another next time."""
+    lines = [line for line in message[:20_000].splitlines() if line.strip()]
+    for pattern in (r"^E  +\S", r"(?i)(?:error|exception|panic)[^ ]{0,12}( [A-Z]+\d+)?:", r"\w"):
+        if line := next((line for line in lines if re.search(pattern, line)), None):
+            return re.sub(r"^E  +|[\w./-]{1,200}[:(]\d+[\d:,)]*", " ", line[:400])
+    return ""

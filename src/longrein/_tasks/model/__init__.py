@@ -1,0 +1,1 @@
+"""The values of a task: what it is asked, what it emits, and what it reports."""

@@ -1,0 +1,91 @@
+"""What a task reports."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from longrein._core.serialization import to_json
+from longrein._core.values import Reason, Usage
+from longrein.agents import Access
+from longrein.verify import Verdict, Verification
+
+
+@dataclass(frozen=True, kw_only=True)
+class Attempt:
+    """One turn of the agent's, and what verification made of it."""
+
+    text: str
+    verification: Verification | None = None
+    agent: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recalled:
+    """An item of the project's memory that the agent was given."""
+
+    id: str
+    kind: str
+    title: str
+
+
+Status = Literal["queued", "running", "completed", "cancelled", "error"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Candidate:
+    """One agent's task in a race."""
+
+    id: str
+    agent: str
+    won: bool
+    status: Status
+    verdict: Verdict | None
+    changed_files: tuple[str, ...]
+    lines_added: int
+    lines_removed: int
+    seconds: float | None
+    usage: Usage
+    error: Reason | None
+    branch: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report:
+    """What a task did, and the evidence for it."""
+
+    id: str
+    agent: str | None
+    """None if the task never started, and named no agent."""
+    session_id: str | None = None
+    status: Status = "running"
+    text: str = ""
+    changed_files: tuple[str, ...] = ()
+    verdict: Verdict | None = None
+    """That of the last attempt; None if it was not verified."""
+    attempts: tuple[Attempt, ...] = ()
+    usage: Usage = field(default_factory=Usage)
+    error: Reason | None = None
+    refused: tuple[str, ...] = ()
+    notices: tuple[Reason, ...] = ()
+    recalled: tuple[Recalled, ...] = ()
+    prompt: str
+    project: str
+    access: Access
+    model: str | None = None
+    billing: str | None = None
+    continue_command: str | None = None
+    started_at: str
+    seconds: float | None = None
+    undone: bool = False
+    worktree: str | None = None
+    branch: str | None = None
+    applied: bool = False
+    candidates: tuple[Candidate, ...] = ()
+
+    @property
+    def verification(self) -> Verification | None:
+        """The evidence for `verdict`: that of the last attempt."""
+        return self.attempts[-1].verification if self.attempts else None
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `longrein run --json` prints."""
+        return dict(to_json(self))

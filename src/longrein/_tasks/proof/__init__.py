@@ -1,0 +1,1 @@
+"""What a task's verdict has to cover."""

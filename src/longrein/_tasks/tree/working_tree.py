@@ -1,0 +1,204 @@
+"""The tree that a task writes in: being its only writer, and keeping what the task changed there."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
+from dataclasses import replace
+
+from longrein._core.concurrency import abandon, uninterrupted
+from longrein._core.disk import locks
+from longrein._core.errors import LongreinError
+from longrein._core.values import Event
+from longrein._git.head import read_head
+from longrein._git.snapshots import Snapshots
+from longrein._git.trees import Trees
+from longrein._tasks.loop.launch import Launch
+from longrein._tasks.loop.recorder import Recorder
+from longrein._tasks.store.orphans import clean_up_after_killed_tasks
+from longrein._tasks.store.records import Start, TaskStore
+from longrein._tasks.tree.branch_watch import BranchWatch
+from longrein._tasks.tree.journal import Journal
+from longrein._tasks.tree.keeper import keep_change, name_change_anyway, tell_of
+from longrein._tasks.tree.reach import Reach
+from longrein._tasks.tree.tracker import Tracker
+from longrein._tasks.views.phrases import title_of
+from longrein.agents import FileChanged, ToolCompleted
+from longrein.agents._internal import EditBegins
+from longrein.verify._internal import read_project_file
+
+_POLL = 0.5
+
+
+class WorkingTree:
+    def __init__(self, launch: Launch, store: TaskStore, recorder: Recorder) -> None:
+        self._launch = launch
+        self._store = store
+        self._recorder = recorder
+        self._reach = Reach(launch.agent)
+        self._journal = Journal(store.snapshots_of(launch.id))
+        self._branch: BranchWatch | None = None
+        self._users_files: set[str] = set()
+        self.tracker: Tracker | None = None
+        """None outside git, and for a task that cannot write."""
+        self.project_file: bytes | None = None
+        """longrein.toml as it was before the agent could edit it."""
+        if launch.worktree:  # It is committed whole, so all that changes in it needs the verdict.
+            self._reach.lift()
+
+    @property
+    def was_edited(self) -> bool:
+        return bool(self._reach.reported or (self.tracker and self.tracker.touched))
+
+    @property
+    def not_surely_the_agents(self) -> tuple[list[str], list[str]]:
+        """The files that the user saved during the task, and those that they may have."""
+        if self.tracker is None or self._launch.worktree:
+            return [], []
+        return sorted(self._users_files - self.tracker.edited), sorted(self.tracker.unexplained)
+
+    @contextlib.asynccontextmanager
+    async def held(self) -> AsyncIterator[None]:
+        launch, root = self._launch, self._launch.options.project
+
+        def waiting() -> None:
+            message = "Another task is writing in this working tree. Waiting for it to end."
+            self._recorder.notice("waiting", message)
+
+        async with (
+            locks.working_tree(root, launch.state.folder, waiting),
+            contextlib.AsyncExitStack() as stack,
+        ):
+            clean_up_after_killed_tasks(self._store)
+            self.project_file = read_project_file(root)
+            if launch.repository:
+                trees = Trees(await launch.repository.unfiltered(), self._store.snapshots_of(launch.id))
+                self.tracker = Tracker(stack.enter_context(Snapshots(trees, leave_out_large=True)))
+                if start := self._recorder.start:
+                    await self._go_on_from(start, self.tracker)
+            try:
+                yield
+            finally:
+                await uninterrupted(self._keep_changes())
+
+    @contextlib.asynccontextmanager
+    async def watched(self) -> AsyncIterator[None]:
+        """Stop the block once the checkout moves, since the agent would go on in other files than it read."""
+        try:
+            async with asyncio.timeout(None) as stop:
+                watching = asyncio.create_task(self._watch(stop))
+                try:
+                    yield
+                finally:
+                    await abandon(watching)
+        except TimeoutError:
+            self._stop_if_moved()
+            raise
+
+    async def before_turn(self) -> None:
+        if (tracker := self.tracker) is None:
+            return
+        self._reach.take_on(self._launch.agent)
+        self._reach.begin_turn()
+        if self._branch:
+            await self._branch.look(agent_ran_git=False)
+            self._stop_if_moved()
+        head = None if self._branch else await read_head(self._launch.source)
+        if head and not self._launch.worktree:
+            self._branch = BranchWatch(self._launch.source, head)
+        await tracker.before_turn()
+        self._journal.note_modes(tracker.modes)
+        project_file = self.project_file.decode("latin-1") if self.project_file else None
+        start = self._recorder.start or Start(tree="", project_file=project_file, head=head and head.commit)
+        self._save_start(start, tracker)
+
+    def see(self, event: Event) -> None:
+        self._reach.see(event)
+        if self.tracker is None or (edits := self.tracker.edits) is None:
+            return
+        match event:
+            case EditBegins():
+                edits.begins(event, after_a_command=self._reach.is_unbounded)
+            case FileChanged(path=path):
+                edits.ended(path)
+                is_shared = bool(edits.found.get(path)) or path in self.tracker.unexplained
+                self._journal.note_edit(path, edits.stamps[path], shared=is_shared)
+            case ToolCompleted(ok=False):
+                edits.failed()
+
+    async def after_turn(self) -> None:
+        await self._settle_turn()
+        self._stop_if_moved()
+
+    async def after_checks(self) -> list[str]:
+        """The code that they rewrote."""
+        if self.tracker is None:
+            return []
+        seen = await self.tracker.look()
+        if self._branch:
+            await self._branch.look(agent_ran_git=False)
+        self._stop_if_moved()
+        rewritten = await self.tracker.after_checks(seen, keep_all=self._launch.worktree is not None)
+        await self._settle_turn()
+        return rewritten
+
+    async def ignored_edits(self) -> list[str]:
+        """Files that the agent wrote and that no snapshot holds."""
+        return await self.tracker.unseen(by_commands=self._reach.is_unbounded) if self.tracker else []
+
+    async def _settle_turn(self) -> None:
+        tracker, reach, recorder = self.tracker, self._reach, self._recorder
+        if tracker and tracker.edits:
+            seen = await tracker.look()
+            if self._branch:
+                await self._branch.look(agent_ran_git=reach.ran_git)
+            has_moved = self._branch and self._branch.error
+            claims_all = reach.is_unbounded and not has_moved
+            meanwhile = await tracker.after_turn(seen, lambda path: claims_all or reach.named(path))
+            self._users_files.update(meanwhile.saved)
+            if has_moved:
+                meanwhile.saved.clear()
+            tell_of(meanwhile, self._launch, recorder)
+        paths = [change.path for change in tracker.changes] if tracker else sorted(reach.reported)
+        recorder.update(changed_files=tuple(paths))
+        if tracker and recorder.start:
+            self._save_start(recorder.start, tracker)
+
+    async def _watch(self, stop: asyncio.Timeout) -> None:
+        while not (self._branch and self._branch.error):
+            await asyncio.sleep(_POLL)
+            self._journal.note_alive()
+            # An agent that runs git is judged at its turn's end: it may look at a branch and come back.
+            if self._branch and not (self.tracker and self.tracker.edits and self._reach.ran_git):
+                await self._branch.glance()
+        stop.reschedule(0)
+
+    def _stop_if_moved(self) -> None:
+        if self._branch and self._branch.error:
+            raise self._branch.error from None
+
+    def _save_start(self, start: Start, tracker: Tracker) -> None:
+        if start.tree != tracker.first:
+            self._recorder.start = replace(start, tree=tracker.first)
+            self._recorder.save()
+
+    async def _go_on_from(self, start: Start, tracker: Tracker) -> None:
+        """An interrupted task is judged against the project as it first found it."""
+        self.project_file = start.project_file.encode("latin-1") if start.project_file else None
+        await uninterrupted(tracker.go_on_from(start.tree, start.at_ns))
+        tracker.modes |= self._journal.read().modes
+        self._reach.lift()
+
+    async def _keep_changes(self) -> None:
+        launch, recorder = self._launch, self._recorder
+        try:
+            await self._settle_turn()
+            if self.tracker:
+                await keep_change(self.tracker, launch, recorder)
+        except (LongreinError, OSError) as error:
+            if not (self.tracker and recorder.start):
+                raise
+            raise await name_change_anyway(error, self.tracker, self._reach.reported, recorder) from None
+        if worktree := launch.worktree:
+            from longrein._tasks.worktrees.checkouts import Worktrees
+
+            recorder.commit = await Worktrees(launch.state).save(worktree, title_of(recorder.report))

@@ -1,0 +1,59 @@
+"""A task as one HTML page, which needs no network and runs no script. Its secrets are masked."""
+
+import asyncio
+import base64
+import hashlib
+from collections.abc import Iterable
+from importlib import resources
+
+from longrein._core.errors import LongreinError
+from longrein._core.secrets.mask import Mask
+from longrein._core.text import counted, listing, one_line
+from longrein._tasks.store.records import Record, TaskStore
+from longrein._tasks.tree import changes
+from longrein._tasks.views.page import diffs, sections
+from longrein._tasks.views.page.markup import Html, tag
+from longrein._tasks.views.phrases import outcome_of
+
+
+async def page_of(store: TaskStore, record: Record, *, secrets: Iterable[str] = ()) -> bytes:
+    """`secrets` are those that the environment does not tell of."""
+    mask = await asyncio.to_thread(Mask, about=record.report, secrets=secrets)
+    report = await asyncio.to_thread(mask.over, record.report)
+    if report.candidates:
+        shown = [await _diff_of(store, store.find(c.id), mask) for c in record.report.candidates]
+        change = sections.race(list(zip(report.candidates, shown, strict=True)))
+    else:
+        change = tag("section#diff", tag("h2", "Diff"), await _diff_of(store, record, mask))
+    body = tag("main", sections.summary(report), sections.timeline(report), change)
+    return _document(f"{outcome_of(report)}: {one_line(report.prompt, 80)}", body).encode()
+
+
+async def _diff_of(store: TaskStore, record: Record | None, mask: Mask) -> Html:
+    if record is None:
+        return tag("p.note", "This task's record is gone.")
+    report = record.report
+    try:
+        patch = await changes.diff(store, record)
+    except (LongreinError, OSError) as error:
+        files = report.changed_files
+        named = f" It changed {counted(len(files), 'file')}: {listing(files, 50)}." if files else ""
+        return tag(
+            "p.note", mask.over((error.cause if isinstance(error, LongreinError) else str(error), named))
+        )
+    # An earlier attempt's coverage is of other lines.
+    verification = report.verification
+    coverage = verification.coverage if verification else None
+    return await asyncio.to_thread(diffs.render, patch, coverage, report.id, mask)
+
+
+def _document(title: str, body: Html) -> str:
+    style = resources.files(__name__).joinpath("style.css").read_text(encoding="utf-8")
+    digest = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
+    policy = f"default-src 'none'; style-src 'sha256-{digest}'; base-uri 'none'; form-action 'none'"
+    return (
+        '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">\n'
+        f'<meta http-equiv="Content-Security-Policy" content="{policy}">\n'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
+        f"{tag('title', title)}\n<style>{style}</style></head>\n<body>{body}</body></html>\n"
+    )

@@ -1,0 +1,166 @@
+"""A report on the page: its summary, its attempts and its race."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from longrein._core.text import counted, listing, one_line, shorten
+from longrein._tasks.model.report import Attempt, Candidate, Report
+from longrein._tasks.views.page.markup import Content, Html, tag
+from longrein._tasks.views.phrases import describe_usage, outcome_of
+from longrein.verify import Command, Failure, Verification
+from longrein.verify._internal import describe_counts, describe_coverage, describe_failure, describe_module
+
+_LONGEST_TEXT = 8000
+_LONGEST_OUTPUT = 4000
+_MOST_ITEMS = 20
+_FAILURES_OPEN = 3
+_SYMBOLS = {"passed": "✓", "failed": "✗", "error": "✗", "unverified": "?"}
+
+
+def summary(report: Report) -> Html:
+    title = one_line(report.prompt, 140)
+    verification = report.verification
+    since = "undone since" if report.undone else "applied" if report.applied else None
+    return tag(
+        "header",
+        tag("p.verdict", _badge(outcome_of(report)), since and tag("span.note", f" {since}")),
+        tag("h1", title),
+        tag("details", tag("summary", "Prompt"), _prose(report.prompt))
+        if title != report.prompt.strip()
+        else None,
+        _alert("error", report.error.message) if report.error else None,
+        [_alert("notice", notice.message) for notice in report.notices],
+        _facts(
+            ("Agent", " · ".join(filter(None, (report.agent, report.model, report.access)))),
+            ("Project", " · ".join(filter(None, (Path(report.project).name, report.branch)))),
+            ("Tests", _total_of(verification)),
+            ("Usage", describe_usage(report.usage, report.billing) or "unknown"),
+            ("Refused", listing([*map(one_line, report.refused)], _MOST_ITEMS)),
+            ("Started", report.started_at.replace("T", " ").replace("Z", " UTC")),
+            ("Time", _seconds(report.seconds)),
+            ("Task", tag("code", report.id)),
+        ),
+    )
+
+
+def timeline(report: Report) -> Html:
+    last = len(report.attempts)
+    attempts = [
+        _attempt(number, attempt, attempt.agent or "The agent", last=number == last)
+        for number, attempt in enumerate(report.attempts, 1)
+    ]
+    return tag(
+        "section#attempts",
+        tag("h2", "Attempts"),
+        tag("ol.timeline", attempts) if attempts else tag("p.note", "No attempt is recorded."),
+    )
+
+
+def race(entries: Sequence[tuple[Candidate, Html]]) -> Html:
+    return tag("section#race", tag("h2", "Race"), tag("div.race", [_candidate(*entry) for entry in entries]))
+
+
+def _candidate(candidate: Candidate, diff: Html) -> Html:
+    size = f"+{candidate.lines_added:,} -{candidate.lines_removed:,}"
+    return tag(
+        "article.won" if candidate.won else "article",
+        tag(
+            "h3", candidate.agent, _badge(outcome_of(candidate)), tag("b", "★ won") if candidate.won else None
+        ),
+        _facts(
+            ("Diff", f"{size} in {counted(len(candidate.changed_files), 'file')}"),
+            ("Time", _seconds(candidate.seconds)),
+            ("Usage", describe_usage(candidate.usage) or "unknown"),
+            ("Task", tag("code", candidate.id)),
+        ),
+        _alert("error", candidate.error.message) if candidate.error else None,
+        diff,
+    )
+
+
+def _attempt(number: int, attempt: Attempt, agent: str, *, last: bool) -> Html:
+    verification = attempt.verification
+    return tag(
+        "li",
+        tag("h3", f"{number}. {agent}", _badge(verification.verdict if verification else "not verified")),
+        _prose(attempt.text) if attempt.text else tag("p.note", "The agent gave no answer."),
+        _evidence(verification, last=last) if verification else None,
+    )
+
+
+def _evidence(verification: Verification, *, last: bool) -> Iterator[Content]:
+    yield _facts(
+        (
+            "Tests",
+            _some([tag("div", f"{m.name}: {describe_module(m)}") for m in verification.modules], "module"),
+        ),
+        ("Flaky", listing([*map(describe_failure, verification.flaky)], _MOST_ITEMS)),
+        ("Edited tests", listing(verification.edited_tests, _MOST_ITEMS)),
+        ("Coverage", describe_coverage(verification.coverage)[0] if verification.coverage else ""),
+        ("Checks", {True: "confined", False: "not confined", None: ""}[verification.confined]),
+        ("Why", _some([tag("div", reason.message) for reason in verification.reasons], "reason")),
+    )
+    opened = _FAILURES_OPEN if last else 0
+    yield _some([_failure(f, opened=n < opened) for n, f in enumerate(verification.failures)], "failure")
+    if commands := [*map(_command, verification.commands)]:
+        yield tag("details", tag("summary", counted(len(commands), "command")), _some(commands, "command"))
+
+
+def _total_of(verification: Verification | None) -> str:
+    counts = [module.tests for module in verification.modules if module.tests] if verification else []
+    return describe_counts(sum(counts[1:], counts[0])) if counts else ""
+
+
+def _failure(failure: Failure, *, opened: bool) -> Html:
+    return tag(
+        "details.failure",
+        tag("summary", tag("b.mark.missed", "✗ "), tag("code", one_line(describe_failure(failure), 300))),
+        tag("pre", shorten(failure.message.strip(), _LONGEST_OUTPUT)),
+        **({"open": ""} if opened else {}),
+    )
+
+
+def _command(command: Command) -> Html:
+    line = shlex.join(command.argv)
+    ending = "did not finish" if command.exit_code is None else f"exit {command.exit_code}"
+    return tag(
+        "details.command",
+        tag(
+            "summary",
+            f"{command.kind}: {command.toolchain} ",
+            tag("span.note", f"{ending} · {_seconds(command.seconds)}"),
+        ),
+        tag(
+            "pre", f"$ {shorten(line, _LONGEST_OUTPUT)}\n\n", shorten(command.output.strip(), _LONGEST_OUTPUT)
+        ),
+    )
+
+
+def _some(items: list[Html], noun: str) -> list[Html]:
+    if (left := len(items) - _MOST_ITEMS) <= 0:
+        return items
+    note = f"{counted(left, f'more {noun}')} left out: the page shows {_MOST_ITEMS}, and --json all."
+    return [*items[:_MOST_ITEMS], tag("p.note", note)]
+
+
+def _facts(*rows: tuple[str, Content]) -> Html:
+    return tag("dl", [(tag("dt", label), tag("dd", value)) for label, value in rows if value])
+
+
+def _badge(word: str) -> Html:
+    return (
+        tag(f"span.badge.{word}", f"{_SYMBOLS[word]} {word}") if word in _SYMBOLS else tag("span.badge", word)
+    )
+
+
+def _alert(kind: str, message: str) -> Html:
+    return tag(f"p.alert.{kind}", shorten(message, _LONGEST_OUTPUT))
+
+
+def _prose(text: str) -> Html:
+    return tag("div.prose", shorten(text.strip(), _LONGEST_TEXT))
+
+
+def _seconds(seconds: float | None) -> str:
+    return "" if seconds is None else f"{seconds:,.1f} s"

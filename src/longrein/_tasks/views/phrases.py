@@ -1,0 +1,31 @@
+"""A report in words, the same on every face."""
+
+from longrein._core.secrets.mask import masked
+from longrein._core.text import one_line
+from longrein._core.values import Usage
+from longrein._tasks.model.report import Candidate, Report
+
+
+def title_of(report: Report) -> str:
+    return one_line(masked(report.prompt[:10_000]).strip().partition("\n")[0], 72)
+
+
+def outcome_of(report: Report | Candidate) -> str:
+    """Only a task that completed is known by its verdict."""
+    if report.status != "completed":
+        return report.status
+    return report.verdict or "not verified"
+
+
+def describe_cost(usage: Usage) -> str:
+    return "unknown" if usage.cost_usd is None else f"${usage.cost_usd:.4f}"
+
+
+def describe_usage(usage: Usage, billing: str | None = None) -> str:
+    """Empty if the agent told nothing."""
+    if usage.input_tokens is None or usage.output_tokens is None:
+        return "" if usage.cost_usd is None else describe_cost(usage)
+    cost = "cost unknown" if usage.cost_usd is None else describe_cost(usage)
+    if usage.cost_usd is not None and billing and billing.startswith("subscription"):
+        cost += " at API prices, covered by the subscription"
+    return f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out, {cost}"

@@ -1,0 +1,1 @@
+"""Checkouts of a task's own, and what becomes of their work."""

@@ -1,0 +1,218 @@
+"""What becomes of a worktree's work: applied, discarded, or proposed in a pull request."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from longrein import _process
+from longrein._core.disk import locks
+from longrein._core.errors import LongreinError, UsageError
+from longrein._core.secrets.mask import masked
+from longrein._core.text import listing, one_line, shorten
+from longrein._git import branches
+from longrein._git.repository import GitError
+from longrein._process import environments
+from longrein._tasks.model.report import Report
+from longrein._tasks.proof.unproven import bears_on_the_verdict
+from longrein._tasks.store.database import after_a_change
+from longrein._tasks.store.records import Record, TaskStore
+from longrein._tasks.tree.changes import pushed_by_a_worker
+from longrein._tasks.views.phrases import title_of
+from longrein._tasks.worktrees.checkout_notes import stamp
+from longrein._tasks.worktrees.checkouts import Worktree, Worktrees
+from longrein._tasks.worktrees.leftovers import unlike_the_users
+from longrein.verify import Verdict
+from longrein.verify._internal import as_block, as_markdown
+
+_BY_HAND = "Edits made after the task"
+_BODY_LIMIT = 60_000
+_GH_TIMEOUT = 120
+
+
+@dataclass(frozen=True, kw_only=True)
+class Applied:
+    files: tuple[str, ...]
+    as_verified: bool
+    """Whether the working tree is now just what the verdict was given for."""
+    verdict: Verdict | None
+    """That of the last task that bears on it."""
+    left_out: tuple[str, ...]
+    """What the task wrote where its branch cannot hold it, and the working tree lacks."""
+
+    @property
+    def warning(self) -> str:
+        if self.verdict in ("passed", "skipped"):
+            return ""
+        return f"This change did not pass: {self.verdict or 'it was not verified'}."
+
+
+@dataclass(frozen=True, kw_only=True)
+class Proposed:
+    url: str
+    left_out: tuple[str, ...]
+
+
+def about_left_out(paths: Sequence[str], worktree: str | None) -> str:
+    if not paths:
+        return ""
+    said = f"Left out, as ignored by git or inside a submodule: {listing(paths, 20)}."
+    remedy = f" Copy what you want from {worktree}." if worktree and Path(worktree).is_dir() else ""
+    return f"{said} The task wrote that, so its verdict may rest on it.{remedy}"
+
+
+async def apply(store: TaskStore, record: Record) -> Applied:
+    worktrees, worktree = _worktree_of(store, record)
+    source = worktree.source
+    async with worktrees.idle(worktree), locks.idle_working_tree(source.root, store.state.folder):
+        tip = await worktrees.save(worktree, _BY_HAND, by_hand=True)
+        left_out = unlike_the_users(worktree, await worktrees.off_the_branch(worktree))
+        large, copied_as = await worktrees.large_files_changed(worktree), worktree.notes.large
+        untouched = [path for path in large if stamp(source.root / path) == copied_as[path]]
+        try:
+            changes, tree = await branches.bring_over(source, worktree.applied, tip, untouched=untouched)
+        except branches.ConflictError as conflict:
+            raise LongreinError(
+                f"Nothing was applied: the change conflicts with yours in {listing(conflict.paths)}.",
+                f"Merge the branch {worktree.branch} by hand, or discard it.",
+                code="conflict",
+            ) from None
+        with after_a_change("The change was applied"):
+            worktrees.mark_applied(worktree, tip)
+            await worktrees.forget_hand_edits(worktree)
+            tasks = store.on_branch(worktree.branch)
+            # The branch has none of a task that was taken back in the worktree.
+            on_it = [task for task in tasks if task.report.applied or not task.report.undone]
+            for task in reversed(on_it):
+                is_back = task.report.applied and worktree.applied == worktree.start
+                undone = task.report.undone and not is_back
+                store.save(replace(task, report=replace(task.report, applied=True, undone=undone)))
+    verified = tasks[0].commit and await branches.tip(source, f"{tasks[0].commit}^{{tree}}")
+    return Applied(
+        verdict=next((task.report.verdict for task in on_it if bears_on_the_verdict(task.report)), None),
+        files=tuple(c.path for c in changes),
+        as_verified=tree == verified and not left_out and await _has_the_same_large_files(worktree, tip),
+        left_out=tuple(left_out),
+    )
+
+
+async def _has_the_same_large_files(worktree: Worktree, tip: str) -> bool:
+    """No tree holds them, so their stamps have to tell."""
+    source, copied_as = worktree.source, worktree.notes.large
+    for path in {*copied_as, *await branches.large_untracked(source)}:
+        as_tested = stamp(worktree.path / path) if worktree.path.is_dir() else copied_as.get(path)
+        if stamp(source.root / path) != as_tested and not await branches.tip(source, f"{tip}:{path}"):
+            return False
+    return True
+
+
+async def discard_others(store: TaskStore, record: Record, *, force: bool = False) -> list[str]:
+    """The worktrees of the other candidates in its race. Returns their branches."""
+    if not record.report.candidates:
+        raise UsageError(
+            f"Task {record.report.id} does not hold the report of a race.", "Name the task that won it."
+        )
+    others = [
+        c
+        for c in record.report.candidates
+        if c.id != record.report.id and Worktrees(store.state).find(c.branch)
+    ]
+    for candidate in () if force else others:  # All of them or none.
+        await _refuse_hand_edits(*_worktree_of(store, store.get(candidate.id)))
+    for candidate in others:
+        await discard(store, store.get(candidate.id), force=force)
+    return [str(candidate.branch) for candidate in others]
+
+
+async def discard(store: TaskStore, record: Record, *, force: bool = False) -> None:
+    """What its tasks changed outlasts it, in their snapshots. Anything else goes only by `force`."""
+    worktrees, worktree = _worktree_of(store, record)
+    async with worktrees.idle(worktree):
+        if not force:
+            await _refuse_hand_edits(worktrees, worktree)
+        await worktrees.remove(worktree)
+
+
+async def _refuse_hand_edits(worktrees: Worktrees, worktree: Worktree) -> None:
+    if edited := await worktrees.edited_by_hand(worktree):
+        raise LongreinError(
+            f"Nothing was discarded: {worktree.branch} has edits or commits that no task accounts for, "
+            f"in {listing(edited)}.",
+            "Apply or copy them first, or give them up with --force.",
+            code="hand-edits",
+        )
+
+
+async def propose(store: TaskStore, record: Record, *, with_uncommitted: bool = False) -> Proposed:
+    worktrees, worktree = _worktree_of(store, record)
+    env, root = environments.for_checks() | {"GH_PROMPT_DISABLED": "1"}, worktree.source.root
+    if _process.find_program("gh", env) is None:
+        raise UsageError(
+            "gh is not installed.", "Install GitHub's CLI, and run `gh auth login`.", code="missing-tool"
+        )
+    async with worktrees.idle(worktree):
+        tip = await worktrees.save(worktree, _BY_HAND, by_hand=True)
+        left_out = await worktrees.off_the_branch(worktree)
+    large = await worktrees.large_files_changed(worktree)
+    if (worktree.has_uncommitted or large) and not with_uncommitted:
+        where = (
+            f"See it with `git show {worktree.start[:12]}`"
+            if worktree.has_uncommitted
+            else f"See {listing(large)}"
+        )
+        raise UsageError(
+            "The task started from uncommitted work of yours, which a pull request would publish too.",
+            f"{where}, and allow it with --with-uncommitted.",
+            code="uncommitted",
+        )
+    if tip == worktree.start:
+        raise UsageError("The task changed nothing.", "There is nothing to propose.")
+    kept = f"The work is still on the branch {worktree.branch}."
+    try:
+        push = ("push", "--quiet", "origin", f"{worktree.ref}:{worktree.ref}")
+        await branches.over_the_network(root, *push, users_checkout=True)
+    except GitError as error:
+        raise GitError(error.cause, kept, code=error.code) from None
+    tasks = store.on_branch(worktree.branch)
+    argv = ["gh", "pr", "create", f"--head={worktree.branch}", f"--title={title_of(tasks[-1].report)}"]
+    argv += ["--body-file=-", *([f"--base={worktree.target}"] if worktree.target else [])]
+    body = _body([task.report for task in reversed(tasks)], left_out, edited_since=tip != tasks[0].commit)
+    outcome = await _process.run(
+        argv, cwd=root, env=env, stdin=body.encode(errors="replace"), timeout=_GH_TIMEOUT
+    )
+    if outcome.exit_code != 0:
+        raise LongreinError(
+            f"gh failed: {one_line(masked(outcome.output), 400) or 'it took too long'}", kept, code="remote"
+        )
+    url = outcome.stdout.decode(errors="replace").strip().rpartition("\n")[2]
+    return Proposed(url=url, left_out=tuple(left_out))
+
+
+def _body(reports: list[Report], left_out: Sequence[str], *, edited_since: bool) -> str:
+    parts = [
+        "**The branch was edited after its last task, so the evidence is not about all of it.**"
+    ] * edited_since
+    if left_out:
+        parts.append("**The checks ran with these files of the task's, which are not on the branch:**")
+        parts.append(as_block(masked(listing(left_out, 20))))
+    for report in (report for report in masked(reports[-5:]) if bears_on_the_verdict(report)):
+        verification = report.verification
+        parts += [f"## Task {report.id}", as_block(shorten(report.prompt, 2000))]
+        parts += [f"The answer of {report.agent}:", as_block(shorten(report.text, 4000))]
+        parts.append(as_markdown(verification) if verification else f"**Not verified** ({report.status}).")
+    return "\n\n".join(parts)[:_BODY_LIMIT]
+
+
+def _worktree_of(store: TaskStore, record: Record) -> tuple[Worktrees, Worktree]:
+    report, worktrees = record.report, Worktrees(store.state)
+    if report.branch is None:
+        raise UsageError(
+            f"Task {report.id} ran in your working tree, not in a worktree.",
+            "`longrein tasks undo` takes its change out." if report.changed_files else "It changed nothing.",
+        )
+    if report.worktree is None:
+        raise pushed_by_a_worker(report)
+    if (worktree := worktrees.find(report.branch)) is None:
+        raise UsageError(
+            f"The worktree of task {report.id} was removed.", "`longrein tasks diff` still prints its change."
+        )
+    return worktrees, worktree

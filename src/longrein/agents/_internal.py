@@ -1,0 +1,19 @@
+"""What the rest of longrein uses of `agents` besides its public names."""
+
+from typing import TYPE_CHECKING
+
+from longrein._core.imports.lazy import on_first_use
+
+if TYPE_CHECKING:
+    from longrein.agents._access.harmless import only_looks
+    from longrein.agents._access.shell import check_prefix
+    from longrein.agents._access.tools import common_name
+    from longrein.agents._adapters.codex.placeholders import remove_placeholders
+    from longrein.agents._model.contract import IDLE_TIMEOUT, TOTAL_TIMEOUT, Approval
+    from longrein.agents._model.events import EditBegins, UsageUpdated
+    from longrein.agents._model.options import LaunchOptions
+    from longrein.agents._registry import BUILT_IN, choose, default_agent, find_agent, statuses
+    from longrein.agents._session import ledger
+    from longrein.agents._session.driver import out_of_time
+else:
+    __getattr__ = on_first_use(__file__)

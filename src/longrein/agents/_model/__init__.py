@@ -1,0 +1,1 @@
+"""What every agent offers, is given and reports."""

@@ -1,0 +1,62 @@
+"""Naming the cause of a failure, in the same words for every agent."""
+
+import re
+import signal
+from pathlib import Path
+
+from longrein._core.errors import UsageError
+from longrein._core.text import one_line, printable
+from longrein.agents._model.contract import AgentError
+
+
+def request_failed(agent: str, *, status: int | None, detail: str, login_remedy: str) -> AgentError:
+    """A model request failed. `status` is None where no response came."""
+    said = f": {one_line(detail, 300).rstrip('.')}." if detail.strip() else "."
+    if status in (401, 403):
+        cause = f"The provider rejected {agent}'s login or key (HTTP {status}){said}"
+        return AgentError(cause, login_remedy, code="authentication")
+    if status == 429:
+        cause = f"{agent} has hit a rate limit (HTTP 429){said}"
+        return AgentError(cause, "Try again later, or with another agent.", code="rate-limit")
+    where = f" (HTTP {status})" if status else ""
+    remedy = "Check the model's name and the network, then try again."
+    return AgentError(f"{agent}'s model request failed{where}{said}", remedy, code="model")
+
+
+def status_in(message: str) -> int | None:
+    """The HTTP status that an error message names or implies."""
+    if found := re.search(r"(?i)(?:^|(?:status|code|error|http)\W{1,4})([45]\d\d)\b", message):
+        return int(found[1])
+    return 429 if re.search(r"(?i)rate.?limit|too many requests|exhausted|quota", message) else None
+
+
+def not_logged_in(agent: str, login_remedy: str) -> AgentError:
+    return AgentError(f"{agent} is not logged in.", login_remedy, code="login")
+
+
+def died(agent: str, exit_code: int, stderr: str, log: Path) -> AgentError:
+    how = f"exited with code {exit_code}"
+    if exit_code < 0:
+        how = f"was killed by signal {-exit_code} ({signal.strsignal(-exit_code)})"
+    return AgentError(f"{agent} {how}{_last_words(stderr)}", f"Its full output is in {log}.", code="crashed")
+
+
+def no_greeting(agent: str, seconds: float, output: str, log: Path) -> AgentError:
+    cause = f"{agent} did not answer longrein's greeting in {seconds:g} s{_last_words(output)}"
+    remedy = (
+        "Start it once yourself: it may be waiting for a login or a download, or lack a flag such as --acp. "
+        f"Its full output is in {log}."
+    )
+    return AgentError(cause, remedy, code="protocol")
+
+
+def _last_words(output: str) -> str:
+    lines = [line for line in printable(output).splitlines() if line.strip()]
+    # A usage text or a stack trace may follow the line that matters.
+    lines = [line for line in lines if re.search(r"(?i)error\b|^unknown ", line[:200])][-1:] or lines
+    return f": {one_line(' '.join(lines[-3:]), 400)}" if lines else "."
+
+
+def no_one_shot(agent: str, access: str) -> UsageError:
+    cause = f"A one-shot {agent} cannot hold {access} access."
+    return UsageError(cause, "Use chat() or a session, where longrein decides each request.", code="access")

@@ -1,0 +1,1 @@
+"""Using an agent for one answer, with no session to keep."""

@@ -1,0 +1,1 @@
+"""What all agents share around a session, so that an adapter only translates."""

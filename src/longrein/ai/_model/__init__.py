@@ -1,0 +1,1 @@
+"""The values of a run, and the contracts of providers and stores."""

@@ -1,0 +1,1 @@
+"""One run: its requests, tools, retries and stream."""

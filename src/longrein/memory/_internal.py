@@ -1,0 +1,19 @@
+"""What the rest of longrein uses of `memory` besides its public names."""
+
+from typing import TYPE_CHECKING
+
+from longrein._core.imports.lazy import on_first_use
+
+if TYPE_CHECKING:
+    from longrein.memory._background import PATIENCE, BackgroundSync, syncing, with_store
+    from longrein.memory._memory import with_memory
+    from longrein.memory._model.contract import Mode
+    from longrein.memory._model.ids import shortened
+    from longrein.memory._model.project import MemoryProject, worktrees
+    from longrein.memory._model.validation import fault_of_definition, fault_of_item, fault_of_page
+    from longrein.memory._registry import BY_DEFAULT, choose_sources, source_ids
+    from longrein.memory._search import recall
+    from longrein.memory._search.query import parse
+    from longrein.memory._store.database import MemoryStore, version_of
+else:
+    __getattr__ = on_first_use(__file__)

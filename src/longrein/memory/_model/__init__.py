@@ -1,0 +1,1 @@
+"""Items and sources, and the rules that they are held to."""

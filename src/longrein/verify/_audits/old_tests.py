@@ -1,0 +1,242 @@
+"""A change that touches the tests, or how they run, must also pass the tests as they were.
+
+Those run in a copy of the tree. An old test may fail there only if its edited form has just passed under
+the same settings: changing an expectation is ordinary work, and removing or silencing a test is not.
+"""
+
+import contextlib
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from longrein._core.errors import UsageError
+from longrein._core.text import listing
+from longrein._core.values import Reason
+from longrein._git.trees import SUBMODULE, Change, Entry, Trees
+from longrein.verify._audits.edited_tests import titles_in, with_edited_form
+from longrein.verify._lab.copies import copy_of
+from longrein.verify._model.contract import Module, Subject, Toolchain, Workspace
+from longrein.verify._model.options import Options
+from longrein.verify._model.results import Command
+from longrein.verify._project import layout
+from longrein.verify._project.project_file import NAME, parse_project_file
+from longrein.verify._project.selection import Graph
+from longrein.verify._run.runner import ModuleRun, cases_of, run_modules
+from longrein.verify._toolchains.registry import is_test, survey, toolchain_named, toolchains_for
+
+_TEST_DEFINITION = rb"(?m)^\s*(?:(?:async )?def test|(?:it|test)(?:\.each)?\s*\(|@(?:Parameterized)?Test\b)"
+_UNUSUAL_TEST_NAMES = ("*test*", "*check*", "*spec*")  # A runner can be told to look for any name.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Audit:
+    commands: Sequence[Command] = ()
+    edited: Sequence[str] = ()
+    doubts: Sequence[tuple[str, Reason]] = ()
+    """Each with the id of its module."""
+    old_tests: Mapping[str, ModuleRun] = field(default_factory=dict)
+    """How the tests as they were did with the new code."""
+
+
+async def audit_tests(
+    subject: Subject, workspace: Workspace, graph: Graph, runs: Sequence[ModuleRun], options: Options
+) -> Audit:
+    """Against the base, the task's start, and each attempt whose failing tests went instead of passing."""
+    audit = await _audit(subject, workspace, graph, runs, options)
+    passing = {(case.file, case.name) for run in runs for case in cases_of(run) if case.outcome == "passed"}
+    suspect = [
+        setback.tree
+        for setback in subject.setbacks
+        if not passing.issuperset((f.file, f.test) for f in setback.failures if f.test != f.file)
+    ]
+    for tree in dict.fromkeys(filter(None, [subject.start, *suspect])):
+        if not audit.doubts:
+            since = await subject.trees.changes(tree, subject.tree)
+            more = await _audit(replace(subject, changes=since), workspace, graph, runs, options)
+            audit = replace(audit, commands=(*audit.commands, *more.commands), doubts=more.doubts)
+    return audit
+
+
+async def _audit(
+    subject: Subject, workspace: Workspace, graph: Graph, runs: Sequence[ModuleRun], options: Options
+) -> Audit:
+    trees = subject.trees
+    changes = [c for c in subject.changes if not any(e and e.mode == SUBMODULE for e in (c.old, c.new))]
+    toolchains = toolchains_for([*workspace.files, *subject.changed])
+    settings = {
+        **await _hidden_settings(subject, toolchains),
+        **await _old_settings(trees, changes, toolchains),
+    }
+    ran = {case.file for run in runs for case in cases_of(run)}
+    unsure = {c.path: c.old for c in changes if await _may_be_test(trees, c, graph)}
+    tests = {c.path: c.old for c in changes if is_test(c.path) or (c.path in unsure and c.path in ran)}
+    tests |= await _old_doctests(trees, changes, graph)
+    # Old failures can be excused, so they do not settle the matter.
+    decided = any(
+        run.judgement.infrastructure or not all(f.preexisting for f in run.judgement.failures) for run in runs
+    )
+    if decided or options.allow_test_changes or options.build_only:
+        return Audit(edited=_edited(unsure | tests))
+    rerun = partial(_rerun, replace(subject, changes=changes), workspace, runs, options, settings)
+    audit, old_inputs = await rerun(tests)
+    unsure |= {c.path: c.old for c in changes if c.path in old_inputs}
+    unsure = {path: old for path, old in unsure.items() if path not in tests}
+    # Putting back a file that is really code would hide what the change broke. So each is also left as it is.
+    for left in (None, *_edited(unsure)):
+        back = {path: old for path, old in unsure.items() if path != left}
+        if back and not audit.doubts and (_edited(back | tests) or settings):
+            more, _ = await rerun(back | tests)
+            audit = replace(audit, commands=(*audit.commands, *more.commands), doubts=more.doubts)
+    return replace(audit, edited=_edited(unsure | tests))
+
+
+def _edited(files: Mapping[str, Entry | None]) -> list[str]:
+    return [path for path, old in files.items() if old]
+
+
+async def _rerun(
+    subject: Subject,
+    workspace: Workspace,
+    runs: Sequence[ModuleRun],
+    options: Options,
+    settings: Mapping[str, bytes | None],
+    tests: Mapping[str, Entry | None],
+) -> tuple[Audit, set[str]]:
+    """With these files put back. Also gives the files that the test commands name there."""
+    trees, changes, edited = subject.trees, subject.changes, _edited(tests)
+    if not (edited or settings):
+        return Audit(), set()
+    copy = await _copy_with(subject, workspace, tests, settings)
+    if NAME in settings:
+        with contextlib.suppress(UsageError):  # The change may be the very thing that mends it.
+            copy = replace(copy, custom_checks=parse_project_file(settings[NAME]).checks)
+    old_graph = await survey(copy)
+    chosen = [
+        choice.module
+        for choice in old_graph.choose([*edited, *settings], everything=NAME in settings)
+        if choice.module.role != "lint"
+    ]
+    copy = replace(copy, only_tests=() if settings else edited)
+    old_run = await run_modules(chosen, old_graph, copy, options, kind="base-test")
+    current = {run.module.id: run for run in runs}
+    whole = {c.path for c in changes if c.path in edited and await _keeps_its_tests(trees, c)}
+    still_failing = {(failure.file, failure.test) for run in runs for failure in run.judgement.failures}
+    titles = {c.path: await titles_in(trees, c) for c in changes if c.path in edited}
+    fixtures = [c.path for c in changes if c.path in settings and await _is_about_fixtures(trees, c)]
+    doubts = []
+    for old in old_run.modules.values():
+        own_settings = [path for path in settings if _governs(path, old.module)]
+        now = None if set(own_settings) - set(fixtures) else current.get(old.module.id)
+        # Beside new fixtures, only a test that was itself edited has an edited form.
+        passing = [
+            c for c in cases_of(now) if c.outcome == "passed" and (not own_settings or c.file in edited)
+        ]
+        excused = with_edited_form(cases_of(old), cases_of(now), passing, whole, titles) | still_failing
+        lost = [
+            failure.test or f"the tests of {old.module.name}"
+            for failure in old.judgement.failures
+            if (failure.file, failure.test) not in excused
+        ]
+        if old.judgement.infrastructure and old.judgement.reason:
+            doubts.append((old.module.id, old.judgement.reason))
+        elif lost:
+            touched = list(dict.fromkeys([*own_settings, *edited]))
+            message = (
+                f"The change edits {listing(touched)}, and fails the tests as they were: "
+                f"{listing(lost, 10)}. If that is intended, pass --allow-test-changes."
+            )
+            doubts.append((old.module.id, Reason(code="tests-weakened", message=message)))
+    inputs = {path for module in old_graph.modules for path in module.test_inputs}
+    return Audit(commands=old_run.commands, doubts=doubts, old_tests=old_run.modules), inputs
+
+
+def _governs(settings_file: str, module: Module) -> bool:
+    above = module.toolchain == "python" and layout.contains(layout.folder_of(settings_file), module.path)
+    return (
+        settings_file == NAME
+        or layout.contains(module.path, settings_file)
+        or (above and layout.named(settings_file, toolchain_named("python").settings_files))
+    )
+
+
+async def _is_about_fixtures(trees: Trees, change: Change) -> bool:
+    if not layout.named(change.path, ["conftest.py"]):
+        return False
+    from longrein.verify._toolchains.python.edits import differs_only_in_fixtures
+
+    old, new = [await trees.read(entry) if entry else b"" for entry in (change.old, change.new)]
+    return differs_only_in_fixtures(old, new)
+
+
+async def _old_doctests(trees: Trees, changes: Sequence[Change], graph: Graph) -> dict[str, Entry]:
+    """The files whose examples were edited, with the old ones put back."""
+    restored = {}
+    for change in changes:
+        owners = graph.owners(change.path)
+        if not change.old or not any(m.toolchain == "python" and m.tests_documents for m in owners):
+            continue
+        if b">>> " not in (old := await trees.read(change.old)) or is_test(change.path):
+            continue
+        if change.path.endswith((".md", ".rst", ".txt")):
+            restored[change.path] = change.old
+        elif change.new and change.path.endswith(".py"):
+            from longrein.verify._toolchains.python.edits import with_old_doctests
+
+            if content := with_old_doctests(old, await trees.read(change.new)):
+                restored[change.path] = await trees.write(content)
+    return restored
+
+
+async def _may_be_test(trees: Trees, change: Change, graph: Graph) -> bool:
+    if is_test(change.path) or any(change.path in module.test_inputs for module in graph.modules):
+        return True
+    entry = change.old or change.new
+    if entry is None or not layout.named(change.path, _UNUSUAL_TEST_NAMES):
+        return False
+    return re.search(_TEST_DEFINITION, await trees.read(entry)) is not None
+
+
+async def _hidden_settings(subject: Subject, toolchains: Sequence[Toolchain]) -> dict[str, None]:
+    """Settings files that git ignores, and that this change may have brought along."""
+    patterns = [pattern for toolchain in toolchains for pattern in toolchain.settings_files]
+    rules_changed = any(layout.named(path, [".gitignore"]) for path in subject.changed)
+    if not rules_changed and not any(layout.named(path, patterns) for path in subject.changed):
+        return {}
+    patterns = [pattern for pattern in patterns if not pattern.startswith("*.")]  # Not generated sources.
+    ignored = [path for path in await subject.trees.repository.ignored() if layout.named(path, patterns)]
+    return dict.fromkeys(path for path in ignored if rules_changed or path in subject.changed)
+
+
+async def _keeps_its_tests(trees: Trees, change: Change) -> bool:
+    if not (change.old and change.new):
+        return False
+    old, new = await trees.read(change.old), await trees.read(change.new)
+    return len(re.findall(_TEST_DEFINITION, new)) >= len(re.findall(_TEST_DEFINITION, old))
+
+
+async def _old_settings(
+    trees: Trees, changes: Sequence[Change], toolchains: Sequence[Toolchain]
+) -> dict[str, bytes | None]:
+    """The settings files in which the way of running tests changed, with the old way put back."""
+    restored = {}
+    for change in changes:
+        for toolchain in toolchains:
+            if layout.named(change.path, toolchain.settings_files):
+                old = await trees.read(change.old) if change.old else None
+                new = await trees.read(change.new) if change.new else None
+                if (content := toolchain.with_old_settings(change.path, old, new)) != new:
+                    restored[change.path] = content
+    return restored
+
+
+async def _copy_with(
+    subject: Subject,
+    workspace: Workspace,
+    tests: Mapping[str, Entry | None],
+    settings: Mapping[str, bytes | None],
+) -> Workspace:
+    trees, entries = subject.trees, dict(tests)
+    for path, content in settings.items():
+        entries[path] = None if content is None else await trees.write(content)
+    return await copy_of(trees, await trees.graft(subject.tree, entries), workspace, without=entries)

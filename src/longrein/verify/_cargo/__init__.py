@@ -1,5 +1,0 @@
-"""Rust crates and Cargo workspaces."""
-
-from longrein.verify._cargo.toolchain import Cargo
-
-CARGO = Cargo()

@@ -1,0 +1,1 @@
+"""What checks may write to and reach."""

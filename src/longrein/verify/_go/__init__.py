@@ -1,5 +1,0 @@
-"""Go packages, in modules and go.work workspaces."""
-
-from longrein.verify._go.toolchain import Go
-
-GO = Go()

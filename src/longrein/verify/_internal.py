@@ -1,0 +1,27 @@
+"""What the rest of longrein uses of `verify` besides its public names."""
+
+from typing import TYPE_CHECKING
+
+from longrein._core.imports.lazy import on_first_use
+
+if TYPE_CHECKING:
+    from longrein.verify._api import check_folder
+    from longrein.verify._confinement import bubblewrap
+    from longrein.verify._engine import verify
+    from longrein.verify._lab.dependencies import provide
+    from longrein.verify._lab.ignored import SOURCE_ENDINGS, files_below, written_files
+    from longrein.verify._lab.neighbours import link, neighbours, place_for
+    from longrein.verify._model.contract import Setback, Subject
+    from longrein.verify._model.options import CHECK_TIMEOUT, Options
+    from longrein.verify._project.project_file import NAME, parse_project_file, read_project_file
+    from longrein.verify._views import build_test
+    from longrein.verify._views.exports import as_block, as_junit, as_markdown
+    from longrein.verify._views.phrases import (
+        describe_counts,
+        describe_coverage,
+        describe_failure,
+        describe_module,
+        name_of,
+    )
+else:
+    __getattr__ = on_first_use(__file__)

@@ -1,0 +1,1 @@
+"""The places where checks run: the project's own tree, and copies of it."""

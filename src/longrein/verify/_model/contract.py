@@ -1,0 +1,309 @@
+"""What a toolchain provides. It describes modules and commands; the runner executes and judges."""
+
+import contextlib
+import os
+import re
+import tempfile
+from collections.abc import AsyncGenerator, Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal, Protocol
+
+from longrein import _process
+from longrein._core.errors import LongreinError
+from longrein._core.text import one_line
+from longrein._core.values import Event, Reason
+from longrein._git.trees import Change, Trees
+from longrein.verify._model.results import Failure, TestCounts
+from longrein.verify._project.project_file import CustomCheck
+
+Outcome = Literal["passed", "failed", "skipped"]
+
+
+class UnverifiableError(LongreinError):
+    """A module cannot be checked, through no fault of the change."""
+
+    code = "unsupported"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setback:
+    """An earlier attempt at the same task, which failed."""
+
+    tree: str
+    failures: Sequence[Failure]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Subject:
+    """The working tree as git sees it."""
+
+    trees: Trees
+    tree: str
+    changes: Sequence[Change]
+    """From the base to `tree`."""
+    changed: Sequence[str]
+    """The paths to test for. Also a file that git ignores, or one that was changed and changed back."""
+    base: str | None
+    """The tree from before the change, if there is one."""
+    project_file: bytes | None
+    """longrein.toml. In a task, as it was before the agent's first turn."""
+    start: str | None = None
+    """The tree that a task started from, if its base is older."""
+    setbacks: Sequence[Setback] = ()
+    base_findings: dict[str, tuple[tuple[Failure, ...], bool]] = field(default_factory=dict)
+    """For each module that has run on the base, its failures and whether its tests ran. It outlasts a run."""
+
+
+class Executor(Protocol):
+    @property
+    def jobs(self) -> int:
+        """How many commands may run at once."""
+
+    def with_timeout(self, seconds: float) -> "Executor": ...
+
+    def slot(self) -> AbstractAsyncContextManager[None]: ...
+
+    def may_write(self, path: Path) -> bool:
+        """Whether confinement lets a command write there."""
+
+    def obstacle(self, output: str) -> str | None:
+        """If the output of a failure shows that confinement caused it: how, and the remedy."""
+
+    async def execute(
+        self,
+        argv: Sequence[str],
+        *,
+        cwd: Path,
+        env: Mapping[str, str],
+        log: Path | None = None,
+        merge: bool = True,
+    ) -> _process.Outcome:
+        """The outcome has 32 KB of each stream; `log` gets all of stdout."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Workspace:
+    """A tree to check, and what a toolchain may use to do so."""
+
+    root: Path
+    project: Path
+    """The user's own tree, with its installed environments. It differs from `root` in a copy."""
+    is_base: bool = False
+    """It is a copy that holds the code from before the change."""
+    files: Sequence[str]
+    changed: Sequence[str]
+    env: Mapping[str, str]
+    scratch: Path
+    """A new folder, so that a report in it can only come from this run."""
+    state: Path
+    install: bool
+    build_only: bool
+    only_tests: Sequence[str] = ()
+    """If any, the test files of interest. A toolchain may run more."""
+    only_names: Sequence[str] = ()
+    """If any, the tests of interest in those files. A file stands for all its tests, a table for its rows."""
+    first_tests: Sequence[str] = ()
+    """Test files that failed last time. A toolchain that can, starts with them."""
+    coverage: bool = False
+    custom_checks: Sequence[CustomCheck] = ()
+    executor: Executor
+    on_event: Callable[[Event], object]
+
+    @property
+    def is_copy(self) -> bool:
+        return self.root != self.project
+
+    def name_of(self, folder: str) -> str:
+        """The same in a copy, and never `.`."""
+        return (self.project / folder).name
+
+    def file_has(self, path: str, pattern: bytes) -> bool:
+        """Whether the file exists, and matches the regular expression."""
+        with contextlib.suppress(OSError):
+            return re.search(pattern, (self.root / path).read_bytes()) is not None
+        return False
+
+    def from_top(self, path: str | Path) -> str:
+        """An absolute path as one from `root`. It starts with `..` if it lies outside."""
+        return os.path.relpath(path, self.root)
+
+    async def ask(self, argv: Sequence[str], folder: str, env: Mapping[str, str] | None = None) -> str:
+        """The stdout of a build tool that is asked for its model. Raises `UnverifiableError`."""
+        log = Path(tempfile.mkdtemp(dir=self.scratch), "stdout")
+        try:
+            async with self.executor.slot():
+                outcome = await self.executor.execute(
+                    argv, cwd=self.root / folder, env={**self.env, **(env or {})}, log=log, merge=False
+                )
+        except _process.CannotStartError as error:
+            raise UnverifiableError(error.cause, error.remedy, code="missing-tool") from None
+        label = f"`{Path(argv[0]).name}` in {folder}"
+        if outcome.exit_code is None:
+            raise UnverifiableError(f"{label} ran out of time.", "Raise the timeout.", code="timeout")
+        if outcome.exit_code != 0:
+            said = one_line(outcome.output[-600:], 600)
+            remedy = self.executor.obstacle(outcome.output) or ""
+            raise UnverifiableError(f"{label} cannot read the project: {said}", remedy, code="manifest")
+        return log.read_bytes().decode(errors="replace")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Module:
+    toolchain: str
+    path: str
+    name: str
+    needs: frozenset[str] = frozenset()
+    """The names of its dependencies; those of other modules are its edges."""
+    imports: frozenset[str] = frozenset()
+    """Modules that its sources import undeclared. A change to one selects it, but builds nothing first."""
+    may_run: frozenset[str] = frozenset()
+    """Modules that its tests may start as programs. A change to one selects it, but it vouches for none."""
+    mentions: frozenset[str] = frozenset()
+    """Files and folders that its sources name. Likewise for these, and for the modules that they lie in."""
+    root: str | None = None
+    """Where its build is run from, if that is a folder above. Modules with one root are checked together."""
+    shared_files: tuple[str, ...] = ()
+    """Patterns, from the root, for the files that every module of its build depends on."""
+    inputs: frozenset[str] = frozenset()
+    """Files that it reads, outside its folder or looking like prose."""
+    exact: bool = False
+    """Its edges are complete, so nothing is guessed from one module's lying inside another."""
+    role: Literal["code", "suite", "lint"] = "code"
+    """A suite tests all that is below it. A lint runs when any of that changes, and proves nothing."""
+    suffixes: tuple[str, ...] = ()
+    """Of its source files. They settle who owns a file in a folder that modules share."""
+    test_inputs: frozenset[str] = frozenset()
+    """Files that its test command names. Each may be a test, or the code under test."""
+    command_words: frozenset[str] = frozenset()
+    """Of its test command, and of the shell scripts that this runs."""
+    goes_on_after_tests: bool = False
+    """Its test command has more to do after a runner, which a failing test would prevent."""
+    tests_documents: bool = False
+    implied: bool = False
+    """Nothing but stray source files speaks for it, so it is chosen only when one of those changes."""
+    problem: Reason | None = None
+    """Why it cannot be checked."""
+
+    @property
+    def id(self) -> str:
+        return f"{self.toolchain}:{self.path if self.role == 'code' else self.name}"
+
+    @property
+    def build_root(self) -> str:
+        return self.root or self.path
+
+
+@dataclass(frozen=True, kw_only=True)
+class BuildJob:
+    """The work for one build."""
+
+    root: str
+    test: Sequence[Module]
+    build: Sequence[Module]
+    """Those to test and all that they need in this build, each after what it needs."""
+    undeclared: Sequence[Module] = ()
+    """Needed though no manifest says so. To be built before the rest, in this order."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileCoverage:
+    path: str
+    """From the project's top."""
+    lines: Mapping[int, bool]
+    """For each executable line, whether it ran."""
+    branches: Mapping[int, tuple[int, int]] = field(default_factory=dict)
+    """For each line that branches: how many ways were taken, and how many there are."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Case:
+    name: str | None
+    """None for the failure of a whole module, to compile for instance."""
+    file: str | None
+    outcome: Outcome
+    message: str = ""
+    module: str | None = None
+    """The id of its module, where a check covers several."""
+    fatal: bool = False
+    """It is a failure that keeps other tests from running, as a crash or a failed set-up does."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Results:
+    """What a test runner reported."""
+
+    counts: TestCounts
+    cases: Sequence[Case] = ()
+    """Empty where it gave totals alone."""
+    doubt: Reason | None = None
+    """Why even a clean run proves nothing."""
+
+    @property
+    def tests(self) -> TestCounts | None:
+        """The counts to report: a module that does not compile is a failure, but no test."""
+        nameless = sum(case.name is None and case.outcome == "failed" for case in self.cases)
+        counts = replace(self.counts, failed=self.counts.failed - nameless)
+        return None if nameless and counts == TestCounts() else counts
+
+    def __add__(self, other: "Results") -> "Results":
+        counts, cases = self.counts + other.counts, (*self.cases, *other.cases)
+        return Results(counts=counts, cases=cases, doubt=self.doubt or other.doubt)
+
+    @classmethod
+    def of(cls, cases: Sequence[Case], doubt: Reason | None = None) -> "Results":
+        outcomes = [case.outcome for case in cases]
+        counts = TestCounts(
+            passed=outcomes.count("passed"),
+            failed=outcomes.count("failed"),
+            skipped=outcomes.count("skipped"),
+        )
+        return cls(counts=counts, cases=cases, doubt=doubt)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Check:
+    kind: Literal["install", "build", "lint", "test"]
+    label: str
+    argv: Sequence[str]
+    modules: Sequence[Module] = ()
+    """Those that it builds or tests. By default, all that the job is to test."""
+    folder: str | None = None
+    """Where it runs. By default, the job's root."""
+    log: Path | None = None
+    """A file to get its whole output, for a runner that reports there."""
+    coverage: Callable[[], Iterable[FileCoverage]] = tuple
+    undeclared: Callable[[str], Iterable[str]] = lambda output: ()
+    """The names of modules that a failure's output says were missing."""
+    env: Mapping[str, str] = field(default_factory=dict)
+    """Added to the workspace's."""
+    read: Callable[[str], Results | None] = lambda output: None
+    """Called with the command's output once it has ended."""
+    known_runner: bool = True
+    """A known runner must report a test. Only an unknown one may pass on its exit code."""
+    excuse: Callable[[int, str], Reason | None] = lambda exit_code, output: None
+    """Recognises an exit code and output that are not the change's fault."""
+
+
+class Toolchain(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def settings_files(self) -> Sequence[str]:
+        """Patterns for the names of files that say how tests are run."""
+
+    async def survey(self, workspace: Workspace) -> Sequence[Module]:
+        """Never raises: a project that cannot be modelled is one module with a `problem`."""
+
+    def checks(self, job: BuildJob, workspace: Workspace) -> AsyncGenerator[Check | Sequence[Check], None]:
+        """Checks yielded together run in parallel. Nothing is asked for after a failed install or build.
+
+        May raise `UnverifiableError`.
+        """
+
+    def is_test(self, path: str) -> bool: ...
+
+    def with_old_settings(self, path: str, old: bytes | None, new: bytes | None) -> bytes | None:
+        """A settings file that runs tests as `old` did: `new` itself, if that part is unchanged."""

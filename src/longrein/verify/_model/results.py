@@ -1,0 +1,156 @@
+"""What a verification reports. Paths are relative to the project."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from longrein._core.serialization import to_json
+from longrein._core.values import Event, Reason
+
+Verdict = Literal["passed", "failed", "unverified", "skipped"]
+"""`unverified` means no evidence either way, and `skipped` that there was nothing to test."""
+Evidence = Literal["tests", "exit-code", "none"]
+"""What a module's verdict rests on."""
+CheckKind = Literal["install", "build", "lint", "test", "retry", "base-test"]
+"""What a command was for. `base-test` ran in a copy: on the old code, or with the old tests."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TestCounts:
+    """How many tests ended each way. An expected failure counts as skipped."""
+
+    __test__ = False  # For pytest, which would take the name for a test class.
+
+    passed: int = 0
+    failed: int = 0
+    skipped: int = 0
+
+    def __add__(self, other: "TestCounts") -> "TestCounts":
+        return TestCounts(
+            passed=self.passed + other.passed,
+            failed=self.failed + other.failed,
+            skipped=self.skipped + other.skipped,
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModuleResult:
+    """A module that was chosen for testing: why, and what came of it."""
+
+    id: str
+    toolchain: str
+    path: str
+    name: str
+    because: str
+    verdict: Verdict
+    evidence: Evidence
+    tests: TestCounts | None
+    """None where no runner reported any."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Command:
+    """One command that ran, with up to 32 KB of its output."""
+
+    kind: CheckKind
+    argv: tuple[str, ...]
+    toolchain: str
+    root: str
+    modules: tuple[str, ...]
+    exit_code: int | None
+    """None if it ran out of time, or could not start."""
+    seconds: float
+    infrastructure: bool
+    """It went wrong in a way that says nothing about the change."""
+    output: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Failure:
+    """A test that failed, or a module that did not build."""
+
+    module: str
+    test: str | None
+    """None for a failure of the build, or of the test command as a whole."""
+    file: str | None
+    message: str
+    preexisting: bool | None = None
+    """Whether it failed before the change too. None where that cannot be told."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class BranchCounts:
+    """How many of the branches on the changed lines were taken, and how many were not."""
+
+    covered: int
+    missed: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class CoveredFile:
+    """Of a file's changed lines, those that can be executed."""
+
+    path: str
+    covered: tuple[int, ...]
+    missed: tuple[int, ...]
+    branches: BranchCounts | None
+    no_data: bool
+    """No coverage report names the file."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Coverage:
+    """Which changed lines the tests ran."""
+
+    files: tuple[CoveredFile, ...]
+
+    @property
+    def percent(self) -> float | None:
+        """Of the changed lines that have data; None if there are none."""
+        covered, missed = sum(len(f.covered) for f in self.files), sum(len(f.missed) for f in self.files)
+        return 100 * covered / (covered + missed) if covered + missed else None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Verification:
+    """The verdict on a change, with its evidence."""
+
+    verdict: Verdict
+    changed_files: tuple[str, ...] = ()
+    reasons: tuple[Reason, ...] = ()
+    modules: tuple[ModuleResult, ...] = ()
+    commands: tuple[Command, ...] = ()
+    failures: tuple[Failure, ...] = ()
+    flaky: tuple[Failure, ...] = ()
+    """Failed, and then passed on the same code."""
+    edited_tests: tuple[str, ...] = ()
+    """Test files that existed before, and that the change edits or deletes."""
+    coverage: Coverage | None = None
+    confined: bool | None = None
+    """None if no command ran."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `longrein verify --json` prints."""
+        return dict(to_json(self))
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckStarted(Event):
+    """A command is about to run."""
+
+    type = "check.started"
+    kind: CheckKind
+    label: str
+    modules: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckCompleted(Event):
+    """A command has ended."""
+
+    type = "check.completed"
+    kind: CheckKind
+    label: str
+    modules: tuple[str, ...]
+    verdict: Verdict
+    seconds: float
+    tests: TestCounts | None

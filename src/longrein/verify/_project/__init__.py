@@ -1,0 +1,1 @@
+"""What a repository holds, and which of its modules a change affects."""

@@ -1,0 +1,125 @@
+"""The files that a test command names, itself or through the scripts that it runs."""
+
+import contextlib
+import json
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import pairwise
+
+from longrein._core.tables import table
+from longrein._core.text import decode
+from longrein.verify._model.contract import Workspace
+from longrein.verify._project import layout
+from longrein.verify._project.shell import commands, operands, with_inner
+
+_SHELLS = ("sh", "bash", "zsh", "dash")
+_LINTERS = ("eslint", "oxlint", "biome", "prettier", "standard", "xo", "jshint", "shellcheck", "ruff", "mypy")
+_COMPILERS = ("cc", "c++", "gcc", "g++", "clang", "clang++", "javac", "ghc", "swiftc", "tsc")
+_COMPILED_TEST = re.compile(r"(?i)test.*\.(?:c|cc|cpp|cxx|java|hs|swift|ts)$")
+_PACKAGE_MANAGERS = ("npm", "pnpm", "yarn", "bun")
+_CHANGES_FOLDER = ("cd", "pushd", "-C", "--directory", "--prefix", "--cwd")
+_RECIPES = {"make": ("GNUmakefile", "makefile", "Makefile"), "just": ("justfile", "Justfile")}
+_READ_UNNAMED = {**_RECIPES, "rake": ("Rakefile",), "nox": ("noxfile.py",), "task": ("Taskfile.yml",)}
+_SHELL_FILES = ("*.sh", "*.bash", "*.mk", *(name for names in _RECIPES.values() for name in names))
+_NAMED_LIKE_A_CHECK = re.compile(
+    r"(?i)(?<![a-z])(?:(?:run)?(?:test|check|spec|gate)s?|verify|smoke|e2e|ci)(?![a-z])"
+)
+
+
+class CommandFiles:
+    def __init__(
+        self, own: Iterable[Sequence[str]], folder: str, files: Collection[str], workspace: Workspace
+    ) -> None:
+        self._files = files
+        self._workspace = workspace
+        self._folders = [folder]
+        self._own = list(with_inner(own))
+        self._all = list(self._own)
+        followed: set[str] = set()
+        for words in self._all:  # It grows.
+            self._note_folders(words)
+            self._all += with_inner(c for script in self._scripts(words, followed) for c in commands(script))
+
+    def words(self) -> frozenset[str]:
+        return frozenset(part for words in self._all for part in _parts(words))
+
+    def possible_tests(self) -> frozenset[str]:
+        """All that the command names, but for what it plainly takes as the code under test.
+
+        A pattern or a script reaches that code as well, so what only those name must look the part.
+        """
+        named = {path for words in self._own for path in self._paths(words) if path in self._files}
+        reached = {
+            re.sub(r"\$\w+|\$\{[^}]*\}", "*", path) for words in self._all for path in self._paths(words)
+        }
+        patterns = [path for path in reached if self._is_check(path)]
+        patterns += (
+            f"{path}/*"
+            for path in reached.difference(self._folders)
+            if _NAMED_LIKE_A_CHECK.fullmatch(path.rpartition("/")[2])
+        )
+        checks = {path for path in self._workspace.changed if patterns and layout.matches(path, patterns)}
+        return frozenset(self._with_targets(named) | checks)
+
+    def _is_check(self, path: str) -> bool:
+        top = self._folders[0]
+        inside = layout.relative(path, top) if layout.contains(top, path) else path
+        return bool(_NAMED_LIKE_A_CHECK.search(inside))
+
+    def _note_folders(self, words: Sequence[str]) -> None:
+        for before, word in pairwise(words):
+            if before in _CHANGES_FOLDER:
+                entered = (layout.join(start, word) for start in (self._folders[0], self._folders[-1]))
+                self._folders = list(dict.fromkeys([*self._folders, *entered]))
+
+    def _paths(self, words: Sequence[str]) -> Iterator[str]:
+        """From each folder that it may be in by then."""
+        parts = _without_code(words)
+        modules = (word for before, word in pairwise(parts) if before == "-m")
+        parts += [f"{module.replace('.', '/')}.py" for module in modules]
+        for part in parts:
+            for name in _READ_UNNAMED.get(part, [re.sub(r"^(?:.*(?:\$\w+|[)}]))?/", "", part)]):
+                yield from (layout.join(folder, name) for folder in self._folders)
+
+    def _with_targets(self, paths: set[str]) -> set[str]:
+        """A link stands for the file that it leads to."""
+        root = self._workspace.root
+        links = (root / path for path in paths if (root / path).is_symlink() and (root / path).exists())
+        return paths | {self._workspace.from_top(link.resolve()) for link in links}
+
+    def _scripts(self, words: Sequence[str], followed: set[str]) -> Iterator[str]:
+        """The shell text that a command runs, less what has been followed before."""
+        for path in [path for path in self._paths(words) if path in self._files and path not in followed]:
+            followed.add(path)
+            text = self._read(path)
+            if layout.named(path, _SHELL_FILES) or re.match(r"#!.*\b(?:ba|z|da)?sh\b", text):
+                self._folders = list(dict.fromkeys([*self._folders, layout.folder_of(path)]))
+                yield re.sub(r"(?m)^\t[@+-]+", "", text)
+        for folder in self._folders if not set(_PACKAGE_MANAGERS).isdisjoint(words) else ():
+            with contextlib.suppress(ValueError, RecursionError):
+                scripts = table(json.loads(self._read(layout.join(folder, "package.json"))), "scripts")
+                for name in scripts.keys() & words:
+                    if (key := f"{folder}\0{name}") not in followed:
+                        followed.add(key)
+                        yield str(scripts[name])
+
+    def _read(self, path: str) -> str:
+        with contextlib.suppress(OSError, ValueError):
+            return decode((self._workspace.root / path).read_bytes())
+        return ""
+
+
+def _without_code(words: Sequence[str]) -> list[str]:
+    program = next(iter(operands(words)), "")
+    only_parses = "-n" in words[1:2] if program in _SHELLS else program == "node" and "--check" in words[1:2]
+    if program in _LINTERS or only_parses:
+        return []
+    if program in _COMPILERS and (tests := [*filter(_COMPILED_TEST.search, words)]):
+        return tests
+    parts = _parts(words)
+    return [part for before, part in zip(["", *parts], parts, strict=False) if before != "--include"]
+
+
+def _parts(words: Sequence[str]) -> list[str]:
+    """A path may be joined to a flag, a variable, a redirection or a backquote."""
+    return [part for word in words for part in re.split("[=<>`]", word) if part]

@@ -1,0 +1,72 @@
+"""Projects under tests, examples and the like. They are no modules, and no other's tests vouch for them."""
+
+import os
+import re
+from collections.abc import Collection, Iterator
+
+from longrein._core.values import Reason
+from longrein.verify._model.contract import Workspace
+from longrein.verify._project import layout
+from longrein.verify._project.project_file import example_check
+from longrein.verify._project.selection import Graph
+from longrein.verify._toolchains.registry import is_test
+
+_DECLARES_A_PROJECT = {
+    "package.json": rb'"scripts"\s*:',
+    **layout.PYTHON_MANIFESTS,
+    "pom.xml": rb"<project",
+    "build.gradle": rb"\S",
+    "build.gradle.kts": rb"\S",
+}
+_FOUND_ANYWHERE = {"Cargo.toml": rb"\S", "go.mod": rb"\S"}
+"""These make a module in any folder whose files git lists."""
+
+
+def untested_projects(graph: Graph, workspace: Workspace, tests_run: Collection[str]) -> Iterator[Reason]:
+    """A reason for each such project that changed, unless one of these test files is its own."""
+    folders = {folder for path in workspace.changed if (folder := _project_around(path, graph, workspace))}
+    for folder in sorted(folders):
+        if not (any(layout.contains(folder, file) for file in tests_run) or _is_input(folder, workspace)):
+            message = f"{folder} is a project of its own, and no test of it ran."
+            hint = f"Name its test command in longrein.toml:\n{example_check(folder)}"
+            yield Reason(code="unsupported", message=f"{message} {hint}")
+
+
+def _project_around(path: str, graph: Graph, workspace: Workspace) -> str | None:
+    owners = graph.owners(path)
+    if graph.is_inert(path) or any(owner.role == "suite" for owner in owners):
+        return None
+    inner = _is_stray_repository(path, workspace)
+    for folder in layout.upwards(path if inner else layout.folder_of(path)):
+        if (layout.may_be_module(folder) and folder != path) or any(owner.path == folder for owner in owners):
+            break
+        if layout.is_sample(f"{folder}/") or layout.is_vendored(f"{folder}/"):
+            continue
+        signs = _DECLARES_A_PROJECT | (_FOUND_ANYWHERE if inner else {})
+        if any(workspace.file_has(f"{folder}/{name}", sign) for name, sign in signs.items()):
+            return None if layout.is_inert(layout.relative(path, folder)) else folder
+    return None
+
+
+def _is_stray_repository(path: str, workspace: Workspace) -> bool:
+    """Git lists none of its files. Unlike a submodule, it is not known to be a dependency."""
+    declared = rb"(?m)^\s*path\s*=\s*%b\s*$" % re.escape(os.fsencode(path))
+    return os.path.lexists(workspace.root / path / ".git") and not workspace.file_has(".gitmodules", declared)
+
+
+def _is_input(folder: str, workspace: Workspace) -> bool:
+    """Whether it is there for other tests to read. Among tests, either sign will do."""
+    inside = (layout.relative(path, folder) for path in workspace.files if layout.contains(folder, path))
+    testless = not (workspace.file_has(f"{folder}/package.json", rb'"test"\s*:') or any(map(is_test, inside)))
+    if layout.in_test_folder(f"{folder}/"):
+        return testless or _is_named_by_tests(folder, workspace)
+    return testless and _is_named_by_tests(folder, workspace)
+
+
+def _is_named_by_tests(folder: str, workspace: Workspace) -> bool:
+    """By its own name, or by that of a folder of samples around it."""
+    around = [up.rpartition("/")[2] for up in layout.upwards(folder) if not layout.may_be_module(up)]
+    names = [name for name in around if not layout.in_test_folder(f"{name}/")]
+    quoted = rf"""["'`/](?:{"|".join(map(re.escape, names))})["'`/]""".encode(errors="replace")
+    others = (path for path in workspace.files if not layout.contains(folder, path) and is_test(path))
+    return bool(names) and any(workspace.file_has(path, quoted) for path in others)

@@ -1,5 +1,0 @@
-"""Python projects, tested with pytest or unittest in their own environment."""
-
-from longrein.verify._python.toolchain import Python
-
-PYTHON = Python()

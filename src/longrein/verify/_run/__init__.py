@@ -1,0 +1,1 @@
+"""Running checks, and judging what each one shows."""

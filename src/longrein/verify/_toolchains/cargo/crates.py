@@ -1,0 +1,77 @@
+"""A workspace and its crates, as `cargo metadata` sees them."""
+
+import contextlib
+import json
+import re
+import tomllib
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from longrein._core.tables import table, tables
+from longrein.verify._model.contract import UnverifiableError, Workspace
+from longrein.verify._project import layout
+
+_FILE_NAME = re.compile(r'"([\w./ -]{1,200}\.\w+)"')
+
+
+@dataclass(frozen=True, kw_only=True)
+class Crate:
+    name: str
+    folder: str
+    needs: frozenset[str]
+    entry_points: frozenset[str]
+    fuzzer: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class CargoProject:
+    root: str
+    crates: Mapping[str, Crate]
+    """By folder."""
+    target: Path
+
+
+async def read_project(folder: str, workspace: Workspace) -> CargoProject:
+    answer = await workspace.ask(["cargo", "metadata", "--format-version=1", "--no-deps"], folder)
+    try:
+        metadata = json.loads(answer)
+        root, target = workspace.from_top(metadata["workspace_root"]), Path(metadata["target_directory"])
+    except (ValueError, LookupError, TypeError):
+        raise UnverifiableError(f"`cargo` in {folder} did not describe it.", code="manifest") from None
+    patched = _patched(workspace.root / root / "Cargo.toml")
+    crates = [_crate(package, patched, workspace) for package in tables(metadata.get("packages"))]
+    if any(path.split("/")[0] == ".." for path in (root, *(crate.folder for crate in crates))):
+        raise UnverifiableError(f"The Cargo workspace of {folder} reaches outside the repository.")
+    return CargoProject(root=root, crates={crate.folder: crate for crate in crates}, target=target)
+
+
+def files_named_in(sources: Iterable[str], folder: str, workspace: Workspace) -> Iterator[str]:
+    """What `include_str!`, `#[path]` or a test may read: from the source's folder, or from the crate's."""
+    for source in sources:
+        with contextlib.suppress(OSError):
+            for name in _FILE_NAME.findall((workspace.root / source).read_text(errors="replace")):
+                yield layout.join(layout.folder_of(source), name)
+                yield layout.join(folder, name.lstrip("/"))
+
+
+def _crate(package: dict[str, Any], patched: set[str], workspace: Workspace) -> Crate:
+    dependencies = tables(package["dependencies"])
+    return Crate(
+        name=package["name"],
+        folder=layout.folder_of(workspace.from_top(package["manifest_path"])),
+        needs=frozenset(d["name"] for d in dependencies if d.get("path") or d["name"] in patched),
+        entry_points=frozenset(workspace.from_top(t["src_path"]) for t in tables(package["targets"])),
+        fuzzer=bool(table(package, "metadata").get("cargo-fuzz")),
+    )
+
+
+def _patched(manifest: Path) -> set[str]:
+    """The published crates that `[patch]` replaces with a folder."""
+    try:
+        sources = table(tomllib.loads(manifest.read_text(errors="replace")), "patch")
+    except (OSError, tomllib.TOMLDecodeError):
+        return set()
+    patches = (patch for source in sources.values() for patch in table(source).items())
+    return {table(entry).get("package", name) for name, entry in patches if "path" in table(entry)}

@@ -1,0 +1,1 @@
+"""Package managers, and the dependencies that they install."""

@@ -1,0 +1,1 @@
+"""Running a package's scripts, and reading what its test runner reports."""

@@ -1,0 +1,116 @@
+"""Running a package's test script so that its runner writes a report."""
+
+import re
+import shlex
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from longrein._core.values import Reason
+from longrein.verify._model.contract import FileCoverage, Module, Results, Workspace
+from longrein.verify._model.results import TestCounts
+from longrein.verify._project import layout
+from longrein.verify._project import shell as _shell
+from longrein.verify._toolchains.javascript import scripts
+from longrein.verify._toolchains.javascript.packages import NodePackage
+from longrein.verify._toolchains.javascript.runners import coverage, reporters, results, shells
+from longrein.verify._toolchains.reports.report_files import new_report
+
+_NOT_FOUND = 127
+_FOCUSED_TEST = (
+    rb"(?m)^(?![ \t]*(?://|\*)).*?(?<![\w.\"'`])(?:describe|context|suite|it|specify|test)\.only\s*\("
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScriptRun:
+    """What one package's script is given, and how to read what it leaves."""
+
+    module: Module
+    script: str
+    flags: Sequence[str] = ()
+    env: Mapping[str, str] = field(default_factory=dict)
+    report: Callable[[], Results | None] | None = None
+    may_share: bool = False
+    """It is sure to leave a report, also where one npm start serves many packages."""
+    known_runner: bool = True
+    coverage: Callable[[], Iterable[FileCoverage]] = tuple
+    doubt: Callable[[Results], str | None] = lambda found: None
+
+    def read(self, output: str) -> Results | None:
+        """Its report, or else the totals that it printed."""
+        found = (self.report and self.report()) or results.read_summary(output)
+        message = found and not found.doubt and self.doubt(found)
+        return replace(found, doubt=Reason(code="no-tests", message=message)) if found and message else found
+
+
+def plan_tests(module: Module, package: NodePackage, workspace: Workspace) -> ScriptRun:
+    running = [(runner, words) for words in package.test_commands if (runner := scripts.runner_of(words))]
+    report = new_report(workspace, "report")
+    covered = report.with_name("coverage")
+    folder, plan = workspace.root / package.path, reporters.Reporting()
+    flags: list[str] = []
+    shell: dict[str, str] = {}
+    if running and all(runner == "node" for runner, _ in running):
+        plan = reporters.by_options([words for _, words in running], report, workspace)
+    # Appended flags reach only a script's last command.
+    elif len(running) == 1 and (holder := _script_ending_in(running[0][1], package)):
+        runner, script = running[0][0], package.scripts[holder].strip()
+        words = [*running[0][1], *scripts.passed_on(package.scripts, package.test_script, holder)]
+        plan = reporters.by_flags(runner, words, folder, report, workspace)
+        flags = [*plan.flags, *(coverage.flags(runner, words, folder, covered) if workspace.coverage else ())]
+        flagged = scripts.with_flags(script, flags)
+        if flags and flagged != f"{script} {shlex.join(flags)}":
+            flags, shell = [], shells.replacing(script, flagged or script, (), workspace)
+        elif flags and holder != package.test_script:
+            flags, shell = [], shells.replacing(script, script, flags, workspace)
+    env = {**plan.env, **shell}
+    if workspace.coverage and all(runner in ("node", "mocha") for runner, _ in running):
+        env["NODE_V8_COVERAGE"] = str(covered)
+    return ScriptRun(
+        module=module,
+        script=package.test_script,
+        flags=flags,
+        env=env,
+        report=plan.read,
+        may_share=bool(plan.read) and not (plan.own_file or shell),
+        known_runner=bool(running),
+        coverage=lambda: coverage.read(covered, workspace),
+    )
+
+
+def with_doubts(
+    run: ScriptRun, package: NodePackage, test_files: Sequence[str], workspace: Workspace
+) -> ScriptRun:
+    """For what a runner leaves out without saying so. `test_files` are the package's own."""
+    words = {word.partition("=")[0] for command in package.test_commands for word in command}
+    uses_mocha = "mocha" in map(scripts.runner_of, package.test_commands)
+    sources = (path for path in test_files if uses_mocha and not layout.is_fixture(path))
+    focused = next((path for path in sources if workspace.file_has(path, _FOCUSED_TEST)), None)
+    name = run.module.name
+
+    def doubt(found: Results) -> str | None:
+        if focused:
+            return f"{focused} marks a test with .only, so mocha runs no other."
+        if found.counts.failed and ("--bail" in words or (uses_mocha and "-b" in words)):
+            return f"The tests of {name} stop at the first failure."
+        if test_files and found.counts == TestCounts() and "--passWithNoTests" not in words:
+            return f"{name} has test files, and its {run.script} script ran none of them."
+        return None
+
+    return replace(run, doubt=doubt)
+
+
+def excuse(exit_code: int, output: str) -> Reason | None:
+    if exit_code == _NOT_FOUND and (missing := re.search(r"(\S+): (?:command )?not found", output)):
+        return Reason(code="missing-tool", message=f"A script needs {missing[1]}, which is not installed.")
+    if re.search(r"^(?:[Ee]rror: )?No test(?:s| files) found", output, re.MULTILINE):
+        return Reason(code="no-tests", message="The test script found no test.")
+    return None
+
+
+def _script_ending_in(words: list[str], package: NodePackage) -> str | None:
+    called: set[str] = set()
+    list(scripts.expanded(package.scripts, package.test_script, called))
+    return next(
+        (name for name in sorted(called) if _shell.commands(package.scripts[name])[-1:] == [words]), None
+    )

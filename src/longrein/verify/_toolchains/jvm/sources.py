@@ -1,0 +1,64 @@
+"""Where JVM projects keep their files."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from longrein._core.values import reason_for
+from longrein.verify._model.contract import Module, UnverifiableError, Workspace
+from longrein.verify._project import layout
+
+SUFFIXES = (".java", ".kt", ".scala", ".groovy")
+
+
+def is_test(path: str) -> bool:
+    return re.search(r"(?:^|/)src/(?:it|test\w*|[\w-]+(?:Test|-test)s?)/", path) is not None
+
+
+def manifest_folders(workspace: Workspace, names: Iterable[str]) -> list[str]:
+    """Outermost first, and without the sample projects among another's sources."""
+    folders = {
+        layout.folder_of(path)
+        for path in workspace.files
+        if layout.named(path, names)
+        and not (layout.is_fixture(path) or is_test(path) or "src/main/" in path)
+        and (workspace.root / path).is_file()
+    }
+    return sorted(folders, key=lambda folder: (len(Path(folder).parts), folder))
+
+
+def is_outside(path: str) -> bool:
+    return layout.contains("..", path)
+
+
+def borrowed_files(folder: str, source_folders: Iterable[str], workspace: Workspace) -> frozenset[str]:
+    """What a module compiles or packs from outside its own folder, deleted files included."""
+    # A folder above is named for a licence or so, and would make every file an input.
+    others = [s for s in source_folders if not (layout.contains(folder, s) or layout.contains(s, folder))]
+    paths = (*workspace.files, *workspace.changed)
+    return frozenset(path for other in others for path in paths if layout.contains(other, path))
+
+
+def files_in(folders: Iterable[str], workspace: Workspace) -> dict[str, str]:
+    """The source files of these folders, each by its path from there: `com/acme/Calc.java`."""
+    return {
+        layout.relative(path, folder): path
+        for folder in folders
+        for path in workspace.files
+        if path.endswith(SUFFIXES) and layout.contains(folder, path)
+    }
+
+
+def unchecked(
+    toolchain: str, folder: str, error: UnverifiableError, workspace: Workspace, *, implied: bool = False
+) -> Module:
+    """A module that owns its files, so that no other's tests vouch for them."""
+    return Module(
+        toolchain=toolchain,
+        path=folder,
+        name=workspace.name_of(folder),
+        exact=True,
+        suffixes=SUFFIXES,
+        implied=implied,
+        problem=reason_for(error),
+    )

@@ -1,0 +1,131 @@
+"""The modules of a Python repository, and the commands that check each."""
+
+import contextlib
+import tomllib
+from collections.abc import AsyncGenerator, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+
+from longrein._core.text import decode, listing
+from longrein.verify._model.contract import BuildJob, Check, Module, UnverifiableError, Workspace
+from longrein.verify._project import layout
+from longrein.verify._toolchains.python import discovery
+from longrein.verify._toolchains.python.commands import PythonCommands, SharedByModules
+from longrein.verify._toolchains.python.edits import with_old_pytest_tables
+from longrein.verify._toolchains.python.environment import Provision
+from longrein.verify._toolchains.python.modules import find_modules
+from longrein.verify._toolchains.python.project import (
+    PYTEST_FILES,
+    SHARED_FILES,
+    pytest_section,
+    read_project,
+    settings_for_pytest,
+)
+
+_COMPILED = (".c", ".cc", ".cpp", ".h", ".hpp", ".pyx", ".pxd")
+
+
+class Python:
+    name = "python"
+    settings_files = (*PYTEST_FILES, *SHARED_FILES)
+
+    async def survey(self, workspace: Workspace) -> Sequence[Module]:
+        return find_modules(workspace)
+
+    async def checks(
+        self, job: BuildJob, workspace: Workspace
+    ) -> AsyncGenerator[Check | Sequence[Check], None]:
+        everyone = find_modules(workspace)
+        owned = layout.files_by_folder([module.path for module in everyone], workspace.files)
+        suites = [_PythonSuite(module, owned[module.path], workspace) for module in job.test]
+        members = [module for module in everyone if module.build_root == job.root and not module.problem]
+        try:
+            projects = {
+                path: read_project(workspace.root / path) for path in (job.root, *(m.path for m in members))
+            }
+        except tomllib.TOMLDecodeError as error:
+            raise UnverifiableError(
+                f"The pyproject.toml in {job.root} is not valid TOML: {error}.", code="manifest"
+            ) from None
+        others = [module.path for module in everyone if module.path not in projects and not module.problem]
+        pytest = any(suite.runner == "pytest" for suite in suites)
+        provision = Provision(job.root, projects, workspace, pytest=pytest, others=others)
+        async for install in provision.installs():
+            yield install
+
+        _drop_stale_bytecode(workspace.root / path for path in workspace.files if path.endswith(".py"))
+        shared = SharedByModules.of(
+            provision.environment, await provision.installed(), [*projects.values()], workspace
+        )
+        pairs = [(suite, PythonCommands(shared, suite.module, everyone, workspace)) for suite in suites]
+        yield [command.syntax(suite.sources) for suite, command in pairs if suite.sources]
+        if workspace.build_only:
+            return
+        yield [check for suite, command in pairs if (check := suite.last_failures(command))]
+        yield [check for suite, command in pairs if (check := suite.check(command, workspace.only_tests))]
+        own = {path for suite in suites for path in owned[suite.module.path]}
+        if native := [path for path in workspace.changed if path in own and path.endswith(_COMPILED)]:
+            raise UnverifiableError(
+                f"longrein does not rebuild extension modules, so no test ran {listing(native)}."
+            )
+
+    def is_test(self, path: str) -> bool:
+        return discovery.named_as_test(path) or layout.in_test_folder(path)
+
+    def with_old_settings(self, path: str, old: bytes | None, new: bytes | None) -> bytes | None:
+        name = PurePosixPath(path).name
+        if (
+            name in SHARED_FILES
+            and len({pytest_section(name, decode(data or b"")) for data in (old, new)}) == 1
+        ):
+            return new
+        return with_old_pytest_tables(old, new) if name == "pyproject.toml" else old
+
+
+class _PythonSuite:
+    """One project's files, and how its tests are run."""
+
+    def __init__(self, module: Module, files: Sequence[str], workspace: Workspace) -> None:
+        self.module = module
+        self._workspace = workspace
+        self._project = read_project(workspace.root / module.path)
+        self._start = discovery.pytest_folder(module.path, workspace)
+        if self._start != module.path:
+            self._project = replace(
+                self._project, pytest_settings=settings_for_pytest(workspace.root / self._start)
+            )
+        self._tests = discovery.test_files(files, workspace)
+        self.runner = discovery.choose_runner(self._project, files, self._tests, workspace)
+        wanted = files if workspace.build_only else set(files).intersection(workspace.changed)
+        self.sources = sorted(path for path in wanted if path.endswith(".py") and not layout.is_sample(path))
+
+    def check(self, commands: PythonCommands, only: Sequence[str]) -> Check | None:
+        only = only if set(only) <= set(self._tests) else ()
+        if self.runner == "pytest":
+            unusual = [path for path in self._tests if not layout.named(path, discovery.PYTEST_NAMES)]
+            return commands.pytest(
+                only, settings=self._project.pytest_settings, unusual=unusual, start=self._start
+            )
+        if self.runner == "django":
+            return commands.django()
+        return commands.unittest(only or self._tests) if self._tests else None
+
+    def last_failures(self, commands: PythonCommands) -> Check | None:
+        """A quick look, as a gate. It proves nothing: a test that fails after another may pass alone."""
+        files = sorted(
+            set(self._workspace.first_tests).intersection(self._tests) - set(self._workspace.changed)
+        )
+        if not files or len(files) == len(self._tests) or self.runner == "django":
+            return None
+        check = self.check(commands, files)
+        return check and replace(check, kind="build", label=f"{check.label}, last failures", coverage=tuple)
+
+
+def _drop_stale_bytecode(sources: Iterator[Path]) -> None:
+    """Python trusts a .pyc whose source has the same size and second, as after a quick `+` to `-` edit."""
+    for folder in {source.parent for source in sources}:
+        for compiled in folder.glob("__pycache__/*.pyc"):
+            with contextlib.suppress(OSError):
+                source = folder / f"{compiled.name.partition('.')[0]}.py"
+                if compiled.stat().st_mtime_ns <= source.stat().st_mtime_ns:
+                    compiled.unlink()

@@ -1,0 +1,1 @@
+"""The report formats that several toolchains share."""

@@ -1,0 +1,70 @@
+"""Reading the report files that test runners write. A broken or oversized one is no evidence."""
+
+import json
+import os
+import tempfile
+from collections import deque
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from longrein._core.text import printable, shorten
+from longrein.verify._model.contract import Case, Outcome, Workspace
+
+REPORT_LIMIT = 64 * 1024 * 1024
+_LINES_KEPT = 200
+_LINE_LIMIT = 1024 * 1024
+MESSAGE_LIMIT = 4000
+
+
+def last_lines() -> deque[str]:
+    """Keeps the end of one test's output."""
+    return deque(maxlen=_LINES_KEPT)
+
+
+def new_report(workspace: Workspace, name: str) -> Path:
+    return Path(tempfile.mkdtemp(dir=workspace.scratch), name)
+
+
+def read_json(report: Path) -> object:
+    try:
+        if report.stat().st_size > REPORT_LIMIT:
+            return None
+        return json.loads(report.read_bytes().decode(errors="replace"))
+    except (OSError, ValueError, RecursionError):
+        return None
+
+
+def read_json_lines(report: Path) -> Iterator[dict[str, Any]]:
+    """A line that cannot be read comes as `{"broken": True}`: it may have held a failure."""
+    if not report.is_file():
+        return
+    with report.open("rb") as stream:
+        while line := stream.readline(_LINE_LIMIT):
+            try:
+                record = json.loads(line.decode(errors="replace"))
+            except (ValueError, RecursionError):
+                record = None
+            yield record if isinstance(record, dict) else {"broken": True}
+
+
+def case(
+    workspace: Workspace,
+    *,
+    name: object,
+    file: object,
+    outcome: Outcome,
+    message: object = "",
+    module: str | None = None,
+    fatal: bool = False,
+) -> Case:
+    """With paths made relative, so that a test has the same name in the tree and in a copy of it."""
+    top = f"{workspace.root}{os.sep}"
+    return Case(
+        name=None if name is None else printable(str(name)).replace(top, ""),
+        module=module,
+        fatal=fatal,
+        file=str(file).removeprefix(top) if file else None,
+        outcome=outcome,
+        message=shorten(printable(str(message or "")).replace(top, ""), MESSAGE_LIMIT),
+    )

@@ -1,0 +1,1 @@
+"""A verification in words, and in other programs' formats."""

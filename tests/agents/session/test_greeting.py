@@ -1,0 +1,81 @@
+"""An agent that prints more than its records, or does not answer at all."""
+
+import contextlib
+import os
+import shlex
+import sqlite3
+import sys
+from pathlib import Path
+
+import pytest
+
+from longrein.agents import AcpAgent, AgentError, chat
+from longrein.agents._transport import wire
+from rig import wiring
+from rig.faces import processes_in
+
+SCRIPT = str(Path(wiring.__file__).with_name("acp_agent.py"))
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    monkeypatch.setattr(wire, "_GREETING_TIMEOUT", 2.0)
+
+
+def put_on_path(tmp_path, name, script):
+    wiring.write(program := tmp_path / "front" / name, f"#!/bin/sh\n{script}\n")
+    program.chmod(0o755)
+    os.environ["PATH"] = f"{program.parent}:{os.environ['PATH']}"  # The `home` fixture restores it.
+
+
+async def test_a_notice_without_a_newline_does_not_hide_the_first_record(each_agent, tmp_path, repo, home):
+    real = shlex.quote(str(tmp_path / "bin" / each_agent))
+    put_on_path(tmp_path, each_agent, f'printf "Some servers failed."; exec {real} "$@"')
+
+    assert (await chat("Hello", agent=each_agent, project=repo, idle_timeout=45)).text == "ok"
+    assert "Some servers failed." in (home / ".longrein/logs/agents.log").read_text()
+
+
+@pytest.mark.parametrize(
+    "env",
+    [
+        {"BEFORE": "Some servers failed."},
+        {"BEFORE": 'Failed: {"id": 3, "error_code": 1} {', "AFTER": " Retrying."},
+        {"ECHOES": "1"},
+    ],
+    ids=["before", "around", "quoting us"],
+)
+async def test_every_record_is_found_amid_other_text(repo, env):
+    agent = AcpAgent(name="mine", command=sys.executable, args=[SCRIPT], env=env)
+    reply = await chat("edit", agent=agent, project=repo, access="read-write", idle_timeout=20)
+    assert reply.text == "allow_once"
+
+
+@pytest.mark.parametrize("name", [*wiring.WIRE, "mine"])
+async def test_an_agent_that_does_not_answer_is_ended_and_quoted(impatient, name, tmp_path, repo):
+    put_on_path(tmp_path, name, '[ "$1" = --version ] && exit; printf "Log in? [y/N] "; cat > /dev/null')
+    agent = AcpAgent(name=name, command=name) if name == "mine" else name
+
+    with pytest.raises(AgentError, match=rf"{name} did not answer .* in 2 s: Log in\? \[y/N\]") as caught:
+        await chat("Hello", agent=agent, project=repo, idle_timeout=20)
+
+    assert (caught.value.code, processes_in(repo)) == ("protocol", [])
+
+
+async def test_claude_may_take_its_time_over_the_users_hooks(install_agent, repo, monkeypatch):
+    monkeypatch.setattr(wire, "_GREETING_TIMEOUT", 8.0)
+    install_agent("claude", hooks={"SessionStart": [{"hooks": [{"type": "command", "command": "sleep 9"}]}]})
+    assert (await chat("Hello", agent="claude", project=repo)).text == "ok"
+
+
+async def test_codex_is_not_cut_off_while_its_sessions_are_indexed(install_agent, repo, home, request):
+    await chat("Hello", agent=install_agent("codex"), project=repo)
+    (file,) = home.glob(".codex/state*.sqlite")
+    with contextlib.closing(sqlite3.connect(file)) as state, state:
+        state.execute("UPDATE backfill_state SET status = 'running', updated_at = strftime('%s')")
+    request.getfixturevalue("impatient")
+
+    with pytest.raises(AgentError) as caught:
+        await chat("Hello", agent="codex", project=repo, idle_timeout=5)
+
+    assert caught.value.code == "idle-timeout"
