@@ -11,12 +11,13 @@ from typing import Literal
 from longrein._core.allowances import Allowances
 from longrein._core.concurrency import block_on
 from longrein._core.errors import UsageError
-from longrein._core.values import Event, Reason
+from longrein._core.values import Event
 from longrein._git.repository import existing_folder, find_repository
 from longrein._git.snapshots import Snapshots
 from longrein._git.trees import Trees
 from longrein.verify._model.options import CHECK_TIMEOUT, TIMEOUT, Options
-from longrein.verify._model.results import Verification
+from longrein.verify._model.results import Finding, Verification
+from longrein.verify._model.verdict import with_findings
 
 _NO_BASE = "There is no base commit to compare with, so every module is checked."
 
@@ -110,7 +111,6 @@ async def check_folder(
         )
     if commit:
         return verification
-    if problem and verification.verdict == "passed":  # It may have deleted the tests that it fails.
-        verification = replace(verification, verdict="unverified")
-    note = Reason(code="no-base", message=problem or _NO_BASE)
-    return replace(verification, reasons=(*verification.reasons, note))
+    # A pull request may have deleted the tests that it fails.
+    finding = Finding(code="no-base", severity="doubt" if problem else "note", message=problem or _NO_BASE)
+    return with_findings(verification, [finding])

@@ -8,12 +8,12 @@ import click
 from longrein._cli import options
 from longrein._cli.terminal.console import Console, print_json
 from longrein._cli.terminal.signals import run_until_interrupted
-from longrein._cli.views.evidence import CheckProgress, show_verification, verification_exit_code
+from longrein._cli.views.evidence import CheckProgress, show_verification
 from longrein._config import load_config
 from longrein._core.disk.state import state_folder
 from longrein._core.errors import UsageError
 from longrein._git.repository import existing_folder
-from longrein.verify._internal import CHECK_TIMEOUT, Options, check_folder
+from longrein.verify._internal import CHECK_TIMEOUT, Options, check_folder, exit_code_of
 
 
 @click.command()
@@ -86,4 +86,4 @@ def verify(
         Console(sys.stdout).write(as_markdown(verification))
     else:
         show_verification(console, verification)
-    return verification_exit_code(verification, allow_preexisting=allow_preexisting)
+    return exit_code_of(verification, allow_preexisting=allow_preexisting)

@@ -1,4 +1,4 @@
-"""A verification as it runs and at its end, and the exit code that goes with it."""
+"""A verification as it runs and at its end."""
 
 import contextlib
 import textwrap
@@ -8,7 +8,7 @@ from dataclasses import replace
 from longrein._cli.terminal.console import Console, Span, Style
 from longrein._core.text import counted, listing, one_line
 from longrein._core.values import Event
-from longrein.verify import CheckCompleted, CheckStarted, Failure, Verdict, Verification
+from longrein.verify import CheckCompleted, CheckStarted, Failure, Verification
 from longrein.verify._internal import (
     describe_counts,
     describe_coverage,
@@ -22,12 +22,6 @@ VERDICT_STYLES: dict[str, Style] = {
     "failed": "red",
     "unverified": "yellow",
     "skipped": "dim",
-}
-_VERDICT_EXIT_CODES: dict[Verdict, int] = {
-    "passed": 0,
-    "skipped": 0,
-    "failed": 1,
-    "unverified": 3,
 }
 
 _REPEATS = {"base-test": ", before the change", "retry": ", again"}
@@ -74,16 +68,6 @@ def _describe_check(event: CheckStarted | CheckCompleted) -> str:
     places = [place for module in event.modules if (place := module.partition(":")[2]) != "."]
     where = f" in {listing(places, 3)}" if places and places != [event.label] else ""
     return one_line(f"{event.label}{where}{_REPEATS.get(event.kind, '')}")
-
-
-def verification_exit_code(verification: Verification, *, allow_preexisting: bool) -> int:
-    failures = verification.failures
-    if not (allow_preexisting and failures and all(failure.preexisting for failure in failures)):
-        return _VERDICT_EXIT_CODES[verification.verdict]
-    # As if those failures were not there: whatever else stands in the way of a pass still does.
-    blocked = any(module.verdict == "unverified" and module.tests is None for module in verification.modules)
-    unproven = blocked or any(failure.test is None for failure in failures)
-    return 3 if unproven or verification.reasons else 0
 
 
 def show_verification(console: Console, verification: Verification) -> None:

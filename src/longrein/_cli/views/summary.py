@@ -11,11 +11,11 @@ from longrein._cli.views.evidence import (
     rows,
     show_evidence,
     show_failures,
-    verification_exit_code,
 )
 from longrein._core.text import one_line
 from longrein._tasks.model.report import Attempt, Candidate, Report
 from longrein._tasks.views.phrases import describe_cost, describe_usage, outcome_of
+from longrein.verify._internal import exit_code_of
 
 _STATUS_EXIT_CODES = {"error": 4, "cancelled": 130}
 _NEVER_BEGAN = ("login", "missing-tool")
@@ -24,9 +24,7 @@ _UNRECORDED = ("interrupted", "state")
 
 def exit_code(report: Report, *, allow_preexisting: bool = False) -> int:
     verification = report.verification
-    by_verdict = (
-        verification_exit_code(verification, allow_preexisting=allow_preexisting) if verification else 0
-    )
+    by_verdict = exit_code_of(verification, allow_preexisting=allow_preexisting) if verification else 0
     return _STATUS_EXIT_CODES.get(report.status, by_verdict)
 
 

@@ -6,7 +6,7 @@ from longrein._core.text import counted, listing, shorten
 from longrein._tasks.model.report import Report
 from longrein._tasks.views.phrases import outcome_of
 from longrein.verify import Failure, Verification
-from longrein.verify._internal import name_of
+from longrein.verify._internal import explanations, name_of
 
 _SHOWN_IN_FULL = 10
 _MESSAGE_LIMIT = 2500
@@ -20,10 +20,12 @@ def fix_prompt(verification: Verification, *, mention_old: bool) -> str | None:
     old = [failure for failure in verification.failures if failure.preexisting and mention_old]
     if new or old:
         return _about_failures(new, old)
-    weakened = [reason.message for reason in verification.reasons if reason.code == "tests-weakened"]
+    weakened = [
+        found.message for found in explanations(verification.findings) if found.code == "tests-weakened"
+    ]
     if not weakened:
         return None
-    findings = "\n".join(message.partition(" If that is intended")[0] for message in weakened)
+    findings = "\n".join(weakened)
     return (
         f"Your change weakens the project's tests.\n\n{findings}\n\n"
         "Put the tests and their settings back, and make them pass by fixing the code. "

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from longrein._core.text import listing
-from longrein._core.values import Reason
 from longrein._tasks.loop.launch import Launch
 from longrein._tasks.loop.recorder import Recorder
 from longrein._tasks.memory.recall import TaskMemory
@@ -16,16 +15,18 @@ from longrein._tasks.proof.unproven import Unproven, left_unproven
 from longrein._tasks.store.records import TaskStore
 from longrein._tasks.tree.tracker import Tracker
 from longrein._tasks.tree.working_tree import WorkingTree
-from longrein.verify import Failure, Verification
+from longrein.verify import Failure, Finding, Verification
+from longrein.verify._internal import with_findings, without_a_run
 
 if TYPE_CHECKING:
     from longrein.verify._internal import Subject
 
-_OUTSIDE_GIT = Reason(
+_OUTSIDE_GIT = Finding(
     code="unsupported",
+    severity="doubt",
     message="Outside a git repository, what changed is unknown. Run `git init` to have it verified.",
 )
-_NO_CHANGE = Reason(code="no-change", message="Nothing changed.")
+_NO_CHANGE = Finding(code="no-change", severity="note", message="Nothing changed.")
 _WAITING = "Another checkout of this project is being tested. Waiting for its checks to end."
 
 
@@ -51,9 +52,9 @@ class Verifier:
         if self._tree.tracker:
             verification = await self._verify_tracked(self._tree.tracker, time.monotonic() + timeout)
         elif self._launch.may_write:
-            verification = Verification(verdict="unverified", reasons=(_OUTSIDE_GIT,))
+            verification = without_a_run(_OUTSIDE_GIT)
         else:
-            verification = Verification(verdict="skipped", reasons=(_NO_CHANGE,))
+            verification = without_a_run(_NO_CHANGE)
         self._recorder.emit(VerificationCompleted(verification=verification))
         return verification
 
@@ -68,7 +69,7 @@ class Verifier:
             if earlier:
                 message = f"Task {earlier.last.id} did not pass, and no code has changed in this one."
                 recorder.notice("still-failing", f"{message} `longrein verify` checks again.")
-            return Verification(verdict="skipped", reasons=(_NO_CHANGE,))
+            return without_a_run(_NO_CHANGE)
         if earlier:
             self._answer_for(earlier, tracker)
         verification = await self._check(await self._subject(tracker, ignored, earlier), deadline)
@@ -84,8 +85,8 @@ class Verifier:
                 message = (
                     f"Each run of the checks rewrites {listing(sorted(restless))}, so none tested the result."
                 )
-                reasons = (Reason(code="rewritten", message=message),)
-                verification = replace(verification, verdict="unverified", reasons=reasons)
+                finding = Finding(code="rewritten", severity="doubt", message=message)
+                verification = with_findings(verification, [finding])
         if verification.verdict == "failed":
             self._failed_trees.append((tracker.latest, verification))
         elif verification.verdict == "passed" and self._memory:

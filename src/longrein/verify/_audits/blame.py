@@ -3,14 +3,10 @@
 import re
 from dataclasses import replace
 
-from longrein.verify._lab.copies import copy_of
-from longrein.verify._model.contract import Subject, Workspace
-from longrein.verify._model.options import Options
-from longrein.verify._model.results import Failure
+from longrein.verify._lab.lab import Lab, Variant
+from longrein.verify._model.contract import Workspace
+from longrein.verify._model.results import Failure, Finding
 from longrein.verify._project import layout
-from longrein.verify._project.selection import Graph
-from longrein.verify._run.runner import ModuleRun, Run, run_modules
-from longrein.verify._toolchains.registry import survey
 
 _LOCKFILES = (
     "uv.lock",
@@ -24,25 +20,21 @@ _LOCKFILES = (
 )
 
 
-async def mark_preexisting(run: Run, subject: Subject, workspace: Workspace, options: Options) -> None:
-    """Run the failing modules on the base, outside the user's tree, unless this task already has."""
-    failing = _failing(run)
-    if not failing or subject.base is None:
-        return
+async def old_failures(lab: Lab) -> list[Finding]:
+    """Mark each failure by a run of its module on the base, unless this task already has one."""
+    subject, failing = lab.subject, lab.current.failing
+    if not (lab.options.investigate and failing and subject.base):
+        return []
     # The base would run with the change's dependencies, and could fail for their sake alone.
     if any(layout.named(path, _LOCKFILES) for path in subject.changed):
-        return
-    if _base_would_borrow_the_change(workspace):
-        return
+        return []
+    if _base_would_borrow_the_change(lab.workspace):
+        return []
     known = subject.base_findings
     if subject.base == subject.tree and not subject.changed:
         known.update((module_run.module.id, (module_run.judgement.failures, True)) for module_run in failing)
     elif unknown := {module_run.module.id for module_run in failing} - known.keys():
-        base = replace(await copy_of(subject.trees, subject.base, workspace), is_base=True)
-        graph = await survey(base)
-        modules = [module for module in graph.modules if module.id in unknown]
-        old = await run_modules(modules, graph, base, options, kind="base-test")
-        run.commands += old.commands
+        old = await lab.run(Variant(tree=subject.base, is_base=True, modules=unknown))
         known.update(dict.fromkeys(unknown, ((), True)))  # A module that is new had no failure.
         for module_id, found in old.modules.items():
             ran = (
@@ -59,29 +51,28 @@ async def mark_preexisting(run: Run, subject: Subject, workspace: Workspace, opt
             replace(f, preexisting=_was_there(f, before, tests_ran)) for f in module_run.judgement.failures
         ]
         module_run.judgement = replace(module_run.judgement, failures=tuple(marked))
+    return []
 
 
-async def retry(run: Run, graph: Graph, workspace: Workspace, options: Options) -> list[Failure]:
-    """Run each module with a newly failing test once more, and return the tests that then pass.
+async def flaky_tests(lab: Lab) -> list[Finding]:
+    """Run each module with a newly failing test once more, and let off the tests that then pass.
 
     The whole module, since a test that only fails after another one would pass alone.
     """
+    if not lab.options.investigate:
+        return []
+    run = lab.current
     suspects = [
         module_run
-        for module_run in _failing(run)
+        for module_run in run.failing
         if any(f.test and f.test != f.file and not f.preexisting for f in module_run.judgement.failures)
     ]
     # Those that another's failure kept from being judged get their chance, too.
     blocked = [m for m in run.modules.values() if suspects and (m.judgement.blocked or m.judgement.doubted)]
-    quiet = replace(workspace, coverage=False, first_tests=())
-    again = await run_modules(
-        [other.module for other in (*suspects, *blocked)], graph, quiet, options, kind="retry"
-    )
-    run.commands += again.commands
-    run.modules |= {other.module.id: again.modules[other.module.id] for other in blocked}
-    flaky = []
+    again = await lab.run_again([other.module for other in (*suspects, *blocked)])
+    run.modules |= {other.module.id: again[other.module.id] for other in blocked}
     for first in suspects:
-        second = again.modules[first.module.id]
+        second = again[first.module.id]
         cases = second.results.cases if second.results else ()
         passed = {(c.file, c.name) for c in cases if c.outcome == "passed"} - {
             (c.file, c.name) for c in cases if c.outcome == "failed"
@@ -91,13 +82,13 @@ async def retry(run: Run, graph: Graph, workspace: Workspace, options: Options) 
         )
         # Only a run that passed as a whole can take the place of one that failed.
         if still or second.judgement.verdict == "passed":
-            flaky += [failure for failure in first.judgement.failures if failure not in still]
+            lab.flaky += [failure for failure in first.judgement.failures if failure not in still]
             first.judgement, first.results = (
                 (replace(first.judgement, failures=still), first.results)
                 if still
                 else (second.judgement, second.results)
             )
-    return flaky
+    return []
 
 
 def _base_would_borrow_the_change(workspace: Workspace) -> bool:
@@ -107,10 +98,6 @@ def _base_would_borrow_the_change(workspace: Workspace) -> bool:
         path for path in workspace.changed if (root / path).exists() and not (root / path).is_symlink()
     )
     return any(path not in listed or (root / path).is_dir() for path in present)
-
-
-def _failing(run: Run) -> list[ModuleRun]:
-    return [module_run for module_run in run.modules.values() if module_run.judgement.verdict == "failed"]
 
 
 def _was_there(failure: Failure, before: tuple[Failure, ...], tests_ran: bool) -> bool | None:

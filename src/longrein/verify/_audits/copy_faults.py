@@ -13,14 +13,12 @@ from longrein._core.protected import is_protected
 from longrein._core.text import listing
 from longrein._core.values import Reason
 from longrein._git.repository import open_repository
-from longrein.verify._lab.copies import borrow_from, can_borrow, copy_of
+from longrein.verify._lab.copies import can_borrow
 from longrein.verify._lab.ignored import written_files
-from longrein.verify._model.contract import Subject, Workspace
-from longrein.verify._model.options import Options
-from longrein.verify._model.results import Failure
+from longrein.verify._lab.lab import Lab, Variant
+from longrein.verify._model.results import Failure, Finding
 from longrein.verify._run.judge import Judgement
-from longrein.verify._run.runner import ModuleRun, Run, run_modules
-from longrein.verify._toolchains.registry import survey
+from longrein.verify._run.runner import ModuleRun
 
 _PATH = re.compile(r"[\w@+./-]*[./][\w@+./-]*\w")
 _NEVER_NEEDED = (".idea", ".vscode", ".DS_Store", ".coverage", ".log", ".swp", ".pyc", ".egg-info")
@@ -28,21 +26,20 @@ _LOADS_VARIABLES = r"dotenv|env[-_]file|decouple|\.env([^a-z]|$)"
 _ENDS_COMPARED = 300
 
 
-async def discount_copy_faults(run: Run, subject: Subject, workspace: Workspace, options: Options) -> None:
+async def copy_faults(lab: Lab) -> list[Finding]:
     """After the failures have been compared with the base's."""
-    if failing := [ran for ran in run.modules.values() if ran.judgement.verdict == "failed"]:
-        trials = _Trials(run, subject, workspace, options)
+    if lab.options.investigate and (failing := lab.current.failing):
+        trials = _Trials(lab)
         await trials.doubt_the_base(failing)
-        if origin := subject.trees.repository.origin:
+        if origin := lab.subject.trees.repository.origin:
             await trials.doubt_the_worktree(failing, origin)
+    return []
 
 
 class _Trials:
-    def __init__(self, run: Run, subject: Subject, workspace: Workspace, options: Options) -> None:
-        self._run = run
-        self._subject = subject
-        self._workspace = workspace
-        self._options = options
+    def __init__(self, lab: Lab) -> None:
+        self._lab = lab
+        self._subject = lab.subject
 
     async def doubt_the_base(self, failing: Sequence[ModuleRun]) -> None:
         """Where the base failed in another way, see whether the changed code does just that in a copy."""
@@ -57,7 +54,7 @@ class _Trials:
                 odd[ran.module.id] = found
         if not odd:
             return
-        control = await self._try(odd, await copy_of(subject.trees, subject.tree, self._workspace))
+        control = (await self._lab.run(Variant(tree=subject.tree, modules=odd))).modules
         for ran in (ran for ran in failing if ran.module.id in odd and ran.module.id in control):
             again = set(map(_signature, control[ran.module.id].judgement.failures))
             faults = [old for old in odd[ran.module.id] if _signature(old) in again]
@@ -70,7 +67,7 @@ class _Trials:
             ran.judgement = replace(ran.judgement, failures=failures)
 
     async def doubt_the_worktree(self, failing: Sequence[ModuleRun], origin: Path) -> None:
-        root, source = self._workspace.root, open_repository(origin)
+        root, source = self._lab.workspace.root, open_repository(origin)
         ignored = await source.ignored() if source else []
         for ran in failing:
             folders = {ran.module.path, ran.module.build_root}
@@ -94,9 +91,8 @@ class _Trials:
         """A failure is an old one only if it stays when the base has what the worktree lacks."""
         if not (self._subject.base and (lent := [path for path in lacking if can_borrow(origin / path)])):
             return
-        base = await copy_of(self._subject.trees, self._subject.base, self._workspace, without=lent)
-        borrow_from(origin, lent, base.root)
-        for name, trial in (await self._try(old, replace(base, is_base=True))).items():
+        base = Variant(tree=self._subject.base, is_base=True, lent=lent, modules=old)
+        for name, trial in (await self._lab.run(base)).modules.items():
             still = set(map(_identity, trial.judgement.failures))
             _withdraw(
                 old[name], [f for f in self._also_on_the_base(old[name]) if _identity(f) not in still], lent
@@ -114,13 +110,6 @@ class _Trials:
     def _also_on_the_base(self, ran: ModuleRun) -> list[Failure]:
         before = set(map(_identity, self._on_the_base(ran)))
         return [failure for failure in ran.judgement.failures if _identity(failure) in before]
-
-    async def _try(self, names: Collection[str], copy: Workspace) -> dict[str, ModuleRun]:
-        graph = await survey(copy)
-        modules = [module for module in graph.modules if module.id in names]
-        trial = await run_modules(modules, graph, copy, self._options, kind="base-test")
-        self._run.commands += trial.commands
-        return trial.modules
 
 
 def _is_lacking(path: str, root: Path, origin: Path) -> bool:

@@ -1,55 +1,45 @@
-"""Coverage: reading the formats that several toolchains share, and laying it over the changed lines."""
+"""Which of the changed lines the tests ran."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Iterable, Mapping, Sequence
 
-from longrein._core.tables import table
-from longrein.verify._model.contract import FileCoverage, Workspace
-from longrein.verify._model.results import BranchCounts, Coverage, CoveredFile
-from longrein.verify._toolchains.reports.report_files import REPORT_LIMIT, read_json
-
-
-def read_lcov(file: Path, folder: Path, workspace: Workspace) -> Iterator[FileCoverage]:
-    """Relative paths in it start at `folder`. A record that was cut short is left out."""
-    if not file.is_file() or file.stat().st_size > REPORT_LIMIT:
-        return
-    for record in file.read_text(errors="replace").split("end_of_record")[:-1]:
-        if not (source := re.search(r"(?m)^SF:(.+)$", record)):
-            continue
-        lines: dict[int, bool] = {}
-        for line, hits in re.findall(r"(?m)^DA:(\d{1,9}),(\d+)", record):
-            lines[int(line)] = lines.get(int(line), False) or bool(hits.strip("0"))
-        ways = defaultdict(list)
-        for line, taken in re.findall(r"(?m)^BRDA:(\d{1,9}),.*,(-|\d+)$", record):
-            ways[int(line)].append(bool(taken.strip("-0")))
-        yield FileCoverage(
-            path=_project_path(source[1], folder, workspace), lines=lines, branches=_tally(ways)
-        )
+from longrein._core.text import listing
+from longrein.verify._lab.lab import Lab
+from longrein.verify._model.contract import FileCoverage
+from longrein.verify._model.results import BranchCounts, Coverage, CoveredFile, Finding
+from longrein.verify._toolchains.registry import is_test
 
 
-def read_istanbul(file: Path, folder: Path, workspace: Workspace) -> Iterator[FileCoverage]:
-    for name, entry in table(read_json(file)).items():
-        lines: dict[int, bool] = {}
-        for key, place in table(entry, "statementMap").items():
-            if isinstance(line := table(place, "start").get("line"), int):
-                lines[line] = lines.get(line, False) or bool(table(entry, "s").get(key))
-        ways: dict[int, list[bool]] = defaultdict(list)
-        for key, branch in table(entry, "branchMap").items():
-            line, hits = table(branch, "loc", "start").get("line"), table(entry, "b").get(key)
-            if isinstance(line, int) and isinstance(hits, list):
-                ways[line] += map(bool, hits)
-        yield FileCoverage(path=_project_path(name, folder, workspace), lines=lines, branches=_tally(ways))
+async def changed_lines_run(lab: Lab) -> list[Finding]:
+    if not lab.workspace.coverage:
+        return []
+    reported, changed = {report.path for report in lab.current.coverage}, {}
+    for change in lab.subject.changes:
+        is_source = any(change.path.endswith(module.suffixes) for module in lab.graph.owners(change.path))
+        if change.new and (is_source or change.path in reported) and not is_test(change.path):
+            changed[change.path] = _changed_lines(await lab.subject.trees.hunks(change))
+    lab.coverage = _over_changes(lab.current.coverage, changed)
+    return [] if lab.options.fail_under is None else _shortfall(lab.coverage, lab.options.fail_under)
 
 
-def changed_lines(patch: bytes) -> set[int]:
+def _shortfall(coverage: Coverage, least: float) -> list[Finding]:
+    if coverage.percent is not None and coverage.percent < least:
+        message = f"{coverage.percent:.1f}% of the changed lines ran, under {least:g}%."
+        return [Finding(code="coverage", severity="failure", message=message)]
+    if unknown := [file.path for file in coverage.files if file.no_data]:
+        message = f"There is no coverage data for {listing(unknown)}."
+        return [Finding(code="coverage", severity="doubt", message=message)]
+    return []
+
+
+def _changed_lines(patch: bytes) -> set[int]:
     """The new side's lines in one file's `-U0` diff."""
     hunks = re.findall(rb"(?m)^@@ -\S+ \+(\d+)(?:,(\d+))? @@", patch)
     return {line for start, count in hunks for line in range(int(start), int(start) + int(count or 1))}
 
 
-def over_changes(reports: Iterable[FileCoverage], changed: Mapping[str, set[int]]) -> Coverage:
+def _over_changes(reports: Iterable[FileCoverage], changed: Mapping[str, set[int]]) -> Coverage:
     """A line is covered if any run executed it. A file that no report names has no data, not 100%."""
     by_path = defaultdict(list)
     for report in reports:
@@ -72,11 +62,3 @@ def _file(path: str, changed: set[int], reports: Sequence[FileCoverage]) -> Cove
         else None,
         no_data=not reports,
     )
-
-
-def _tally(ways: Mapping[int, Sequence[bool]]) -> dict[int, tuple[int, int]]:
-    return {line: (sum(taken), len(taken)) for line, taken in ways.items()}
-
-
-def _project_path(name: str, folder: Path, workspace: Workspace) -> str:
-    return workspace.from_top(folder / name.strip())

@@ -12,38 +12,44 @@ from functools import partial
 
 from longrein._core.errors import UsageError
 from longrein._core.text import listing
-from longrein._core.values import Reason
 from longrein._git.trees import SUBMODULE, Change, Entry, Trees
 from longrein.verify._audits.edited_tests import titles_in, with_edited_form
-from longrein.verify._lab.copies import copy_of
-from longrein.verify._model.contract import Module, Subject, Toolchain, Workspace
-from longrein.verify._model.options import Options
-from longrein.verify._model.results import Command
+from longrein.verify._lab.lab import Lab, Variant
+from longrein.verify._model.contract import Module, Subject, Toolchain
+from longrein.verify._model.results import Finding, doubt
 from longrein.verify._project import layout
 from longrein.verify._project.project_file import NAME, parse_project_file
 from longrein.verify._project.selection import Graph
-from longrein.verify._run.runner import ModuleRun, cases_of, run_modules
-from longrein.verify._toolchains.registry import is_test, survey, toolchain_named, toolchains_for
+from longrein.verify._run.runner import ModuleRun, cases_of
+from longrein.verify._toolchains.registry import is_test, toolchain_named, toolchains_for
 
 _TEST_DEFINITION = rb"(?m)^\s*(?:(?:async )?def test|(?:it|test)(?:\.each)?\s*\(|@(?:Parameterized)?Test\b)"
 _UNUSUAL_TEST_NAMES = ("*test*", "*check*", "*spec*")  # A runner can be told to look for any name.
 
 
 @dataclass(frozen=True, kw_only=True)
-class Audit:
-    commands: Sequence[Command] = ()
+class _Comparison:
+    doubts: Sequence[Finding] = ()
     edited: Sequence[str] = ()
-    doubts: Sequence[tuple[str, Reason]] = ()
-    """Each with the id of its module."""
     old_tests: Mapping[str, ModuleRun] = field(default_factory=dict)
     """How the tests as they were did with the new code."""
 
 
-async def audit_tests(
-    subject: Subject, workspace: Workspace, graph: Graph, runs: Sequence[ModuleRun], options: Options
-) -> Audit:
+def weakened(module: str, message: str) -> Finding:
+    return Finding(
+        code="tests-weakened",
+        severity="doubt",
+        message=message,
+        module=module,
+        accepted_by="allow_test_changes",
+    )
+
+
+async def weakened_tests(lab: Lab) -> Sequence[Finding]:
     """Against the base, the task's start, and each attempt whose failing tests went instead of passing."""
-    audit = await _audit(subject, workspace, graph, runs, options)
+    subject, runs = lab.subject, lab.current.modules.values()
+    audit = await _compare(lab, subject.changes)
+    lab.edited_tests, lab.with_old_tests = audit.edited, audit.old_tests
     passing = {(case.file, case.name) for run in runs for case in cases_of(run) if case.outcome == "passed"}
     suspect = [
         setback.tree
@@ -52,18 +58,15 @@ async def audit_tests(
     ]
     for tree in dict.fromkeys(filter(None, [subject.start, *suspect])):
         if not audit.doubts:
-            since = await subject.trees.changes(tree, subject.tree)
-            more = await _audit(replace(subject, changes=since), workspace, graph, runs, options)
-            audit = replace(audit, commands=(*audit.commands, *more.commands), doubts=more.doubts)
-    return audit
+            audit = await _compare(lab, await subject.trees.changes(tree, subject.tree))
+    return audit.doubts
 
 
-async def _audit(
-    subject: Subject, workspace: Workspace, graph: Graph, runs: Sequence[ModuleRun], options: Options
-) -> Audit:
-    trees = subject.trees
-    changes = [c for c in subject.changes if not any(e and e.mode == SUBMODULE for e in (c.old, c.new))]
-    toolchains = toolchains_for([*workspace.files, *subject.changed])
+async def _compare(lab: Lab, since: Sequence[Change]) -> _Comparison:
+    subject, graph, options = lab.subject, lab.graph, lab.options
+    trees, runs = subject.trees, lab.current.modules.values()
+    changes = [c for c in since if not any(e and e.mode == SUBMODULE for e in (c.old, c.new))]
+    toolchains = toolchains_for([*lab.workspace.files, *subject.changed])
     settings = {
         **await _hidden_settings(subject, toolchains),
         **await _old_settings(trees, changes, toolchains),
@@ -77,8 +80,8 @@ async def _audit(
         run.judgement.infrastructure or not all(f.preexisting for f in run.judgement.failures) for run in runs
     )
     if decided or options.allow_test_changes or options.build_only:
-        return Audit(edited=_edited(unsure | tests))
-    rerun = partial(_rerun, replace(subject, changes=changes), workspace, runs, options, settings)
+        return _Comparison(edited=_edited(unsure | tests))
+    rerun = partial(_rerun, lab, changes, settings)
     audit, old_inputs = await rerun(tests)
     unsure |= {c.path: c.old for c in changes if c.path in old_inputs}
     unsure = {path: old for path, old in unsure.items() if path not in tests}
@@ -87,7 +90,7 @@ async def _audit(
         back = {path: old for path, old in unsure.items() if path != left}
         if back and not audit.doubts and (_edited(back | tests) or settings):
             more, _ = await rerun(back | tests)
-            audit = replace(audit, commands=(*audit.commands, *more.commands), doubts=more.doubts)
+            audit = replace(audit, doubts=more.doubts)
     return replace(audit, edited=_edited(unsure | tests))
 
 
@@ -96,32 +99,20 @@ def _edited(files: Mapping[str, Entry | None]) -> list[str]:
 
 
 async def _rerun(
-    subject: Subject,
-    workspace: Workspace,
-    runs: Sequence[ModuleRun],
-    options: Options,
+    lab: Lab,
+    changes: Sequence[Change],
     settings: Mapping[str, bytes | None],
     tests: Mapping[str, Entry | None],
-) -> tuple[Audit, set[str]]:
+) -> tuple[_Comparison, set[str]]:
     """With these files put back. Also gives the files that the test commands name there."""
-    trees, changes, edited = subject.trees, subject.changes, _edited(tests)
+    trees, current, edited = lab.subject.trees, lab.current.modules, _edited(tests)
     if not (edited or settings):
-        return Audit(), set()
-    copy = await _copy_with(subject, workspace, tests, settings)
-    if NAME in settings:
-        with contextlib.suppress(UsageError):  # The change may be the very thing that mends it.
-            copy = replace(copy, custom_checks=parse_project_file(settings[NAME]).checks)
-    old_graph = await survey(copy)
-    chosen = [
-        choice.module
-        for choice in old_graph.choose([*edited, *settings], everything=NAME in settings)
-        if choice.module.role != "lint"
-    ]
-    copy = replace(copy, only_tests=() if settings else edited)
-    old_run = await run_modules(chosen, old_graph, copy, options, kind="base-test")
-    current = {run.module.id: run for run in runs}
+        return _Comparison(), set()
+    old_run = await lab.run(await _with_old(lab.subject, tests, settings))
     whole = {c.path for c in changes if c.path in edited and await _keeps_its_tests(trees, c)}
-    still_failing = {(failure.file, failure.test) for run in runs for failure in run.judgement.failures}
+    still_failing = {
+        (failure.file, failure.test) for run in current.values() for failure in run.judgement.failures
+    }
     titles = {c.path: await titles_in(trees, c) for c in changes if c.path in edited}
     fixtures = [c.path for c in changes if c.path in settings and await _is_about_fixtures(trees, c)]
     doubts = []
@@ -139,16 +130,13 @@ async def _rerun(
             if (failure.file, failure.test) not in excused
         ]
         if old.judgement.infrastructure and old.judgement.reason:
-            doubts.append((old.module.id, old.judgement.reason))
+            doubts.append(doubt(old.judgement.reason, module=old.module.id))
         elif lost:
-            touched = list(dict.fromkeys([*own_settings, *edited]))
-            message = (
-                f"The change edits {listing(touched)}, and fails the tests as they were: "
-                f"{listing(lost, 10)}. If that is intended, pass --allow-test-changes."
-            )
-            doubts.append((old.module.id, Reason(code="tests-weakened", message=message)))
-    inputs = {path for module in old_graph.modules for path in module.test_inputs}
-    return Audit(commands=old_run.commands, doubts=doubts, old_tests=old_run.modules), inputs
+            touched = listing(list(dict.fromkeys([*own_settings, *edited])))
+            message = f"The change edits {touched}, and fails the tests as they were: {listing(lost, 10)}."
+            doubts.append(weakened(old.module.id, message))
+    inputs = {path for module in old_run.graph.modules for path in module.test_inputs}
+    return _Comparison(doubts=doubts, old_tests=old_run.modules), inputs
 
 
 def _governs(settings_file: str, module: Module) -> bool:
@@ -230,13 +218,20 @@ async def _old_settings(
     return restored
 
 
-async def _copy_with(
-    subject: Subject,
-    workspace: Workspace,
-    tests: Mapping[str, Entry | None],
-    settings: Mapping[str, bytes | None],
-) -> Workspace:
-    trees, entries = subject.trees, dict(tests)
+async def _with_old(
+    subject: Subject, tests: Mapping[str, Entry | None], settings: Mapping[str, bytes | None]
+) -> Variant:
+    overlay, checks = dict(tests), None
     for path, content in settings.items():
-        entries[path] = None if content is None else await trees.write(content)
-    return await copy_of(trees, await trees.graft(subject.tree, entries), workspace, without=entries)
+        overlay[path] = None if content is None else await subject.trees.write(content)
+    if NAME in settings:
+        with contextlib.suppress(UsageError):  # The change may be the very thing that mends it.
+            checks = parse_project_file(settings[NAME]).checks
+    return Variant(
+        tree=subject.tree,
+        overlay=overlay,
+        custom_checks=checks,
+        affected_by=[*_edited(tests), *settings],
+        everything=NAME in settings,
+        only_tests=() if settings else _edited(tests),
+    )

@@ -4,23 +4,25 @@ import shlex
 from collections.abc import Collection, Iterator, Sequence
 
 from longrein._core.text import listing
-from longrein._core.values import Reason
 from longrein._git.repository import Repository
-from longrein.verify._lab.copies import copy_of
-from longrein.verify._model.contract import Subject, Workspace
+from longrein.verify._lab.lab import Lab, Variant
+from longrein.verify._model.contract import Workspace
+from longrein.verify._model.results import Finding
 from longrein.verify._project import layout
 from longrein.verify._project.readers import with_readers
-from longrein.verify._project.selection import Choice
-from longrein.verify._toolchains.registry import is_test, survey
+from longrein.verify._project.selection import Choice, Graph
+from longrein.verify._toolchains.registry import is_test
 
 _FOLDERS_NAMED = 20
 
 
-async def not_checked_out(
-    subject: Subject, workspace: Workspace, choices: Sequence[Choice], *, everything: bool
-) -> list[Reason]:
-    """Choose again in a whole copy. What is chosen there has to be here, with its tests."""
-    repository, present = subject.trees.repository, set(workspace.files)
+async def not_checked_out(lab: Lab, choices: Sequence[Choice]) -> list[Finding]:
+    """Choose again in a whole copy. What is chosen there has to be here, with its tests.
+
+    Unlike the other audits it comes before the run, since it may be the only reason for a verdict.
+    """
+    subject = lab.subject
+    repository, present = subject.trees.repository, set(lab.workspace.files)
     entries = await repository.fields("ls-files", "-z", "-t")
     absent = [entry[2:] for entry in entries if entry.startswith("S ") and entry[2:] not in present]
     if not absent:
@@ -32,19 +34,18 @@ async def not_checked_out(
         folders = {_outermost_absent(path, here) for path in _code_like(choices, absent)}
     else:
         cause = "The change affects code or tests that are not checked out"
-        whole = await copy_of(subject.trees, tree, workspace)
-        folders = set(await _needed_folders(whole, choices, absent, everything))
+        whole, graph = await lab.prepare(Variant(tree=tree))
+        folders = set(_needed_folders(whole, graph, choices, absent, lab.options.everything))
     if not folders:
         return []
     names = sorted(folders)
     remedy = f"Run `git sparse-checkout add {shlex.join(names[:_FOLDERS_NAMED])}`."
-    return [Reason(code="not-checked-out", message=f"{cause}: {listing(names)}. {remedy}")]
+    return [Finding(code="not-checked-out", severity="doubt", message=f"{cause}: {listing(names)}. {remedy}")]
 
 
-async def _needed_folders(
-    whole: Workspace, here: Sequence[Choice], absent: Sequence[str], everything: bool
+def _needed_folders(
+    whole: Workspace, graph: Graph, here: Sequence[Choice], absent: Sequence[str], everything: bool
 ) -> list[str]:
-    graph = await survey(whole)
     choices = with_readers(graph, graph.choose(whole.changed, everything=everything), whole)
     needed, checked = ({choice.module.id for choice in group} for group in (choices, here))
     changed = set(whole.changed)

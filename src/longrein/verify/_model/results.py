@@ -1,6 +1,6 @@
 """What a verification reports. Paths are relative to the project."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from longrein._core.serialization import to_json
@@ -12,6 +12,9 @@ Evidence = Literal["tests", "exit-code", "none"]
 """What a module's verdict rests on."""
 CheckKind = Literal["install", "build", "lint", "test", "retry", "base-test"]
 """What a command was for. `base-test` ran in a copy: on the old code, or with the old tests."""
+Severity = Literal["failure", "doubt", "gap", "note"]
+"""A failure makes the verdict `failed`, and a doubt `unverified`. The others are only shown."""
+FAILURE_CODES = ("test-failed", "check-failed")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,6 +81,36 @@ class Failure:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Finding:
+    """One thing that a verification found. The verdict follows from them."""
+
+    code: str
+    severity: Severity
+    message: str
+    module: str | None = None
+    path: str | None = None
+    line: int | None = None
+    test: str | None = None
+    accepted_by: Literal["allow_test_changes"] | None = None
+    """The option by which a user says that it is intended."""
+
+
+def doubt(reason: Reason, *, module: str | None = None) -> Finding:
+    return Finding(code=reason.code, severity="doubt", message=reason.message, module=module)
+
+
+def finding_of(failure: Failure) -> Finding:
+    return Finding(
+        code=FAILURE_CODES[failure.test is None],
+        severity="failure",
+        message=failure.message,
+        module=failure.module,
+        path=failure.file,
+        test=failure.test,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
 class BranchCounts:
     """How many of the branches on the changed lines were taken, and how many were not."""
 
@@ -127,6 +160,13 @@ class Verification:
     coverage: Coverage | None = None
     confined: bool | None = None
     """None if no command ran."""
+    findings: tuple[Finding, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not self.findings:  # As in a report that format 1 stored.
+            severity: Severity = "note" if self.verdict in ("passed", "skipped") else "doubt"
+            others = (replace(doubt(reason), severity=severity) for reason in self.reasons)
+            object.__setattr__(self, "findings", (*map(finding_of, self.failures), *others))
 
     def to_dict(self) -> dict[str, Any]:
         """What `longrein verify --json` prints."""

@@ -50,6 +50,10 @@ class Run:
     built: list[Module] = field(default_factory=list)
     widened_with: list[Module] = field(default_factory=list)
 
+    @property
+    def failing(self) -> list[ModuleRun]:
+        return [run for run in self.modules.values() if run.judgement.verdict == "failed"]
+
     def absorb(self, other: "Run") -> None:
         self.modules |= other.modules
         self.commands += other.commands

@@ -3,10 +3,10 @@
 from collections.abc import AsyncGenerator, Sequence
 from pathlib import Path
 
-from longrein.verify._audits.coverage import read_lcov
 from longrein.verify._model.contract import BuildJob, Check, Module, UnverifiableError, Workspace
 from longrein.verify._project.named_scripts import CommandFiles
 from longrein.verify._project.project_file import NAME, CustomCheck
+from longrein.verify._toolchains.reports.coverage_files import read_lcov
 from longrein.verify._toolchains.reports.junit import read_junit
 
 

@@ -9,8 +9,8 @@ from longrein._core.text import counted, listing, one_line
 from longrein._service.queue.jobs import Standing
 from longrein._tasks.model.report import Report
 from longrein._tasks.views.phrases import outcome_of
-from longrein.verify import TestCounts, Verification
-from longrein.verify._internal import describe_counts, describe_failure
+from longrein.verify import Finding, TestCounts, Verification
+from longrein.verify._internal import describe_counts, describe_failure, explanations
 
 STOPPED = bold("⏹ Stopped.")
 
@@ -79,12 +79,14 @@ def describe_verification(verification: Verification, *more_facts: str) -> Rich:
         *more_facts,
     )
     verdict, edited = verification.verdict, listing(verification.edited_tests)
-    named, reasons = masked((failures[:_FAILURES_NAMED], verification.reasons[:_REASONS_GIVEN]))
+    named, reasons = masked(
+        (failures[:_FAILURES_NAMED], explanations(verification.findings)[:_REASONS_GIVEN])
+    )
     return lines(
         line(bold(f"{_SIGNS[verdict]} {verdict}"), *(f" · {fact}" for fact in facts if fact)),
         *(line("✗ ", code(one_line(describe_failure(failure)))) for failure in named),
         f"and {len(failures) - _FAILURES_NAMED} more" if len(failures) > _FAILURES_NAMED else "",
-        *(_for_chat(reason.message) for reason in reasons),
+        *(_for_chat(reason) for reason in reasons),
         f"Existing tests were edited: {edited}" if edited else "",
     )
 
@@ -103,9 +105,11 @@ def landing_offers(task: str) -> list[Offer]:
     return [Offer(label, action, {"task": task}) for label, action in actions.items()]
 
 
-def _for_chat(reason: str) -> str:
+def _for_chat(finding: Finding) -> str:
     """Nobody can pass a flag from here. The remedy comes last, so a long reason loses its middle."""
-    text = reason.replace("pass --allow-test-changes", "set allow_test_changes for the project in the config")
+    text = finding.message
+    if finding.accepted_by:
+        text += f" If that is intended, set {finding.accepted_by} for the project in the config."
     text = one_line(text, len(text) + 1)
     return text if len(text) <= 400 else f"{text[:250]}…{text[-149:]}"
 

@@ -9,13 +9,13 @@ from pathlib import Path
 from longrein import _process
 from longrein._core.text import listing, one_line
 from longrein._core.values import Reason, reason_for
-from longrein.verify._audits.coverage import read_lcov
 from longrein.verify._model.contract import BuildJob, Check, Module, Results, UnverifiableError, Workspace
 from longrein.verify._project import layout
 from longrein.verify._toolchains.cargo import build_folder, settings
 from longrein.verify._toolchains.cargo.artifacts import read_artifacts, read_errors
 from longrein.verify._toolchains.cargo.crates import CargoProject, files_named_in, read_project
 from longrein.verify._toolchains.cargo.results import read_results
+from longrein.verify._toolchains.reports.coverage_files import read_lcov
 from longrein.verify._toolchains.reports.report_files import new_report
 
 _SHARED = ("Cargo.toml", "Cargo.lock", ".cargo/*", "rust-toolchain", "rust-toolchain.toml", "vendor/*")

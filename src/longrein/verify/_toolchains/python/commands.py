@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
-from longrein.verify._audits.coverage import read_lcov
 from longrein.verify._model.contract import Check, Module, Results, Workspace
 from longrein.verify._project import layout
 from longrein.verify._project.selection import Graph
@@ -18,6 +17,7 @@ from longrein.verify._toolchains.python.interpreters import INJECTED, Environmen
 from longrein.verify._toolchains.python.modules import source_folder
 from longrein.verify._toolchains.python.project import PythonProject
 from longrein.verify._toolchains.python.versions import Installed
+from longrein.verify._toolchains.reports.coverage_files import read_lcov
 from longrein.verify._toolchains.reports.report_files import new_report
 
 

@@ -6,9 +6,9 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from longrein._core.tables import table, tables
-from longrein.verify._audits.coverage import read_istanbul
 from longrein.verify._model.contract import FileCoverage, Workspace
 from longrein.verify._toolchains.javascript.scripts import Runner
+from longrein.verify._toolchains.reports.coverage_files import read_istanbul
 from longrein.verify._toolchains.reports.report_files import read_json
 
 _NOT_CODE = re.compile(r"\s*(?:$|//|/?\*|[\s)\]};,]+$)")

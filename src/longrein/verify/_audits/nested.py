@@ -2,13 +2,14 @@
 
 import os
 import re
-from collections.abc import Collection, Iterator
 
-from longrein._core.values import Reason
+from longrein.verify._lab.lab import Lab
 from longrein.verify._model.contract import Workspace
+from longrein.verify._model.results import Finding
 from longrein.verify._project import layout
 from longrein.verify._project.project_file import example_check
 from longrein.verify._project.selection import Graph
+from longrein.verify._run.runner import cases_of
 from longrein.verify._toolchains.registry import is_test
 
 _DECLARES_A_PROJECT = {
@@ -22,14 +23,20 @@ _FOUND_ANYWHERE = {"Cargo.toml": rb"\S", "go.mod": rb"\S"}
 """These make a module in any folder whose files git lists."""
 
 
-def untested_projects(graph: Graph, workspace: Workspace, tests_run: Collection[str]) -> Iterator[Reason]:
-    """A reason for each such project that changed, unless one of these test files is its own."""
+async def untested_projects(lab: Lab) -> list[Finding]:
+    """A doubt for each such project that changed, unless one of the test files that ran is its own."""
+    graph, workspace, doubts = lab.graph, lab.workspace, []
+    cases = (case for run in lab.current.modules.values() for case in cases_of(run))
+    tests_run = {case.file for case in cases if case.file and case.outcome != "skipped"}
     folders = {folder for path in workspace.changed if (folder := _project_around(path, graph, workspace))}
     for folder in sorted(folders):
         if not (any(layout.contains(folder, file) for file in tests_run) or _is_input(folder, workspace)):
             message = f"{folder} is a project of its own, and no test of it ran."
             hint = f"Name its test command in longrein.toml:\n{example_check(folder)}"
-            yield Reason(code="unsupported", message=f"{message} {hint}")
+            doubts.append(
+                Finding(code="unsupported", severity="doubt", message=f"{message} {hint}", path=folder)
+            )
+    return doubts
 
 
 def _project_around(path: str, graph: Graph, workspace: Workspace) -> str | None:

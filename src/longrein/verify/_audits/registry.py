@@ -1,0 +1,40 @@
+"""The audits, in the order in which they run. Each sees what those before it found."""
+
+from collections.abc import Awaitable, Callable, Iterable
+
+from longrein._core.errors import LongreinError
+from longrein._core.text import one_line
+from longrein._core.values import Reason, reason_for
+from longrein.verify._audits.blame import flaky_tests, old_failures
+from longrein.verify._audits.copy_faults import copy_faults
+from longrein.verify._audits.coverage import changed_lines_run
+from longrein.verify._audits.nested import untested_projects
+from longrein.verify._audits.old_tests import weakened_tests
+from longrein.verify._audits.skips import newly_skipped
+from longrein.verify._lab.lab import Lab
+from longrein.verify._model.results import Finding, doubt
+
+Audit = Callable[[Lab], Awaitable[Iterable[Finding]]]
+
+AUDITS: tuple[Audit, ...] = (
+    old_failures,
+    flaky_tests,
+    copy_faults,
+    weakened_tests,
+    newly_skipped,
+    untested_projects,
+    changed_lines_run,
+)
+
+
+async def run_audits(lab: Lab) -> None:
+    """One that breaks is a doubt: it must neither pass for clean, nor cost the evidence of the run."""
+    for audit in AUDITS:
+        try:
+            lab.findings += await audit(lab)
+        except LongreinError as error:
+            lab.findings.append(doubt(reason_for(error)))
+        except Exception as error:
+            message = f"The audit of {audit.__name__.replace('_', ' ')} broke: {one_line(repr(error))}"
+            code = "system" if isinstance(error, OSError) else "internal"
+            lab.findings.append(doubt(Reason(code=code, message=message)))

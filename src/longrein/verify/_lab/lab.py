@@ -1,0 +1,98 @@
+"""Running the checks on other versions of the project, each in a copy outside the user's tree."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from longrein._git.trees import Entry
+from longrein.verify._lab.copies import borrow_from, copy_of
+from longrein.verify._model.contract import Module, Subject, Workspace
+from longrein.verify._model.options import Options
+from longrein.verify._model.results import Coverage, Failure, Finding
+from longrein.verify._project.project_file import CustomCheck
+from longrein.verify._project.selection import Graph
+from longrein.verify._run.runner import ModuleRun, Run, run_modules
+from longrein.verify._toolchains.registry import survey
+
+
+@dataclass(frozen=True, kw_only=True)
+class Variant:
+    """A version of the project, and what to run in it."""
+
+    tree: str
+    is_base: bool = False
+    """It holds the code from before the change."""
+    overlay: Mapping[str, Entry | None] = field(default_factory=dict)
+    """Files to replace in the tree. None removes one."""
+    lent: Sequence[str] = ()
+    """Ignored files to take from the user's checkout, which a task's worktree lacks."""
+    custom_checks: Sequence[CustomCheck] | None = None
+    """In place of those of longrein.toml."""
+    modules: Collection[str] = ()
+    """The ids of the modules to run."""
+    affected_by: Sequence[str] = ()
+    """Files whose modules and their dependents run too, lints aside."""
+    everything: bool = False
+    """As if all files were among those."""
+    only_tests: Sequence[str] = ()
+    only_names: Sequence[str] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Experiment:
+    graph: Graph
+    modules: Mapping[str, ModuleRun]
+
+
+@dataclass(kw_only=True)
+class Lab:
+    """What an audit is given: the change, how its run went, and the means to run others."""
+
+    subject: Subject
+    workspace: Workspace
+    graph: Graph
+    options: Options
+    current: Run = field(default_factory=Run)
+    """The run in the project's own tree. Its commands include those of every experiment."""
+    findings: list[Finding] = field(default_factory=list)
+    """Of the audits so far. The fields below are evidence that they leave for the report."""
+    flaky: list[Failure] = field(default_factory=list)
+    edited_tests: Sequence[str] = ()
+    with_old_tests: Mapping[str, ModuleRun] = field(default_factory=dict)
+    coverage: Coverage | None = None
+
+    async def run(self, variant: Variant) -> Experiment:
+        copy, graph = await self.prepare(variant)
+        run = await run_modules(_chosen(variant, graph), graph, copy, self.options, kind="base-test")
+        self.current.commands += run.commands
+        return Experiment(graph=graph, modules=run.modules)
+
+    async def prepare(self, variant: Variant) -> tuple[Workspace, Graph]:
+        """A copy of it, and the modules that it has."""
+        trees = self.subject.trees
+        tree = await trees.graft(variant.tree, variant.overlay)
+        copy = await copy_of(trees, tree, self.workspace, without=[*variant.overlay, *variant.lent])
+        if origin := trees.repository.origin:
+            borrow_from(origin, variant.lent, copy.root)
+        copy = replace(
+            copy,
+            is_base=variant.is_base,
+            only_tests=variant.only_tests,
+            only_names=variant.only_names,
+            custom_checks=copy.custom_checks if variant.custom_checks is None else variant.custom_checks,
+        )
+        return copy, await survey(copy)
+
+    async def run_again(self, modules: Sequence[Module]) -> Mapping[str, ModuleRun]:
+        """In the project's own tree."""
+        quiet = replace(self.workspace, coverage=False, first_tests=())
+        run = await run_modules(modules, self.graph, quiet, self.options, kind="retry")
+        self.current.commands += run.commands
+        return run.modules
+
+
+def _chosen(variant: Variant, graph: Graph) -> list[Module]:
+    named = [module for module in graph.modules if module.id in variant.modules]
+    if not (variant.affected_by or variant.everything):
+        return named
+    affected = (choice.module for choice in graph.choose(variant.affected_by, everything=variant.everything))
+    return [*named, *(module for module in affected if module.role != "lint" and module not in named)]
