@@ -8,10 +8,10 @@ import time
 
 from common import command, show, show_ratio, side_by_side, world
 
+from longrein._config import ProjectSettings, Settings
 from longrein._git.repository import open_repository
 from longrein._service.queue.desk import open_desk
 from longrein._service.queue.jobs import Job
-from longrein._service.settings import ProjectSettings, Settings
 from longrein._tasks.store.database import State
 from longrein._tasks.worktrees.checkouts import Worktrees
 from longrein.verify._lab.dependencies import provide

@@ -4,7 +4,7 @@ import tomllib
 
 import pytest
 
-from longrein._service.settings import load_settings
+from longrein._config import load_settings
 from rig.faces import Terminal, cli
 
 

@@ -18,12 +18,12 @@ from longrein._channels.chat.store import ChatStore
 from longrein._channels.telegram import poller, updates
 from longrein._channels.telegram.api import open_api
 from longrein._channels.telegram.channel import TelegramChannel
+from longrein._config import Settings, Telegram
 from longrein._core.concurrency import Background
 from longrein._service.instance import sole_daemon, start_logging, withhold
 from longrein._service.queue.desk import open_desk
 from longrein._service.runner.runner import Runner
 from longrein._service.service import make_runner, work
-from longrein._service.settings import Settings, Telegram
 from longrein._version import __version__
 from longrein.agents import available_agents
 

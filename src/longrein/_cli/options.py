@@ -77,7 +77,7 @@ class SentenceCommand(click.Command):
 
 def task(command: _Command) -> _Command:
     """What a task can be given, whether it is run or submitted."""
-    from longrein._tasks.model.request import FIX_ROUNDS
+    from longrein._config import FIX_ROUNDS
     from longrein.agents import Access
 
     for option in reversed(

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from urllib.parse import unquote_to_bytes
 
+from longrein._config import Webhooks
 from longrein._core.text import counted, one_line
 from longrein._http.notices import WebhookNotice, labelled
 from longrein._http.payloads import Fields
-from longrein._service.settings import Webhooks
 
 _COMMITS_SHOWN = 10
 _CONCLUSIONS = {"success": "✅", "failure": "❌", "timed_out": "❌", "startup_failure": "❌"}

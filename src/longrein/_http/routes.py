@@ -13,11 +13,11 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
 from starlette.types import Message, Receive, Scope, Send
 
+from longrein._config import Webhooks
 from longrein._http import github
 from longrein._http.admission import RateLimit, is_bearer, is_signed
 from longrein._http.notices import WebhookNotice, from_ci, from_notify
 from longrein._http.payloads import Fields, RequestError, parse
-from longrein._service.settings import Webhooks
 
 BODY_SECONDS = 5.0
 _LINGER = 1.0

@@ -11,11 +11,11 @@ from collections.abc import AsyncIterator, Callable, Iterator
 import uvicorn
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
+from longrein._config import Webhooks
 from longrein._core.concurrency import uninterrupted
 from longrein._core.errors import UsageError
 from longrein._http.notices import WebhookNotice
 from longrein._http.routes import BODY_SECONDS, Routes
-from longrein._service.settings import Webhooks
 
 _MOST_CONNECTIONS = 128
 

@@ -11,11 +11,11 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from longrein._config import Settings
 from longrein._core.disk import locks
 from longrein._core.errors import UsageError
 from longrein._core.text import printable
 from longrein._process import family
-from longrein._service.settings import Settings
 
 _LOG_SIZE = 10 * 1024 * 1024
 _LOGS_KEPT = 5

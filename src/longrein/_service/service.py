@@ -8,12 +8,12 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from longrein._config import Settings
 from longrein._core.concurrency import Background, abandon, first_of, settled
 from longrein._core.errors import LongreinError
 from longrein._service.queue.desk import Desk
 from longrein._service.runner.pool import SessionPool
 from longrein._service.runner.runner import Runner
-from longrein._service.settings import Settings
 from longrein.agents import clear_session
 from longrein.agents._internal import find_agent
 

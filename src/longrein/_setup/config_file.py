@@ -7,12 +7,10 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from longrein._config import Config, config_file
+from longrein._config import Config, ProjectSettings, Settings, config_file, parse_settings
 from longrein._core.errors import UsageError
 from longrein._core.settings_reader import SettingsReader, settings_text
 from longrein._core.text import well_formed
-from longrein._service.settings import ProjectSettings, Settings
-from longrein._service.settings.reader import parse_settings
 from longrein._setup.files import write_private
 
 _TABLES = ("telegram", "projects", "commands")

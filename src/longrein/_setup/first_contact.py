@@ -8,9 +8,9 @@ from typing import Any
 from longrein._channels.channel import ChatClosedError, RefusedError, TryLaterError
 from longrein._channels.telegram.api import PollConflictError, open_api
 from longrein._channels.telegram.updates import KINDS
+from longrein._config import api_url, is_bot_token
 from longrein._core.errors import LongreinError, UsageError
 from longrein._core.text import one_line
-from longrein._service.settings.reader import api_url, is_bot_token
 
 _ATTEMPTS = 3
 _COPY_AGAIN = "Copy it again from @BotFather."

@@ -8,13 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from longrein import _process
-from longrein._config import Config, config_file, load_config
+from longrein._config import Config, config_file, load_config, load_settings
 from longrein._core.errors import LongreinError, UsageError
 from longrein._core.text import one_line
 from longrein._git.repository import project_of
 from longrein._process import environments
 from longrein._service.instance import running_daemon
-from longrein._service.settings import load_settings
 from longrein._setup.environment import read_environment
 from longrein._tasks.store.database import State
 from longrein.agents import AgentStatus

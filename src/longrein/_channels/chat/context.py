@@ -14,11 +14,11 @@ from longrein._channels.chat.mail.inbox import Inbox
 from longrein._channels.chat.mail.outbox import Outbox
 from longrein._channels.chat.store import ChatStore
 from longrein._channels.rich import Piece
+from longrein._config import Settings
 from longrein._core.concurrency import Background, abandon
 from longrein._core.errors import LongreinError
 from longrein._service.queue.desk import Desk
 from longrein._service.runner.runner import Runner
-from longrein._service.settings import Settings
 
 _TYPING_EVERY = 4.5
 

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from longrein._channels.channel import Place
 from longrein._channels.chat.store import ChatChoice, ChatStore
+from longrein._config import ProjectSettings, Settings
 from longrein._core.errors import UsageError
 from longrein._service.queue.jobs import Job
-from longrein._service.settings import ProjectSettings, Settings
 from longrein._tasks.model.attachments import Attachments
 from longrein._tasks.model.request import ID_LENGTH
 

@@ -9,10 +9,8 @@ from longrein._channels.chat import questions
 from longrein._channels.chat.context import Bot
 from longrein._channels.chat.render.reports import describe_error, describe_report, headline_of, offers_for
 from longrein._channels.chat.status import Status, shown_statuses
-from longrein._channels.chat.turns import Origin
 from longrein._channels.rich import Piece
 from longrein._core.concurrency import Background, settled
-from longrein._core.serialization import from_json
 from longrein._service.queue.database import DatabaseError
 from longrein._service.queue.jobs import Standing
 from longrein._tasks.model.report import Report
@@ -52,10 +50,11 @@ async def _tell(
     bot: Bot, jobs: Sequence[Standing], statuses: dict[str, Status], background: Background
 ) -> None:
     for job in jobs:  # First of all, since the user is waiting for these.
-        if job.report:
+        if job.report and job.origin:
             text, offers = _describe(job.report), offers_for(job.report)
-            origin = from_json(Origin, job.origin)
-            bot.outbox.say(origin.place, text, key=f"report {job.id}", offers=offers, reply_to=origin.message)
+            bot.outbox.say(
+                _place(job), text, key=f"report {job.id}", offers=offers, reply_to=int(job.origin.message)
+            )
     asks = await bot.desk.asks.all() if jobs else []
     for job in jobs:
         its_asks = [asked for asked in asks if asked.job == job.id]
@@ -88,4 +87,5 @@ def _describe(report: Report) -> Piece:
 
 
 def _place(job: Standing) -> Place:
-    return from_json(Origin, job.origin).place
+    assert job.origin
+    return Place(*map(int, job.origin.conversation.split("/")))

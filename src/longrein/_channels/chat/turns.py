@@ -1,10 +1,9 @@
 """From a message to a task."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
-from longrein._channels.channel import Incoming, Place, Upload
+from longrein._channels.channel import Incoming, Upload
 from longrein._channels.chat import questions, warm_up
 from longrein._channels.chat.buttons import Offer
 from longrein._channels.chat.context import ChatCall
@@ -15,16 +14,9 @@ from longrein._core.errors import UsageError
 from longrein._core.serialization import from_json, to_json
 from longrein._core.text import counted, from_longrein, shorten
 from longrein._tasks.model.attachments import attachments_of
+from longrein._tasks.model.origin import Origin
 
 _QUOTE_LIMIT = 4000
-
-
-@dataclass(frozen=True, kw_only=True)
-class Origin:
-    """The message that a task came from. It is stored with the task in the queue."""
-
-    place: Place
-    message: int
 
 
 async def take(call: ChatCall) -> None:
@@ -65,7 +57,13 @@ async def _submit(call: ChatCall, message: Incoming) -> None:
         prompt = from_longrein(f"The user replies to this:\n{shorten(message.quoted, _QUOTE_LIMIT)}") + prompt
     job = conversation.job(message.key, prompt, attachments_of(files))
     await warm_up.finish(call)
-    await bot.desk.jobs.add(job, to_json(Origin(place=call.place, message=message.message_id)))
+    origin = Origin(
+        channel="telegram",
+        conversation=conversation.key,
+        message=str(message.message_id),
+        sender=str(message.sender),
+    )
+    await bot.desk.jobs.add(job, origin)
 
 
 async def _transcribe(call: ChatCall, upload: Upload) -> str:

@@ -9,8 +9,8 @@ from typing import Any
 from longrein._channels.channel import ChatClosedError, Incoming, TryLaterError
 from longrein._channels.telegram import updates
 from longrein._channels.telegram.api import Api, PollConflictError, wait_after
+from longrein._config import Telegram
 from longrein._core.errors import LongreinError
-from longrein._service.settings import Telegram
 
 _LONG_POLL = 30
 _STORE_RETRY = 5.0

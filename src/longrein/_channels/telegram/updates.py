@@ -9,9 +9,9 @@ from typing import Any
 
 from longrein._channels.channel import Incoming, Place, Upload
 from longrein._channels.telegram.splitter import units
+from longrein._config import Telegram
 from longrein._core.tables import table, tables
 from longrein._core.text import one_line, well_formed
-from longrein._service.settings import Telegram
 
 KINDS = ("message", "edited_message", "callback_query")
 

@@ -25,7 +25,7 @@ def serve(config: str | None) -> None:
       longrein serve
       longrein serve --config devbridge.config.json
     """
-    from longrein._service.settings import find_config, load_settings
+    from longrein._config import find_config, load_settings
 
     state = prepare(state_folder())
     settings = load_settings(find_config(state, config))

@@ -17,7 +17,7 @@ from longrein._setup.environment import environment_file, left_behind, read_envi
 from longrein._setup.logs import note_failure, read_log
 
 if TYPE_CHECKING:
-    from longrein._service.settings import Settings
+    from longrein._config import Settings
     from longrein._setup.managers import ServiceManager
 
 _NOT_RUNNING = 3
@@ -44,7 +44,7 @@ def install(config: str | None) -> None:
     Example:
       longrein service install --config devbridge.config.json
     """
-    from longrein._service.settings import find_config
+    from longrein._config import find_config
     from longrein._setup.managers import find_manager
     from longrein._setup.units import invocation_for
     from longrein.agents._internal import BUILT_IN
@@ -199,7 +199,7 @@ def run(context: click.Context, config: str, launchd: bool) -> int:
 
 def _as_the_service_reads(file: Path, state: Path, env: dict[str, str]) -> "Settings":
     """Refuses a service that would lack a secret which only this shell has."""
-    from longrein._service.settings import load_settings
+    from longrein._config import load_settings
 
     here = load_settings(file, {**os.environ, **env})
     try:

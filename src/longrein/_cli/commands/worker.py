@@ -31,8 +31,8 @@ def worker(named: Sequence[str], max_access: Access) -> None:
       longrein worker --agent claude
     """
     require_extra("serve", "dbos")
+    from longrein._config import load_worker_settings
     from longrein._service.queue.database import shared_url
-    from longrein._service.settings import load_worker_settings
 
     if shared_url() is None:
         remedy = "Set it to a PostgreSQL address; on one machine, `longrein serve` runs the queue."

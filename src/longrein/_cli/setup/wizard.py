@@ -8,11 +8,10 @@ from pathlib import Path
 from typing import cast, get_args
 
 from longrein._cli.terminal.dialogue import Dialogue
-from longrein._config import load_config
+from longrein._config import ProjectSettings, load_config
 from longrein._core.errors import LongreinError, UsageError
 from longrein._core.text import counted, spelled_out
 from longrein._service.instance import running_daemon
-from longrein._service.settings import ProjectSettings
 from longrein._setup import first_contact
 from longrein._setup.config_file import BotTables, ConfigFile
 from longrein._setup.projects import languages, propose_commands, scan, unused_name

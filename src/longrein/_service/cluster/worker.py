@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
+from longrein._config import ProjectSettings, Settings
 from longrein._core.concurrency import Background
 from longrein._core.errors import UsageError
 from longrein._core.text import from_longrein
@@ -23,7 +24,6 @@ from longrein._service.runner.pool import SessionPool
 from longrein._service.runner.runner import Runner
 from longrein._service.runner.workflows import Shared, open_workflows
 from longrein._service.service import dispatch
-from longrein._service.settings import ProjectSettings, Settings
 from longrein._tasks.model.report import Report
 from longrein.agents import Access, flatten_messages
 

@@ -4,12 +4,12 @@ import contextlib
 from collections.abc import AsyncIterator
 from pathlib import Path
 
+from longrein._config import Settings
 from longrein._core.concurrency import Signal
 from longrein._service.queue.asks import Asks
 from longrein._service.queue.database import Database
 from longrein._service.queue.job_table import Jobs
 from longrein._service.queue.sessions import Sessions
-from longrein._service.settings import Settings
 
 
 class Desk:

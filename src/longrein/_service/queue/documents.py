@@ -7,9 +7,9 @@ import base64
 import json
 from pathlib import Path
 
+from longrein._config import ProjectSettings
 from longrein._service.cluster.remotes import Remote
 from longrein._service.queue.jobs import Job
-from longrein._service.settings import ProjectSettings
 from longrein._tasks.model.attachments import Attachments
 from longrein._tasks.model.limits import Budget
 from longrein.agents import Image
@@ -87,3 +87,11 @@ def read_job(text: str) -> Job:
         budget=Budget(max_cost=stored["max_cost"], max_tokens=stored["max_tokens"]),
         timeout=stored["timeout"],
     )
+
+
+def read_origin(text: str) -> object:
+    stored = json.loads(text)
+    if "channel" in stored:
+        return stored
+    conversation = "/".join(str(part) for part in (stored["place"]["chat"], stored["place"]["topic"]) if part)
+    return {"channel": "telegram", "conversation": conversation, "message": str(stored["message"])}

@@ -7,12 +7,13 @@ from dataclasses import replace
 from typing import Any
 
 from longrein._core.concurrency import Signal
-from longrein._core.serialization import from_json
+from longrein._core.serialization import from_json, to_json
 from longrein._core.text import one_line
 from longrein._service.cluster.remotes import remote_of
 from longrein._service.queue.database import Database
-from longrein._service.queue.documents import read_job, write_job
+from longrein._service.queue.documents import read_job, read_origin, write_job
 from longrein._service.queue.jobs import Job, Standing
+from longrein._tasks.model.origin import Origin
 from longrein._tasks.model.report import Report
 
 _COLUMNS = "id, conversation, session_key, title, origin, status, stop, starts, progress, report"
@@ -23,7 +24,7 @@ class Jobs:
         self._database = database
         self._changed = changed
 
-    async def add(self, job: Job, origin: Mapping[str, Any] | None) -> None:
+    async def add(self, job: Job, origin: Origin | None) -> None:
         """The same id twice is one job."""
         if self._database.shared_url and job.remote is None:
             job = replace(job, remote=await remote_of(job.project.path))
@@ -36,7 +37,7 @@ class Jobs:
             conversation=job.conversation,
             key=job.session_key,
             title=one_line(job.prompt, 80),
-            origin=origin and json.dumps(origin),
+            origin=origin and json.dumps(to_json(origin)),
             request=write_job(job),
         )
 
@@ -146,5 +147,8 @@ class Jobs:
 
 
 def _standing(row: Mapping[str, Any]) -> Standing:
-    documents = {name: row[name] and json.loads(row[name]) for name in ("origin", "report")}
+    documents = {
+        "origin": row["origin"] and read_origin(row["origin"]),
+        "report": json.loads(row["report"] or "null"),
+    }
     return from_json(Standing, {**row, **documents, "stop": bool(row["stop"])})

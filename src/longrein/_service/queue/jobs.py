@@ -1,15 +1,15 @@
 """A job is a task as the queue keeps it. To users, both are tasks."""
 
 import time
-from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Literal
 
+from longrein._config import ProjectSettings
 from longrein._core.values import Reason
 from longrein._service.cluster.remotes import Remote
-from longrein._service.settings import ProjectSettings
 from longrein._tasks.model.attachments import Attachments
 from longrein._tasks.model.limits import Budget
+from longrein._tasks.model.origin import Origin
 from longrein._tasks.model.report import Report, Status
 from longrein.agents import parse_model
 
@@ -61,7 +61,7 @@ class Standing:
     conversation: str
     session_key: str
     title: str
-    origin: Mapping[str, Any] | None
+    origin: Origin | None
     """Where the face that submitted it will send its report."""
     status: Literal["queued", "running", "done", "told"]
     """It is done when it has a report, and told when that has gone to its origin."""

@@ -6,6 +6,7 @@ import logging
 from dataclasses import replace
 from pathlib import Path
 
+from longrein._config import Settings
 from longrein._core.errors import LongreinError, UsageError
 from longrein._core.values import Reason, reason_for
 from longrein._service.queue.asks import StoredAsker
@@ -13,7 +14,6 @@ from longrein._service.queue.desk import Desk
 from longrein._service.queue.jobs import Job, Standing
 from longrein._service.runner.execution import Execution
 from longrein._service.runner.pool import SessionPool
-from longrein._service.settings import Settings
 from longrein._tasks.loop.launch import launched
 from longrein._tasks.model.report import Report
 from longrein._tasks.model.request import OpenSession, TaskRequest

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypedDict, Unpack
 
-from longrein._config import Config
+from longrein._config import FIX_ROUNDS, Config
 from longrein._core.disk.state import state_folder
 from longrein._core.errors import UsageError
 from longrein._tasks.model.attachments import Attachments, read_attachments
@@ -15,7 +15,6 @@ from longrein._tasks.model.limits import Budget
 from longrein.agents import Access, Agent, Answer, Approve, McpServer, Session, SessionOptions
 from longrein.agents._internal import IDLE_TIMEOUT, TOTAL_TIMEOUT
 
-FIX_ROUNDS = 2
 ID_LENGTH = 12
 PROMPT_LIMIT = 8 * 1024 * 1024
 

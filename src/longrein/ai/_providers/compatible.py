@@ -46,7 +46,9 @@ def _renumber(piece: ChoiceDeltaToolCall, calls: list[_StreamedCall]) -> None:
     with_its_id = [call for call in at_its_index if piece.id and call.id == piece.id]
     call = next(iter(with_its_id or at_its_index), None)
     if call is None or _starts_another(piece.id, function, call):
-        call = _StreamedCall(number=len(calls), index=piece.index, id=piece.id, name=function.name, arguments=[])
+        call = _StreamedCall(
+            number=len(calls), index=piece.index, id=piece.id, name=function.name, arguments=[]
+        )
         calls.append(call)
     elif function.name == call.name:
         function.name = None  # Or it would be added to the name so far.

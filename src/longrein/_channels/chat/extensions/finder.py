@@ -8,9 +8,8 @@ from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
+from longrein._config import Settings, check_out_of_reach
 from longrein._core.errors import UsageError
-from longrein._service.settings import Settings
-from longrein._service.settings.reach import check_out_of_reach
 from longrein.plugins import Plugin
 
 _BUNDLED = {

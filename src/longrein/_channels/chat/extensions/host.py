@@ -17,8 +17,8 @@ from longrein._channels.chat.conversation import Conversation
 from longrein._channels.chat.extensions.programs import run_program
 from longrein._channels.chat.extensions.threads import Bridge
 from longrein._channels.rich import Piece, pre
+from longrein._config import ProjectSettings, Settings
 from longrein._core.serialization import to_json
-from longrein._service.settings import ProjectSettings, Settings
 from longrein.plugins import Host, Project, Result
 
 _Word = str | os.PathLike[str]

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from longrein import _process
+from longrein._config import Settings
 from longrein._git.repository import existing_folder
 from longrein._process import environments
-from longrein._service.settings import Settings
 from longrein.plugins import Result
 
 _KEPT = 1024 * 1024

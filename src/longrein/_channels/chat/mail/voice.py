@@ -6,11 +6,11 @@ import tempfile
 from pathlib import Path
 
 from longrein import _process
+from longrein._config import Voice
 from longrein._core.errors import LongreinError, UsageError
 from longrein._core.imports.extras import require_extra
 from longrein._core.text import one_line
 from longrein._process import environments
-from longrein._service.settings import Voice
 
 _TIMEOUT = 600
 

@@ -51,9 +51,9 @@ def _has_queue() -> bool:
 async def desk() -> "Desk":
     """Opened once, and kept until the command ends: some look at the queue several times a second."""
     require_extra("serve", "sqlalchemy")
+    from longrein._config import Settings
     from longrein._service.queue.database import Database
     from longrein._service.queue.desk import Desk
-    from longrein._service.settings import Settings
 
     context = click.get_current_context()
     if __name__ not in context.meta:

@@ -103,8 +103,8 @@ async def _submit(request: TaskRequest, conversation: str | None) -> "Job":
 
 
 def _job(request: TaskRequest, conversation: str | None) -> "Job":
+    from longrein._config import ProjectSettings
     from longrein._service.queue.jobs import Job
-    from longrein._service.settings import ProjectSettings
 
     session, job_id = request.session, new_task_id()
     project = ProjectSettings(

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from longrein._config.values import ProjectSettings
 from longrein._core.errors import UsageError
 from longrein._core.protected import is_protected
-from longrein._service.settings.values import ProjectSettings
 
 
 def holding(file: Path, projects: Iterable[ProjectSettings]) -> list[ProjectSettings]:

@@ -8,13 +8,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, get_args
 
-from longrein._config import Config, checked_table, config_file, config_from, load_config
+from longrein._config import devbridge
+from longrein._config.reach import check_out_of_reach, holding
+from longrein._config.user import Config, checked_table, config_file, config_from, load_config
+from longrein._config.values import Limits, ProjectSettings, Settings, Telegram, Voice, Webhooks
 from longrein._core.disk.state import state_folder
 from longrein._core.errors import UsageError
 from longrein._core.settings_reader import SettingsReader
-from longrein._service.settings import devbridge
-from longrein._service.settings.reach import check_out_of_reach, holding
-from longrein._service.settings.values import Limits, ProjectSettings, Settings, Telegram, Voice, Webhooks
 from longrein.agents import Access, Agent
 from longrein.agents._internal import check_prefix, find_agent
 

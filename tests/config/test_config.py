@@ -11,10 +11,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from longrein._config import KEYS
+from longrein._config import KEYS, Voice, Webhooks, load_settings, load_worker_settings
+from longrein._config.values import Limits
 from longrein._core.errors import UsageError
-from longrein._service.settings import Voice, Webhooks, load_settings, load_worker_settings
-from longrein._service.settings.values import Limits
 from rig import repos
 from rig.faces import cli
 

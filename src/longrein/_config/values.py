@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from longrein._config import Config
+from longrein._config import FIX_ROUNDS
+from longrein._config.user import Config
 from longrein._process import environments
-from longrein._tasks.model.request import FIX_ROUNDS
 from longrein.agents import Access
 
 
