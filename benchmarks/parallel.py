@@ -8,10 +8,11 @@ import time
 
 from common import command, show, show_ratio, side_by_side, world
 
-from longrein._config import ProjectSettings, Settings
+from longrein._config import Settings
 from longrein._git.repository import open_repository
 from longrein._service.queue.desk import open_desk
-from longrein._service.queue.jobs import Job
+from longrein._tasks.model.job import Job
+from longrein._tasks.model.spec import TaskSpec
 from longrein._tasks.store.database import State
 from longrein._tasks.worktrees.checkouts import Worktrees
 from longrein.verify._lab.dependencies import provide
@@ -51,13 +52,11 @@ def worktrees(folder):
 
 async def submit_and_wait(folder, repo, count):
     async with open_desk(Settings(), folder) as desk:
-        project = ProjectSettings(name="app", path=repo, agent="builtin", access="read-write")
+        spec = TaskSpec(prompt="Go", project=repo, agents=("builtin",), access="read-write")
         started, ids = time.perf_counter(), [os.urandom(6).hex() for _ in range(count)]
         for name in ids:
-            await desk.jobs.add(
-                Job(id=name, conversation=name, session_key=name, prompt="Go", project=project), None
-            )
-        while await desk.jobs.first_in_line():
+            await desk.jobs.add(Job(id=name, conversation=name, session_key=name, spec=spec))
+        while await desk.jobs.in_line():
             await asyncio.sleep(0.1)
         seconds = time.perf_counter() - started
         assert [(await desk.jobs.standing(name)).report.status for name in ids] == ["completed"] * count

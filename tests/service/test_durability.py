@@ -104,7 +104,7 @@ def test_kills_while_an_approval_waits_and_during_verification(
     daemon.wait_for((repo / "entered").exists)
     checks = psutil.Process(daemon.process.pid).children(recursive=True)
     daemon.kill()
-    model.script({"say": "Nothing was left to do."})
+    model.script({"say": "Paid for twice."})
 
     daemon.start()
     wait_until(lambda: not any(p.is_running() and p.status() != psutil.STATUS_ZOMBIE for p in checks))
@@ -112,8 +112,9 @@ def test_kills_while_an_approval_waits_and_during_verification(
     assert "✅ passed · tests: 3 passed · calc.py" in daemon.hear("was interrupted")["text"]
     assert (repo / "calc.py").read_text() == repos.RIGHT + "# Tidy."
     daemon.wait_for(
-        lambda: [reply["text"][:7] for reply in telegram.replies if buttons(reply)] == ["Nothing"]
+        lambda: [reply["text"][:7] for reply in telegram.replies if buttons(reply)] == ["Tidied."]
     )
+    assert model.requests == []
 
 
 def test_a_warm_agent_is_reused_until_it_dies_or_the_terminal_has_its_session(bot, model):
@@ -211,3 +212,23 @@ def test_an_ignored_file_that_was_edited_before_a_kill_is_verified(daemon, make_
     daemon.wait_for(lambda: len(model.requests) == 3)
     daemon.kill()
     assert "❌ failed" in daemon.start().hear("interrupted")["text"]
+
+
+def test_a_fix_round_that_is_cut_off_is_the_only_turn_that_is_repeated(daemon, repo, model, install_agent):
+    daemon.configure(repo, agent=install_agent("claude"), access="full", fix_rounds=1, memory=False).start()
+    failing = "def test_mine():\n    assert False\n"
+    model.script(
+        {"write": f"{repo}/test_mine.py", "text": failing}, {"say": "First."}, {"say": "", "delay": 60}
+    )
+    daemon.telegram.send_text(USER, "Add a test")
+    daemon.wait_for(lambda: len(model.requests) == 3)
+    daemon.kill()
+    model.script({"shell": "rm test_mine.py"}, {"say": "Second."})
+
+    report = daemon.start().hear("interrupted")["text"]
+
+    assert "test_mine" in model.requests[0].text.rpartition("interrupted")[2]
+    assert report.startswith(
+        "First.\n\nFix round 1:\n\nSecond.\n\n⚠️ unverified"
+    )  # It dropped a failing test.
+    assert len(model.requests) == 2

@@ -20,7 +20,11 @@ from click.testing import CliRunner
 
 from longrein import LongreinError
 from longrein._cli.main import longrein
+from longrein._config import Settings
 from longrein._service.cluster import membership
+from longrein._service.queue import database as queue_database
+from longrein._service.queue.desk import open_desk
+from longrein._service.queue.documents import read_job, read_origin, write_job
 from rig import cluster, repos
 from rig.faces import LONGREIN, PATIENCE, background, cli, processes_in, wait_until
 from rig.fault_run import SMALL_AGENT
@@ -99,7 +103,7 @@ def test_the_daemon_runs_what_was_submitted_and_any_process_can_cancel(install_a
     assert "No daemon is running" in waiting.stderr
     assert [report["status"] for report in json.loads(tasks("list", "--json"))] == ["queued"] * 3
     ((stored,),) = in_file(home / ".longrein/queue.db", "SELECT request FROM longrein_tasks WHERE number = 1")
-    assert json.loads(stored)["allow_test_changes"]
+    assert json.loads(stored)["spec"]["allow_test_changes"]
     with background("serve"):
         followed = cli("tasks", "show", "--follow", waiting.stdout.strip())
         assert (followed.exit_code, "• Write" in followed.stdout, "Made it.\n" in followed.stdout) == (
@@ -171,15 +175,15 @@ def test_a_readonly_worker_refuses_commands_approved_ahead_but_not_a_list_of_too
     refused = submit(repo, "Go", "--agent=small", "--access=readonly", "--allow-command=rm")
     narrowed = submit(repo, "Say a-key-of-the-workers-own", "--agent=small", "--access=readonly")
     # Only a chat's project can have such a list.
-    narrow = """UPDATE longrein_tasks SET request = request::jsonb || '{"allowed_tools": ["read"]}'"""
-    in_database(database, narrow)
+    narrow = """jsonb_set(request::jsonb, '{spec,allowed_tools}', '["read"]')"""
+    in_database(database, f"UPDATE longrein_tasks SET request = {narrow}")
     workers.start("one", "--max-access=readonly", config=SMALL_AGENT, GH_TOKEN="a-key-of-the-workers-own")
     assert "approves commands" in ending(refused)["error"]["message"]
     assert ending(narrowed)["text"].endswith("Say [secret]")
-    assert (
-        "Say [secret]"
-        in in_database(database, f"SELECT log FROM longrein_tasks WHERE id = '{narrowed}'")[0][0]
-    )
+    assert "Say [secret]" in tasks("show", "--follow", narrowed)
+    for table in ("longrein_events", "longrein_workflows.operation_outputs"):
+        stored = str(in_database(database, f"SELECT * FROM {table}"))
+        assert ("Say [secret]" in stored, "Say a-key" in stored.replace('"prompt":"Say', "")) == (True, False)
 
 
 def test_a_worker_fetches_the_submodules_that_the_user_named(workers, origin, make_repo, repo, tmp_path):
@@ -250,6 +254,55 @@ def test_a_survivor_takes_over_from_the_dead_and_from_no_other(workers, database
     in_database(database, "SELECT pg_terminate_backend(pid) FROM pg_locks WHERE locktype = 'advisory'")
     assert (running[other].wait(30), "lost its database" in workers.log(other)) == (1, True)
     assert "sleep 987" not in processes_in(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "meanwhile", [{"README": "Other work."}, {"new.py": "Theirs.\n"}], ids=["fits", "clashes"]
+)
+def test_a_survivor_goes_on_after_the_last_finished_turn(
+    workers, origin, repo, tmp_path, install_agent, model, meanwhile
+):
+    gate, entered = tmp_path / "gate", tmp_path / "entered"
+    wait = (
+        f"open({str(entered)!r}, 'w').close()\n    while not os.path.exists({str(gate)!r}): time.sleep(0.05)"
+    )
+    repos.commit(repo, {"test_gate.py": f"import os, time\ndef test_gate():\n    {wait}\n"})
+    repos.git(repo, "push")
+    start = ("--agent", install_agent("claude"), "--max-access=full")
+    dying = workers.start("one", *start, config='[verify]\nconfine = "off"')
+    work = r"printf 'A = 1\n' > new.py; printf '\0\377' > data.bin; chmod +x data.bin"
+    model.script({"shell": work}, {"say": "Made."})
+    task = submit(repo, "Make it", "--agent=claude", "--access=full", "--no-memory")
+    wait_until(entered.exists)
+    dying.kill()
+    repos.commit(repo, meanwhile)
+    repos.git(repo, "push")
+    gate.touch()
+    model.script({"shell": work}, {"say": "Made again."})
+    workers.start("two", *start)
+
+    report, fits = ending(task), "README" in meanwhile
+
+    assert [attempt["text"] for attempt in report["attempts"]] == ["Made." if fits else "Made again."]
+    assert len(model.requests) == (0 if fits else 2)
+    assert (report["verdict"], report["changed_files"]) == ("passed", ["data.bin", "new.py"])
+    assert repos.git(origin, "show", f"{report['branch']}:new.py") == "A = 1\n"
+    assert repos.git(origin, "ls-tree", report["branch"], "data.bin").startswith("100755")
+    assert tasks("show", "--follow", task).count("• Running") >= 1
+
+
+def test_a_conversation_keeps_its_order_across_the_workers_of_two_agents(workers, repo):
+    other = SMALL_AGENT.replace("agents.small", "agents.other")
+    workers.start("one", "--agent=small", config=SMALL_AGENT)
+    workers.start("two", "--agent=other", config=other)
+    flags = ("--conversation=c", "--no-verify", "--no-memory")
+    names = ("small", "small", "other", "small")
+    ids = [submit(repo, f"{name} 0.3 slowly", f"--agent={name}", *flags) for name in names]
+    assert [ending(task)["status"] for task in ids] == ["completed"] * 4
+    turns = "SELECT task FROM longrein_events WHERE type IN ('task.started', 'task.completed') ORDER BY at"
+    assert [task for (task,) in in_database(os.environ["LONGREIN_DATABASE_URL"], turns)] == [
+        task for task in ids for _ in range(2)
+    ]
 
 
 async def test_a_worker_gives_up_at_once_when_the_server_stops_answering(database, monkeypatch):
@@ -346,6 +399,70 @@ FIRST_FORMAT = {
 }
 
 
+# The same goes for this one.
+SECOND_FORMAT = {
+    "version": 2,
+    "id": "0123456789",
+    "conversation": "c",
+    "session_key": "any",
+    "granted_by": "app",
+    "remote": {"url": "../origin.git", "ref": "HEAD", "folder": "."},
+    "spec": {
+        "prompt": "Go",
+        "project": "/app",
+        "agents": ["claude"],
+        "fallbacks": ["pi"],
+        "model": "m",
+        "attachments": {"text": " on", "images": [{"media_type": "image/png", "data": "UE5H"}]},
+        "wait_all": True,
+        "continue_last": False,
+        "session_id": "s",
+        "worktree": True,
+        "memory": False,
+        "access": "readonly",
+        "allow_commands": ["make"],
+        "allowed_tools": ["read"],
+        "pass_env": ["A"],
+        "verify": False,
+        "fix_rounds": 5,
+        "allow_test_changes": True,
+        "coverage": True,
+        "max_cost": 1.5,
+        "max_tokens": 1000,
+        "timeout": 60.0,
+        "idle_timeout": 6.0,
+    },
+}
+
+
+@pytest.mark.quick
+def test_each_key_of_a_stored_job_is_read():
+    again = json.loads(write_job(read_job(json.dumps(SECOND_FORMAT))))
+    spec = again.pop("spec")
+    assert spec | SECOND_FORMAT["spec"] == spec
+    assert again | SECOND_FORMAT == again | {"spec": SECOND_FORMAT["spec"]}
+
+    picture = {"images": [{"media_type": "image/png", "base64": "UE5H"}], "allowed_tools": ["read"]}
+    origin = read_origin('{"place": {"chat": -5, "topic": 3}, "message": 8}')
+    job = read_job(json.dumps(FIRST_FORMAT | picture), origin)
+    assert (origin.channel, origin.conversation, origin.message) == ("telegram", "-5/3", "8")
+    assert (job.granted_by, job.agent, job.spec.access) == ("project", "small", "readonly")
+    assert (job.spec.allowed_tools, job.spec.attachments.images[0].data) == (("read",), b"PNG")
+    assert read_job(json.dumps(FIRST_FORMAT)).granted_by is None
+
+
+async def test_the_first_releases_tables_on_postgresql_keep_their_logs(database, tmp_path, monkeypatch):
+    with monkeypatch.context() as released:
+        released.setattr(queue_database, "_MIGRATIONS", queue_database._MIGRATIONS[:1])
+        async with open_desk(Settings(), tmp_path):
+            columns = "id, conversation, session_key, title, log, changed_at"
+            in_database(
+                database, f"INSERT INTO longrein_tasks ({columns}) VALUES ('a', '', '', '', '• \"é', 0)"
+            )
+    async with open_desk(Settings(), tmp_path) as desk:
+        assert [event.data for event in await desk.jobs.events("a", -1)] == [{"text": '• "é'}]
+
+
 def in_file(file, statement, *values):
     with contextlib.closing(sqlite3.connect(file)) as connection, connection:
         return connection.execute(statement, values).fetchall()
@@ -355,8 +472,6 @@ def test_a_stored_task_is_plain_json_and_runs_whatever_dbos_remembers(repo, home
     repos.write(home, {".longrein/config.toml": SMALL_AGENT, "other.toml": "[limits]\nmax_running = 1\n"})
     queue, workflows = home / ".longrein/queue.db", home / ".longrein/workflows.db"
     task = submit(repo, "Go", "--agent=small")
-    ((written,),) = in_file(queue, "SELECT request FROM longrein_tasks")
-    assert json.loads(written).keys() >= FIRST_FORMAT.keys()
     stored = json.dumps(FIRST_FORMAT | {"id": task, "project": str(repo), "added_later": [1]})
     in_file(queue, "UPDATE longrein_tasks SET request = ?", stored)
     shutil.copy(queue, home / "backup.db")
@@ -370,7 +485,7 @@ def test_a_stored_task_is_plain_json_and_runs_whatever_dbos_remembers(repo, home
         assert ending(task)["text"].endswith("\nRepeat this and this")
         assert ending(old)["status"] == "completed"
         wait_until(lambda: not count("status != 'SUCCESS'"))
-    assert set(in_file(workflows, recorded)) == {("task", "1", "daemon", "tasks", "portable_json")}
+    assert set(in_file(workflows, recorded)) == {("task", "2", "daemon", "conversations", "portable_json")}
     assert count(f"workflow_uuid = '{old}/1'") == 1
 
     # In the backup one still waits, though DBOS has run it. The other ended long ago.

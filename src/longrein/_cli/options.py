@@ -148,7 +148,7 @@ def for_a_request(given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def prompt_from(argument: str) -> str:
-    from longrein._tasks.model.request import PROMPT_LIMIT
+    from longrein._tasks.model.spec import PROMPT_LIMIT
 
     if argument != "-":
         return argument

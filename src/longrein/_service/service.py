@@ -14,6 +14,7 @@ from longrein._core.errors import LongreinError
 from longrein._service.queue.desk import Desk
 from longrein._service.runner.pool import SessionPool
 from longrein._service.runner.runner import Runner
+from longrein._tasks.store.records import DETAILS_KEPT
 from longrein.agents import clear_session
 from longrein.agents._internal import find_agent
 
@@ -24,7 +25,6 @@ _POLL = 1.0
 _POLL_WITH_ROOM = 0.1  # A job waits though a place is free: DBOS is about to start it.
 _SHARED_POLL = 0.25
 _TIDY_EVERY = 60.0
-_JOBS_KEPT = 30 * 86400
 
 _log = logging.getLogger("longrein")
 
@@ -64,14 +64,14 @@ async def _work(runner: Runner) -> None:
 
 
 async def dispatch(runner: Runner, workflows: "Workflows") -> None:
-    """For ever. Only each conversation's first job is handed on, so no recovery can change their order."""
+    """For ever: hand the desk's jobs to DBOS, which the processes that submit them need not load."""
     async with Background() as background:
         background.start(_tidy(runner, workflows))
         while True:
             change, has_room = runner.desk.changed.next(), False
             runner.pool.expire()
             try:
-                has_room = await workflows.start(await runner.desk.jobs.first_in_line())
+                has_room = await workflows.start(await runner.desk.jobs.in_line())
             except Exception as error:
                 _log.error("Cannot start tasks: %s", error)
             if runner.desk.shared_url:
@@ -84,7 +84,7 @@ async def _tidy(runner: Runner, workflows: "Workflows") -> None:
     while True:
         try:
             await end_sessions(runner)
-            await workflows.forget(await runner.desk.jobs.prune(_JOBS_KEPT))
+            await workflows.forget(await runner.desk.jobs.prune(DETAILS_KEPT))
         except Exception as error:
             _log.error("Cannot tidy up: %s", error)
         await asyncio.sleep(_TIDY_EVERY)

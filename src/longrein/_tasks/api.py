@@ -6,10 +6,11 @@ from collections.abc import AsyncIterator, Callable
 from typing import Unpack
 
 from longrein._core.concurrency import abandon, block_on, settled
+from longrein._core.disk.state import state_folder
 from longrein._core.values import Event
-from longrein._tasks.loop.dispatch import carry_out
 from longrein._tasks.model.report import Report
 from longrein._tasks.model.request import TaskOptions, TaskRequest, make_request
+from longrein._tasks.tasks import Tasks
 
 
 class Task:
@@ -18,7 +19,7 @@ class Task:
     def __init__(self, _request: TaskRequest) -> None:
         self._events: asyncio.Queue[Event | None] = asyncio.Queue()
         self._begun: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-        self._running = asyncio.create_task(self._run(_request))
+        self._running = asyncio.create_task(Tasks(state_folder()).run(_request, self._emit))
         self._running.add_done_callback(lambda _: self._emit(None))
 
     async def __aiter__(self) -> AsyncIterator[Event]:
@@ -35,9 +36,6 @@ class Task:
     async def cancel(self) -> None:
         """Stop the agent or the checks. The changes so far stay, and the report lists them."""
         await abandon(self._running)
-
-    async def _run(self, request: TaskRequest) -> Report:
-        return await carry_out(request, self._emit)
 
     def _emit(self, event: Event | None) -> None:
         self._events.put_nowait(event)

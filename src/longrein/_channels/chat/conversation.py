@@ -8,9 +8,10 @@ from longrein._channels.channel import Place
 from longrein._channels.chat.store import ChatChoice, ChatStore
 from longrein._config import ProjectSettings, Settings
 from longrein._core.errors import UsageError
-from longrein._service.queue.jobs import Job
 from longrein._tasks.model.attachments import Attachments
+from longrein._tasks.model.job import Job
 from longrein._tasks.model.request import ID_LENGTH
+from longrein._tasks.model.spec import TaskSpec
 
 
 class Conversation:
@@ -81,13 +82,13 @@ class Conversation:
 
     def job(self, message_key: str, prompt: str, attachments: Attachments | None = None) -> Job:
         project = self.require_project()
+        spec = TaskSpec(prompt=prompt, attachments=attachments or Attachments(), project=project.path)
         return Job(
             id=job_id(message_key),
             conversation=self.key,
             session_key=self.session_key(project),
-            prompt=prompt,
-            project=project,
-            attachments=attachments or Attachments(),
+            spec=spec.under(project),
+            granted_by=project.name,
         )
 
 

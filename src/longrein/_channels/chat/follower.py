@@ -12,7 +12,7 @@ from longrein._channels.chat.status import Status, shown_statuses
 from longrein._channels.rich import Piece
 from longrein._core.concurrency import Background, settled
 from longrein._service.queue.database import DatabaseError
-from longrein._service.queue.jobs import Standing
+from longrein._service.queue.standing import Standing
 from longrein._tasks.model.report import Report
 
 _POLL_WHEN_BUSY, _POLL_WHEN_IDLE = 0.5, 30.0

@@ -8,7 +8,7 @@ from longrein._channels.chat.buttons import Offer
 from longrein._channels.chat.context import Bot, ChatCall
 from longrein._channels.rich import Rich, bold, italic, lines, paragraphs, pre
 from longrein._core.text import one_line, shorten, spelled_out
-from longrein._service.queue.asks import Answer, Ask, Asked
+from longrein._tasks.model.asks import Answer, Ask, Asked
 
 _YES = ("allow", "approve", "yes", "y", "ok", "okay", "👍")
 _NO = ("deny", "refuse", "reject", "no", "n", "👎")

@@ -1,6 +1,7 @@
 """From a message to a task."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from longrein._channels.channel import Incoming, Upload
@@ -63,7 +64,7 @@ async def _submit(call: ChatCall, message: Incoming) -> None:
         message=str(message.message_id),
         sender=str(message.sender),
     )
-    await bot.desk.jobs.add(job, origin)
+    await bot.desk.jobs.add(replace(job, origin=origin))
 
 
 async def _transcribe(call: ChatCall, upload: Upload) -> str:

@@ -51,13 +51,13 @@ def agent_names(ctx: click.Context, parameter: click.Parameter, typed: str) -> l
 
 
 def task_ids(ctx: click.Context, parameter: click.Parameter, typed: str) -> list[CompletionItem]:
-    from longrein._cli.commands.tasks.lookup import open_store
     from longrein._core.disk.state import state_folder
     from longrein._core.errors import LongreinError
+    from longrein._tasks.tasks import Tasks
     from longrein._tasks.views.phrases import title_of
 
     if state_folder().is_dir():
-        with contextlib.suppress(LongreinError), open_store() as store:
-            reports = [record.report for record in store.starting_with(typed, limit=_TASKS_OFFERED)]
+        with contextlib.suppress(LongreinError):
+            reports = Tasks(state_folder()).starting_with(typed, limit=_TASKS_OFFERED)
             return [CompletionItem(report.id, help=title_of(report)) for report in reports]
     return []

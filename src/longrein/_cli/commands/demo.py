@@ -16,9 +16,9 @@ from longrein._cli.views.summary import exit_code, show_report
 from longrein._config import load_config
 from longrein._core.disk.state import state_folder
 from longrein._git.repository import initialize
-from longrein._tasks.loop.dispatch import carry_out
 from longrein._tasks.model.report import Report
 from longrein._tasks.model.request import make_request
+from longrein._tasks.tasks import Tasks
 from longrein.agents._internal import find_agent
 from longrein.testing import FakeAgent
 
@@ -84,7 +84,7 @@ def demo(agent: str | None, model: str | None) -> int:
 
         async def work() -> Report:
             await _create_sample(project)
-            return await carry_out(replace(request, state=Path(folder, "state")), Progress(console))
+            return await Tasks(Path(folder, "state")).run(request, Progress(console))
 
         report = run_until_interrupted(work())
     show_report(console, replace(report, continue_command=None))

@@ -12,10 +12,11 @@ from longrein._cli.commands import completion
 from longrein._cli.terminal.asker import TerminalAsker, at_terminal
 from longrein._cli.terminal.console import Console, print_json, shares_a_file
 from longrein._cli.terminal.signals import run_until_interrupted
+from longrein._core.disk.state import state_folder
 from longrein._core.errors import UsageError
 from longrein._core.values import Event
-from longrein._tasks.loop.dispatch import carry_out
 from longrein._tasks.model.request import TaskRequest, make_request
+from longrein._tasks.tasks import Tasks
 
 
 @click.command(cls=options.SentenceCommand)
@@ -78,9 +79,10 @@ async def _follow(request: TaskRequest, *, as_json: bool, events: bool, allow_pr
     def progress() -> Callable[[Event], None]:
         from longrein._cli.views.progress import Progress  # With the first event, when the agent is starting.
 
-        return Progress(console, interactive=request.session.answer is not None)
+        return Progress(console, interactive=request.answer is not None)
 
-    report = await carry_out(request, _print_event if events else lambda event: progress()(event))
+    emit = _print_event if events else lambda event: progress()(event)
+    report = await Tasks(state_folder()).run(request, emit)
     from longrein._cli.views.summary import exit_code, show_report
 
     if as_json:

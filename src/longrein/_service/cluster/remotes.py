@@ -3,7 +3,7 @@
 import hashlib
 import re
 import socket
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from longrein._core.disk import locks
@@ -17,18 +17,12 @@ from longrein._git.repository import (
     initialize,
     open_repository,
 )
+from longrein._tasks.model.job import Remote
 from longrein._tasks.model.report import Report
 from longrein._tasks.store.database import State
+from longrein._tasks.store.records import TaskStore
 from longrein._tasks.views.phrases import title_of
 from longrein._tasks.worktrees.checkouts import Worktrees
-
-
-@dataclass(frozen=True, kw_only=True)
-class Remote:
-    url: str
-    ref: str
-    folder: str
-    """Where the agent starts, from the project's top."""
 
 
 async def remote_of(folder: Path) -> Remote:
@@ -79,6 +73,14 @@ async def prepare(task_id: str, remote: Remote, state: Path, after: str | None) 
             if Worktrees(opened).find(f"longrein/{task_id}") is None:
                 await Worktrees(opened).create(await _fetch(root, remote, after), task_id)
     return root / remote.folder if (root / remote.folder).is_dir() else root
+
+
+async def clear_away(task_id: str, state: Path) -> None:
+    """What an earlier start left here, which is older than the checkpoint if another worker came between."""
+    with State(state) as opened:
+        if worktree := Worktrees(opened).find(f"longrein/{task_id}"):
+            await Worktrees(opened).remove(worktree)
+        TaskStore(opened).forget(task_id)
 
 
 async def _fetch(root: Path, remote: Remote, after: str | None) -> Repository:

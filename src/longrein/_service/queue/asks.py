@@ -5,35 +5,14 @@ import json
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 from longrein._core.concurrency import Signal, settled, uninterrupted
 from longrein._service.queue.database import Database
+from longrein._tasks.model.asks import Answer, Ask, Asked
 from longrein.agents import ApprovalRequested, QuestionAsked
 
 _POLL = 0.5
-
-
-@dataclass(frozen=True, kw_only=True)
-class Ask:
-    kind: Literal["approval", "question"]
-    text: str
-    detail: str = ""
-    choices: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True)
-class Answer:
-    outcome: Literal["allowed", "refused", "answered", "timeout", "withdrawn"]
-    text: str | None = None
-
-
-@dataclass(frozen=True, kw_only=True)
-class Asked:
-    id: str
-    job: str
-    ask: Ask
-    answer: Answer | None
 
 
 class Asks:

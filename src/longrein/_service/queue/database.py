@@ -60,7 +60,23 @@ _MIGRATIONS = (
             cleared INTEGER NOT NULL DEFAULT 0
         )""",
     ),
+    (
+        """CREATE TABLE longrein_events (
+            task TEXT NOT NULL,
+            number INTEGER NOT NULL,
+            at DOUBLE PRECISION NOT NULL,
+            type TEXT NOT NULL,
+            data TEXT NOT NULL,
+            PRIMARY KEY (task, number)
+        )""",
+        "INSERT INTO longrein_events SELECT id, 0, changed_at, 'text.delta', "
+        "CAST({json_object}('text', log) AS TEXT) FROM longrein_tasks WHERE log != ''",
+        "ALTER TABLE longrein_tasks DROP COLUMN log",
+        "ALTER TABLE longrein_tasks DROP COLUMN progress",
+    ),
 )
+_SQLITE = {"serial": "INTEGER", "json_object": "json_object"}
+_POSTGRESQL = {"serial": "BIGSERIAL", "json_object": "json_build_object"}
 VERSION_QUERY = "SELECT coalesce(max(version), 0) AS version FROM longrein_version"
 LOCKS = 0x6C726E
 """The first half of the key of each PostgreSQL advisory lock of ours. The second is 0 for migrating."""
@@ -113,6 +129,13 @@ class Database:
 
         return await self._call(execute)
 
+    async def for_each(self, statement: str, values: Sequence[Mapping[str, object]]) -> None:
+        def execute() -> None:
+            with self._engine.begin() as connection:
+                connection.execute(sqlalchemy.text(statement), values)
+
+        await self._call(execute)
+
     async def _call(self, function: Callable[[], _T]) -> _T:
         try:
             return await asyncio.to_thread(function)
@@ -132,7 +155,7 @@ class Database:
             version = self._version(connection)  # Another process may have been first.
             for number, migration in enumerate(_MIGRATIONS[version:], version + 1):
                 for statement in migration:
-                    run(statement.format(serial="BIGSERIAL" if self.shared_url else "INTEGER"))
+                    run(statement.format_map(_POSTGRESQL if self.shared_url else _SQLITE))
                 run(f"INSERT INTO longrein_version VALUES ({number})")
 
     def _version(self, connection: sqlalchemy.Connection) -> int:

@@ -1,4 +1,4 @@
-"""Where faces leave jobs and answers, and runners leave progress and reports."""
+"""Where faces leave jobs and answers, and runners leave questions and reports."""
 
 import contextlib
 from collections.abc import AsyncIterator
@@ -8,7 +8,7 @@ from longrein._config import Settings
 from longrein._core.concurrency import Signal
 from longrein._service.queue.asks import Asks
 from longrein._service.queue.database import Database
-from longrein._service.queue.job_table import Jobs
+from longrein._service.queue.jobs import Jobs
 from longrein._service.queue.sessions import Sessions
 
 

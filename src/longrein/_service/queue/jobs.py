@@ -1,77 +1,167 @@
-"""A job is a task as the queue keeps it. To users, both are tasks."""
+"""The table of jobs: those that wait or run, and for a while those that have ended."""
 
+import json
 import time
-from dataclasses import dataclass, field
-from typing import Literal
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
-from longrein._config import ProjectSettings
-from longrein._core.values import Reason
-from longrein._service.cluster.remotes import Remote
-from longrein._tasks.model.attachments import Attachments
-from longrein._tasks.model.limits import Budget
-from longrein._tasks.model.origin import Origin
-from longrein._tasks.model.report import Report, Status
-from longrein.agents import parse_model
+from longrein._core.concurrency import Signal
+from longrein._core.serialization import from_json, to_json
+from longrein._core.text import one_line
+from longrein._service.cluster.remotes import remote_of
+from longrein._service.queue.database import Database
+from longrein._service.queue.documents import read_job, read_origin, write_job
+from longrein._service.queue.standing import Standing, Ticket
+from longrein._tasks.model.job import Job
+from longrein._tasks.model.report import Report
+from longrein._tasks.model.spec import TaskSpec
+from longrein._tasks.store import log
+
+_COLUMNS = "id, conversation, session_key, title, origin, status, stop, starts, report"
+_IS_OPEN = "status != 'told' AND status != 'done'"  # Spelled so that the index of untold jobs is used.
+_EVENTS = "longrein_events"
 
 
-@dataclass(frozen=True, kw_only=True)
-class Job:
-    """All that it takes to run a task."""
+class Jobs:
+    def __init__(self, database: Database, changed: Signal) -> None:
+        self._database = database
+        self._changed = changed
 
-    id: str
-    conversation: str
-    """Its jobs run one at a time, in order."""
-    session_key: str
-    """Jobs with one key share an agent's session."""
-    prompt: str
-    project: ProjectSettings
-    attachments: Attachments = field(default_factory=Attachments)
-    budget: Budget = field(default_factory=Budget)
-    timeout: float | None = None
-    fallbacks: tuple[str, ...] = ()
-    coverage: bool = False
-    remote: Remote | None = None
-    """Where a worker fetches the project."""
-
-    @property
-    def agent(self) -> str | None:
-        """The one that a worker must have for it. A model such as cli-claude/M names one too."""
-        parsed = self.project.model and parse_model(self.project.model)
-        return self.project.agent or (parsed[0] if parsed else None)
-
-    def ending(self, status: Status, error: Reason | None = None, *, since: float | None = None) -> Report:
-        """The report of a job that has no task's report."""
-        return Report(
-            id=self.id,
-            agent=self.agent,
-            status=status,
-            error=error,
-            prompt=self.prompt,
-            project=str(self.project.path),
-            access=self.project.access,
-            started_at=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(since)),
+    async def add(self, job: Job) -> None:
+        """The same id twice is one job."""
+        if self._database.shared_url and job.remote is None:
+            job = replace(job, remote=await remote_of(job.spec.project))
+        await self._write(
+            "INSERT INTO longrein_tasks (id, conversation, session_key, title, agent, origin, request, "
+            "changed_at) VALUES (:id, :conversation, :key, :title, :agent, :origin, :request, :now) "
+            "ON CONFLICT (id) DO NOTHING",
+            agent=job.agent,
+            id=job.id,
+            conversation=job.conversation,
+            key=job.session_key,
+            title=one_line(job.spec.prompt, 80),
+            origin=job.origin and json.dumps(to_json(job.origin)),
+            request=write_job(job),
         )
 
+    async def untold(self) -> list[Standing]:
+        """Oldest first."""
+        return await self._select("status != 'told' ORDER BY number")
 
-@dataclass(frozen=True, kw_only=True)
-class Standing:
-    """Where a job stands."""
+    async def in_line(self) -> list[Ticket]:
+        """Of the open jobs, oldest first."""
+        query = f"SELECT id, number, conversation, agent FROM longrein_tasks WHERE {_IS_OPEN} ORDER BY number"
+        return [Ticket(**row) for row in await self._database.rows(query)]
 
-    id: str
-    conversation: str
-    session_key: str
-    title: str
-    origin: Origin | None
-    """Where the face that submitted it will send its report."""
-    status: Literal["queued", "running", "done", "told"]
-    """It is done when it has a report, and told when that has gone to its origin."""
-    stop: bool
-    """Whether it was asked to."""
-    starts: int
-    """More than 1 after an interruption."""
-    progress: str
-    report: Report | None
+    async def open_in(self, conversation: str) -> list[Standing]:
+        return await self._select(f"{_IS_OPEN} AND conversation = :c ORDER BY number", c=conversation)
 
-    @property
-    def is_open(self) -> bool:
-        return self.status in ("queued", "running")
+    async def latest_in(self, conversation: str, limit: int) -> list[Standing]:
+        return await self._select("conversation = :c ORDER BY number DESC LIMIT :n", c=conversation, n=limit)
+
+    async def standing(self, job_id: str) -> Standing | None:
+        return next(iter(await self._select("id = :id", id=job_id)), None)
+
+    async def spec(self, job_id: str) -> TaskSpec | None:
+        rows = await self._database.rows("SELECT request FROM longrein_tasks WHERE id = :id", id=job_id)
+        return next((read_job(row["request"]).spec for row in rows if row["request"]), None)
+
+    async def reports(self, id_start: str, limit: int) -> list[Report]:
+        """Newest first. An open job's has only its prompt, project and status, and since when it has that."""
+        query = (
+            "SELECT status, report, changed_at, CASE WHEN report IS NULL THEN request END AS request "
+            "FROM longrein_tasks WHERE substr(id, 1, :n) = :id ORDER BY number DESC LIMIT :most"
+        )
+        return [
+            from_json(Report, json.loads(row["report"]))
+            if row["report"]
+            else read_job(row["request"]).ending(row["status"], since=row["changed_at"])
+            for row in await self._database.rows(query, n=len(id_start), id=id_start, most=limit)
+        ]
+
+    async def before(self, job: Job, limit: int) -> list[Report]:
+        """Of the jobs that ended in its session, oldest first."""
+        where = (
+            "conversation = :c AND session_key = :key AND report IS NOT NULL ORDER BY number DESC LIMIT :n"
+        )
+        found = await self._select(where, c=job.conversation, key=job.session_key, n=limit)
+        return [standing.report for standing in reversed(found) if standing.report]
+
+    async def events(self, job_id: str, after: int) -> list[log.LoggedEvent]:
+        """Those that workers have shared. The daemon's own tasks have theirs beside their records."""
+        rows = await self._database.rows(log.READ.format(events=_EVENTS), task=job_id, after=after)
+        return [*map(log.LoggedEvent.of, rows)]
+
+    async def share(self, events: Sequence[log.LoggedEvent]) -> None:
+        """Some of one job's. They are numbered anew, since another worker may have begun it."""
+        rows = [log.row_for(event.task, event.at, event.type, event.data) for event in events]
+        await self._database.for_each(log.APPEND.format(events=_EVENTS), rows)
+        await self._database.rows(log.TRIM.format(events=_EVENTS), task=events[0].task, kept=log.EVENTS_KEPT)
+
+    async def take_from(self, job_id: str, owner: int) -> int | None:
+        """Note whose processes work on it now, and return whose did before."""
+        earlier = await self._database.rows("SELECT owner FROM longrein_tasks WHERE id = :id", id=job_id)
+        await self._database.rows("UPDATE longrein_tasks SET owner = :o WHERE id = :id", id=job_id, o=owner)
+        return next((row["owner"] for row in earlier), None)
+
+    async def begin(self, job_id: str) -> tuple[Job, Standing] | None:
+        """None if it has ended, or if an earlier one of its conversation has not."""
+        await self._database.check_version()
+        rows = await self._write(
+            "UPDATE longrein_tasks SET status = 'running', starts = starts + 1, changed_at = :now "
+            "WHERE id = :id AND number = (SELECT min(number) FROM longrein_tasks AS other "
+            f"WHERE {_IS_OPEN} AND other.conversation = longrein_tasks.conversation) "
+            f"AND status IN ('queued', 'running') RETURNING request, {_COLUMNS}",
+            id=job_id,
+        )
+        return next(((read_job(r["request"], read_origin(r["origin"])), _standing(r)) for r in rows), None)
+
+    async def finish(self, report: Report, *, only_if: str = "running") -> None:
+        await self._write(
+            "UPDATE longrein_tasks SET status = CASE WHEN origin IS NULL THEN 'told' ELSE 'done' END, "
+            "report = :report, changed_at = :now WHERE id = :id AND status = :status",
+            id=report.id,
+            report=json.dumps(report.to_dict()),
+            status=only_if,
+        )
+
+    async def stop(self, job_id: str) -> bool:
+        """One that runs is only asked to, so that the next does not start before its agent has gone."""
+        rows = await self._write(
+            "UPDATE longrein_tasks SET stop = 1 WHERE id = :id AND status IN ('queued', 'running') "
+            "RETURNING request, status",
+            id=job_id,
+        )
+        if rows and rows[0]["status"] == "queued":
+            await self.finish(read_job(rows[0]["request"]).ending("cancelled"), only_if="queued")
+        return bool(rows)
+
+    async def mark_told(self, job_id: str) -> None:
+        await self._database.rows("UPDATE longrein_tasks SET status = 'told' WHERE id = :id", id=job_id)
+
+    async def prune(self, older_than: float) -> list[str]:
+        old, before = (
+            "longrein_tasks WHERE status = 'told' AND changed_at < :before",
+            time.time() - older_than,
+        )
+        await self._database.rows(
+            f"DELETE FROM {_EVENTS} WHERE task IN (SELECT id FROM {old})", before=before
+        )
+        return [
+            row["id"] for row in await self._database.rows(f"DELETE FROM {old} RETURNING id", before=before)
+        ]
+
+    async def _select(self, where: str, **values: object) -> list[Standing]:
+        rows = await self._database.rows(f"SELECT {_COLUMNS} FROM longrein_tasks WHERE {where}", **values)
+        return [*map(_standing, rows)]
+
+    async def _write(self, statement: str, **values: object) -> list[Mapping[str, Any]]:
+        rows = await self._database.rows(statement, **values, now=time.time())
+        self._changed.send()
+        return list(rows)
+
+
+def _standing(row: Mapping[str, Any]) -> Standing:
+    plain = {**row, "origin": None, "report": json.loads(row["report"] or "null"), "stop": bool(row["stop"])}
+    return replace(from_json(Standing, plain), origin=read_origin(row["origin"]))

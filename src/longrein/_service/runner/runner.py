@@ -1,5 +1,6 @@
-"""Taking a job from the desk to its report. The task itself is run by the loop in `_tasks`."""
+"""Taking a job from the desk to its report. It can be cut off anywhere, and started again."""
 
+import asyncio
 import contextlib
 import functools
 import logging
@@ -7,17 +8,30 @@ from dataclasses import replace
 from pathlib import Path
 
 from longrein._config import Settings
+from longrein._core.concurrency import abandon, first_of, settled
 from longrein._core.errors import LongreinError, UsageError
-from longrein._core.values import Reason, reason_for
+from longrein._core.text import from_longrein
+from longrein._core.values import Event, Reason, reason_for
 from longrein._service.queue.asks import StoredAsker
 from longrein._service.queue.desk import Desk
-from longrein._service.queue.jobs import Job, Standing
-from longrein._service.runner.execution import Execution
+from longrein._service.queue.standing import Standing
 from longrein._service.runner.pool import SessionPool
 from longrein._tasks.loop.launch import launched
+from longrein._tasks.model.job import Job
 from longrein._tasks.model.report import Report
-from longrein._tasks.model.request import OpenSession, TaskRequest
-from longrein.agents import SessionOptions
+from longrein._tasks.model.request import Durability, OpenSession, TaskRequest
+from longrein._tasks.store.database import State
+from longrein._tasks.store.records import TaskStore
+from longrein._tasks.tasks import Tasks
+from longrein.agents import SessionStarted
+
+_MOST_STARTS = 12
+_LONG_SESSION = 50
+_TICK = 0.5
+_GO_ON = (
+    "longrein was interrupted during the task below, so some of it may be done already. "
+    "Look at where things stand, and finish it without doing anything twice."
+)
 
 _log = logging.getLogger("longrein")
 
@@ -29,86 +43,152 @@ class Runner:
         self.desk = desk
         self.pool = pool
 
-    async def run(self, job_id: str) -> None:
+    async def run(self, durability: Durability) -> None:
         """Cancelled, it ends its agent and leaves the job open."""
-        if (begun := await self.desk.jobs.begin(job_id)) is None:
+        if (begun := await self.desk.jobs.begin(durability.id)) is None:
             return
         job, standing = begun
         try:
-            report = await self._carry_out(job, standing)
+            report = await self._carry_out(job, standing, durability)
         except LongreinError as error:
             report = job.ending("error", reason_for(error))
         except Exception as error:
-            _log.exception("Task %s failed.", job_id)
+            _log.exception("Task %s failed.", job.id)
             message = f"longrein failed with {type(error).__name__}. Its log has more."
             report = job.ending("error", Reason(code="internal", message=message))
-        await self.desk.jobs.finish(self._without_secrets(report))
+        await self.desk.jobs.finish(self.without_secrets(report))
 
     async def warm_up(self, job: Job) -> None:
         """Start the agent that a job like this one will need."""
-        if job.project.worktree or self.desk.shared_url:
+        if job.spec.worktree or self.desk.shared_url:
             return
         record = await self.desk.sessions.get(job.session_key)
         session_id = record.session_id if record and not self.desk.sessions.has_expired(record) else None
         lend = functools.partial(self.pool.lend, job.session_key, for_a_turn=False)
         with contextlib.suppress(LongreinError):  # The turn will tell of it.
-            async with launched(self._request(job, lend, session_id)) as launch:
-                await launch.session()
+            async with launched(self._request(job, lend, session_id), self.state) as launch:
+                await launch.seat.session()
 
-    async def _carry_out(self, job: Job, standing: Standing) -> Report:
-        return await self._execute(self._as_configured_now(job) if standing.origin else job, standing)
-
-    def _as_configured_now(self, job: Job) -> Job:
-        """A chat's job has its access from the config, which may have changed since it was queued."""
-        if (now := self.settings.projects.get(job.project.name)) is None or now.path != job.project.path:
-            raise UsageError(f"The project {job.project.name} has left the config.", "Send the task again.")
-        granted = {name: getattr(now, name) for name in ("access", "allowed_tools", "allow_commands")}
-        # With the config's agent too, since the one that the chat chose may not hold the new level.
-        return job if job.project == replace(job.project, **granted) else replace(job, project=now)
-
-    async def _execute(self, job: Job, standing: Standing, preamble: str = "") -> Report:
-        # Without an origin nobody can be asked, and the answer is no.
-        asker = (
-            StoredAsker(self.desk.asks, job.id, self.settings.limits.approval_timeout)
-            if standing.origin
-            else None
-        )
-        lend = functools.partial(self.pool.lend, job.session_key, asker=asker)
-        execution = Execution(job, standing, self.desk, self.pool, self.state, self.settings.without_secrets)
-        return await execution.report(functools.partial(self._request, job, lend), preamble)
-
-    def _request(self, job: Job, open_session: OpenSession, session_id: str | None) -> TaskRequest:
-        project, limits = job.project, self.settings.limits
-        return TaskRequest(
-            id=job.id,
-            prompt=job.prompt,
-            attachments=job.attachments,
-            agent=project.agent,
-            verify=project.verify,
-            memory=project.memory,
-            fix_rounds=project.fix_rounds,
-            worktree=project.worktree,
-            budget=job.budget,
-            fallbacks=job.fallbacks,
-            allow_test_changes=project.allow_test_changes,
-            coverage=job.coverage,
-            state=self.state,
-            config=self.settings.config,
-            open_session=open_session,
-            session=SessionOptions(
-                project=project.path,
-                access=project.access,
-                model=project.model,
-                session_id=session_id,
-                allowed_tools=project.allowed_tools,
-                allow_commands=project.allow_commands,
-                timeout=job.timeout or limits.timeout,
-                idle_timeout=limits.idle_timeout,
-            ),
-        )
-
-    def _without_secrets(self, report: Report) -> Report:
+    def without_secrets(self, report: Report) -> Report:
         """Before it is rendered: Markdown could take a token's underscores, and leave it unrecognised."""
         clean = self.settings.without_secrets
         attempts = tuple(replace(attempt, text=clean(attempt.text)) for attempt in report.attempts)
         return replace(report, text=clean(report.text), attempts=attempts)
+
+    async def _carry_out(self, job: Job, standing: Standing, durability: Durability) -> Report:
+        return await self._execute(self._as_configured_now(job), standing, durability)
+
+    def _as_configured_now(self, job: Job) -> Job:
+        if job.granted_by is None:
+            return job
+        if (now := self.settings.projects.get(job.granted_by)) is None or now.path != job.spec.project:
+            raise UsageError(f"The project {job.granted_by} has left the config.", "Send the task again.")
+        granted = {name: getattr(now, name) for name in ("access", "allowed_tools", "allow_commands")}
+        # With the config's agent too, since the one that the chat chose may not hold the new level.
+        return job if job.spec == replace(job.spec, **granted) else replace(job, spec=job.spec.under(now))
+
+    async def _execute(
+        self, job: Job, standing: Standing, durability: Durability, preamble: str = ""
+    ) -> Report:
+        notices: list[Reason] = []
+        if standing.starts > 1:
+            await self.desk.asks.withdraw_all_of(job.id)
+            if ended := self._ending_without_a_start(job, standing):
+                return ended
+            then = "a worker took it up again" if job.remote else "went on where it was"
+            message = f"longrein was interrupted during this task, and {then}."
+            notices.append(Reason(code="interrupted", message=message))
+            preamble += from_longrein(_GO_ON)
+        elif standing.stop:
+            return job.ending("cancelled")
+        if durability.resumes:  # An agent's session is on one machine's disk.
+            session_id = None if job.remote else durability.resumes.report.session_id
+        else:
+            session_id = await self._session_to_resume(job, standing, notices)
+        can_ask, patience = job.origin and job.origin.can_ask, self.settings.limits.approval_timeout
+        asker = StoredAsker(self.desk.asks, job.id, patience) if can_ask else None
+        lend = functools.partial(self.pool.lend, job.session_key, asker=asker)
+        request = replace(self._request(job, lend, session_id), preamble=preamble, durability=durability)
+        report = await self._run_until_stopped(job, request)
+        if report.status != "completed":  # Whatever a stopped or broken agent started goes with it.
+            await self.pool.drop(job.session_key)
+        if report.attempts:
+            await self._save_session(job, report, turns=1)
+        return replace(report, notices=(*notices, *report.notices))
+
+    def _ending_without_a_start(self, job: Job, standing: Standing) -> Report | None:
+        """For one that was cut off after its task's end, was stopped meanwhile, or is cut off each time."""
+        report = self._on_record(job)
+        was_killed = report and report.error and report.error.code == "interrupted"
+        if report and report.status != "cancelled" and not was_killed:
+            return report
+        if not standing.stop:
+            message = f"It was cut off {_MOST_STARTS} times. Check the log, and send it again."
+            gives_up = standing.starts > _MOST_STARTS
+            return job.ending("error", Reason(code="interrupted", message=message)) if gives_up else None
+        if report and was_killed and report.access != "readonly":
+            message = (
+                "longrein was killed during this task. What it had changed is neither listed nor verified."
+            )
+            report = replace(report, notices=(*report.notices, Reason(code="interrupted", message=message)))
+        return replace(report, status="cancelled", error=None) if report else job.ending("cancelled")
+
+    async def _session_to_resume(self, job: Job, standing: Standing, notices: list[Reason]) -> str | None:
+        sessions = self.desk.sessions
+        if (record := await sessions.get(job.session_key)) is None:
+            return None
+        if sessions.has_expired(record) and standing.starts == 1:
+            message = "The last session had expired, so this is a new one."
+            notices.append(Reason(code="session-expired", message=message))
+            return None
+        if record.turns + 1 == _LONG_SESSION:
+            message = f"This session has {_LONG_SESSION} messages. A new one would be quicker: /clear"
+            notices.append(Reason(code="long-session", message=message))
+        with State(self.state) as state:
+            last = TaskStore(state).of_session(record.session_id, limit=1)
+        if last and not await self.desk.jobs.standing(last[0].report.id):
+            await self.pool.drop(job.session_key)  # It went on at a terminal, unknown to the warm process.
+        return record.session_id
+
+    async def _run_until_stopped(self, job: Job, request: TaskRequest) -> Report:
+        saving: list[asyncio.Task[None]] = []
+
+        def note(event: Event) -> None:
+            if isinstance(event, SessionStarted) and (report := self._on_record(job)):
+                saving.append(asyncio.create_task(self._save_session(job, report, turns=0)))
+
+        task = asyncio.create_task(Tasks(self.state).run(request, note))
+        try:
+            while not task.done():
+                change = self.desk.changed.next()
+                if (standing := await self.desk.jobs.standing(job.id)) and standing.stop:
+                    break
+                await first_of(task, change, within=_TICK)
+        finally:
+            await abandon(task)
+            for each in saving:
+                await settled(each, None)
+        return job.ending("cancelled") if task.cancelled() else task.result()
+
+    def _on_record(self, job: Job) -> Report | None:
+        with State(self.state) as state:
+            return record.report if (record := TaskStore(state).find(job.id)) else None
+
+    async def _save_session(self, job: Job, report: Report, *, turns: int) -> None:
+        if job.remote is None and report.agent and report.session_id and report.continue_command:
+            session = report.agent, report.session_id, report.continue_command
+            await self.desk.sessions.save(job.session_key, *session, turns=turns)
+
+    def _request(self, job: Job, open_session: OpenSession, session_id: str | None) -> TaskRequest:
+        spec, limits = job.spec, self.settings.limits
+        return TaskRequest(
+            spec=replace(
+                spec,
+                session_id=session_id,
+                timeout=spec.timeout or limits.timeout,
+                idle_timeout=spec.idle_timeout or limits.idle_timeout,
+            ),
+            config=self.settings.config,
+            open_session=open_session,
+            without_secrets=self.settings.without_secrets,
+        )

@@ -1,37 +1,37 @@
-"""The only module that knows DBOS: each job is a workflow of one step, which it runs until that has ended.
+"""The only module that knows DBOS. A job is a workflow, and each stage of the loop is one of its steps.
 
-DBOS stores nothing of a job but its id, as JSON, and the names below. They must stay as they are, or the
+DBOS stores a job's id and its checkpoints, as JSON, under the names below. They must stay as they are, or the
 workflows of an earlier longrein would never be recovered. Its own default version is a hash of the code.
 """
 
 import asyncio
 import contextlib
-import contextvars
 import itertools
 import logging
 import sqlite3
 import time
 from collections import Counter
-from collections.abc import AsyncIterator, Callable, Coroutine, Mapping, Sequence
+from collections.abc import AsyncIterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-from dbos import DBOS, DBOSPortableJSONSerializer, SetWorkflowID
+from dbos import DBOS, DBOSPortableJSONSerializer, SetEnqueueOptions, SetWorkflowID
 from dbos import error as dbos_errors
 from sqlalchemy.exc import SQLAlchemyError
 
-from longrein._core.concurrency import abandon, settled, uninterrupted
+from longrein._core.concurrency import abandon, uninterrupted
+from longrein._core.serialization import from_json, to_json
 from longrein._service.queue.database import sqlite_url, unusable_database, unusable_shared_database
+from longrein._service.queue.standing import Ticket
+from longrein._service.runner.relay import Relay, RunJob
+from longrein._tasks.model.checkpoint import Checkpoint
 
-_APPLICATION, _VERSION, _WORKFLOW, _STEP = "longrein", "1", "task", "run"
+_APPLICATION, _VERSION, _WORKFLOW = "longrein", "2", "task"
 _SCHEMA = "longrein_workflows"  # The default may hold another application's, which we would take over.
-_LOCAL_EXECUTOR, _LOCAL_QUEUE, _QUEUE_OF_AGENT, _QUEUE_OF_ANY = (
-    "daemon",
-    "tasks",
-    "tasks for {}",
-    "tasks for any agent",
-)
+_LOCAL_EXECUTOR, _LOCAL_QUEUE = "daemon", "conversations"
+_QUEUE_OF_AGENT, _QUEUE_OF_ANY = "conversations with {}", "conversations with any agent"
 
 _POLL = 2.0  # What this process enqueues starts at once.
 _SHARED_POLL = 1.0
@@ -50,10 +50,12 @@ class Shared:
     agents: Sequence[str]
 
 
+_Stored = dict[str, Any] | None
+"""A checkpoint."""
+
+
 class Workflows:
-    def __init__(
-        self, run: Callable[[str], Coroutine[None, None, None]], at_once: int, shared: Shared | None
-    ) -> None:
+    def __init__(self, run: RunJob, at_once: int, shared: Shared | None) -> None:
         self._run = run
         self._at_once = at_once
         self._queues: dict[str | None, str] = {}
@@ -61,17 +63,27 @@ class Workflows:
         if shared:
             self._queues = {agent: _QUEUE_OF_AGENT.format(agent) for agent in shared.agents}
             self._queues[None] = _QUEUE_OF_ANY
-        self._checked_at: dict[str, float] = {}
-        self._running: dict[str, asyncio.Task[None]] = {}
+        self._enqueued_at: dict[str, float] = {}
+        self._running: dict[str, Relay] = {}
         self._closing = False
 
-        @DBOS.step(name=_STEP)
-        async def step(job_id: str) -> None:
-            await self._step(job_id)
+        @DBOS.step(name="turn")
+        async def turn(job_id: str, last: _Stored) -> _Stored:
+            return await self._step(job_id, last)
+
+        @DBOS.step(name="verify")
+        async def verify(job_id: str, last: _Stored) -> _Stored:
+            return await self._step(job_id, last)
 
         @DBOS.workflow(name=_WORKFLOW, max_recovery_attempts=None)
         async def workflow(job_id: str) -> None:
-            await step(job_id)
+            """When it is recovered, the steps that had ended return their checkpoints without running."""
+            try:
+                reached = await turn(job_id, None)
+                while reached:
+                    reached = await {"turn": turn, "verify": verify}[reached["stage"]](job_id, reached)
+            finally:
+                self._let_go(job_id)
 
         self._workflow = workflow
 
@@ -82,38 +94,38 @@ class Workflows:
         for queue in queues:
             await DBOS.register_queue_async(
                 queue,
+                partition_concurrency=1,  # Each conversation is a partition.
                 worker_concurrency=self._at_once,
                 polling_interval_sec=_SHARED_POLL if self._queues else _POLL,
                 on_conflict="always_update",
             )
 
-    async def start(self, agents: Mapping[str, str | None]) -> bool:
-        """See that these jobs, given by id with their agents, run. True if one waits and has a place here.
+    async def start(self, line: Sequence[Ticket]) -> bool:
+        """See that these jobs are in their queues. True if one could start here, and has not yet.
 
         Every worker does this, as often as it likes: a job runs once.
         """
-        ours = {
-            job_id: queue
-            for job_id, agent in agents.items()
-            if (queue := self._queues.get(agent) if self._queues else _LOCAL_QUEUE)
-        }
-        self._checked_at = {
-            job_id: at for job_id, at in self._checked_at.items() if time.monotonic() - at < _CHECK_EVERY
-        }
-        for job_id, queue in ours.items():
-            if job_id not in self._checked_at and job_id not in self._running:
-                await self._enqueue(job_id, queue)
-                self._checked_at[job_id] = time.monotonic()
-        running = Counter(queue for job_id, queue in ours.items() if job_id in self._running)
-        with_room = [
-            q for q, count in Counter(ours.values()).items() if running[q] < min(count, self._at_once)
-        ]
+        self._enqueued_at = {t.id: self._enqueued_at[t.id] for t in line if t.id in self._enqueued_at}
+        first_of_each: dict[str, Ticket] = {}
+        held_back: set[str] = set()
+        for ticket in line:
+            first = first_of_each.setdefault(ticket.conversation, ticket)
+            if self._queue_for(ticket) != self._queue_for(first):  # DBOS keeps order only within a queue.
+                held_back.add(ticket.conversation)
+            if (queue := self._queue_for(ticket)) and ticket.conversation not in held_back:
+                await self._enqueue(ticket, queue, is_next=ticket is first)
+        firsts = Counter(
+            (self._queue_for(first), first.id in self._running) for first in first_of_each.values()
+        )
+        with_room = [q for q, runs in firsts if q and not runs and firsts[q, True] < self._at_once]
         for queue in with_room:
             DBOS.wake_queue(queue)
         return bool(with_room)
 
     async def executors_with_work(self) -> set[str]:
-        found = await DBOS.list_workflows_async(status="PENDING", load_input=False, load_output=False)
+        found = await DBOS.list_workflows_async(
+            status="PENDING", app_version=_VERSION, load_input=False, load_output=False
+        )
         return {workflow.executor_id for workflow in found if workflow.executor_id}
 
     async def take_over(self, executor: str) -> None:
@@ -130,38 +142,58 @@ class Workflows:
 
     async def interrupt(self) -> None:
         self._closing = True
-        await abandon(*self._running.values())
+        await abandon(*(relay.work for relay in self._running.values()))
 
-    async def _enqueue(self, job_id: str, queue: str) -> None:
-        """The job's row is the truth. Its workflow can have ended without it, on a full disk or because
-        the rows came from a backup, and since DBOS runs no id twice, the next one has the next number.
+    def _queue_for(self, ticket: Ticket) -> str | None:
+        """None for an agent that this worker lacks."""
+        return self._queues.get(ticket.agent) if self._queues else _LOCAL_QUEUE
+
+    async def _enqueue(self, ticket: Ticket, queue: str, *, is_next: bool) -> None:
+        """The job's row is the truth. Its workflow can have ended without it, on a full disk or because the
+        rows came from a backup, or be an earlier version's. DBOS runs no id twice, so they are numbered.
         """
-        for number in itertools.count(1):
-            if (found := await DBOS.get_workflow_status_async(f"{job_id}/{number}")) is None:
-                with SetWorkflowID(f"{job_id}/{number}"):
-                    await DBOS.enqueue_workflow_async(queue, self._workflow, job_id)
-            if found is None or found.status not in ("SUCCESS", "ERROR"):
-                return
+        if (at := self._enqueued_at.get(ticket.id)) and not (
+            is_next and time.monotonic() - at > _CHECK_EVERY
+        ):
+            return
+        for name in (f"{ticket.id}/{number}" for number in itertools.count(1)):
+            if (found := await DBOS.get_workflow_status_async(name)) is None:
+                # Its number is its priority, since the clocks of several workers would not give an order.
+                place = SetEnqueueOptions(queue_partition_key=ticket.conversation, priority=ticket.number)
+                with SetWorkflowID(name), place:
+                    await DBOS.enqueue_workflow_async(queue, self._workflow, ticket.id)
+            if found is None or (found.app_version == _VERSION and found.status in ("ENQUEUED", "PENDING")):
+                break
+        self._enqueued_at[ticket.id] = time.monotonic()
 
-    async def _step(self, job_id: str) -> None:
+    async def _step(self, job_id: str, last: _Stored) -> _Stored:
+        """Run the job to its next checkpoint. None once it has its report."""
         while not self._closing:
-            # Outside DBOS's context, which would otherwise live on in a warm session.
-            work = asyncio.create_task(self._run(job_id), context=contextvars.Context())
-            self._running[job_id] = work
-            work.add_done_callback(lambda _: self._running.pop(job_id, None))
-            await settled(work, None)
-            if not work.cancelled():
-                if work.exception() is None:
-                    return
-                _log.error("Task %s will be tried again: %s", job_id, work.exception())
+            if job_id not in self._running:
+                resumes = from_json(Checkpoint, last) if last else None
+                self._running[job_id] = Relay(self._run, job_id, resumes)
+            relay = self._running[job_id]
+            if checkpoint := await relay.next_checkpoint():
+                return dict(to_json(checkpoint))
+            del self._running[job_id]
+            if not relay.work.cancelled():
+                if relay.work.exception() is None:
+                    return None
+                _log.error("Task %s will be tried again: %s", job_id, relay.work.exception())
                 await asyncio.sleep(_RETRY)
-        await asyncio.Future()  # Returning would record the step as done.
+        return await asyncio.Future()  # Returning would record the step as done.
+
+    def _let_go(self, job_id: str) -> None:
+        """If a checkpoint could not be stored, the job still waits at it. It is started anew."""
+        self._enqueued_at.pop(job_id, None)
+        if relay := self._running.pop(job_id, None):
+            relay.work.cancel()
 
 
 @contextlib.asynccontextmanager
 async def open_workflows(
     state: Path,
-    run: Callable[[str], Coroutine[None, None, None]],
+    run: RunJob,
     *,
     at_once: int,
     shared: Shared | None = None,

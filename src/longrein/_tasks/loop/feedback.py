@@ -33,9 +33,9 @@ def fix_prompt(verification: Verification, *, mention_old: bool) -> str | None:
     )
 
 
-def handover(report: Report, because: str) -> str:
+def handover(report: Report, opening: str) -> str:
     """What the next agent should know of the work so far."""
-    parts = [f"Another agent began the task below, and {because}. Finish it."]
+    parts = [opening]
     if report.changed_files:
         parts.append(
             f"Its edits are still in place: {listing(report.changed_files, 30)}. Keep or replace them."

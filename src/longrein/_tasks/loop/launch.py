@@ -5,7 +5,6 @@ This comes first and imports little, so that the rest of longrein loads while th
 
 import asyncio
 import contextlib
-import shlex
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -14,10 +13,12 @@ from typing import TYPE_CHECKING
 from longrein._config import load_config
 from longrein._core.errors import UsageError
 from longrein._git.repository import Repository, find_repository
+from longrein._tasks.loop.seat import Seat
 from longrein._tasks.model.request import TaskRequest, new_task_id
+from longrein._tasks.model.spec import TaskSpec
 from longrein._tasks.store.database import State
 from longrein._tasks.store.projects import ProjectFacts
-from longrein.agents import Agent, Session
+from longrein.agents import Agent, SessionOptions
 from longrein.agents._internal import LaunchOptions, choose, default_agent, find_agent
 
 if TYPE_CHECKING:
@@ -28,56 +29,51 @@ if TYPE_CHECKING:
 class Launch:
     """A request with its project, agent and session settled."""
 
-    def __init__(self, request: TaskRequest, state: State, repository: Repository | None) -> None:
-        folder = request.session.project
-        root = repository.root if repository else folder
-        self.id = request.id or new_task_id()
+    def __init__(
+        self, request: TaskRequest, options: SessionOptions, state: State, repository: Repository | None
+    ) -> None:
+        spec, root = request.spec, repository.root if repository else options.project
+        self.id = request.durability.id if request.durability else new_task_id()
         self.request = request
+        self.spec = spec
         self.root = root
-        """The user's checkout. `options.project` is where the agent works."""
+        """The user's checkout. `seat.options.project` is where the agent works."""
         self.worktree: Worktree | None = None
         self.state = state
         self.repository = repository
         self.project = ProjectFacts(state, root)
-        config = request.config or load_config(state.folder)
-        self.confine = config.confine
-        self.allowances = config.allowances
-        self.memory_sources = config.memory_sources
-        if request.verify and (root / "longrein.toml").is_file():  # Wrong, it should cost no turn.
+        self.config = config = request.config or load_config(state.folder)
+        if spec.verify and (root / "longrein.toml").is_file():  # Wrong, it should cost no turn.
             from longrein.verify._internal import parse_project_file, read_project_file
 
             parse_project_file(read_project_file(root))
-        named, model = choose(request.agent, request.session.model, config.agents)
-        self.agent, session_id, earlier = _settle(named, request, state, root, config.agents)
+        self.handovers = request.resumes.handovers if request.resumes else 0
+        first, *fallbacks = request.lineup[self.handovers :]
+        named, model = choose(first, None if self.handovers else spec.model, config.agents)
+        agent, session_id, earlier = _settle(named, spec, state, root, config.agents)
         last = earlier.report if earlier else None
         self.previous = earlier if last and last.project == str(root) else None
         """The session's last task."""
         self.taken_over = earlier if session_id is None else None
         """That task, if it was another agent's, whose session this one cannot resume."""
-        self.fallbacks = [choose(agent, None, config.agents)[0] for agent in request.fallbacks]
+        self.fallbacks = [choose(fallback, None, config.agents)[0] for fallback in fallbacks]
         self._last_branch = last.branch if last else None
-        stays_readonly = last and last.access == "readonly" and not request.names_access
-        self.options = replace(
-            LaunchOptions.of(request.session),
+        stays_readonly = last and last.access == "readonly" and spec.access is None
+        granted = replace(
+            LaunchOptions.of(options),
             running_usage=True,
             announces_edits=True,
-            access="readonly" if stays_readonly else request.session.access,
+            access="readonly" if stays_readonly else options.access,
             project=root,
-            cwd=folder,
+            cwd=options.project,
             model=model,
-            pass_env=(*request.session.pass_env, *config.pass_env),
+            pass_env=(*spec.pass_env, *config.pass_env),
             state=state.folder,
             session_id=session_id,
             trusted=self.project.trusted,
             allow_rules=self.project.rules,
         )
-        self._session: Session | None = None
-        self._resources = contextlib.AsyncExitStack()
-
-    @property
-    def may_write(self) -> bool:
-        """A command that was approved ahead can write at any level."""
-        return self.options.access != "readonly" or bool(self.options.allow_commands)
+        self.seat = Seat(agent, granted, request.open_session)
 
     @property
     def source(self) -> Repository:
@@ -87,7 +83,7 @@ class Launch:
 
     async def move_into_worktree(self) -> None:
         """That of the session's last task, if it had one."""
-        if not (self.request.worktree or self._last_branch):
+        if not (self.spec.worktree or self._last_branch):
             return
         from longrein._tasks.worktrees.checkouts import Worktrees
 
@@ -97,70 +93,59 @@ class Launch:
             )
         worktrees = Worktrees(self.state)
         worktree = worktrees.find(self._last_branch) or worktrees.find(f"longrein/{self.id}")
-        if worktree is None and not self.request.worktree:
+        if worktree is None and not self.spec.worktree:
             raise UsageError("That session's worktree was removed.", "Add --worktree to go on in a new one.")
         if worktree is None:
             await worktrees.remove_old()
         self.worktree = worktree or await worktrees.create(self.repository, self.id)
         self.repository = await worktrees.check_out(self.worktree)
-        folder = self.repository.root / self.options.folder.relative_to(self.root)
-        self.options = replace(
-            self.options, project=self.repository.root, cwd=folder if folder.is_dir() else None
+        folder = self.repository.root / self.seat.options.folder.relative_to(self.root)
+        self.seat.options = replace(
+            self.seat.options, project=self.repository.root, cwd=folder if folder.is_dir() else None
         )
 
     async def hand_over(self) -> None:
         """To the next fallback, in a new session."""
         await self.close_session()
-        self.agent, self._session = self.fallbacks.pop(0) or self.agent, None
-        self.options = replace(self.options, model=None, session_id=None)
-
-    async def session(self) -> Session:
-        if self._session is None:
-            opening = self.request.open_session(self.agent, self.options)
-            self._session = await self._resources.enter_async_context(opening)
-        return self._session
+        options = replace(self.seat.options, model=None, session_id=None)
+        self.seat = Seat(self.fallbacks.pop(0) or self.seat.agent, options, self.request.open_session)
+        self.handovers += 1
 
     async def close_session(self) -> None:
-        await self._resources.aclose()
-
-    def continue_command(self, session_id: str) -> str:
-        words = ["longrein", "run", "-C", str(self.request.session.project), "--agent", self.agent.name]
-        words += ["--model", self.options.model] if self.options.model else []
-        # Never `full`: more access than the default is granted anew each time.
-        words += ["--access", "readonly"] if self.options.access == "readonly" else []
-        return shlex.join([*words, "--session", session_id])
+        await self.seat.leave()
 
 
 @contextlib.asynccontextmanager
-async def launched(request: TaskRequest) -> AsyncIterator[Launch]:
+async def launched(request: TaskRequest, state_folder: Path) -> AsyncIterator[Launch]:
     """Raises `UsageError` before anything starts."""
-    with State(request.state) as state:
-        launch = Launch(request, state, await find_repository(request.session.project))
+    options = request.session_options()
+    with State(state_folder) as state:
+        launch = Launch(request, options, state, await find_repository(options.project))
         await launch.move_into_worktree()
         try:
             # A session to resume may still be in use by the task that holds the tree, so it waits.
-            if launch.options.session_id is None:
-                await launch.session()
+            if launch.seat.options.session_id is None and request.resumes is None:
+                await launch.seat.session()
                 await asyncio.sleep(0.001)  # Lets the process start before imports take up the loop.
             yield launch
         finally:
             await launch.close_session()
 
 
-def check_agents(request: TaskRequest) -> None:
+def check_agents(request: TaskRequest, state_folder: Path) -> None:
     """Raises `UsageError` for a name that no agent has."""
-    configured = (request.config or load_config(request.state)).agents
-    for agent in (request.agent, *request.rivals, *request.fallbacks):
+    configured = (request.config or load_config(state_folder)).agents
+    for agent in request.lineup:
         choose(agent, None, configured)
 
 
 def _settle(
-    agent: Agent | None, request: TaskRequest, state: State, root: Path, configured: Sequence[Agent]
+    agent: Agent | None, spec: TaskSpec, state: State, root: Path, configured: Sequence[Agent]
 ) -> tuple[Agent, str | None, "Record | None"]:
     """The agent, the session to resume, and the task to go on from."""
-    session_id = request.session.session_id
-    if not (request.continue_last or session_id):
-        return agent or default_agent(request.session.model, configured), None, None
+    session_id = spec.session_id
+    if not (spec.continue_last or session_id):
+        return agent or default_agent(spec.model, configured), None, None
 
     from longrein._tasks.store.records import TaskStore
 
@@ -175,7 +160,7 @@ def _settle(
         agent = find_agent(earlier.report.agent, configured)
     if agent and earlier and agent.name != earlier.report.agent:
         return agent, None, earlier
-    return agent or default_agent(request.session.model, configured), session_id, earlier
+    return agent or default_agent(spec.model, configured), session_id, earlier
 
 
 def _never_started(last: Sequence["Record"], successor: Agent | None) -> "Record | None":

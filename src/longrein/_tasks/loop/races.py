@@ -5,27 +5,38 @@ import contextlib
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
-from longrein._core.concurrency import abandon, call, first_of
+from longrein._core.concurrency import abandon, call, first_of, together
 from longrein._core.errors import LongreinError
 from longrein._core.values import Event, Reason
-from longrein._tasks.loop.launch import Launch
+from longrein._tasks.loop.launch import Launch, check_agents, launched
 from longrein._tasks.loop.stages import run_task
 from longrein._tasks.model.events import CandidateEvent, Emit, TaskCompleted
 from longrein._tasks.model.report import Candidate, Report
+from longrein._tasks.model.request import TaskRequest
 from longrein._tasks.store.records import TaskStore
 from longrein._tasks.tree import changes
 from longrein._tasks.worktrees import handoff
-from longrein.agents import ApprovalRequested, QuestionAsked, SessionOptions
+from longrein.agents import ApprovalRequested, QuestionAsked
 from longrein.agents._internal import Approval
 
 _RANKS = {"passed": 0, "skipped": 1, "unverified": 2, "failed": 3}
 
 
-async def run_race(launches: Sequence[Launch], emit: Emit) -> Report:
+async def run_race(request: TaskRequest, state: Path, emit: Emit) -> Report:
     """The report is the winner's, or else that of the best of the rest."""
+    check_agents(request, state)
+    one_person = asyncio.Lock()
+    entries = [_entry(request, place, one_person) for place in range(len(request.spec.agents))]
+    async with contextlib.AsyncExitStack() as stack:
+        launches = await together(stack.enter_async_context(launched(entry, state)) for entry in entries)
+        return await _race(launches, emit)
+
+
+async def _race(launches: Sequence[Launch], emit: Emit) -> Report:
     running = [asyncio.create_task(_run(launch, emit)) for launch in launches]
-    wait_all, finished, interrupted = launches[0].request.wait_all, list[Report](), False
+    wait_all, finished, interrupted = launches[0].spec.wait_all, list[Report](), False
     try:
         while (left := [task for task in running if not task.done()]) and (
             wait_all or not any(map(_wins, finished))
@@ -70,25 +81,32 @@ async def run_race(launches: Sequence[Launch], emit: Emit) -> Report:
     return best
 
 
-def taking_turns(options: SessionOptions, agent: str, one_person: asyncio.Lock) -> SessionOptions:
+def _entry(race: TaskRequest, place: int, one_person: asyncio.Lock) -> TaskRequest:
     """The person is asked one thing at a time, and is told who asks."""
+    agent = race.spec.agents[place]
 
     async def approve(request: ApprovalRequested) -> Approval:
         async with one_person:
             named = replace(request, detail=f"Asked by {agent}. {request.detail}".strip())
-            return await call(options.approve, named) if options.approve else False
+            return await call(race.approve, named) if race.approve else False
 
     async def answer(asked: QuestionAsked) -> str | None:
         async with one_person:
             named = replace(asked, question=f"{agent}: {asked.question}")
-            return await call(options.answer, named) if options.answer else None
+            return await call(race.answer, named) if race.answer else None
 
-    return replace(options, approve=options.approve and approve, answer=options.answer and answer)
+    return replace(
+        race,
+        spec=replace(race.spec, agents=(agent,), worktree=True),
+        agent_objects={0: race.agent_objects[place]} if place in race.agent_objects else {},
+        approve=race.approve and approve,
+        answer=race.answer and answer,
+    )
 
 
 async def _run(launch: Launch, emit: Emit) -> Report:
     def forward(event: Event) -> None:
-        emit(CandidateEvent(id=launch.id, agent=launch.agent.name, event=event))
+        emit(CandidateEvent(id=launch.id, agent=launch.seat.agent.name, event=event))
 
     try:
         return await run_task(launch, forward)

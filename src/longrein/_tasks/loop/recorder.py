@@ -1,4 +1,4 @@
-"""Keeping a task's report up to date from its events."""
+"""Keeping a task's report and its log up to date from its events."""
 
 import time
 from dataclasses import replace
@@ -7,9 +7,16 @@ from typing import Any
 from longrein._core.errors import LongreinError
 from longrein._core.values import Event, Reason, Usage, reason_for
 from longrein._tasks.loop.launch import Launch
-from longrein._tasks.model.events import Emit, FallbackStarted, MemoryRecalled, VerificationCompleted
+from longrein._tasks.model.events import (
+    Emit,
+    FallbackStarted,
+    MemoryRecalled,
+    TaskCompleted,
+    VerificationCompleted,
+)
 from longrein._tasks.model.report import Attempt, Report
 from longrein._tasks.proof.unproven import bears_on_the_verdict
+from longrein._tasks.store.log import LogWriter
 from longrein._tasks.store.records import Delta, Lesson, Record, Start, TaskStore
 from longrein.agents import ApprovalResolved, Notice, SessionStarted, TurnCompleted
 
@@ -19,6 +26,7 @@ class Recorder:
         self._launch = launch
         self._store = store
         self._forward = forward
+        self._log = LogWriter(launch.state, launch.id, launch.request.without_secrets)
         self._started = time.monotonic()
         self.spent = Usage()
         """All that the agents told, which the budget is held against. The report's cost is whole or None."""
@@ -28,12 +36,12 @@ class Recorder:
         self.lessons: tuple[Lesson, ...] = ()
         self.report = Report(
             id=launch.id,
-            agent=launch.agent.name,
-            prompt=launch.request.prompt,
+            agent=launch.seat.agent.name,
+            prompt=launch.spec.prompt,
             project=str(launch.root),
             worktree=str(launch.worktree.path) if launch.worktree else None,
             branch=launch.worktree.branch if launch.worktree else None,
-            access=launch.options.access,
+            access=launch.seat.options.access,
             started_at=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
         )
         self.start: Start | None = None
@@ -42,19 +50,31 @@ class Recorder:
         if previous := launch.previous:
             counts = previous.report.id != launch.id and bears_on_the_verdict(previous.report)
             self.continues = previous.report.id if counts else previous.continues
-        if earlier := launch.request.id and store.find(launch.request.id):
+        if launch.request.durability and (earlier := store.find(launch.id)):
             self.start, self.delta, self.continues = earlier.start, earlier.delta, earlier.continues
             self.update(started_at=earlier.report.started_at)
             self._spend(earlier.report.usage)
-        if session_id := launch.options.session_id:  # One that is kept open does not start again.
-            self.update(session_id=session_id, continue_command=launch.continue_command(session_id))
+        elif resumes := launch.request.resumes:  # On another machine.
+            self.update(started_at=resumes.report.started_at)
+            self._spend(resumes.report.usage)
+        if session_id := launch.seat.options.session_id:  # One that is kept open does not start again.
+            self._enter(session_id)
+
+    def begin(self) -> None:
+        self._store.keep_spec(self._launch.id, self._launch.spec)
+        self.save()
+
+    def go_on_from(self, earlier: Report) -> None:
+        kept = ("text", "attempts", "verdict", "refused", "recalled", "model", "billing")
+        self.update(**{name: getattr(earlier, name) for name in kept})
+        self.update(notices=tuple(dict.fromkeys((*earlier.notices, *self.report.notices))))
 
     def emit(self, event: Event) -> None:
         report = self.report
         match event:
             case SessionStarted(session_id=session_id, model=model, billing=billing):
-                command = self._launch.continue_command(session_id)
-                self.update(session_id=session_id, model=model, billing=billing, continue_command=command)
+                self._enter(session_id)
+                self.update(model=model, billing=billing)
                 self.save()
             case Notice(code=code, message=message):
                 if (notice := Reason(code=code, message=message)) in report.notices:
@@ -77,11 +97,11 @@ class Recorder:
             case VerificationCompleted(verification=verification):
                 verified = replace(report.attempts[-1], verification=verification)
                 self.update(attempts=(*report.attempts[:-1], verified), verdict=verification.verdict)
+        self._log.add(event)
         self._forward(event)
 
-    def notice(self, code: str, message: str, *, once_per_project: bool = False) -> None:
-        if not once_per_project or self._launch.project.first_telling(code):
-            self.emit(Notice(code=code, message=message))
+    def notice(self, code: str, message: str) -> None:
+        self.emit(Notice(code=code, message=message))
 
     def update(self, **fields: Any) -> None:
         self.report = replace(self.report, **fields)
@@ -89,7 +109,7 @@ class Recorder:
     def save(self) -> None:
         record = Record(
             report=self.report,
-            folder=str(self._launch.options.folder),
+            folder=str(self._launch.seat.options.folder),
             delta=self.delta,
             earlier_deltas=self.earlier_deltas,
             start=self.start,
@@ -97,16 +117,22 @@ class Recorder:
             continues=self.continues,
             took_over=self._launch.taken_over.report.session_id if self._launch.taken_over else None,
             lessons=self.lessons,
-            remembered=self._launch.request.memory,
+            remembered=self._launch.spec.memory,
         )
         self._store.save(record)
 
     def finish(self) -> None:
         self.update(seconds=round(time.monotonic() - self._started, 3))
+        self._log.add(TaskCompleted(report=self.report))
+        self._log.flush()  # First, since whoever follows the log stops at the record's end.
         try:
             self.save()
         except LongreinError as error:  # The report must still come out: files may have changed.
             self.update(status="error", error=self.report.error or reason_for(error))
+
+    def _enter(self, session_id: str) -> None:
+        command = self._launch.seat.continue_command(self._launch.spec.project, session_id)
+        self.update(session_id=session_id, continue_command=command)
 
     def _spend(self, usage: Usage) -> None:
         self.spent += usage

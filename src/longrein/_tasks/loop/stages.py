@@ -13,10 +13,18 @@ from longrein._tasks.loop.launch import Launch
 from longrein._tasks.loop.recorder import Recorder
 from longrein._tasks.loop.turn import take_turn
 from longrein._tasks.memory.recall import TaskMemory
-from longrein._tasks.model.events import Emit, FallbackStarted, FixStarted, TaskCompleted, TaskStarted
-from longrein._tasks.model.limits import BudgetMeter, Deadline
+from longrein._tasks.model.checkpoint import Checkpoint, Stage
+from longrein._tasks.model.events import (
+    Emit,
+    FallbackStarted,
+    FixStarted,
+    TaskCompleted,
+    TaskStarted,
+    VerificationCompleted,
+)
+from longrein._tasks.model.limits import Budget, BudgetMeter, Deadline
 from longrein._tasks.model.report import Report
-from longrein._tasks.proof.verifier import Verifier
+from longrein._tasks.proof.verifier import Verifier, without_snapshots
 from longrein._tasks.store.records import TaskStore
 from longrein._tasks.tree.working_tree import WorkingTree
 from longrein.agents import AgentError, Image
@@ -25,12 +33,12 @@ from longrein.agents._internal import EditBegins
 
 async def run_task(launch: Launch, emit: Emit) -> Report:
     """Whatever happens is in the report, a cancellation of this coroutine included."""
-    store = TaskStore(launch.state)
+    store, seat = TaskStore(launch.state), launch.seat
     recorder = Recorder(launch, store, emit)
-    memory = TaskMemory(launch, store, recorder) if launch.request.memory else None
+    memory = TaskMemory(launch, store, recorder) if launch.spec.memory else None
     with store.running.mark(launch.id):
-        recorder.save()
-        recorder.emit(TaskStarted(id=launch.id, agent=launch.agent.name, access=launch.options.access))
+        recorder.begin()
+        recorder.emit(TaskStarted(id=launch.id, agent=seat.agent.name, access=seat.options.access))
         try:
             with store.running.stoppable(launch.id):
                 await _Loop(launch, store, recorder, memory).run()
@@ -51,33 +59,42 @@ async def run_task(launch: Launch, emit: Emit) -> Report:
 
 
 class _Loop:
+    """Each stage returns the next. Between two of them, a `Checkpoint` holds all that the task knows."""
+
     def __init__(
         self, launch: Launch, store: TaskStore, recorder: Recorder, memory: TaskMemory | None
     ) -> None:
         self._launch = launch
-        self._request = launch.request
+        self._spec = launch.spec
         self._store = store
         self._recorder = recorder
         self._memory = memory
-        self._deadline = Deadline(launch.options.timeout)
+        self._deadline = Deadline(launch.seat.options.timeout)
+        self._budget = Budget(max_cost=launch.spec.max_cost, max_tokens=launch.spec.max_tokens)
         self._tree = WorkingTree(launch, store, recorder)
-        self._verifier = Verifier(launch, store, recorder, self._tree, memory)
+        self._verifier = Verifier(launch.spec, launch.config, store, launch.project, recorder.emit)
+        self._rounds = 0
+        self._preamble = launch.request.preamble
+        self._opening: str | None = "The task below was begun before the interruption. Finish it."
+        """What introduces the work so far, if there is any. None once the agent has been given the task."""
 
     async def run(self) -> None:
         async with contextlib.AsyncExitStack() as stack:
             if self._memory:
                 await stack.enter_async_context(self._memory.syncing())
-            if self._launch.may_write:
+            if self._launch.seat.may_write:
                 async with self._deadline.enforced():
                     await stack.enter_async_context(self._tree.held())
             # The agent goes before the tree is let go, since its last act may be an edit.
             stack.push_async_callback(self._launch.close_session)
-            preamble = self._take_over() + self._request.preamble
+            self._preamble = self._take_over() + self._preamble
             async with self._tree.watched():
-                while because := await self._work_until_stuck(preamble):
-                    preamble = await self._fall_back(because)
+                stages = {"turn": self._turn, "verify": self._verify}
+                stage: Stage | None = await self._resume(self._launch.request.resumes)
+                while stage and (stage := await stages[stage]()):
+                    await self._keep_checkpoint(stage)
         if (refused := self._recorder.report.refused) and not self._tree.was_edited:
-            asks = self._launch.options.access != "readonly"
+            asks = self._launch.seat.options.access != "readonly"
             how = "Answer its requests at a terminal, or grant" if asks else "Grant"
             raise AgentError(
                 f"The agent changed nothing, and was refused: {listing([*map(one_line, refused)])}.",
@@ -85,51 +102,58 @@ class _Loop:
                 code="refused",
             )
 
-    def _take_over(self) -> str:
-        """What the agent is told first, if the conversation so far was another's."""
-        if (last := self._launch.taken_over) is None:
-            return ""
-        message = f"{self._launch.agent.name} takes over task {last.report.id} from {last.report.agent}."
-        self._recorder.notice("taken-over", f"{message} It is told what was said.")
-        return from_longrein(takeover([record.report for record in self._store.conversation(last)]))
-
-    async def _work_until_stuck(self, preamble: str) -> str | None:
-        """Why the next agent should take over, if there is one and it should."""
+    async def _turn(self) -> Stage:
+        images = () if self._opening is None else self._spec.attachments.images
         try:
-            because = None if await self._work(preamble) else "ran out of fix rounds"
+            await self._launch.seat.session()
+            await self._send(await self._next_prompt(), images)
         except AgentError as error:
             if error.code != "rate-limit" or not self._launch.fallbacks:
                 raise
-            because = "was rate-limited"
-        return because if self._launch.fallbacks else None
+            return await self._fall_back("was rate-limited")
+        return "verify"
 
-    async def _work(self, preamble: str) -> bool:
-        """One agent's attempts. False if something is left that an agent could fix."""
-        request, memory, attached = self._request, self._memory, self._request.attachments
-        await self._launch.session()
-        async with self._deadline.enforced():
-            recalled = await memory.about_prompt(request.prompt) if memory else ""
-        await self._turn(preamble + recalled + request.prompt + attached.text, attached.images)
-        if not request.verify:
-            return True
-        rounds, mention_old = 0, True
-        while True:
-            verification = await self._verifier.verify(timeout=self._deadline.left)
-            prompt = fix_prompt(verification, mention_old=mention_old)
-            if prompt is None or rounds == request.fix_rounds:
-                return prompt is None
-            rounds += 1
-            mention_old &= not any(failure.preexisting for failure in verification.failures)
-            request.budget.check(self._recorder.spent)
-            self._recorder.emit(FixStarted(round=rounds, of=request.fix_rounds))
-            recalled = await memory.about_failures(verification.failures) if memory else ""
-            await self._turn(
-                recalled + from_longrein(prompt + whose_files(*self._tree.not_surely_the_agents))
+    async def _verify(self) -> Stage | None:
+        if not self._spec.verify:
+            return None
+        if (tracker := self._tree.tracker) is None:
+            verification = without_snapshots(may_write=self._launch.seat.may_write)
+        else:
+            verification = await self._verifier.verify(
+                tracker,
+                project_file=self._tree.project_file,
+                ignored=await self._tree.ignored_edits(),
+                continues=self._recorder.continues,
+                after_checks=self._tree.after_checks,
+                timeout=self._deadline.left,
             )
+            if verification.verdict == "passed" and self._memory:
+                await self._memory.learn(tracker, self._verifier.failed_trees, verification)
+        self._recorder.emit(VerificationCompleted(verification=verification))
+        if _left_to_fix(self._recorder.report, self._rounds) is None:
+            return None
+        if self._rounds >= self._spec.fix_rounds:
+            return await self._fall_back("ran out of fix rounds") if self._launch.fallbacks else None
+        self._budget.check(self._recorder.spent)
+        self._rounds += 1
+        self._recorder.emit(FixStarted(round=self._rounds, of=self._spec.fix_rounds))
+        return "turn"
 
-    async def _turn(self, prompt: str, images: Sequence[Image] = ()) -> None:
-        recorder, session = self._recorder, await self._launch.session()
-        meter = BudgetMeter(self._request.budget, self._launch.agent.name, recorder.spent, recorder.notice)
+    async def _next_prompt(self) -> str:
+        spec, memory, report = self._spec, self._memory, self._recorder.report
+        if self._opening is None and report.verification:
+            recalled = await memory.about_failures(report.verification.failures) if memory else ""
+            to_fix = _left_to_fix(report, self._rounds - 1) or ""
+            return recalled + from_longrein(to_fix + whose_files(*self._tree.not_surely_the_agents))
+        so_far = handover(report, self._opening or "") if report.attempts or self._launch.handovers else ""
+        async with self._deadline.enforced():
+            recalled = await memory.about_prompt(spec.prompt) if memory else ""
+        self._opening = None
+        return self._preamble + from_longrein(so_far) + recalled + spec.prompt + spec.attachments.text
+
+    async def _send(self, prompt: str, images: Sequence[Image]) -> None:
+        recorder, seat = self._recorder, self._launch.seat
+        meter = BudgetMeter(self._budget, seat.agent.name, recorder.spent, recorder.notice)
 
         def note(event: Event) -> None:
             self._tree.see(event)
@@ -138,16 +162,52 @@ class _Loop:
 
         async with self._deadline.enforced():
             await self._tree.before_turn()
-            await take_turn(session, prompt, images, meter, note)
+            await take_turn(await seat.session(), prompt, images, meter, note)
         await uninterrupted(self._tree.after_turn())
 
-    async def _fall_back(self, because: str) -> str:
-        """Returns what the next agent is told first."""
-        self._request.budget.check(self._recorder.spent)
+    async def _fall_back(self, because: str) -> Stage:
+        self._budget.check(self._recorder.spent)
         await self._tree.after_turn()
-        preamble = from_longrein(handover(self._recorder.report, because))
         await self._launch.hand_over()
-        self._recorder.emit(FallbackStarted(agent=self._launch.agent.name, because=because))
+        self._rounds, self._preamble = 0, ""
+        self._opening = f"Another agent began the task below, and {because}. Finish it."
+        self._recorder.emit(FallbackStarted(agent=self._launch.seat.agent.name, because=because))
         if self._memory:
             self._memory.new_session()
-        return preamble
+        return "turn"
+
+    def _take_over(self) -> str:
+        """What the agent is told first, if the conversation so far was another's."""
+        if (last := self._launch.taken_over) is None:
+            return ""
+        message = f"{self._launch.seat.agent.name} takes over task {last.report.id} from {last.report.agent}."
+        self._recorder.notice("taken-over", f"{message} It is told what was said.")
+        return from_longrein(takeover([record.report for record in self._store.conversation(last)]))
+
+    async def _keep_checkpoint(self, stage: Stage) -> None:
+        if durability := self._launch.request.durability:
+            self._recorder.save()
+            checkpoint = Checkpoint(
+                stage=stage,
+                report=self._recorder.report,
+                rounds=self._rounds,
+                handovers=self._launch.handovers,
+                failed_trees=tuple(self._verifier.failed_trees),
+                patch=await self._tree.as_patch() if durability.may_move else None,
+            )
+            await durability.keep(checkpoint)
+
+    async def _resume(self, at: Checkpoint | None) -> Stage:
+        """No checkpoint follows the last verification: a pass is only ever about the tree as it is now."""
+        if at is None or (failed_trees := await self._tree.go_on_at(at)) is None:
+            return "turn"
+        self._recorder.go_on_from(at.report)
+        self._rounds, self._verifier.failed_trees = at.rounds, failed_trees
+        return at.stage
+
+
+def _left_to_fix(report: Report, rounds: int) -> str | None:
+    """After that many rounds of the present agent's. It is told only once of what failed before the task."""
+    *earlier, last = (attempt.verification for attempt in report.attempts[-1 - rounds :])
+    was_told = any(failure.preexisting for each in earlier if each for failure in each.failures)
+    return fix_prompt(last, mention_old=not was_told) if last else None

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from longrein._core.text import shorten
 from longrein._git.trees import Trees
+from longrein._tasks.model.checkpoint import FailedTree
 from longrein._tasks.store.records import Lesson
 from longrein.memory import is_sensitive, sanitize
 from longrein.verify import Failure, Verification
@@ -18,18 +19,18 @@ _PATCH_READ = 100_000
 
 
 async def lessons_of(
-    setbacks: Sequence[tuple[str, Verification]], tree: str, passed: Verification, trees: Trees
+    setbacks: Sequence[FailedTree], tree: str, passed: Verification, trees: Trees
 ) -> list[Lesson]:
     """Each failure goes with what changed after the last tree that had it."""
     proved = {module.id for module in passed.modules if module.verdict == "passed"}
     lessons: list[Lesson] = []
     later: set[tuple[str, str | None]] = set()
-    for failing_tree, failed in reversed(setbacks):
+    for failed in reversed(setbacks):
         fixed = [f for f in failed.failures if f.module in proved and (f.module, f.test) not in later]
         later.update((failure.module, failure.test) for failure in failed.failures)
-        changes = await trees.changes(failing_tree, tree) if fixed else []
+        changes = await trees.changes(failed.tree, tree) if fixed else []
         if files := [change.path for change in changes if not is_sensitive(change.path)][:_FILES_KEPT]:
-            patch = await trees.repository.git("diff-tree", "-p", "-U2", failing_tree, tree, "--", *files)
+            patch = await trees.repository.git("diff-tree", "-p", "-U2", failed.tree, tree, "--", *files)
             lessons.insert(0, _lesson(fixed[:_FAILURES_KEPT], files, patch))
     return lessons
 

@@ -10,6 +10,7 @@ from longrein._core.text import one_line
 from longrein._tasks.loop.launch import Launch
 from longrein._tasks.loop.recorder import Recorder
 from longrein._tasks.memory.source import TaskSource, user_sources
+from longrein._tasks.model.checkpoint import FailedTree
 from longrein._tasks.model.events import MemoryRecalled
 from longrein._tasks.model.report import Recalled
 from longrein._tasks.store.records import TaskStore
@@ -35,7 +36,7 @@ class TaskMemory:
     async def syncing(self) -> AsyncIterator[None]:
         async with contextlib.AsyncExitStack() as stack:
             async with self._harmless():
-                sources = user_sources(self._launch.state.folder, self._launch.memory_sources)
+                sources = user_sources(self._launch.state.folder, self._launch.config.memory_sources)
                 self._sync = await stack.enter_async_context(syncing(*self._place, sources))
             yield
 
@@ -45,7 +46,7 @@ class TaskMemory:
     async def about_prompt(self, prompt: str) -> str:
         """What to put before the prompt; empty if nothing is relevant."""
         async with self._harmless():
-            session_id = self._launch.options.session_id
+            session_id = self._launch.seat.options.session_id
             for record in self._store.of_session(session_id) if session_id else ():
                 self._known |= {f"tasks:{record.report.id}", *(item.id for item in record.report.recalled)}
             if self._sync:
@@ -60,9 +61,7 @@ class TaskMemory:
         signs = [sign for f in new[:_FAILURES_LOOKED_UP] for sign in (_error_line(f.message), f.test) if sign]
         return await self._recall(lambda store: recall.lessons(store, signs, without=self._known))
 
-    async def learn(
-        self, tracker: Tracker, setbacks: Sequence[tuple[str, Verification]], passed: Verification
-    ) -> None:
+    async def learn(self, tracker: Tracker, setbacks: Sequence[FailedTree], passed: Verification) -> None:
         from longrein._tasks.memory.lessons import lessons_of
 
         async with self._harmless():

@@ -6,7 +6,6 @@ import time
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
 
-from longrein._core.errors import UsageError
 from longrein._core.values import Event, Usage
 from longrein.agents import (
     AgentError,
@@ -42,11 +41,6 @@ class Deadline:
 class Budget:
     max_cost: float | None = None
     max_tokens: int | None = None
-
-    def __post_init__(self) -> None:
-        for name, value in (("max_cost", self.max_cost), ("max_tokens", self.max_tokens)):
-            if value is not None and not value > 0:
-                raise UsageError(f"{name} is {value}.", "Give a number above 0.")
 
     def check(self, spent: Usage) -> None:
         if error := self.exhausted_by(spent):

@@ -1,22 +1,23 @@
-"""What the user asked for, checked before anything starts."""
+"""A task's spec, together with what cannot be stored: callbacks, agent objects and secrets."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
-from longrein._config import FIX_ROUNDS, Config
-from longrein._core.disk.state import state_folder
+from longrein._config import Config
 from longrein._core.errors import UsageError
-from longrein._tasks.model.attachments import Attachments, read_attachments
-from longrein._tasks.model.limits import Budget
+from longrein._tasks.model.attachments import read_attachments
+from longrein._tasks.model.spec import TaskSpec
 from longrein.agents import Access, Agent, Answer, Approve, McpServer, Session, SessionOptions
 from longrein.agents._internal import IDLE_TIMEOUT, TOTAL_TIMEOUT
 
+if TYPE_CHECKING:
+    from longrein._tasks.model.checkpoint import Checkpoint
+
 ID_LENGTH = 12
-PROMPT_LIMIT = 8 * 1024 * 1024
 
 OpenSession = Callable[[Agent, SessionOptions], AbstractAsyncContextManager[Session]]
 
@@ -51,52 +52,61 @@ class TaskOptions(TypedDict, total=False):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Durability:
+    """For a task that is started again after an interruption."""
+
+    id: str
+    resumes: "Checkpoint | None"
+    keep: "Callable[[Checkpoint], Awaitable[None]]"
+    """The next stage waits for it."""
+    may_move: bool = False
+    """Whether the next start can be on another machine, so that a checkpoint has to hold the work."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class TaskRequest:
-    prompt: str
-    session: SessionOptions
-    """Its `project` is the folder that the user named, and its `timeout` bounds the whole task."""
-    agent: str | Agent | None = None
-    rivals: Sequence[str | Agent] = ()
-    """Further agents, which make it a race."""
-    fallbacks: Sequence[str | Agent] = ()
-    wait_all: bool = False
-    worktree: bool = False
-    budget: Budget = field(default_factory=Budget)
-    continue_last: bool = False
-    names_access: bool = True
-    """If not, a session that was readonly stays so."""
-    attachments: Attachments = field(default_factory=Attachments)
-    fix_rounds: int = FIX_ROUNDS
-    verify: bool = True
-    memory: bool = True
-    allow_test_changes: bool = False
-    coverage: bool = False
-    state: Path = field(default_factory=state_folder)
+    spec: TaskSpec
+    agent_objects: Mapping[int, Agent] = field(default_factory=dict)
+    """Those that a program gave in place of a name, by their place in `lineup`."""
+    approve: Approve | None = None
+    answer: Answer | None = None
+    mcp_servers: Mapping[str, McpServer] = field(default_factory=dict)
+    inherit_env: bool = False
     preamble: str = ""
     """Sent before the prompt, and kept out of the report."""
     config: Config | None = None
     """In place of the state folder's."""
-    id: str | None = None
-    """Given for a task that goes on where it was, if it is run again after an interruption."""
     open_session: OpenSession = lambda agent, options: agent.open(options)
+    without_secrets: Callable[[str], str] = str
+    """Keeps the daemon's own secrets out of the event log."""
+    durability: Durability | None = None
 
-    def __post_init__(self) -> None:
-        if not self.prompt.strip():
-            raise UsageError("The prompt is empty.", "Say what the agent should do.")
-        if len(self.prompt) > PROMPT_LIMIT:
-            raise UsageError(
-                "The prompt is over 8 MB.", "Save the material in the project, and name the file."
-            )
-        if self.fix_rounds < 0:
-            raise UsageError(f"Cannot run {self.fix_rounds} fix rounds.", "Give 0 or more.")
-        if self.session.session_id is not None and self.continue_last:
-            raise UsageError("Both the last session and a named one were asked for.", "Choose one.")
-        if self.session.session_id is not None and not self.session.session_id.strip():
-            raise UsageError("The session id is empty.", "`longrein tasks show` prints a task's.")
-        if self.rivals and (self.continue_last or self.session.session_id or self.fallbacks):
-            raise UsageError("A race cannot continue a session, or have a fallback.", "Name one agent.")
-        if self.rivals and (not self.verify or self.session.access == "readonly"):
-            raise UsageError("Only a verified change can win a race.", "Let the agents write, and verify.")
+    @property
+    def lineup(self) -> list[str | Agent | None]:
+        """The agents and then the fallbacks. None is the default agent."""
+        names = (*(self.spec.agents or [None]), *self.spec.fallbacks)
+        return [self.agent_objects.get(place, name) for place, name in enumerate(names)]
+
+    @property
+    def resumes(self) -> "Checkpoint | None":
+        return self.durability.resumes if self.durability else None
+
+    def session_options(self) -> SessionOptions:
+        """Raises `UsageError` for a folder, a level or a limit that no session can have."""
+        spec = self.spec
+        return SessionOptions(
+            project=spec.project,
+            access=spec.level,
+            allow_commands=spec.allow_commands,
+            allowed_tools=spec.allowed_tools,
+            pass_env=spec.pass_env,
+            timeout=TOTAL_TIMEOUT if spec.timeout is None else spec.timeout,
+            idle_timeout=IDLE_TIMEOUT if spec.idle_timeout is None else spec.idle_timeout,
+            approve=self.approve,
+            answer=self.answer,
+            mcp_servers=self.mcp_servers,
+            inherit_env=self.inherit_env,
+        )
 
 
 def new_task_id() -> str:
@@ -104,47 +114,35 @@ def new_task_id() -> str:
 
 
 def make_request(prompt: str, *, inherit_env: bool = False, **options: Unpack[TaskOptions]) -> TaskRequest:
-    if unknown := options.keys() - TaskOptions.__annotations__.keys():
-        raise TypeError(
-            f"Unknown argument {min(unknown)!r}. Known: {', '.join(TaskOptions.__annotations__)}."
-        )
-    if isinstance(attachments := options.get("attachments", ()), str | os.PathLike):
-        raise UsageError("attachments takes a list of files.", f"Write [{os.fspath(attachments)!r}].")
-    agents = _several(options.get("agent"))
-    return TaskRequest(
-        prompt=prompt,
-        session=SessionOptions(
-            project=Path(options.get("project", ".")),
-            access=options.get("access") or "read-write",
-            model=options.get("model"),
-            session_id=options.get("session_id"),
-            allow_commands=options.get("allow_commands", ()),
-            approve=options.get("approve"),
-            answer=options.get("answer"),
-            inherit_env=inherit_env,
-            pass_env=options.get("pass_env", ()),
-            mcp_servers=options.get("mcp_servers", {}),
-            timeout=options.get("timeout", TOTAL_TIMEOUT),
-            idle_timeout=options.get("idle_timeout", IDLE_TIMEOUT),
-        ),
-        agent=agents[0] if agents else None,
-        rivals=agents[1:],
-        fallbacks=_several(options.get("fallback")),
-        wait_all=options.get("wait_all", False),
-        worktree=options.get("worktree", False),
-        budget=Budget(max_cost=options.get("max_cost"), max_tokens=options.get("max_tokens")),
-        names_access=options.get("access") is not None,
-        continue_last=options.get("continue_last", False),
-        attachments=read_attachments(attachments),
-        fix_rounds=options.get("fix_rounds", FIX_ROUNDS),
-        coverage=options.get("coverage", False),
-        verify=options.get("verify", True),
-        memory=options.get("memory", True),
-        allow_test_changes=options.get("allow_test_changes", False),
+    """Raises `UsageError` for bad input."""
+    known, given = TaskOptions.__annotations__, dict[str, Any](options)
+    if unknown := given.keys() - known.keys():
+        raise TypeError(f"Unknown argument {min(unknown)!r}. Known: {', '.join(known)}.")
+    for name, items in (("attachments", "files"), ("allow_commands", "strings"), ("pass_env", "strings")):
+        if isinstance(value := given.get(name, ()), str | os.PathLike):
+            raise UsageError(f"{name} takes a list of {items}.", f"Write [{os.fspath(value)!r}].")
+        given[name] = tuple(value)
+    agents, fallbacks = _several(given.pop("agent", None)), _several(given.pop("fallback", None))
+    beside = {name: given.pop(name) for name in ("approve", "answer", "mcp_servers") if name in given}
+    given |= {
+        "project": Path(given.get("project", ".")),
+        "attachments": read_attachments(given["attachments"]),
+    }
+    lineup = enumerate((*(agents or [""]), *fallbacks))
+    request = TaskRequest(
+        spec=TaskSpec(prompt=prompt, agents=_names(agents), fallbacks=_names(fallbacks), **given),
+        agent_objects={place: agent for place, agent in lineup if not isinstance(agent, str)},
+        inherit_env=inherit_env,
+        **beside,
     )
+    return replace(request, spec=replace(request.spec, project=request.session_options().project))
 
 
 def _several(given: str | Agent | Sequence[str | Agent] | None) -> Sequence[str | Agent]:
     if given is None:
         return ()
     return given if isinstance(given, Sequence) and not isinstance(given, str) else (given,)
+
+
+def _names(agents: Sequence[str | Agent]) -> tuple[str, ...]:
+    return tuple(agent if isinstance(agent, str) else agent.name for agent in agents)

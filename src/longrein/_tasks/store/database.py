@@ -41,6 +41,18 @@ _MIGRATIONS = (
             PRIMARY KEY (project, kind, value)
         )""",
     ),
+    (
+        "CREATE TABLE specs (task TEXT PRIMARY KEY, at REAL NOT NULL, spec TEXT NOT NULL)",
+        "CREATE INDEX specs_by_age ON specs (at)",
+        """CREATE TABLE events (
+            task TEXT NOT NULL,
+            number INTEGER NOT NULL,
+            at REAL NOT NULL,
+            type TEXT NOT NULL,
+            data TEXT NOT NULL,
+            PRIMARY KEY (task, number)
+        )""",
+    ),
 )
 
 
@@ -69,6 +81,13 @@ class State:
     def execute(self, statement: str, *values: object) -> Sequence[sqlite3.Row]:
         with self.explained():
             return self._database.execute(statement, values).fetchall()
+
+    @contextlib.contextmanager
+    def transaction(self, kind: str = "DEFERRED") -> Iterator[sqlite3.Connection]:
+        """Nothing in the block may be awaited."""
+        with self.explained(), self._database:
+            self._database.execute(f"BEGIN {kind}")
+            yield self._database
 
     @contextlib.contextmanager
     def explained(self) -> Iterator[None]:

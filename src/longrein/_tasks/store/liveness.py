@@ -34,9 +34,11 @@ class Liveness:
                 file.unlink(missing_ok=True)
                 (self._folder / f"{task_id}.stop").unlink(missing_ok=True)
 
-    def ask_to_stop(self, task_id: str) -> None:
+    def ask_to_stop(self, task_id: str) -> bool:
         """A signal would reach the whole of a program that runs tasks as a library."""
-        (self._folder / f"{task_id}.stop").touch()
+        if is_running := task_id in self:
+            (self._folder / f"{task_id}.stop").touch()
+        return is_running
 
     @contextlib.contextmanager
     def stoppable(self, task_id: str) -> Iterator[None]:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,8 +12,11 @@ from longrein._core.errors import UsageError
 from longrein._core.serialization import from_json, to_json
 from longrein._core.values import Reason
 from longrein._tasks.model.report import Report
+from longrein._tasks.model.spec import TaskSpec
 from longrein._tasks.store.database import State
 from longrein._tasks.store.liveness import Liveness
+
+DETAILS_KEPT = 30 * 86400
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,6 +108,22 @@ class TaskStore:
             self.state.execute(
                 "UPDATE tasks SET number = (SELECT max(number) + 1 FROM tasks) WHERE id = ?", report.id
             )
+
+    def keep_spec(self, task_id: str, spec: TaskSpec) -> None:
+        """Specs and events are bulky, so those of old tasks go now. Their reports stay."""
+        now, expired = time.time(), "task IN (SELECT task FROM specs WHERE at < ?)"
+        with self.state.transaction("IMMEDIATE") as database:
+            for table in ("events", "specs"):
+                database.execute(f"DELETE FROM {table} WHERE {expired}", [now - DETAILS_KEPT])
+            database.execute("REPLACE INTO specs VALUES (?, ?, ?)", (task_id, now, json.dumps(to_json(spec))))
+
+    def spec(self, task_id: str) -> TaskSpec | None:
+        rows = self.state.execute("SELECT spec FROM specs WHERE task = ?", task_id)
+        return from_json(TaskSpec, json.loads(rows[0]["spec"])) if rows else None
+
+    def forget(self, task_id: str) -> None:
+        self.state.execute("DELETE FROM tasks WHERE id = ?", task_id)
+        shutil.rmtree(self.snapshots_of(task_id), ignore_errors=True)
 
     def get(self, task_id: str) -> Record:
         """By its id, or by the start of it."""

@@ -27,7 +27,9 @@ async def keep_change(tracker: Tracker, launch: Launch, recorder: Recorder) -> N
     start = recorder.start
     recorder.delta, recorder.earlier_deltas = delta, tuple(earlier)
     # A queued task that was stopped may go on.
-    recorder.start = replace(start, tree=delta.before) if start and delta and launch.request.id else None
+    recorder.start = (
+        replace(start, tree=delta.before) if start and delta and launch.request.durability else None
+    )
     try:
         recorder.save()
     except LongreinError:

@@ -10,10 +10,12 @@ from longrein._core.disk import locks
 from longrein._core.errors import LongreinError
 from longrein._core.values import Event
 from longrein._git.head import read_head
+from longrein._git.repository import GitError
 from longrein._git.snapshots import Snapshots
-from longrein._git.trees import Trees
+from longrein._git.trees import SUBMODULE, Trees
 from longrein._tasks.loop.launch import Launch
 from longrein._tasks.loop.recorder import Recorder
+from longrein._tasks.model.checkpoint import Checkpoint, FailedTree
 from longrein._tasks.store.orphans import clean_up_after_killed_tasks
 from longrein._tasks.store.records import Start, TaskStore
 from longrein._tasks.tree.branch_watch import BranchWatch
@@ -27,6 +29,7 @@ from longrein.agents._internal import EditBegins
 from longrein.verify._internal import read_project_file
 
 _POLL = 0.5
+_PATCH_LIMIT = 8 * 1024 * 1024
 
 
 class WorkingTree:
@@ -34,7 +37,7 @@ class WorkingTree:
         self._launch = launch
         self._store = store
         self._recorder = recorder
-        self._reach = Reach(launch.agent)
+        self._reach = Reach(launch.seat.agent)
         self._journal = Journal(store.snapshots_of(launch.id))
         self._branch: BranchWatch | None = None
         self._users_files: set[str] = set()
@@ -58,7 +61,7 @@ class WorkingTree:
 
     @contextlib.asynccontextmanager
     async def held(self) -> AsyncIterator[None]:
-        launch, root = self._launch, self._launch.options.project
+        launch, root = self._launch, self._launch.seat.options.project
 
         def waiting() -> None:
             message = "Another task is writing in this working tree. Waiting for it to end."
@@ -97,7 +100,7 @@ class WorkingTree:
     async def before_turn(self) -> None:
         if (tracker := self.tracker) is None:
             return
-        self._reach.take_on(self._launch.agent)
+        self._reach.take_on(self._launch.seat.agent)
         self._reach.begin_turn()
         if self._branch:
             await self._branch.look(agent_ran_git=False)
@@ -144,6 +147,41 @@ class WorkingTree:
     async def ignored_edits(self) -> list[str]:
         """Files that the agent wrote and that no snapshot holds."""
         return await self.tracker.unseen(by_commands=self._reach.is_unbounded) if self.tracker else []
+
+    async def as_patch(self) -> bytes | None:
+        """The work so far, for another machine. None if it is too large, or partly in a submodule."""
+        if (tracker := self.tracker) is None or not tracker.changes:
+            return b""
+        if any(entry and entry.mode == SUBMODULE for c in tracker.changes for entry in (c.old, c.new)):
+            return None
+        patch = await tracker.trees.patch(tracker.first, tracker.latest)
+        return patch if len(patch) <= _PATCH_LIMIT else None
+
+    async def go_on_at(self, at: Checkpoint) -> list[FailedTree] | None:
+        """Bring its work back, and return the failed trees that can still be read. None if it is lost."""
+        durability, failed_trees = self._launch.request.durability, [*at.failed_trees]
+        if (tracker := self.tracker) is None:
+            return []
+        if durability and durability.may_move:
+            if at.patch is None or not await self._apply(at.patch, tracker):
+                return None
+            if at.stage == "turn" and at.report.verdict == "failed":  # The remote may have moved on.
+                failed_trees[-1] = replace(failed_trees[-1], tree=tracker.latest)
+        await self._settle_turn()
+        readable = tracker.trees.repository.ask
+        return [each for each in failed_trees if await readable("ls-tree", "-r", "-t", each.tree)]
+
+    async def _apply(self, patch: bytes, tracker: Tracker) -> bool:
+        """As a turn would, so that it is the task's change."""
+        await self.before_turn()
+        try:
+            if patch:
+                await tracker.trees.repository.git("apply", "--whitespace=nowarn", stdin=patch)
+        except GitError:
+            return False
+        finally:
+            await self._settle_turn()
+        return True
 
     async def _settle_turn(self) -> None:
         tracker, reach, recorder = self.tracker, self._reach, self._recorder

@@ -1,7 +1,10 @@
 """A report in words, the same on every face."""
 
+from collections.abc import Sequence
+from pathlib import Path
+
 from longrein._core.secrets.mask import masked
-from longrein._core.text import one_line
+from longrein._core.text import listing, one_line
 from longrein._core.values import Usage
 from longrein._tasks.model.report import Candidate, Report
 
@@ -29,3 +32,11 @@ def describe_usage(usage: Usage, billing: str | None = None) -> str:
     if usage.cost_usd is not None and billing and billing.startswith("subscription"):
         cost += " at API prices, covered by the subscription"
     return f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out, {cost}"
+
+
+def about_left_out(paths: Sequence[str], worktree: str | None) -> str:
+    if not paths:
+        return ""
+    said = f"Left out, as ignored by git or inside a submodule: {listing(paths, 20)}."
+    remedy = f" Copy what you want from {worktree}." if worktree and Path(worktree).is_dir() else ""
+    return f"{said} The task wrote that, so its verdict may rest on it.{remedy}"

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from longrein import _process
 from longrein._core.disk import locks
@@ -50,14 +49,6 @@ class Applied:
 class Proposed:
     url: str
     left_out: tuple[str, ...]
-
-
-def about_left_out(paths: Sequence[str], worktree: str | None) -> str:
-    if not paths:
-        return ""
-    said = f"Left out, as ignored by git or inside a submodule: {listing(paths, 20)}."
-    remedy = f" Copy what you want from {worktree}." if worktree and Path(worktree).is_dir() else ""
-    return f"{said} The task wrote that, so its verdict may rest on it.{remedy}"
 
 
 async def apply(store: TaskStore, record: Record) -> Applied:

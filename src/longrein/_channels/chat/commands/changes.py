@@ -14,6 +14,7 @@ from longrein._git.trees import Change
 from longrein._tasks.store.database import State
 from longrein._tasks.store.records import Record, TaskStore
 from longrein._tasks.tree import changes
+from longrein._tasks.views.phrases import about_left_out
 from longrein._tasks.worktrees import handoff
 
 _DIFF_IN_A_MESSAGE = 3500
@@ -95,7 +96,7 @@ async def undo(call: ChatCall, details: Mapping[str, Any]) -> None:
 async def apply(call: ChatCall, details: Mapping[str, Any]) -> None:
     async def step(store: TaskStore, record: Record) -> Piece:
         applied = await handoff.apply(store, record)
-        left_out = handoff.about_left_out(applied.left_out, record.report.worktree)
+        left_out = about_left_out(applied.left_out, record.report.worktree)
         if not applied.files:
             return lines("Nothing to apply.", left_out)
         differs = "" if applied.as_verified else "Your tree differs from what the task ended with: /verify"
@@ -117,7 +118,7 @@ async def discard(call: ChatCall, details: Mapping[str, Any]) -> None:
 async def propose(call: ChatCall, details: Mapping[str, Any]) -> None:
     async def step(store: TaskStore, record: Record) -> Piece:
         proposed = await handoff.propose(store, record)
-        return lines(f"Pull request: {proposed.url}", handoff.about_left_out(proposed.left_out, None))
+        return lines(f"Pull request: {proposed.url}", about_left_out(proposed.left_out, None))
 
     await _settle_branch(call, details, step)
 

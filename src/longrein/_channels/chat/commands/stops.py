@@ -8,7 +8,7 @@ from longrein._channels.chat.render.reports import STOPPED
 from longrein._channels.chat.status import shown_statuses
 from longrein._channels.rich import Piece, lines
 from longrein._core.text import counted
-from longrein._service.queue.jobs import Standing
+from longrein._service.queue.standing import Standing
 from longrein._service.service import end_sessions
 
 

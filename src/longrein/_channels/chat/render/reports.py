@@ -6,7 +6,7 @@ from longrein._channels.rich import Piece, Rich, bold, code, italic, line, lines
 from longrein._core.errors import LongreinError
 from longrein._core.secrets.mask import masked
 from longrein._core.text import counted, listing, one_line
-from longrein._service.queue.jobs import Standing
+from longrein._service.queue.standing import Standing
 from longrein._tasks.model.report import Report
 from longrein._tasks.views.phrases import outcome_of
 from longrein.verify import Finding, TestCounts, Verification
@@ -26,7 +26,7 @@ def describe_error(error: LongreinError | str) -> str:
 def describe_progress(job: Standing, queued: int, *, is_asking: bool) -> Rich:
     doing = "Stopping…" if job.stop else "Waiting for you…" if is_asking else "Working…"
     heading = line(bold(f"⏳ {doing}"), f" ({counted(queued, 'more message')} queued)" if queued else "")
-    return lines(heading, job.progress)
+    return lines(heading, "")
 
 
 def describe_briefly(job: Standing, *, undone: bool) -> Rich:

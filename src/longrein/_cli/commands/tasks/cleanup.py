@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from longrein._cli import options
-from longrein._cli.commands.tasks import queue
-from longrein._cli.commands.tasks.lookup import open_store
+from longrein._cli.commands.tasks.lookup import on_tasks
 from longrein._cli.terminal.asker import TerminalAsker, at_terminal
 from longrein._cli.terminal.console import Console, print_json
 from longrein._cli.terminal.signals import run_until_interrupted
@@ -19,7 +18,6 @@ from longrein._core.text import counted, listing
 
 if TYPE_CHECKING:
     from longrein._tasks.store.cleanup import Remnant
-    from longrein._tasks.store.records import TaskStore
 
 _NOUNS = {"worktree": "worktree", "snapshots": "task snapshot", "session": "session", "launch": "launch file"}
 
@@ -45,35 +43,23 @@ def prune(days: float, yes: bool, as_json: bool) -> None:
     Example:
       longrein tasks prune --older-than 7
     """
-    from longrein._tasks.store import cleanup
-
     if not days >= 0:
         raise UsageError(f"--older-than is {days:g}.", "Give a number of days, 0 or more.")
     console = Console(sys.stderr if as_json else sys.stdout)
-    with open_store() as store:
-        items = run_until_interrupted(_survey(store, days))
-        going = [item for item in items if not item.kept_because]
-        _show(console, going, [item for item in items if item.kept_because], days)
-        if going and not yes and not as_json and at_terminal():
-            yes = run_until_interrupted(TerminalAsker().confirm("Remove them?"))
-            if yes:  # Asking takes time.
-                going = [item for item in run_until_interrupted(_survey(store, days)) if item in going]
-        if yes:
-            run_until_interrupted(cleanup.remove(store, going))
+    items = on_tasks(lambda tasks: tasks.remnants(days * 86400))
+    going = [item for item in items if not item.kept_because]
+    _show(console, going, [item for item in items if item.kept_because], days)
+    if going and not yes and not as_json and at_terminal():
+        yes = run_until_interrupted(TerminalAsker().confirm("Remove them?"))
+        if yes:  # Asking takes time.
+            going = [item for item in on_tasks(lambda tasks: tasks.remnants(days * 86400)) if item in going]
+    if yes:
+        on_tasks(lambda tasks: tasks.prune(going))
     if as_json:
         return print_json({"removed": yes, "items": [to_json(item) for item in items]})
     if going:
         console.line(f"Removed {_megabytes(going)}." if yes else "Nothing was removed. --yes removes them.")
     return None
-
-
-async def _survey(store: "TaskStore", days: float) -> list["Remnant"]:
-    from longrein._tasks.store import cleanup
-
-    queued = [
-        report for report in await queue.reports("", 2**31 - 1) if report.status in ("queued", "running")
-    ]
-    return await cleanup.survey(store, days * 86400, queued)
 
 
 def _show(console: Console, going: Sequence["Remnant"], kept: Sequence["Remnant"], days: float) -> None:

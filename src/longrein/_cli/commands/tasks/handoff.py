@@ -1,16 +1,17 @@
 """`longrein tasks apply`, `discard` and `pr`."""
 
 import sys
+from functools import partial
 
 import click
 
 from longrein._cli import options
-from longrein._cli.commands.tasks.lookup import find_task, open_store
+from longrein._cli.commands.tasks.lookup import on_task
 from longrein._cli.terminal.console import Console, print_json
-from longrein._cli.terminal.signals import run_until_interrupted
 from longrein._core.serialization import to_json
 from longrein._core.text import listing
-from longrein._tasks.worktrees import handoff
+from longrein._tasks.tasks import Tasks
+from longrein._tasks.views.phrases import about_left_out
 
 
 @click.command()
@@ -24,17 +25,15 @@ def apply(task_id: str | None, folder: str, as_json: bool) -> None:
     Example:
       longrein tasks apply 3fa9
     """
-    with open_store() as store:
-        record = find_task(store, task_id, folder)
-        applied = run_until_interrupted(handoff.apply(store, record))
+    report, applied = on_task(task_id, folder, Tasks.apply)
     if as_json:
-        return print_json({"id": record.report.id, **to_json(applied)})
+        return print_json({"id": report.id, **to_json(applied)})
     console = Console(sys.stdout)
     console.line(f"Applied to {listing(applied.files, 20)}." if applied.files else "Nothing to apply.")
     if applied.files and applied.warning:
         console.paragraph(("! ", "yellow"), applied.warning)
     if applied.left_out:
-        console.paragraph(("! ", "yellow"), handoff.about_left_out(applied.left_out, record.report.worktree))
+        console.paragraph(("! ", "yellow"), about_left_out(applied.left_out, report.worktree))
     if applied.files and not applied.as_verified:
         console.paragraph(
             ("! ", "yellow"), "Your tree differs from what the task ended with. Run `longrein verify`."
@@ -56,15 +55,9 @@ def discard(task_id: str | None, folder: str, others: bool, force: bool, as_json
       longrein tasks discard 3fa9
       longrein tasks discard --others
     """
-    with open_store() as store:
-        record = find_task(store, task_id, folder)
-        if others:
-            branches = run_until_interrupted(handoff.discard_others(store, record, force=force))
-        else:
-            run_until_interrupted(handoff.discard(store, record, force=force))
-            branches = [str(record.report.branch)]
+    report, branches = on_task(task_id, folder, partial(Tasks.discard, others=others, force=force))
     if as_json:
-        return print_json({"id": record.report.id, "discarded": branches})
+        return print_json({"id": report.id, "discarded": branches})
     return Console(sys.stdout).line(
         f"Discarded {listing(branches, 20)}." if branches else "Nothing to discard."
     )
@@ -84,11 +77,9 @@ def pr(task_id: str | None, folder: str, with_uncommitted: bool, as_json: bool) 
     Example:
       longrein tasks pr 3fa9
     """
-    with open_store() as store:
-        record = find_task(store, task_id, folder)
-        proposed = run_until_interrupted(handoff.propose(store, record, with_uncommitted=with_uncommitted))
+    report, proposed = on_task(task_id, folder, partial(Tasks.propose, with_uncommitted=with_uncommitted))
     if as_json:
-        return print_json({"id": record.report.id, **to_json(proposed)})
+        return print_json({"id": report.id, **to_json(proposed)})
     if proposed.left_out:
-        Console(sys.stderr).paragraph(("! ", "yellow"), handoff.about_left_out(proposed.left_out, None))
+        Console(sys.stderr).paragraph(("! ", "yellow"), about_left_out(proposed.left_out, None))
     return Console(sys.stdout).line(proposed.url)

@@ -1,7 +1,6 @@
 """`longrein tasks list`, `show` and `diff`."""
 
 import sys
-import time
 from datetime import datetime
 from pathlib import Path
 
@@ -9,8 +8,7 @@ import click
 
 from longrein._cli import options
 from longrein._cli.commands import completion
-from longrein._cli.commands.tasks import queue
-from longrein._cli.commands.tasks.lookup import all_reports, find_task, open_store
+from longrein._cli.commands.tasks.lookup import on_task, on_tasks
 from longrein._cli.terminal.console import Console, Style, print_json
 from longrein._cli.terminal.signals import run_until_interrupted
 from longrein._cli.views.evidence import name_failures
@@ -19,8 +17,8 @@ from longrein._core.errors import UsageError
 from longrein._core.text import one_line, shorten
 from longrein._git.repository import project_of
 from longrein._tasks.model.report import Report
-from longrein._tasks.store.records import Record, TaskStore
-from longrein._tasks.tree import changes
+from longrein._tasks.tasks import Tasks
+from longrein._tasks.views.digest import Digest
 
 _LISTED = 20
 _DIFF_STYLES: dict[str, Style] = {"+": "green", "-": "red", "@": "cyan", "d": "bold"}
@@ -42,8 +40,7 @@ def list_tasks(folder: str | None, limit: int | None, as_json: bool) -> None:
       longrein tasks list -C . --limit 5
     """
     project = run_until_interrupted(project_of(folder)) if folder else None
-    with open_store() as store:
-        reports = all_reports(store, project, limit or (-1 if as_json else _LISTED))
+    reports = on_tasks(lambda tasks: tasks.newest(project, limit=limit or (-1 if as_json else _LISTED)))
     if as_json:
         return print_json([report.to_dict() for report in reports])
     console = Console(sys.stdout)
@@ -81,14 +78,16 @@ def show(task_id: str | None, folder: str, follow: bool, html: str | None, as_js
     """
     if html is not None and (as_json or follow):
         raise UsageError("--html does not go together with --json or --follow.", "Give one of them.")
-    with open_store() as store:
-        record = find_task(store, task_id, folder)
-        if follow:
-            return _follow(store, record.report, folder, as_json=as_json)
-        if html is not None:
-            _write_page(store, record, html)
-        else:
-            print_json(record.report.to_dict()) if as_json else _show_whole(record.report)
+    if follow:
+        console = Console(sys.stderr if as_json else sys.stdout)
+        _, report = on_task(task_id, folder, lambda tasks, task: _follow(tasks, task, console))
+        print_json(report.to_dict()) if as_json else show_report(console, report)
+        return exit_code(report)
+    if html is not None:
+        _write_page(on_task(task_id, folder, Tasks.page)[1], html)
+    else:
+        report = on_tasks(lambda tasks: tasks.meant(task_id, folder))
+        print_json(report.to_dict()) if as_json else _show_whole(report)
     return 0
 
 
@@ -115,10 +114,7 @@ def _local(moment: str) -> datetime:
     return datetime.fromisoformat(moment).astimezone()
 
 
-def _write_page(store: TaskStore, record: Record, file: str) -> None:
-    from longrein._tasks.views.page import page_of
-
-    page = run_until_interrupted(page_of(store, record))
+def _write_page(page: bytes, file: str) -> None:
     if file == "-":
         sys.stdout.buffer.write(page)
         return
@@ -142,11 +138,9 @@ def diff(task_id: str | None, folder: str, attempt: int | None, as_json: bool) -
     Example:
       longrein tasks diff > change.patch
     """
-    with open_store() as store:
-        record = find_task(store, task_id, folder)
-        patch = run_until_interrupted(changes.diff(store, record, attempt))
+    report, patch = on_task(task_id, folder, lambda tasks, task: tasks.diff(task, attempt))
     if as_json:
-        print_json({"id": record.report.id, "diff": patch.decode(errors="replace")})
+        print_json({"id": report.id, "diff": patch.decode(errors="replace")})
     elif sys.stdout.isatty():
         console = Console(sys.stdout)
         for line in patch.decode(errors="replace").split("\n")[:-1]:
@@ -155,10 +149,9 @@ def diff(task_id: str | None, folder: str, attempt: int | None, as_json: bool) -
         sys.stdout.buffer.write(patch)  # Byte for byte, so that `git apply` takes it.
 
 
-def _follow(store: TaskStore, report: Report, folder: str, *, as_json: bool) -> int:
-    console = Console(sys.stderr if as_json else sys.stdout)
-    run_until_interrupted(queue.follow(report.id, console))
-    while (report := find_task(store, report.id, folder).report).status == "running":  # At another terminal.
-        time.sleep(0.25)
-    print_json(report.to_dict()) if as_json else show_report(console, report)
-    return exit_code(report)
+async def _follow(tasks: Tasks, task: str, console: Console) -> Report:
+    digest = Digest()
+    async for event in tasks.follow(task):
+        console.write(digest.add(event))
+    console.end_line()
+    return await tasks.get(task)

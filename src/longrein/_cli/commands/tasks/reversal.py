@@ -6,15 +6,13 @@ from collections.abc import Sequence
 import click
 
 from longrein._cli import options
-from longrein._cli.commands.tasks.lookup import find_task, open_store
+from longrein._cli.commands.tasks.lookup import on_task
 from longrein._cli.terminal.asker import TerminalAsker, at_terminal
 from longrein._cli.terminal.console import Console, print_json
-from longrein._cli.terminal.signals import run_until_interrupted
 from longrein._core.errors import UsageError
 from longrein._core.serialization import to_json
 from longrein._core.text import listing
 from longrein._git.trees import Change
-from longrein._tasks.tree import changes
 
 
 @click.command()
@@ -49,16 +47,14 @@ def undo(task_id: str | None, folder: str, unexplained: str, as_json: bool) -> N
             code="unexplained",
         )
 
-    with open_store() as store:
-        record = find_task(store, task_id, folder)
-        undone = run_until_interrupted(changes.undo(store, record, include=include))
+    report, undone = on_task(task_id, folder, lambda tasks, task: tasks.undo(task, include=include))
     if as_json:
-        return print_json({"id": record.report.id, **to_json(undone)})
+        return print_json({"id": report.id, **to_json(undone)})
     console = Console(sys.stdout)
     groups = {"Restored": undone.restored, "Deleted": undone.deleted, "Left as they are:": undone.kept}
     lines = [f"{verb} {listing(paths, 20)}." for verb, paths in groups.items() if paths]
     console.paragraph("", "\n".join(lines) or "Nothing to restore.")
     if undone.worktree:
-        again = f"`longrein tasks diff {record.report.id} | git apply` still gets you the change."
+        again = f"`longrein tasks diff {report.id} | git apply` still gets you the change."
         console.paragraph(("! ", "yellow"), f"That was in the task's worktree: it was never applied. {again}")
     return None

@@ -1,25 +1,24 @@
 """`longrein tasks submit` and `cancel`."""
 
+import asyncio
 import json
 import sys
 import time
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import Any
 
 import click
 
 from longrein._cli import options
 from longrein._cli.commands import completion
-from longrein._cli.commands.tasks import queue
-from longrein._cli.commands.tasks.lookup import find_task, open_store
+from longrein._cli.commands.tasks.lookup import on_task, on_tasks, queue_is_shared
 from longrein._cli.terminal.console import Console, print_json
-from longrein._cli.terminal.signals import run_until_interrupted
 from longrein._cli.views.summary import outcome
 from longrein._core.errors import LongreinError
-from longrein._tasks.loop.launch import check_agents
+from longrein._tasks.model.job import Job
+from longrein._tasks.model.report import Report
 from longrein._tasks.model.request import TaskRequest, make_request, new_task_id
-
-if TYPE_CHECKING:
-    from longrein._service.queue.jobs import Job
+from longrein._tasks.tasks import OPEN, Tasks
 
 _STOP_PATIENCE = 15
 
@@ -52,7 +51,7 @@ def submit(prompt: str, folder: str, conversation: str | None, as_json: bool, **
       longrein tasks show --follow $id
     """
     request = make_request(options.prompt_from(prompt), project=folder, **options.for_a_request(given))
-    job = run_until_interrupted(_submit(request, conversation))
+    job = on_tasks(lambda tasks: _submit(tasks, request, conversation), needs_queue=True)
     return print_json(job.ending("queued").to_dict()) if as_json else Console(sys.stdout).line(job.id)
 
 
@@ -67,69 +66,38 @@ def cancel(task_id: str | None, folder: str, as_json: bool) -> None:
     Example:
       longrein tasks cancel 3fa9
     """
-    with open_store() as store:
-        report = find_task(store, task_id, folder).report
-        if report.status not in ("queued", "running"):
-            raise LongreinError(f"Task {report.id} has ended already: {outcome(report)[0]}.", code="ended")
-        if not run_until_interrupted(queue.stop(report.id)):
-            store.running.ask_to_stop(report.id)
-        deadline = time.monotonic() + _STOP_PATIENCE
-        while report.status in ("queued", "running") and time.monotonic() < deadline:
-            time.sleep(0.1)
-            report = find_task(store, report.id, folder).report
+    _, report = on_task(task_id, folder, _stop)
     if as_json:
         return print_json(report.to_dict())
-    ended = report.status not in ("queued", "running")
+    ended = report.status not in OPEN
     return Console(sys.stdout).line(f"Task {report.id}: {outcome(report)[0] if ended else 'asked to stop'}.")
 
 
-async def _submit(request: TaskRequest, conversation: str | None) -> "Job":
-    desk = await queue.desk()
+async def _stop(tasks: Tasks, task: str) -> Report:
+    if (report := await tasks.get(task)).status not in OPEN:
+        raise LongreinError(f"Task {task} has ended already: {outcome(report)[0]}.", code="ended")
+    await tasks.cancel(task)
+    deadline = time.monotonic() + _STOP_PATIENCE
+    while (report := await tasks.get(task)).status in OPEN and time.monotonic() < deadline:
+        await asyncio.sleep(0.1)
+    return report
+
+
+async def _submit(tasks: Tasks, request: TaskRequest, conversation: str | None) -> Job:
     from longrein._service.cluster.remotes import is_pushed
     from longrein._service.instance import running_daemon
 
-    job, warning = _job(request, conversation), ""
-    if desk.shared_url:
-        if not await is_pushed(job.project.path):
+    spec, job_id, warning = replace(request.spec, access=request.spec.level), new_task_id(), ""
+    if queue_is_shared():
+        if not await is_pushed(spec.project):
             warning = "A worker starts from the remote, without what you have not pushed."
     else:
-        check_agents(request)  # Only here: a worker may have agents that this machine has not.
-        if running_daemon(request.state) is None:
+        tasks.check_agents(request)  # Only here: a worker may have agents that this machine has not.
+        if running_daemon(tasks.state) is None:
             warning = "No daemon is running. The task starts when `longrein serve` does."
-    await desk.jobs.add(job, None)
+    name = json.dumps(["submitted", conversation or job_id])
+    session_key = json.dumps([name, str(spec.project), request.lineup[0]])
+    await tasks.submit(job := Job(id=job_id, spec=spec, conversation=name, session_key=session_key))
     if warning:
         Console(sys.stderr).paragraph(("! ", "yellow"), warning)
     return job
-
-
-def _job(request: TaskRequest, conversation: str | None) -> "Job":
-    from longrein._config import ProjectSettings
-    from longrein._service.queue.jobs import Job
-
-    session, job_id = request.session, new_task_id()
-    project = ProjectSettings(
-        name=session.project.name,
-        path=session.project,
-        agent=request.agent if isinstance(request.agent, str) else None,
-        model=session.model,
-        access=session.access,
-        allow_commands=tuple(session.allow_commands),
-        verify=request.verify,
-        allow_test_changes=request.allow_test_changes,
-        memory=request.memory,
-        worktree=request.worktree,
-        fix_rounds=request.fix_rounds,
-    )
-    name = json.dumps(["submitted", conversation or job_id])
-    return Job(
-        id=job_id,
-        conversation=name,
-        session_key=json.dumps([name, str(project.path), project.agent]),
-        prompt=request.prompt,
-        project=project,
-        attachments=request.attachments,
-        budget=request.budget,
-        timeout=session.timeout,
-        fallbacks=tuple(map(str, request.fallbacks)),
-        coverage=request.coverage,
-    )

@@ -1,0 +1,88 @@
+"""What a task is asked to do."""
+
+from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from longrein._config import FIX_ROUNDS
+from longrein._core.errors import UsageError
+from longrein._tasks.model.attachments import Attachments
+from longrein.agents import Access
+
+if TYPE_CHECKING:
+    from longrein._config import ProjectSettings
+
+PROMPT_LIMIT = 8 * 1024 * 1024
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskSpec:
+    """A field has one name as a flag, a keyword, a project's setting and a stored key.
+
+    It is stored as JSON, so no field is ever renamed, and a new one has a default.
+    """
+
+    prompt: str
+    attachments: Attachments = field(default_factory=Attachments)
+    project: Path
+    """The folder that the user named."""
+    agents: tuple[str, ...] = ()
+    """Several race."""
+    fallbacks: tuple[str, ...] = ()
+    wait_all: bool = False
+    model: str | None = None
+    continue_last: bool = False
+    session_id: str | None = None
+    worktree: bool = False
+    memory: bool = True
+
+    access: Access | None = None
+    """With None it is read-write, but a session that was readonly stays so."""
+    allow_commands: tuple[str, ...] = ()
+    allowed_tools: tuple[str, ...] | None = None
+    pass_env: tuple[str, ...] = ()
+
+    verify: bool = True
+    fix_rounds: int = FIX_ROUNDS
+    allow_test_changes: bool = False
+    coverage: bool = False
+
+    max_cost: float | None = None
+    max_tokens: int | None = None
+    timeout: float | None = None
+    """For the whole task. With None, here and below, the limit is that of the machine that runs it."""
+    idle_timeout: float | None = None
+
+    def __post_init__(self) -> None:
+        if not self.prompt.strip():
+            raise UsageError("The prompt is empty.", "Say what the agent should do.")
+        if len(self.prompt) > PROMPT_LIMIT:
+            remedy = "Save the material in the project, and name the file."
+            raise UsageError("The prompt is over 8 MB.", remedy)
+        if self.fix_rounds < 0:
+            raise UsageError(f"Cannot run {self.fix_rounds} fix rounds.", "Give 0 or more.")
+        for name, value in (("max_cost", self.max_cost), ("max_tokens", self.max_tokens)):
+            if value is not None and not value > 0:
+                raise UsageError(f"{name} is {value}.", "Give a number above 0.")
+        if self.session_id is not None and self.continue_last:
+            raise UsageError("Both the last session and a named one were asked for.", "Choose one.")
+        if self.session_id is not None and not self.session_id.strip():
+            raise UsageError("The session id is empty.", "`longrein tasks show` prints a task's.")
+        if self.is_a_race and (self.continue_last or self.session_id or self.fallbacks):
+            raise UsageError("A race cannot continue a session, or have a fallback.", "Name one agent.")
+        if self.is_a_race and (not self.verify or self.access == "readonly"):
+            raise UsageError("Only a verified change can win a race.", "Let the agents write, and verify.")
+
+    @property
+    def is_a_race(self) -> bool:
+        return len(self.agents) > 1
+
+    @property
+    def level(self) -> Access:
+        """Its access, unless the session that it continues has less."""
+        return self.access or "read-write"
+
+    def under(self, project: "ProjectSettings") -> Self:
+        """With all that a project's table in the config sets."""
+        shared = {f.name: getattr(project, f.name) for f in fields(self) if hasattr(project, f.name)}
+        return replace(self, project=project.path, agents=(project.agent,) if project.agent else (), **shared)

@@ -1,0 +1,194 @@
+"""Every face's door to tasks: those that this machine has on record, and those in the queue.
+
+A task that is only run should not wait for the rest to load, so each method imports what it needs.
+"""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from longrein._core.errors import UsageError
+from longrein._tasks.loop.launch import check_agents, launched
+from longrein._tasks.model.request import TaskRequest
+from longrein._tasks.store.database import State
+
+if TYPE_CHECKING:
+    from longrein._tasks.model.asks import Answer
+    from longrein._tasks.model.events import Emit
+    from longrein._tasks.model.job import Job
+    from longrein._tasks.model.report import Report
+    from longrein._tasks.model.spec import TaskSpec
+    from longrein._tasks.store.cleanup import Remnant
+    from longrein._tasks.store.log import LoggedEvent
+    from longrein._tasks.store.queue import TaskQueue
+    from longrein._tasks.store.records import Record, TaskStore
+    from longrein._tasks.tree.changes import Include, Undone
+    from longrein._tasks.worktrees.handoff import Applied, Proposed
+
+OPEN = ("queued", "running")
+
+_POLL = 0.2
+
+
+class Tasks:
+    """A task is named by its id, or by the start of it."""
+
+    def __init__(self, state: Path, queue: "TaskQueue | None" = None) -> None:
+        self.state = state
+        self._queue = queue
+
+    async def run(self, request: TaskRequest, emit: "Emit") -> "Report":
+        """In this process. Raises `UsageError` before anything starts; all else is in the report."""
+        if request.spec.is_a_race:
+            from longrein._tasks.loop.races import run_race
+
+            return await run_race(request, self.state, emit)
+        async with launched(request, self.state) as launch:
+            from longrein._tasks.loop.stages import run_task  # While the agent starts.
+
+            return await run_task(launch, emit)
+
+    async def submit(self, job: "Job") -> None:
+        """The same id twice is one task."""
+        assert self._queue
+        await self._queue.jobs.add(job)
+
+    def check_agents(self, request: TaskRequest) -> None:
+        check_agents(request, self.state)
+
+    async def get(self, task: str) -> "Report":
+        async with self._opened(task) as (_, record):
+            return record.report
+
+    async def newest(self, project: Path | None = None, *, limit: int = -1) -> list["Report"]:
+        from longrein._tasks.store.queue import newest_of_both
+
+        with self._store() as store:
+            return await newest_of_both(store, self._queue, project, limit)
+
+    def starting_with(self, start: str, *, limit: int) -> list["Report"]:
+        """Of those that ran here, which is quick."""
+        with self._store() as store:
+            return [record.report for record in store.starting_with(start, limit=limit)]
+
+    async def spec(self, task: str) -> "TaskSpec | None":
+        """None once it has expired, and for a task of the first release."""
+        async with self._opened(task) as (store, record):
+            queued = self._queue and await self._queue.jobs.spec(record.report.id)
+            return queued or store.spec(record.report.id)
+
+    async def events(self, task_id: str, after: int = -1) -> list["LoggedEvent"]:
+        from longrein._tasks.store.log import read_log
+
+        if self._queue and (queued := await self._queue.jobs.events(task_id, after)):
+            return queued
+        with State(self.state) as state:
+            return read_log(state, task_id, after)
+
+    async def follow(self, task_id: str) -> AsyncIterator["LoggedEvent"]:
+        """Its events so far, and then the others as they come."""
+        after, is_open = -1, True
+        while is_open:
+            is_open = (await self.get(task_id)).status in OPEN
+            while events := await self.events(task_id, after):
+                after = events[-1].number
+                for event in events:
+                    yield event
+            await asyncio.sleep(_POLL * is_open)
+
+    async def answer(self, ask_id: str, answer: "Answer") -> bool:
+        """False if it is no longer asked."""
+        return self._queue is not None and await self._queue.asks.answer(ask_id, answer)
+
+    async def cancel(self, task_id: str) -> bool:
+        """Ask it to stop, wherever it runs. False if it has ended."""
+        if self._queue and await self._queue.jobs.stop(task_id):
+            return True
+        with self._store() as store:
+            return store.running.ask_to_stop(task_id)
+
+    async def diff(self, task: str, attempt: int | None = None) -> bytes:
+        from longrein._tasks.tree.changes import diff
+
+        async with self._opened(task) as (store, record):
+            return await diff(store, record, attempt)
+
+    async def page(self, task: str, *, secrets: Sequence[str] = ()) -> bytes:
+        from longrein._tasks.views.page import page_of
+
+        async with self._opened(task) as (store, record):
+            return await page_of(store, record, secrets=secrets)
+
+    async def undo(self, task: str, *, include: "Include") -> "Undone":
+        from longrein._tasks.tree.changes import undo
+
+        async with self._opened(task) as (store, record):
+            return await undo(store, record, include=include)
+
+    async def last_change_on_its_branch(self, task: str) -> "Report":
+        """The three methods below take the whole branch, so this is the task that they are about."""
+        async with self._opened(task) as (store, record):
+            on_branch = store.on_branch(record.report.branch) if record.report.branch else []
+            return next((each.report for each in on_branch if each.report.changed_files), record.report)
+
+    async def apply(self, task: str) -> "Applied":
+        from longrein._tasks.worktrees.handoff import apply
+
+        async with self._opened(task) as (store, record):
+            return await apply(store, record)
+
+    async def propose(self, task: str, *, with_uncommitted: bool = False) -> "Proposed":
+        from longrein._tasks.worktrees.handoff import propose
+
+        async with self._opened(task) as (store, record):
+            return await propose(store, record, with_uncommitted=with_uncommitted)
+
+    async def discard(self, task: str, *, others: bool = False, force: bool = False) -> list[str]:
+        """Its worktree, or those of the other candidates in its race. Returns their branches."""
+        from longrein._tasks.worktrees.handoff import discard, discard_others
+
+        async with self._opened(task) as (store, record):
+            if others:
+                return await discard_others(store, record, force=force)
+            await discard(store, record, force=force)
+            return [str(record.report.branch)]
+
+    async def remnants(self, unused_seconds: float) -> list["Remnant"]:
+        from longrein._tasks.store.cleanup import survey
+
+        queued = await self._queue.jobs.reports("", 2**31 - 1) if self._queue else []
+        with self._store() as store:
+            return await survey(store, unused_seconds, [each for each in queued if each.status in OPEN])
+
+    async def prune(self, remnants: Sequence["Remnant"]) -> None:
+        from longrein._tasks.store.cleanup import remove
+
+        with self._store() as store:
+            await remove(store, remnants)
+
+    async def meant(self, task: str | None, folder: str) -> "Report":
+        """The one that is named, or else the last of that folder's project."""
+        from longrein._git.repository import project_of
+
+        if task is not None:
+            return await self.get(task)
+        if not (newest := await self.newest(project := await project_of(folder), limit=1)):
+            remedy = "Name one from `longrein tasks list`."
+            raise UsageError(f"No task has run in {project}.", remedy, code="unknown-task")
+        return await self.get(newest[0].id)
+
+    @contextlib.contextmanager
+    def _store(self) -> Iterator["TaskStore"]:
+        from longrein._tasks.store.records import TaskStore
+
+        with State(self.state) as state:
+            yield TaskStore(state)
+
+    @contextlib.asynccontextmanager
+    async def _opened(self, task: str) -> AsyncIterator[tuple["TaskStore", "Record"]]:
+        from longrein._tasks.store.queue import record_of_both
+
+        with self._store() as store:
+            yield store, await record_of_both(store, self._queue, task)
