@@ -18,7 +18,9 @@ from importlib import import_module
 _PRELOADED = (
     "longrein._cli.main",
     "longrein._cli.commands.serve",
-    "longrein._channels.daemon",
+    "longrein._service.daemon",
+    "longrein._channels.chat.channel",
+    "longrein._channels.telegram.messenger",
     "httpx",
     "httpcore",
     "dbos",

@@ -1,1 +1,1 @@
-"""Tasks from a chat. `chat` would serve any channel, and each service has a folder of its own."""
+"""Where the daemon's tasks come from, and their reports go. `chat` serves every channel that is a chat."""

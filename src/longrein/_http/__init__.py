@@ -1,1 +1,1 @@
-"""The HTTP routes. They turn requests into notices, and know nothing of who is told."""
+"""The daemon's HTTP server. It knows no channel, and runs without one."""

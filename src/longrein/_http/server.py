@@ -6,31 +6,34 @@ import errno
 import ipaddress
 import logging
 import socket
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Iterator, Sequence
 
 import uvicorn
+from starlette.routing import BaseRoute
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from longrein._config import Webhooks
 from longrein._core.concurrency import uninterrupted
 from longrein._core.errors import UsageError
-from longrein._http.notices import WebhookNotice
-from longrein._http.routes import BODY_SECONDS, Routes
+from longrein._http.routes import router
+from longrein._http.webhooks.notices import Audience
+from longrein._http.webhooks.receiver import BODY_SECONDS, Receiver
 
 _MOST_CONNECTIONS = 128
+_LINGER = 1.0
 
 _log = logging.getLogger("longrein")
 
 
 @contextlib.asynccontextmanager
 async def serving(
-    settings: Webhooks, *, is_muted: Callable[[], bool], deliver: Callable[[WebhookNotice], None]
+    settings: Webhooks, audiences: Sequence[Audience], pages: Sequence[BaseRoute] = ()
 ) -> AsyncIterator[None]:
-    """`deliver` returns once the notice cannot be lost, or raises."""
     with _listen(settings) as listener:
-        is_exposed = _is_exposed(listener.getsockname()[0])
+        receiver = Receiver(settings, audiences, is_exposed=_is_exposed(listener.getsockname()[0]))
         config = uvicorn.Config(
-            Routes(settings, is_exposed=is_exposed, is_muted=is_muted, deliver=deliver),
+            _lingering(router(receiver, pages)),
             http=_HttpConnection,
             ws="none",
             lifespan="off",
@@ -76,6 +79,28 @@ def _listen(settings: Webhooks) -> socket.socket:
 
 def _is_exposed(address: str) -> bool:
     return not ipaddress.ip_address(address).is_loopback
+
+
+def _lingering(app: ASGIApp) -> ASGIApp:
+    """Hanging up on a client that is still sending would keep it from reading the refusal."""
+
+    async def respond(scope: Scope, receive: Receive, send: Send) -> None:
+        is_read = False
+
+        async def watched() -> Message:
+            nonlocal is_read
+            message = await receive()
+            is_read = not message.get("more_body")
+            return message
+
+        await app(scope, watched, lambda message: send({**message, "more_body": True}))
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(_LINGER):
+                while not is_read:
+                    await watched()
+        await send({"type": "http.response.body"})
+
+    return respond
 
 
 class _HttpServer(uvicorn.Server):

@@ -92,7 +92,11 @@ class Call(Protocol):
 
     @property
     def sender(self) -> int:
-        """The user's id."""
+        """The user's id in Telegram, and 0 in any other chat."""
+
+    @property
+    def sender_id(self) -> str:
+        """The user's id as text, which no user of another chat service shares."""
 
     @property
     def project(self) -> Project | None:

@@ -3,17 +3,17 @@
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from longrein._channels.channel import Channel, Incoming, Place
 from longrein._channels.chat.buttons import Offer
 from longrein._channels.chat.conversation import Conversation
 from longrein._channels.chat.mail.inbox import Inbox
 from longrein._channels.chat.mail.outbox import Outbox
+from longrein._channels.chat.messenger import Incoming, Messenger, Place
+from longrein._channels.chat.render.rich import Piece
 from longrein._channels.chat.store import ChatStore
-from longrein._channels.rich import Piece
 from longrein._config import Settings
 from longrein._core.concurrency import Background, abandon
 from longrein._core.errors import LongreinError
@@ -52,13 +52,14 @@ class Bot:
     settings: Settings
     state: Path
     store: ChatStore
-    channel: Channel
+    messengers: Mapping[str, Messenger]
+    """Those that are on, by name."""
     inbox: Inbox
     outbox: Outbox
     desk: Desk
     runner: Runner
     background: Background
-    commands: dict[str, ChatCommand] = field(default_factory=dict)
+    commands: dict[str, ChatCommand]
 
     def add_command(self, command: ChatCommand) -> bool:
         """The first claim on a name wins."""
@@ -69,7 +70,8 @@ class Bot:
         return {name: command.description for name, command in self.commands.items() if command.listed}
 
     def publish_menu(self) -> None:
-        self.background.start(self.channel.publish_menu(self.menu))
+        for messenger in self.messengers.values():
+            self.background.start(messenger.publish_menu(self.menu))
 
     def start_slow_command(self, incoming: Incoming, work: Callable[[], Awaitable[None]]) -> None:
         async def run() -> None:
@@ -94,7 +96,7 @@ class Bot:
             while True:
                 with contextlib.suppress(LongreinError):
                     if not unless():
-                        await self.channel.show_typing(place)
+                        await self.messengers[place.channel].show_typing(place)
                 await asyncio.sleep(_TYPING_EVERY)
 
         showing = asyncio.create_task(keep_up())
@@ -111,6 +113,7 @@ class ChatCall:
         self.bot = bot
         self.incoming = incoming
         self.place = incoming.place
+        self.messenger = bot.messengers[incoming.place.channel]
         self.text = (
             "".join(incoming.text.split(maxsplit=1)[1:]) if incoming.command else incoming.text
         ).strip()

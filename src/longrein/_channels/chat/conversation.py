@@ -4,7 +4,7 @@ import hashlib
 import json
 from dataclasses import replace
 
-from longrein._channels.channel import Place
+from longrein._channels.chat.messenger import Place
 from longrein._channels.chat.store import ChatChoice, ChatStore
 from longrein._config import ProjectSettings, Settings
 from longrein._core.errors import UsageError

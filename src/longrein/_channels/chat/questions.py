@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from longrein._channels.channel import Place
 from longrein._channels.chat.buttons import Offer
 from longrein._channels.chat.context import Bot, ChatCall
-from longrein._channels.rich import Rich, bold, italic, lines, paragraphs, pre
+from longrein._channels.chat.messenger import Place
+from longrein._channels.chat.render.rich import Rich, bold, italic, lines, paragraphs, pre
 from longrein._core.text import one_line, shorten, spelled_out
 from longrein._service.queue.asks import Answer, Ask, Asked
 
@@ -71,7 +71,8 @@ async def _shown_and_open(call: ChatCall, asks: Sequence[Asked]) -> Asked | None
     ours = {job.id for job in await bot.desk.jobs.open_in(call.conversation.key)} if waiting else ()
     for asked in waiting:
         shown = bot.outbox.message_id(_key(asked)) if asked.job in ours else None
-        if shown and shown < message.message_id and message.replies_to in (None, shown):
+        is_meant = message.replies_to in (None, shown)
+        if shown and is_meant and call.messenger.precedes(shown, message.message_id):
             return asked
     return None
 

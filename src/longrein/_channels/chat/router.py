@@ -4,15 +4,15 @@ import asyncio
 import contextlib
 import logging
 import sqlite3
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from difflib import get_close_matches
 
-from longrein._channels.channel import Incoming
 from longrein._channels.chat import turns
 from longrein._channels.chat.buttons import Buttons
 from longrein._channels.chat.context import Bot, ButtonAction, ChatCall, Handler
+from longrein._channels.chat.messenger import Incoming, Messenger, Place
 from longrein._channels.chat.render.reports import describe_error
+from longrein._channels.keys import qualified
 from longrein._core.errors import LongreinError
 from longrein._service.queue.database import DatabaseError
 
@@ -22,29 +22,43 @@ _log = logging.getLogger("longrein")
 
 
 class Router:
-    def __init__(
-        self, bot: Bot, actions: Mapping[str, ButtonAction], admits: Callable[[Incoming], bool]
-    ) -> None:
+    """Of one messenger. What is stored for one that is off stays as it is."""
+
+    def __init__(self, bot: Bot, messenger: Messenger, actions: Mapping[str, ButtonAction]) -> None:
         self._bot = bot
+        self._messenger = messenger
         self._actions = actions
-        self._admits = admits
 
     def recover(self) -> None:
         """Take up what the last daemon left."""
         for incoming in self._bot.inbox.begun():
-            what = f"/{incoming.command}" if incoming.command else "That button's work"
-            text = f"{what} was interrupted by a restart, and was not run again."
-            self._bot.outbox.say(incoming.place, text, key=f"interrupted {incoming.key}")
-            self._bot.inbox.finish(incoming)
+            if incoming.place.channel == self._messenger.name:
+                what = f"/{incoming.command}" if incoming.command else "That button's work"
+                text = f"{what} was interrupted by a restart, and was not run again."
+                self._bot.outbox.say(incoming.place, text, key=f"interrupted {incoming.key}")
+                self._bot.inbox.finish(incoming)
         self.resume()
 
-    def receive(self, arrivals: Sequence[Incoming]) -> None:
-        self._bot.inbox.add(arrivals)
-        self.resume()
+    async def listen(self) -> None:
+        messenger = self._messenger
+        async with contextlib.aclosing(messenger.arrivals()) as batches:
+            async for batch in batches:
+                admitted = filter(messenger.admits, batch)
+                await self._keep([replace(one, key=qualified(messenger.name, one.key)) for one in admitted])
 
     def resume(self) -> None:
         for conversation in self._bot.inbox.conversations():
-            self._bot.background.start(self._work_through(conversation), key=("inbox", conversation))
+            if Place.parse(conversation).channel == self._messenger.name:
+                self._bot.background.start(self._work_through(conversation), key=("inbox", conversation))
+
+    async def _keep(self, arrivals: Sequence[Incoming]) -> None:
+        while True:
+            try:
+                self._bot.inbox.add(arrivals)
+                return self.resume()
+            except sqlite3.Error as error:
+                _log.error("Cannot store messages, so they stay with %s: %s.", self._messenger.name, error)
+                await asyncio.sleep(_RETRY)
 
     async def _work_through(self, conversation: str) -> None:
         while incoming := await self._bot.inbox.next_in(conversation, self._bot.commands):
@@ -56,16 +70,16 @@ class Router:
 
     async def _handle(self, incoming: Incoming) -> None:
         bot = self._bot
-        if not self._admits(incoming):  # The config may have changed since it was stored.
+        if not self._messenger.admits(incoming):  # The config may have changed since it was stored.
             bot.inbox.finish(incoming)
             return
-        bot.outbox.resume(incoming.place.chat)
+        bot.outbox.resume(incoming.place)
         if incoming.kind == "press":
             await self._handle_press(incoming)
         elif command := bot.commands.get(incoming.command or ""):
             await self._run(ChatCall(bot, incoming), command.handler, slow=command.slow)
         else:
-            await self._run(ChatCall(bot, incoming), _take_message, slow=False)
+            await self._run(ChatCall(bot, incoming), turns.take, slow=False)
 
     async def _handle_press(self, press: Incoming) -> None:
         bot = self._bot
@@ -80,7 +94,7 @@ class Router:
 
     async def _acknowledge(self, press: Incoming, text: str) -> None:
         with contextlib.suppress(LongreinError):
-            await self._bot.channel.acknowledge(press.press_id or "", text)
+            await self._messenger.acknowledge(press.press_id or "", text)
 
     async def _run(self, call: ChatCall, handler: Handler, *, slow: bool) -> None:
         if slow:
@@ -102,18 +116,3 @@ class Router:
             if reply is not None:
                 call.reply(reply)
             self._bot.inbox.finish(call.incoming)
-
-
-async def _take_message(call: ChatCall) -> str | None:
-    """Whatever is neither a press nor one of the commands."""
-    incoming = call.incoming
-    if incoming.kind == "edit":
-        return "An edit does not reach the agent. Send it as a new message."
-    if incoming.kind == "unsupported":
-        return f"I cannot handle {incoming.text}. Send text, a photo, a text file or a voice note."
-    if incoming.command:
-        close = get_close_matches(incoming.command, call.bot.commands, 1)
-        suggestion = f" Did you mean /{close[0]}?" if close else ""
-        return f"Unknown command /{incoming.command}.{suggestion} /help lists them."
-    await turns.take(call)
-    return None

@@ -4,12 +4,12 @@ import asyncio
 import contextlib
 import time
 
-from longrein._channels.channel import Keyboard, Place
 from longrein._channels.chat.buttons import Buttons, Offer
 from longrein._channels.chat.context import Bot
 from longrein._channels.chat.mail.outbox import with_grace
+from longrein._channels.chat.messenger import Keyboard, Place
 from longrein._channels.chat.render.reports import describe_progress
-from longrein._channels.rich import Rich
+from longrein._channels.chat.render.rich import Rich
 from longrein._core.concurrency import settled
 from longrein._core.errors import LongreinError
 from longrein._service.queue.jobs import Standing
@@ -19,7 +19,7 @@ _BETWEEN_LOOKS = 0.25
 _BETWEEN_EDITS, _BETWEEN_LATE_EDITS = 2.0, 15.0
 
 
-def shown_statuses(bot: Bot) -> dict[str, int]:
+def shown_statuses(bot: Bot) -> dict[str, str]:
     """The id of each one's message, by its task."""
     return dict(bot.store.rows("SELECT task, message_id FROM statuses"))
 
@@ -28,6 +28,7 @@ class Status:
     def __init__(self, bot: Bot, place: Place, task: str) -> None:
         self._bot = bot
         self._place = place
+        self._messenger = bot.messengers[place.channel]
         self._task = task
         self._text = Rich()
         self._keyboard: Keyboard = ()
@@ -36,7 +37,7 @@ class Status:
 
     def update(self, job: Standing, queued: int, *, is_asking: bool) -> None:
         text = self._bot.outbox.safe(describe_progress(job, queued, is_asking=is_asking))
-        self._text, self._is_asking = self._bot.channel.split(text)[0], is_asking
+        self._text, self._is_asking = self._messenger.split(text)[0], is_asking
 
     def remove(self) -> None:
         if not self._ended.done():
@@ -60,7 +61,7 @@ class Status:
         self.remove()  # It may have been on its way when the task ended.
 
     def _may_send(self) -> bool:
-        return self._bot.channel.has_room(self._place) and not self._bot.outbox.is_waiting(self._place.chat)
+        return self._messenger.has_room(self._place) and not self._bot.outbox.is_waiting(self._place)
 
     async def _show(self, text: Rich) -> None:
         message_id = shown_statuses(self._bot).get(self._task)
@@ -69,10 +70,10 @@ class Status:
             stop = Offer("Stop", "stop", {"task": self._task})
             self._keyboard = Buttons(self._bot.store).keyboard(self._place, [stop])
         if message_id:
-            await self._bot.channel.edit(self._place, message_id, text, self._keyboard)
+            await self._messenger.edit(self._place, message_id, text, self._keyboard)
         else:
             await with_grace(self._send(text))
 
     async def _send(self, text: Rich) -> None:
-        message_id = await self._bot.channel.send(self._place, text, self._keyboard, None)
+        message_id = await self._messenger.send(self._place, text, self._keyboard, None)
         self._bot.store.rows("INSERT OR REPLACE INTO statuses VALUES (?, ?)", self._task, message_id)

@@ -1,8 +1,4 @@
-"""The chat's own database: what came in, what must go out, and what each conversation has chosen.
-
-Its JSON columns are part of the format. A field of `Incoming` or `Outgoing`, a button's action and its
-details, and the name of a choice may be added; to rename or remove one takes a migration.
-"""
+"""The chats' database: what came in, what must go out, and what each conversation has chosen."""
 
 import contextlib
 import sqlite3
@@ -11,54 +7,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from longrein._channels.chat.migrations import MIGRATIONS
 from longrein._core.disk import database
 from longrein._service.queue.database import unusable_database
 
 _KEPT = 30 * 86400
-_MIGRATIONS = (
-    (
-        # A row outlives its `incoming` or `outgoing`, so that its key is recognised if it comes again.
-        """CREATE TABLE inbox (
-            number INTEGER PRIMARY KEY,
-            key TEXT NOT NULL UNIQUE,
-            conversation TEXT NOT NULL,
-            stage TEXT NOT NULL DEFAULT 'new',
-            incoming TEXT,
-            targets TEXT,
-            at REAL NOT NULL
-        )""",
-        "CREATE INDEX inbox_waiting ON inbox (conversation, number) WHERE incoming IS NOT NULL",
-        """CREATE TABLE outbox (
-            number INTEGER PRIMARY KEY,
-            key TEXT NOT NULL UNIQUE,
-            chat INTEGER NOT NULL,
-            outgoing TEXT,
-            message_id INTEGER,
-            at REAL NOT NULL
-        )""",
-        "CREATE INDEX outbox_waiting ON outbox (chat, number) WHERE outgoing IS NOT NULL",
-        """CREATE TABLE buttons (
-            token TEXT PRIMARY KEY,
-            chat INTEGER NOT NULL,
-            topic INTEGER,
-            family TEXT,
-            action TEXT NOT NULL,
-            details TEXT NOT NULL,
-            used_by TEXT,
-            at REAL NOT NULL
-        )""",
-        "CREATE INDEX buttons_by_family ON buttons (family)",
-        "CREATE TABLE statuses (task TEXT PRIMARY KEY, message_id INTEGER NOT NULL)",
-        """CREATE TABLE choices (
-            name TEXT NOT NULL,
-            conversation TEXT NOT NULL,
-            project TEXT NOT NULL,
-            agent TEXT NOT NULL,
-            value TEXT NOT NULL,
-            PRIMARY KEY (name, conversation, project, agent)
-        )""",
-    ),
-)
 
 
 class ChatChoice(NamedTuple):
@@ -76,7 +29,7 @@ class ChatStore:
         try:
             if not file.exists():
                 file.touch(mode=0o600)
-            self._database = database.connect(file, _MIGRATIONS)
+            self._database = database.connect(file, MIGRATIONS)
         except (sqlite3.Error, OSError) as error:
             raise unusable_database(file, error, loses="unsent messages and each chat's choices") from None
         self._database.execute("PRAGMA synchronous = FULL")  # What is acknowledged must outlast a power cut.

@@ -1,15 +1,16 @@
 """From a message to a task."""
 
 from collections.abc import Mapping
+from difflib import get_close_matches
 from typing import Any
 
-from longrein._channels.channel import Incoming, Upload
 from longrein._channels.chat import questions, warm_up
 from longrein._channels.chat.buttons import Offer
 from longrein._channels.chat.context import ChatCall
 from longrein._channels.chat.conversation import job_id
 from longrein._channels.chat.mail import voice
-from longrein._channels.rich import italic
+from longrein._channels.chat.messenger import Incoming, Upload
+from longrein._channels.chat.render.rich import italic
 from longrein._core.errors import UsageError
 from longrein._core.serialization import from_json, to_json
 from longrein._core.text import counted, from_longrein, shorten
@@ -19,10 +20,20 @@ from longrein._tasks.model.origin import Origin
 _QUOTE_LIMIT = 4000
 
 
-async def take(call: ChatCall) -> None:
-    """A message answers what the agent is asking, or else it is a task."""
-    if not await _is_queued(call, call.incoming) and not await questions.answered_by(call):
-        await _submit(call, call.incoming)
+async def take(call: ChatCall) -> str | None:
+    """Whatever is neither a press nor a known command answers what the agent is asking, or is a task."""
+    incoming = call.incoming
+    if incoming.kind == "edit":
+        return "An edit does not reach the agent. Send it as a new message."
+    if incoming.kind == "unsupported":
+        return f"I cannot handle {incoming.text}. Send text, a photo, a text file or a voice note."
+    if incoming.command:
+        close = get_close_matches(incoming.command, call.bot.commands, 1)
+        suggestion = f" Did you mean /{close[0]}?" if close else ""
+        return f"Unknown command /{incoming.command}.{suggestion} /help lists them."
+    if not await _is_queued(call, incoming) and not await questions.answered_by(call):
+        await _submit(call, incoming)
+    return None
 
 
 async def run_in(call: ChatCall, details: Mapping[str, Any]) -> None:
@@ -51,17 +62,17 @@ async def _submit(call: ChatCall, message: Incoming) -> None:
         cause = f"The queue is full ({counted(len(waiting), 'message')}), so this one was not taken."
         raise UsageError(cause, "Send it again later, or empty the queue with /cancel all.")
     spoken = [await _transcribe(call, upload) for upload in message.uploads if upload.is_speech]
-    files = [(file.name, await bot.channel.download(file)) for file in message.uploads if not file.is_speech]
+    files = [(one.name, await call.messenger.download(one)) for one in message.uploads if not one.is_speech]
     prompt = "\n\n".join(filter(str.strip, (message.text, *spoken))) or "See what is attached."
     if message.quoted:
         prompt = from_longrein(f"The user replies to this:\n{shorten(message.quoted, _QUOTE_LIMIT)}") + prompt
     job = conversation.job(message.key, prompt, attachments_of(files))
     await warm_up.finish(call)
     origin = Origin(
-        channel="telegram",
+        channel=call.place.channel,
         conversation=conversation.key,
-        message=str(message.message_id),
-        sender=str(message.sender),
+        message=message.message_id,
+        sender=message.sender,
     )
     await bot.desk.jobs.add(job, origin)
 
@@ -69,6 +80,6 @@ async def _submit(call: ChatCall, message: Incoming) -> None:
 async def _transcribe(call: ChatCall, upload: Upload) -> str:
     settings = voice.require(call.bot.settings.voice)
     async with call.bot.typing(call.place):
-        text = await voice.transcribe(await call.bot.channel.download(upload), settings)
+        text = await voice.transcribe(await call.messenger.download(upload), settings)
     call.reply(italic(f"Heard: {text}"))
     return text

@@ -1,25 +1,22 @@
 """Receiving updates. Asking with a higher offset acknowledges them, so they are stored before that."""
 
-import asyncio
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import AsyncGenerator, Sequence
 from typing import Any
 
-from longrein._channels.channel import ChatClosedError, Incoming, TryLaterError
+from longrein._channels.chat.messenger import ChatClosedError, Incoming, TryLaterError
 from longrein._channels.telegram import updates
 from longrein._channels.telegram.api import Api, PollConflictError, wait_after
-from longrein._config import Telegram
 from longrein._core.errors import LongreinError
 
 _LONG_POLL = 30
-_STORE_RETRY = 5.0
 _CONFLICT_PATIENCE = 90.0
 
 _log = logging.getLogger("longrein")
 
 
-async def poll(api: Api, settings: Telegram, receive: Callable[[Sequence[Incoming]], None]) -> None:
+async def poll(api: Api) -> AsyncGenerator[Sequence[Incoming], None]:
     """Raises if the token is refused, or another program keeps polling with it.
 
     An offset is used for one call only. After a silent week, which a laptop can sleep through, the ids start
@@ -47,15 +44,8 @@ async def poll(api: Api, settings: Telegram, receive: Callable[[Sequence[Incomin
             await wait_after(error, failures)
             offset, failures = None, failures + 1
             continue
-        offset, failures = None, 0
-        found = filter(None, (_parse(update, username) for update in batch))
-        try:
-            receive([incoming for incoming in found if _is_admitted(settings, incoming)])
-        except Exception as error:
-            _log.error("Cannot store messages, so they stay with Telegram: %s.", error)
-            await asyncio.sleep(_STORE_RETRY)
-        else:
-            offset = batch[-1]["update_id"] + 1 if batch else None
+        yield [incoming for update in batch if (incoming := _parse(update, username))]
+        offset, failures = batch[-1]["update_id"] + 1 if batch else None, 0
 
 
 def _parse(update: Any, username: str) -> Incoming | None:
@@ -64,16 +54,6 @@ def _parse(update: Any, username: str) -> Incoming | None:
     except Exception:  # Unacknowledged, it would come first in every batch.
         _log.exception("An update could not be read, and is passed over.")
         return None
-
-
-def _is_admitted(settings: Telegram, incoming: Incoming) -> bool:
-    if not (admitted := updates.admits(settings, incoming)):
-        _log.info(
-            "Ignored user %s in chat %s, who is not in telegram.allowed_users.",
-            incoming.sender,
-            incoming.place.chat,
-        )
-    return admitted
 
 
 async def _wait_out_conflict(api: Api, error: PollConflictError, conflicts: Sequence[float]) -> None:

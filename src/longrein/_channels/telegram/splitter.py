@@ -4,7 +4,7 @@ import bisect
 from collections.abc import Iterator
 from typing import Any
 
-from longrein._channels.rich import Rich
+from longrein._channels.chat.render.rich import Rich
 
 _MOST_ENTITIES = 90  # Telegram ignores those after the 100th, and adds some of its own.
 

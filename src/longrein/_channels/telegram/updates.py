@@ -1,4 +1,4 @@
-"""Telegram's updates as what any channel would deliver."""
+"""Telegram's updates as what any messenger would deliver."""
 
 import hashlib
 import json
@@ -7,12 +7,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from longrein._channels.channel import Incoming, Place, Upload
+from longrein._channels.chat.messenger import Incoming, Place, Upload
 from longrein._channels.telegram.splitter import units
-from longrein._config import Telegram
 from longrein._core.tables import table, tables
 from longrein._core.text import one_line, well_formed
 
+NAME = "telegram"
 KINDS = ("message", "edited_message", "callback_query")
 
 _COMMAND = re.compile(r"/([A-Za-z0-9_]{1,32})(?:@(\w+))?(?:\s|$)")
@@ -34,10 +34,6 @@ _UNSUPPORTED = {
 }
 
 
-def admits(settings: Telegram, incoming: Incoming) -> bool:
-    return incoming.sender in settings.allowed_users or incoming.place.chat in settings.allowed_groups
-
-
 def parse(update: Mapping[str, Any], username: str) -> Incoming | None:
     """None for what is not addressed to the bot, such as a member joining."""
     press = table(update, "callback_query")
@@ -47,13 +43,14 @@ def parse(update: Mapping[str, Any], username: str) -> Incoming | None:
         return None
     if message.get("is_automatic_forward") and not press:  # A linked channel's post: no member wrote it.
         return None
+    # In General, the thread id is that of a chain of replies, and cannot be sent to.
+    topic = _text(message, "message_thread_id") if message.get("is_topic_message") else None
     incoming = Incoming(
         kind="message",
         key=_key(update, message, press),
-        # In General, the thread id is that of a chain of replies, and cannot be sent to.
-        place=Place(chat, message.get("message_thread_id") if message.get("is_topic_message") else None),
-        sender=sender["id"],
-        message_id=message.get("message_id", 0),
+        place=Place(NAME, str(chat), topic or None),
+        sender=str(sender["id"]),
+        message_id=str(message.get("message_id", 0)),
         sent_at=message.get("date", 0),
     )
     if press:
@@ -95,7 +92,7 @@ def _with_content(incoming: Incoming, message: Mapping[str, Any], username: str)
         # Telegram Desktop cuts at the best break in the second half of a message.
         room_left=room if room <= _MESSAGE_LIMIT // 2 and not uploads else None,
         forwarded=forwarded,
-        replies_to=earlier.get("message_id"),
+        replies_to=_text(earlier, "message_id") or None,
         quoted=_text(table(message, "quote"), "text") or _text(earlier, "text") or _text(earlier, "caption"),
     )
 

@@ -1,10 +1,18 @@
 """`longrein serve`."""
 
+import asyncio
+import contextlib
+import logging
+from typing import TYPE_CHECKING
+
 import click
 
 from longrein._cli.terminal.signals import run_until_interrupted
 from longrein._core.disk.state import prepare, state_folder
 from longrein._core.imports.extras import require_extra
+
+if TYPE_CHECKING:
+    from longrein._service.runner.runner import Runner
 
 config_option = click.option(
     "--config", metavar="FILE", help="Default: config.toml in $LONGREIN_HOME, else ./devbridge.config.json."
@@ -30,6 +38,25 @@ def serve(config: str | None) -> None:
     state = prepare(state_folder())
     settings = load_settings(find_config(state, config))
     require_serve_extra()
-    from longrein._channels.daemon import run_daemon
+    from longrein._service.daemon import run_daemon
 
-    run_until_interrupted(run_daemon(settings, state))
+    run_until_interrupted(run_daemon(settings, state, run_faces))
+
+
+async def run_faces(runner: "Runner") -> None:
+    """The channels and the HTTP server, until one of them fails."""
+    from longrein._channels.follower import follow
+    from longrein._channels.registry import open_channels
+    from longrein._core.concurrency import abandon
+
+    async with open_channels(runner) as channels, contextlib.AsyncExitStack() as stack:
+        if webhooks := runner.settings.webhooks:
+            from longrein._http.server import serving
+
+            audiences = [channel.audience for channel in channels if channel.audience]
+            await stack.enter_async_context(serving(webhooks, audiences))
+        if not channels:
+            logging.getLogger("longrein").warning("No chat is served. `longrein init` sets one up.")
+        work = [asyncio.create_task(part) for c in channels for part in (c.receive(), follow(runner.desk, c))]
+        stack.push_async_callback(abandon, *work)
+        await asyncio.gather(*work, asyncio.Future())

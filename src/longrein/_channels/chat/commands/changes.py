@@ -7,7 +7,7 @@ from typing import Any
 from longrein._channels.chat.buttons import Offer
 from longrein._channels.chat.context import ChatCall
 from longrein._channels.chat.render.reports import describe_error, describe_outcome, landing_offers
-from longrein._channels.rich import Piece, bold, lines, pre
+from longrein._channels.chat.render.rich import Piece, bold, lines, pre
 from longrein._core.errors import LongreinError, UsageError
 from longrein._core.text import listing
 from longrein._git.trees import Change

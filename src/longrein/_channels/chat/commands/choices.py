@@ -7,7 +7,7 @@ from typing import Any
 from longrein._channels.chat import warm_up
 from longrein._channels.chat.buttons import Offer
 from longrein._channels.chat.context import ChatCall
-from longrein._channels.rich import Piece, Rich, bold, line, lines
+from longrein._channels.chat.render.rich import Piece, Rich, bold, line, lines
 from longrein._config import ProjectSettings
 from longrein._core.errors import UsageError
 from longrein.agents import available_agents

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from longrein._channels.chat.context import ChatCall
-from longrein._channels.rich import Piece, bold, code, line, lines, paragraphs
+from longrein._channels.chat.render.rich import Piece, bold, code, line, lines, paragraphs
 from longrein._core.errors import UsageError
 from longrein._core.text import counted, one_line
 from longrein._git.repository import project_of

@@ -6,7 +6,7 @@ from longrein._channels.chat import warm_up
 from longrein._channels.chat.commands.choices import describe_project
 from longrein._channels.chat.context import ChatCall
 from longrein._channels.chat.render.reports import describe_briefly
-from longrein._channels.rich import Piece, bold, code, line, lines, paragraphs, pre
+from longrein._channels.chat.render.rich import Piece, bold, code, line, lines, paragraphs, pre
 from longrein._config import ProjectSettings
 from longrein._core.text import counted
 from longrein._service.queue.sessions import SessionRecord

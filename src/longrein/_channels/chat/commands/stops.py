@@ -5,8 +5,8 @@ from typing import Any
 
 from longrein._channels.chat.context import ChatCall
 from longrein._channels.chat.render.reports import STOPPED
+from longrein._channels.chat.render.rich import Piece, lines
 from longrein._channels.chat.status import shown_statuses
-from longrein._channels.rich import Piece, lines
 from longrein._core.text import counted
 from longrein._service.queue.jobs import Standing
 from longrein._service.service import end_sessions

@@ -2,7 +2,7 @@
 
 from longrein._channels.chat.context import ChatCall
 from longrein._channels.chat.render.reports import describe_verification
-from longrein._channels.rich import Piece
+from longrein._channels.chat.render.rich import Piece
 from longrein._git.repository import existing_folder
 from longrein.verify._internal import Options, check_folder
 

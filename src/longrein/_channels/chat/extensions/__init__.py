@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 from longrein._channels.chat.context import Bot, ChatCommand
 from longrein._channels.chat.extensions.aliases import run_alias
 from longrein._channels.chat.extensions.loader import Plugins
-from longrein._channels.chat.extensions.notifications import notifying
+from longrein._channels.chat.extensions.notifications import mute, switch
 
 
 @contextlib.asynccontextmanager
@@ -17,5 +17,12 @@ async def extended(bot: Bot) -> AsyncIterator[None]:
         ChatCommand(name="run", description="Run a configured command", handler=run_alias, slow=True)
     )
     bot.add_command(ChatCommand(name="plugins", description="List the plugins", handler=plugins.describe))
-    async with notifying(bot), plugins.loaded():
+    if bot.settings.webhooks:
+        bot.add_command(
+            ChatCommand(name="notifications", description="Turn notifications on or off", handler=switch)
+        )
+        bot.add_command(
+            ChatCommand(name="mute", description="Mute notifications for some minutes", handler=mute)
+        )
+    async with plugins.loaded():
         yield

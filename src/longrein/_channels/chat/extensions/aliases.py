@@ -5,7 +5,7 @@ from difflib import get_close_matches
 
 from longrein._channels.chat.context import ChatCall
 from longrein._channels.chat.extensions.programs import run_program
-from longrein._channels.rich import Piece, bold, code, line, lines, pre
+from longrein._channels.chat.render.rich import Piece, bold, code, line, lines, pre
 from longrein._core.errors import UsageError
 from longrein._core.text import one_line, printable
 

@@ -6,17 +6,17 @@ import copy
 import dataclasses
 import logging
 import os
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from typing import Any
 
-from longrein._channels.channel import Place
 from longrein._channels.chat.context import Bot, ChatCall
 from longrein._channels.chat.conversation import Conversation
 from longrein._channels.chat.extensions.programs import run_program
 from longrein._channels.chat.extensions.threads import Bridge
-from longrein._channels.rich import Piece, pre
+from longrein._channels.chat.messenger import Place
+from longrein._channels.chat.render.rich import Piece, pre
+from longrein._channels.keys import qualified
 from longrein._config import ProjectSettings, Settings
 from longrein._core.serialization import to_json
 from longrein.plugins import Host, Project, Result
@@ -34,21 +34,21 @@ class PluginHost:
         self.logger = logging.getLogger(f"longrein.plugins.{name}")
         self.logger.addFilter(_Named(name))
         self.projects: Sequence[Project] = tuple(map(_project, settings.projects.values()))
-        chats = settings.telegram.notified_chats if settings.telegram else ()
-        self.notified_conversations: Sequence[str] = tuple(map(str, chats))
+        notified = (place for messenger in bot.messengers.values() for place in messenger.notified)
+        self.notified_conversations: Sequence[str] = tuple(map(str, notified))
 
     def active_project(self, conversation: str | int) -> Project | None:
-        bot, place = self._bot, _place(conversation)
+        bot, place = self._bot, self._place(conversation)
         chosen = self._bridge.call(lambda: Conversation(place, bot.store, bot.settings).project)
         return _project(chosen) if chosen else None
 
     def send(self, conversation: str | int, text: str, *, code: bool = False) -> None:
-        place, piece = _place(conversation), _piece(text, code)
+        place, piece = self._place(conversation), _piece(text, code)
         self._bridge.call(lambda: self._bot.outbox.say(place, piece))
 
     @contextlib.contextmanager
     def typing(self, conversation: str | int) -> Iterator[None]:
-        place = _place(conversation)
+        place = self._place(conversation)
 
         async def show() -> None:
             async with self._bot.typing(place):
@@ -60,6 +60,12 @@ class PluginHost:
         finally:
             showing.cancel()
 
+    def _place(self, conversation: str | int) -> Place:
+        place = Place.parse(str(conversation))
+        if not ((messenger := self._bot.messengers.get(place.channel)) and messenger.is_valid(place)):
+            raise ValueError(f"{conversation!r} names no conversation: give a chat's id, or CHAT/TOPIC.")
+        return place
+
 
 class PluginCall:
     def __init__(self, call: ChatCall, text: str, host: Host, bridge: Bridge) -> None:
@@ -68,7 +74,8 @@ class PluginCall:
         self._bridge = bridge
         self.host = host
         self.conversation = str(call.place)
-        self.sender = call.incoming.sender
+        self.sender_id = qualified(call.place.channel, call.incoming.sender)
+        self.sender = int(self.sender_id) if self.sender_id.isdecimal() else 0
         self.project = _project(chosen) if chosen else None
         self.text = call.bot.settings.without_secrets(text)
         self.args: Sequence[str] = tuple(self.text.split())
@@ -111,12 +118,6 @@ def _config(settings: Settings) -> Mapping[str, Any]:
 
 def _piece(text: object, as_code: bool) -> Piece:
     return pre(str(text)) if as_code else str(text)
-
-
-def _place(conversation: str | int) -> Place:
-    if not (found := re.fullmatch(r"(-?[0-9]{1,18})(?:/([0-9]{1,18}))?", str(conversation))):
-        raise ValueError(f"{conversation!r} names no conversation: give a chat's id, or CHAT/TOPIC.")
-    return Place(int(found[1]), int(found[2]) if found[2] else None)
 
 
 def _project(settings: ProjectSettings) -> Project:

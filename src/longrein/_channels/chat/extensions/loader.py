@@ -12,7 +12,7 @@ from longrein._channels.chat.context import Bot, ChatCall, ChatCommand
 from longrein._channels.chat.extensions.finder import find_plugin
 from longrein._channels.chat.extensions.host import PluginCall, PluginHost
 from longrein._channels.chat.extensions.threads import Bridge, PluginError, PluginLoop
-from longrein._channels.rich import Piece, bold, line, lines, paragraphs
+from longrein._channels.chat.render.rich import Piece, bold, line, lines, paragraphs
 from longrein._core.concurrency import abandon
 
 _LOAD_PATIENCE = 1.5

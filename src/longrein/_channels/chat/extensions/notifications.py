@@ -1,55 +1,40 @@
 """Sending a notification for each webhook; /notifications and /mute."""
 
-import contextlib
-import functools
 import math
 import os
 import re
 import time
-from collections.abc import AsyncIterator
+from collections.abc import Sequence
 
-from longrein._channels.channel import Place
-from longrein._channels.chat.context import Bot, ChatCall, ChatCommand
+from longrein._channels.chat.context import Bot, ChatCall
+from longrein._channels.chat.messenger import Place
+from longrein._channels.chat.render.rich import Piece, bold, lines
 from longrein._channels.chat.store import ChatChoice, ChatStore
-from longrein._channels.rich import Piece, bold, lines
 from longrein._core.errors import UsageError
 from longrein._core.text import counted
-from longrein._http.notices import WebhookNotice
+from longrein._http.webhooks.notices import WebhookNotice
 
 _MUTED_UNTIL = ChatChoice("muted-until")
 """A time, or infinity while notifications are off."""
 
 
-@contextlib.asynccontextmanager
-async def notifying(bot: Bot) -> AsyncIterator[None]:
-    if bot.settings.webhooks is None:
-        yield
-        return
-    from longrein._http.server import serving
+class ChatAudience:
+    def __init__(self, bot: Bot, places: Sequence[Place]) -> None:
+        self._bot = bot
+        self._places = places
 
-    bot.add_command(
-        ChatCommand(name="notifications", description="Turn notifications on or off", handler=_switch)
-    )
-    bot.add_command(
-        ChatCommand(name="mute", description="Mute notifications for some minutes", handler=_mute)
-    )
-    async with serving(
-        bot.settings.webhooks,
-        is_muted=lambda: _seconds_muted(bot.store) > 0,
-        deliver=functools.partial(_deliver, bot),
-    ):
-        yield
+    def is_muted(self) -> bool:
+        return _seconds_muted(self._bot.store) > 0
+
+    async def notify(self, notice: WebhookNotice) -> None:
+        key = notice.key or os.urandom(8).hex()
+        text = lines(bold(notice.title), *notice.lines)
+        with self._bot.store.transaction():  # For every chat or for none, so that the sender can try again.
+            for place in self._places:
+                self._bot.outbox.say(place, text, key=f"notice {place} {key}")
 
 
-def _deliver(bot: Bot, notice: WebhookNotice) -> None:
-    key = notice.key or os.urandom(8).hex()
-    text = lines(bold(notice.title), *notice.lines)
-    with bot.store.transaction():  # For every chat or for none, so that the sender can try again.
-        for chat in bot.settings.telegram.notified_chats if bot.settings.telegram else ():
-            bot.outbox.say(Place(chat), text, key=f"notice {chat} {key}")
-
-
-async def _switch(call: ChatCall) -> Piece:
+async def switch(call: ChatCall) -> Piece:
     store, choice = call.bot.store, call.text.lower()
     if choice not in ("", "on", "off"):
         raise UsageError("That is neither on nor off.", "Send /notifications on or /notifications off.")
@@ -58,7 +43,7 @@ async def _switch(call: ChatCall) -> Piece:
     return _state(store)
 
 
-async def _mute(call: ChatCall) -> Piece:
+async def mute(call: ChatCall) -> Piece:
     if not re.fullmatch(r"[0-9]{1,6}", call.text):
         raise UsageError("Say for how many minutes, as in /mute 30.", "/mute 0 ends it.")
     store = call.bot.store

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Container, Sequence
 from dataclasses import replace
 
-from longrein._channels.channel import Incoming
+from longrein._channels.chat.messenger import Incoming
 
 _SENT_TOGETHER = 3
 """Seconds between two parts of a paste, at most."""

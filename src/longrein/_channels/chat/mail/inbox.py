@@ -5,8 +5,8 @@ import json
 import time
 from collections.abc import Container, Sequence
 
-from longrein._channels.channel import Incoming, Place
 from longrein._channels.chat.mail import bundles
+from longrein._channels.chat.messenger import Incoming, Place
 from longrein._channels.chat.store import ChatStore
 from longrein._core.serialization import from_json, to_json
 

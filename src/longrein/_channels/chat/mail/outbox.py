@@ -6,14 +6,21 @@ import json
 import logging
 import os
 import time
-from collections.abc import Coroutine, Sequence
+from collections.abc import Coroutine, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from longrein._channels.channel import Channel, ChatClosedError, Keyboard, Place, RefusedError, TryLaterError
 from longrein._channels.chat.buttons import Buttons, Offer
+from longrein._channels.chat.messenger import (
+    ChatClosedError,
+    Keyboard,
+    Messenger,
+    Place,
+    RefusedError,
+    TryLaterError,
+)
+from longrein._channels.chat.render.rich import Piece, Rich, italic, line
 from longrein._channels.chat.store import ChatStore
-from longrein._channels.rich import Piece, Rich, italic, line
 from longrein._core.concurrency import Background, abandon, settled
 from longrein._core.serialization import from_json, to_json
 
@@ -38,24 +45,28 @@ class Outgoing:
     place: Place
     text: Rich = field(default_factory=Rich)
     keyboard: Keyboard = ()
-    reply_to: int | None = None
+    reply_to: str | None = None
     file_name: str | None = None
     content: bytes = b""
     is_a_message: bool = False
     """The file stands for a long message."""
     replaces: str | None = None
     """The key of an earlier message."""
-    deletes: int | None = None
+    deletes: str | None = None
 
 
 class Outbox:
     """Each method takes a `key`. Whatever has the key of something earlier is not sent again."""
 
     def __init__(
-        self, store: ChatStore, channel: Channel, background: Background, secrets: Sequence[str]
+        self,
+        store: ChatStore,
+        messengers: Mapping[str, Messenger],
+        background: Background,
+        secrets: Sequence[str],
     ) -> None:
         self._store = store
-        self._channel = channel
+        self._messengers = messengers
         self._background = background
         self._secrets = secrets
         self._buttons = Buttons(store)
@@ -67,14 +78,14 @@ class Outbox:
         *,
         key: str | None = None,
         offers: Sequence[Offer] = (),
-        reply_to: int | None = None,
+        reply_to: str | None = None,
     ) -> None:
         """The key is that of the last part, which has the buttons. Past a few parts, it goes as a file."""
         key = key or os.urandom(8).hex()
         if self.has(key):
             return
         whole = self.safe(line(text)) or Rich("(empty)")
-        parts = [Outgoing(place=place, text=part) for part in self._channel.split(whole)]
+        parts = [Outgoing(place=place, text=part) for part in self._messengers[place.channel].split(whole)]
         if len(parts) > _MOST_MESSAGES:  # Two from the end, since a cut may fall within a verdict.
             parts = [parts[0], *_as_files(place, whole), *parts[-2:]]
         parts[0] = replace(parts[0], reply_to=reply_to)
@@ -91,51 +102,53 @@ class Outbox:
 
     def rewrite(self, place: Place, earlier: str, text: Rich, *, key: str) -> None:
         """Replace the last part of the message with the key `earlier`, and take its buttons away."""
-        last_part = self._channel.split(self.safe(text))[-1]
+        last_part = self._messengers[place.channel].split(self.safe(text))[-1]
         self._put(key, Outgoing(place=place, text=last_part, replaces=earlier))
 
-    def delete(self, place: Place, message_id: int) -> None:
-        self._put(f"delete {place.chat} {message_id}", Outgoing(place=place, deletes=message_id))
+    def delete(self, place: Place, message_id: str) -> None:
+        self._put(f"delete {place.whole_chat} {message_id}", Outgoing(place=place, deletes=message_id))
 
     def has(self, key: str) -> bool:
         return bool(self._store.rows("SELECT 1 FROM outbox WHERE key = ?", key))
 
-    def message_id(self, key: str) -> int | None:
+    def message_id(self, key: str) -> str | None:
         """None until it has been sent."""
-        message_id: int | None = self._store.value("SELECT message_id FROM outbox WHERE key = ?", key)
+        message_id: str | None = self._store.value("SELECT message_id FROM outbox WHERE key = ?", key)
         return message_id
 
-    def is_waiting(self, chat: int) -> bool:
-        return self._first(chat, f"NOT {_UNHURRIED}") is not None
+    def is_waiting(self, place: Place) -> bool:
+        return self._first(place.whole_chat, f"NOT {_UNHURRIED}") is not None
 
     def safe(self, text: Rich) -> Rich:
         for secret in self._secrets:
             text = text.replacing(secret, "[secret]")
         return text
 
-    def resume(self, chat: int | None = None) -> None:
+    def resume(self, place: Place | None = None) -> None:
+        """In that place's chat, or in all. What is for a messenger that is off goes on waiting."""
         query = "SELECT DISTINCT chat FROM outbox WHERE outgoing IS NOT NULL AND chat = coalesce(?, chat)"
-        for (waiting,) in self._store.rows(query, chat):
-            self._background.start(self._drain(waiting), key=("outbox", waiting))
+        for (key,) in self._store.rows(query, place and str(place.whole_chat)):
+            if (chat := Place.parse(key)).channel in self._messengers:
+                self._background.start(self._drain(chat), key=("outbox", chat))
 
     def _safe_offer(self, offer: Offer) -> Offer:
         return replace(offer, label=self.safe(line(offer.label)).text.strip() or "…")
 
     def _put(self, key: str, outgoing: Outgoing) -> None:
-        chat = outgoing.place.chat
+        chat = outgoing.place.whole_chat
         insert = "INSERT OR IGNORE INTO outbox (key, chat, outgoing, at) VALUES (?, ?, ?, ?)"
-        self._store.rows(insert, key, chat, json.dumps(to_json(outgoing)), time.time())
+        self._store.rows(insert, key, str(chat), json.dumps(to_json(outgoing)), time.time())
         self._background.start(self._drain(chat), key=("outbox", chat))
 
-    def _first(self, chat: int, condition: str) -> int | None:
+    def _first(self, chat: Place, condition: str) -> int | None:
         query = f"SELECT min(number) FROM outbox WHERE chat = ? AND outgoing NOT NULL AND {condition}"
-        number: int | None = self._store.value(query, chat)
+        number: int | None = self._store.value(query, str(chat))
         return number
 
-    async def _drain(self, chat: int) -> None:
-        sent_at = time.monotonic()
+    async def _drain(self, chat: Place) -> None:
+        messenger, sent_at = self._messengers[chat.channel], time.monotonic()
         while number := (urgent := self._first(chat, f"NOT {_UNHURRIED}")) or self._first(chat, _UNHURRIED):
-            if not (urgent or self._channel.has_room(Place(chat)) or time.monotonic() > sent_at + _SLOWEST):
+            if not (urgent or messenger.has_room(chat) or time.monotonic() > sent_at + _SLOWEST):
                 await asyncio.sleep(_BETWEEN_LOOKS)
                 continue
             stored = self._store.value("SELECT outgoing FROM outbox WHERE number = ?", number)
@@ -154,22 +167,23 @@ class Outbox:
                 await with_grace(self._send(number, outgoing))
                 return
             except TryLaterError as error:
-                _log.warning("A message to chat %s is delayed. %s", outgoing.place.chat, error)
+                _log.warning("A message to chat %s is delayed. %s", outgoing.place, error)
             await asyncio.sleep(min(0.25 * 2 ** min(attempt, 8), _LONGEST_WAIT))
 
     async def _send(self, number: int, outgoing: Outgoing) -> None:
-        channel, place, message_id = self._channel, outgoing.place, None
+        place, message_id = outgoing.place, None
+        messenger = self._messengers[place.channel]
         try:
             if outgoing.deletes:
-                await channel.delete(place, outgoing.deletes)
+                await messenger.delete(place, outgoing.deletes)
             elif outgoing.file_name:
-                message_id = await channel.send_file(place, outgoing.file_name, outgoing.content)
+                message_id = await messenger.send_file(place, outgoing.file_name, outgoing.content)
             elif not outgoing.replaces:
-                message_id = await channel.send(place, outgoing.text, outgoing.keyboard, outgoing.reply_to)
+                message_id = await messenger.send(place, outgoing.text, outgoing.keyboard, outgoing.reply_to)
             elif earlier := self.message_id(outgoing.replaces):
-                await channel.edit(place, earlier, outgoing.text, ())
+                await messenger.edit(place, earlier, outgoing.text, ())
         except RefusedError as error:
-            _log.warning("Chat %s refused something. %s", place.chat, error)
+            _log.warning("Chat %s refused something. %s", place, error)
             if outgoing.is_a_message:
                 self._send_in_parts(number, outgoing)
             elif not (outgoing.deletes or outgoing.replaces or outgoing.text.text.startswith(_REFUSED)):
@@ -179,7 +193,7 @@ class Outbox:
         )
 
     def _send_in_parts(self, number: int, file: Outgoing) -> None:
-        parts = self._channel.split(Rich(file.content.decode()))
+        parts = self._messengers[file.place.channel].split(Rich(file.content.decode()))
         notice = f"This chat did not take the file, so its text follows in {len(parts):,} messages."
         with self._store.transaction():
             self.say(file.place, italic(notice), key=f"no file {number}")

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from markdown_it.tree import SyntaxTreeNode
 
 from longrein._channels.chat.render.markdown_parser import PARSER
-from longrein._channels.rich import Piece, Rich, Style, bold, code, join, line, pre, styled
+from longrein._channels.chat.render.rich import Piece, Rich, Style, bold, code, join, line, pre, styled
 from longrein._core.text import printable
 
 _DEEPEST = 18

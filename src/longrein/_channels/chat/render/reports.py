@@ -2,7 +2,7 @@
 
 from longrein._channels.chat.buttons import Offer
 from longrein._channels.chat.render.markdown import render
-from longrein._channels.rich import Piece, Rich, bold, code, italic, line, lines, paragraphs
+from longrein._channels.chat.render.rich import Piece, Rich, bold, code, italic, line, lines, paragraphs
 from longrein._core.errors import LongreinError
 from longrein._core.secrets.mask import masked
 from longrein._core.text import counted, listing, one_line

@@ -1,12 +1,14 @@
 """GitHub's events: which are wanted, and what is said of each."""
 
-from collections.abc import Callable
+import hashlib
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from urllib.parse import unquote_to_bytes
 
 from longrein._config import Webhooks
 from longrein._core.text import counted, one_line
-from longrein._http.notices import WebhookNotice, labelled
-from longrein._http.payloads import Fields
+from longrein._http.webhooks.notices import WebhookNotice, labelled
+from longrein._http.webhooks.payloads import Fields, RequestError
 
 _COMMITS_SHOWN = 10
 _CONCLUSIONS = {"success": "✅", "failure": "❌", "timed_out": "❌", "startup_failure": "❌"}
@@ -19,13 +21,24 @@ def payload_of(body: bytes) -> bytes:
     return unquote_to_bytes(body[len(field) :].replace(b"+", b" ")) if body.startswith(field) else body
 
 
-def is_wanted(event: str, body: Fields, settings: Webhooks) -> bool:
+def notice_of(body: Fields, headers: Mapping[str, str], settings: Webhooks) -> WebhookNotice | None:
+    """None for an event that is not wanted."""
+    if not (event := headers.get("x-github-event")):
+        raise RequestError(400, "The X-GitHub-Event header is missing.")
+    if not _is_wanted(event, body, settings):
+        return None
+    delivery = headers.get("x-github-delivery")
+    key = hashlib.sha256(delivery.encode()).hexdigest() if delivery else None
+    return replace(_describe(event, body), key=key)
+
+
+def _is_wanted(event: str, body: Fields, settings: Webhooks) -> bool:
     if not {event, f"{event}.{body.text('action')}"} & {*settings.github_events}:
         return False
     return event != "push" or not settings.watched_branches or _branch(body) in settings.watched_branches
 
 
-def describe(event: str, body: Fields) -> WebhookNotice:
+def _describe(event: str, body: Fields) -> WebhookNotice:
     if event in _FORMATS:
         return _FORMATS[event](body)
     return WebhookNotice(_title("🔔", body, f"GitHub event {one_line(event, 60)}", body.line("action")))

@@ -1,9 +1,10 @@
-"""What is passed on, and the two simple kinds of it."""
+"""What is passed on, to whom, and the two simple kinds of it."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
 from longrein._core.text import shorten
-from longrein._http.payloads import Fields
+from longrein._http.webhooks.payloads import Fields
 
 _LEVELS = {"info": "🔔", "success": "✅", "warning": "⚠️", "error": "❌"}
 _LONGEST_MESSAGE = 12_000
@@ -18,6 +19,13 @@ class WebhookNotice:
     """Some may be empty."""
     key: str | None = None
     """The same if it is delivered again."""
+
+
+class Audience(Protocol):
+    def is_muted(self) -> bool: ...
+
+    async def notify(self, notice: WebhookNotice) -> None:
+        """Returns once the notice cannot be lost, or raises."""
 
 
 def from_notify(body: Fields) -> WebhookNotice:

@@ -1,20 +1,31 @@
-"""Telegram as a channel."""
+"""Telegram as a messenger. Its ids are integers, which nothing outside this folder relies on."""
 
 import asyncio
 import contextlib
 import itertools
 import logging
+import re
 import time
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from typing import Any
 
-from longrein._channels.channel import Keyboard, Place, RefusedError, TryLaterError, Upload
-from longrein._channels.rich import Rich
-from longrein._channels.telegram import splitter
-from longrein._channels.telegram.api import Api, MovedError, SlowDownError, wait_after
+from longrein._channels.chat.messenger import (
+    Incoming,
+    Keyboard,
+    Messenger,
+    Place,
+    RefusedError,
+    TryLaterError,
+    Upload,
+)
+from longrein._channels.chat.render.rich import Rich
+from longrein._channels.telegram import poller, splitter, updates
+from longrein._channels.telegram.api import Api, MovedError, SlowDownError, open_api, wait_after
 from longrein._channels.telegram.pace import Pace
+from longrein._config import Telegram
 from longrein._core.errors import LongreinError, UsageError
 from longrein._core.text import one_line
+from longrein._service.runner.runner import Runner
 
 _DOWNLOAD_LIMIT = 20 * 1024 * 1024
 _DOWNLOAD_PATIENCE = 40.0  # The conversation's later messages wait meanwhile.
@@ -23,36 +34,63 @@ _MENU_LIMIT, _DESCRIPTION_LIMIT = 100, 256
 _log = logging.getLogger("longrein")
 
 
-class TelegramChannel:
-    def __init__(self, api: Api, message_length: int) -> None:
+@contextlib.asynccontextmanager
+async def open_telegram(runner: Runner) -> AsyncIterator[Messenger]:
+    settings = runner.settings.telegram
+    assert settings
+    async with open_api(settings.bot_token, settings.api_url) as api:
+        yield TelegramMessenger(api, settings)
+
+
+class TelegramMessenger(Messenger):
+    name = updates.NAME
+
+    def __init__(self, api: Api, settings: Telegram) -> None:
+        self.notified = [Place(self.name, str(chat)) for chat in settings.notified_chats]
         self._api = api
-        self._message_length = message_length
+        self._settings = settings
         self._pace = Pace()
         self._moved: dict[int, int] = {}
         """The new ids of groups that became supergroups. There, the old message ids mean other messages."""
         self._publishing = asyncio.Lock()
 
+    def arrivals(self) -> AsyncGenerator[Sequence[Incoming], None]:
+        return poller.poll(self._api)
+
+    def admits(self, incoming: Incoming) -> bool:
+        user, chat = int(incoming.sender), int(incoming.place.chat)
+        if user in self._settings.allowed_users or chat in self._settings.allowed_groups:
+            return True
+        _log.info("Ignored user %s in chat %s, who is not in telegram.allowed_users.", user, chat)
+        return False
+
+    def precedes(self, message_id: str, other_id: str) -> bool:
+        return int(message_id) < int(other_id)
+
+    def is_valid(self, place: Place) -> bool:
+        return re.fullmatch(r"-?[0-9]{1,18}(/[0-9]{1,18})?", str(place)) is not None
+
     def split(self, text: Rich) -> Sequence[Rich]:
-        return list(splitter.split(text, self._message_length))
+        return list(splitter.split(text, self._settings.max_message_length))
 
     def has_room(self, place: Place) -> bool:
-        return place.chat not in self._moved and self._pace.has_room(place.chat)
+        return (chat := int(place.chat)) not in self._moved and self._pace.has_room(chat)
 
-    async def send(self, place: Place, text: Rich, keyboard: Keyboard, reply_to: int | None) -> int:
+    async def send(self, place: Place, text: Rich, keyboard: Keyboard, reply_to: str | None) -> str:
         plain = _content(Rich(text.text), keyboard)
 
-        async def attempt(content: Mapping[str, Any], topic: int | None, reply_to: int | None) -> int:
+        async def attempt(content: Mapping[str, Any], topic: str | None, reply_to: str | None) -> str:
             def request(chat: int) -> Awaitable[Any]:
-                reply = {"message_id": reply_to, "allow_sending_without_reply": True}
+                reply = {"message_id": int(reply_to or 0), "allow_sending_without_reply": True}
                 return self._api.call(
                     "sendMessage",
                     chat_id=chat,
                     message_thread_id=topic,
-                    reply_parameters=reply if reply_to and chat == place.chat else None,
+                    reply_parameters=reply if reply["message_id"] and chat == int(place.chat) else None,
                     **content,
                 )
 
-            return int((await self._paced(place, request))["message_id"])
+            return str((await self._paced(place, request))["message_id"])
 
         # What is refused goes again without its styles, and then without its topic, which may be gone.
         for content in (_content(text, keyboard), plain):
@@ -60,31 +98,31 @@ class TelegramChannel:
                 return await attempt(content, place.topic, reply_to)
         return await attempt(plain, None, None)
 
-    async def send_file(self, place: Place, name: str, content: bytes) -> int:
+    async def send_file(self, place: Place, name: str, content: bytes) -> str:
         def request(chat: int) -> Awaitable[Any]:
             return self._api.send_document(name, content, chat_id=chat, message_thread_id=place.topic)
 
-        return int((await self._paced(place, request))["message_id"])
+        return str((await self._paced(place, request))["message_id"])
 
-    async def edit(self, place: Place, message_id: int, text: Rich, keyboard: Keyboard) -> None:
+    async def edit(self, place: Place, message_id: str, text: Rich, keyboard: Keyboard) -> None:
         try:
             await self._change(place, "editMessageText", message_id, _content(text, keyboard))
         except RefusedError as error:
             if "not modified" not in str(error):
                 raise
 
-    async def delete(self, place: Place, message_id: int) -> None:
+    async def delete(self, place: Place, message_id: str) -> None:
         await self._change(place, "deleteMessage", message_id, {})
 
     async def show_typing(self, place: Place) -> None:
-        if place.chat in self._moved or self._pace.is_held(place.chat):
+        if (chat := int(place.chat)) in self._moved or self._pace.is_held(chat):
             return
         try:
             await self._api.call(
-                "sendChatAction", chat_id=place.chat, message_thread_id=place.topic, action="typing"
+                "sendChatAction", chat_id=chat, message_thread_id=place.topic, action="typing"
             )
         except SlowDownError as error:
-            self._pace.hold(place.chat, error.seconds)
+            self._pace.hold(chat, error.seconds)
 
     async def acknowledge(self, press_id: str, text: str) -> None:
         await self._api.call("answerCallbackQuery", callback_query_id=press_id, text=text or None)
@@ -121,26 +159,24 @@ class TelegramChannel:
         except UsageError:
             pass  # A refused token, which polling reports.
 
-    async def _change(self, place: Place, method: str, message_id: int, content: Mapping[str, Any]) -> None:
+    async def _change(self, place: Place, method: str, message_id: str, content: Mapping[str, Any]) -> None:
         def request(chat: int) -> Awaitable[Any]:
-            if chat != place.chat:
+            if chat != int(place.chat):
                 raise RefusedError("That message is from before the group became a supergroup.")
             return self._api.call(method, chat_id=chat, message_id=message_id, **content)
 
         await self._paced(place, request)
 
     async def _paced(self, place: Place, request: Callable[[int], Awaitable[Any]]) -> Any:
-        await self._pace.wait(place.chat)
+        await self._pace.wait(chat := int(place.chat))
         try:
-            return await request(self._moved.get(place.chat, place.chat))
+            return await request(self._moved.get(chat, chat))
         except SlowDownError as error:
-            self._pace.hold(place.chat, error.seconds)
+            self._pace.hold(chat, error.seconds)
             raise
         except MovedError as error:
-            self._moved[place.chat] = error.chat
-            _log.warning(
-                "Group %s is now %s. If the config names it, change it there.", place.chat, error.chat
-            )
+            self._moved[chat] = error.chat
+            _log.warning("Group %s is now %s. If the config names it, change it there.", chat, error.chat)
             raise
         except UsageError as error:  # The token was revoked. The message waits for a new one.
             raise TryLaterError(error.cause) from None

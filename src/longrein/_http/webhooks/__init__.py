@@ -1,0 +1,1 @@
+"""Turning requests into notices, for whoever takes them."""

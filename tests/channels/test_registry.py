@@ -1,0 +1,192 @@
+"""A channel takes one new file and one line of the registry. The daemon runs here, in the test's process."""
+
+import asyncio
+import contextlib
+import logging
+import sqlite3
+
+import pytest
+from channels import memory_chat
+from channels.memory_chat import ROOM, MemoryChat
+
+from longrein._channels import registry
+from longrein._channels.channel import Channel
+from longrein._channels.chat.messenger import Place
+from longrein._channels.keys import qualified
+from longrein._channels.registry import ChannelEntry
+from longrein._cli.commands.serve import run_faces
+from longrein._config import load_settings
+from longrein._core.concurrency import abandon
+from longrein._core.disk.state import prepare, state_folder
+from longrein._service.daemon import run_daemon
+from longrein._service.queue.jobs import Job
+from longrein._tasks.model.origin import Origin
+from rig.daemon import ECHO, USER
+from rig.faces import PATIENCE
+
+MEMORY_CHAT = ChannelEntry("channels.memory_chat:open_chat", lambda settings: True)
+WHO = """
+from longrein.plugins import Command, Plugin
+
+def who(call):
+    call.host.send(call.conversation, f"You are {call.sender} {call.sender_id} in {call.conversation}.")
+
+plugin = Plugin(name="who", commands=[Command(name="who", handler=who)])
+"""
+
+
+@pytest.fixture
+def service(monkeypatch):
+    monkeypatch.setattr(memory_chat, "service", MemoryChat())
+    return memory_chat.service
+
+
+@pytest.fixture
+def serve(monkeypatch, tmp_path, repo):
+    """Runs the daemon with more lines in the registry. It yields a function that waits for a true value."""
+    released = registry.CHANNELS
+    monkeypatch.setattr(logging.root, "handlers", [])
+
+    @contextlib.asynccontextmanager
+    async def running(*entries, more=""):
+        project = f'[projects.app]\npath = "{repo}"\nagent = "Echo"\naccess = "read-write"\nmemory = false\n'
+        (config := tmp_path / "serve.toml").write_text(project + ECHO + more)
+        monkeypatch.setattr(registry, "CHANNELS", (*released, *entries))
+        daemon = asyncio.create_task(run_daemon(load_settings(config), prepare(state_folder()), run_faces))
+
+        async def until(condition):
+            async with asyncio.timeout(PATIENCE):
+                while not (value := condition()):
+                    assert not daemon.done(), daemon.result()
+                    await asyncio.sleep(0.01)
+            return value
+
+        try:
+            yield until
+        finally:
+            await abandon(daemon)
+            for handler in logging.root.handlers:
+                handler.close()
+        assert "Traceback" not in (state_folder() / "logs/serve.log").read_text()
+
+    return running
+
+
+def saying(service, words):
+    return lambda: next((one for one in service.shown.values() if words in one.text), None)
+
+
+def rows(name, query):
+    with contextlib.closing(sqlite3.connect(state_folder() / name, timeout=PATIENCE)) as database:
+        return database.execute(query).fetchall()
+
+
+async def test_a_new_chat_takes_a_task_asks_and_reports_with_no_telegram(serve, service):
+    async with serve(MEMORY_CHAT) as until:
+        service.write("From a stranger", sender="U:eve")
+        task, early = service.write("Something unclear"), service.new_id()
+        request = await until(saying(service, "The agent wants to"))
+        assert (request.place, [button.label for button in request.keyboard[0]]) == (ROOM, ["Allow", "Deny"])
+
+        service.write("allow", message_id=early)  # Written before the request was shown, so it is no answer.
+        service.write(request.keyboard[0][1].token, kind="press")
+        report = await until(saying(service, "reject_once"))
+        assert (report.place, report.reply_to) == (ROOM, task)
+        await until(lambda: "Refused." in request.text and not request.keyboard)
+        await until(lambda: any(one.reply_to == early for one in service.shown.values()))
+
+        task = service.write("Again unclear")
+        await until(saying(service, "Tap, or type"))
+        service.write("yes")
+        assert (await until(saying(service, "allow_once"))).reply_to == task
+        assert not saying(service, "stranger")()
+
+
+async def test_two_chats_with_the_same_ids_share_nothing(serve, service, telegram, tmp_path, monkeypatch):
+    monkeypatch.setenv("LONGREIN_TELEGRAM_API_URL", telegram.url)
+    (tmp_path / "who.py").write_text(WHO)
+    more = (
+        f'[telegram]\nbot_token = "{telegram.token}"\nallowed_users = [{USER}]\n[plugins]\n"who.py" = true\n'
+    )
+    twin = {"place": Place("memory", str(USER)), "sender": str(USER)}
+
+    def in_telegram(words):
+        return lambda: [reply for reply in telegram.replies if words in reply["text"]]
+
+    async with serve(MEMORY_CHAT, more=more) as until:
+        telegram.send_text(USER, "Something unclear")
+        (request,) = await until(in_telegram("The agent wants to"))
+        ((key,),) = rows("chat.db", "SELECT key FROM inbox")
+
+        service.write("allow", key=key, **twin)  # A task of its own, which does not wait behind the other.
+        await until(lambda: any(one.reply_to for one in service.shown.values()))
+        allow = request["reply_markup"]["inline_keyboard"][0][0]["callback_data"]
+        service.write(allow, kind="press", **twin)
+        service.write("/model mine", **twin)
+        service.write("/who", **twin)
+        await until(saying(service, "You are 0 memory:7 in memory:7."))
+
+        for text in ("deny", "/model", "/who"):
+            telegram.send_text(USER, text)
+        for words in ("reject_once", "app · Echo · read-write", "You are 7 7 in 7."):
+            await until(in_telegram(words))
+        assert not saying(service, "reject_once")()
+    assert rows("queue.db", "SELECT conversation FROM longrein_tasks ORDER BY number") == [
+        ("7",),
+        ("memory:7",),
+    ]
+
+
+class Timer(Channel):
+    """No chat: it starts one task, and keeps its reports."""
+
+    name = "timer"
+
+    def __init__(self, runner, reports):
+        self._runner, self._reports = runner, reports
+
+    async def receive(self):
+        key, project = qualified(self.name, "nightly"), self._runner.settings.projects["app"]
+        job = Job(id="0123456789ab", conversation=key, session_key=key, prompt="Sweep up", project=project)
+        await self._runner.desk.jobs.add(job, Origin(channel=self.name, conversation=key, can_ask=False))
+
+    async def report(self, job, report):
+        self._reports.append(report.text)
+
+
+async def test_a_channel_hears_only_of_its_own_tasks_and_one_that_is_off_misses_none(
+    serve, service, monkeypatch
+):
+    reports = []
+    monkeypatch.setitem(
+        globals(), "open_timer", lambda runner: contextlib.nullcontext(Timer(runner, reports))
+    )
+    timer = ChannelEntry(f"{__name__}:open_timer", lambda settings: True)
+    never_imported = ChannelEntry("no.such.module:open", lambda settings: False)
+
+    async with serve(MEMORY_CHAT, more="[limits]\napproval_timeout = 600\n") as until:
+        task = service.write("Something unclear")
+        await until(saying(service, "The agent wants to"))
+
+    async with serve(timer, never_imported, more="[limits]\napproval_timeout = 0.01\n") as until:
+        statuses = "SELECT status FROM longrein_tasks ORDER BY number"
+        await until(lambda: rows("queue.db", statuses) == [("done",), ("told",)])
+    assert [text.endswith("Sweep up") for text in reports] == [True]
+    assert not saying(service, "reject_once")()
+
+    async with serve(MEMORY_CHAT) as until:
+        assert (await until(saying(service, "reject_once"))).reply_to == task
+
+
+@pytest.mark.parametrize(
+    ("place", "key"),
+    [
+        (Place("telegram", "7"), "7"),
+        (Place("telegram", "-5", "3"), "-5/3"),
+        (Place("slack", "-5", "3"), "slack:-5/3"),
+        (Place("slack", "-5/3"), "slack:-5%2F3"),
+        (ROOM, "memory:%21room%3Aa%2Fb/0017.50"),
+    ],
+)
+def test_a_conversation_has_one_key_and_telegrams_are_as_released(place, key):
+    assert (str(place), Place.parse(key)) == (key, place)
