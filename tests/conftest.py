@@ -19,7 +19,7 @@ QUICK = (
     *("ai/test_assistant", "ai/test_conversations", "ai/test_fakes"),
     *("agents/access/test_parsers", "agents/adapters/test_translators"),
     *("memory/test_privacy", "memory/test_search", "memory/test_shell", "memory/test_sources"),
-    *("test_layout", "release/test_surface", "config/test_config", "channels/test_rendering"),
+    *("test_layout", "release/test_surface", "config/test_config", "channels/chat/render/test_rendering"),
     *(
         "tasks/loop/test_loop.py::test_a_failure_goes_back",
         "tasks/loop/test_loop.py::test_an_agent_that_drops",

@@ -102,11 +102,16 @@ async def test_a_new_chat_takes_a_task_asks_and_reports_with_no_telegram(serve, 
         assert not saying(service, "stranger")()
 
 
-async def test_two_chats_with_the_same_ids_share_nothing(serve, service, telegram, tmp_path, monkeypatch):
+async def test_two_chats_with_the_same_ids_share_nothing(
+    serve, service, telegram, tmp_path, make_repo, monkeypatch
+):
     monkeypatch.setenv("LONGREIN_TELEGRAM_API_URL", telegram.url)
     (tmp_path / "who.py").write_text(WHO)
     more = (
         f'[telegram]\nbot_token = "{telegram.token}"\nallowed_users = [{USER}]\n[plugins]\n"who.py" = true\n'
+    )
+    more += (
+        f'[projects.site]\npath = "{make_repo({"README.md": ""}, "site")}"\nagent = "Echo"\nmemory = false\n'
     )
     twin = {"place": Place("memory", str(USER)), "sender": str(USER)}
 
@@ -114,15 +119,16 @@ async def test_two_chats_with_the_same_ids_share_nothing(serve, service, telegra
         return lambda: [reply for reply in telegram.replies if words in reply["text"]]
 
     async with serve(MEMORY_CHAT, more=more) as until:
+        telegram.send_text(USER, "/project app")
         telegram.send_text(USER, "Something unclear")
         (request,) = await until(in_telegram("The agent wants to"))
-        ((key,),) = rows("chat.db", "SELECT key FROM inbox")
+        ((key,),) = rows("chat.db", "SELECT key FROM inbox ORDER BY number DESC LIMIT 1")
 
+        service.write("/project site", **twin)
         service.write("allow", key=key, **twin)  # A task of its own, which does not wait behind the other.
         await until(lambda: any(one.reply_to for one in service.shown.values()))
         allow = request["reply_markup"]["inline_keyboard"][0][0]["callback_data"]
         service.write(allow, kind="press", **twin)
-        service.write("/model mine", **twin)
         service.write("/who", **twin)
         await until(saying(service, "You are 0 memory:7 in memory:7."))
 

@@ -1,5 +1,6 @@
-"""The HTTP routes of the real daemon."""
+"""The HTTP routes of the real daemon, and the server alone."""
 
+import asyncio
 import contextlib
 import hmac
 import http.client
@@ -9,12 +10,19 @@ import sqlite3
 from urllib.parse import urlencode
 
 import pytest
+from starlette.responses import JSONResponse
+from starlette.routing import Route
 
+from longrein._config import Webhooks
+from longrein._http import server
 from longrein._http.routes import ROUTES
+from longrein._http.webhooks import receiver
 from rig.daemon import USER
 
 SECRET = "a-webhook-secret"
 NOTE = {"title": "Backup", "message": "done"}
+HEAD = b"POST /notify HTTP/1.1\r\nHost: localhost\r\n"
+UNFINISHED = HEAD + b"Content-Length: 9\r\n\r\n{"
 REPOSITORY = {"repository": {"full_name": "acme/app"}, "sender": {"login": "ann"}}
 PULL = {"number": 4, "title": "Mend", "merged": True, "head": {"ref": "fix"}, "base": {"ref": "main"}}
 COMMITS = [{"id": f"{n:07}abc", "message": f"Step {n}\n\nBecause"} for n in range(12)]
@@ -99,13 +107,17 @@ def test_the_routes_check_in_order_and_tell_every_chat(daemon, repo, telegram, c
     daemon.config.write_text(daemon.config.read_text().replace(f"[{USER}]", f"[{USER}, 8]"))
     telegram.send_text(8, "/notifications")
     daemon.start().hear("Notifications are on")
-    head = b"POST /notify HTTP/1.1\r\nHost: localhost\r\n"
-    with client.begin(head + b"Content-Length: 9\r\n\r\n{") as slow, client.begin(head) as silent:
+    with client.begin(UNFINISHED), client.begin(HEAD):  # They hold up nobody.
         assert client.request("/health", None, "GET") == (200, "ok")
         assert client.answer["uptime"] >= 0
+        with client.begin(b"HEAD /health HTTP/1.1\r\nHost: localhost\r\n\r\n") as only_head:
+            assert only_head.recv(1000).startswith(b"HTTP/1.1 405")
         ci = {"status": "failure", "pipeline": "deploy", "project": "app", "duration": 42}
         refused = [
             (client.request("/nowhere", None, "GET"), 405, "POST"),
+            (client.request("/notify", None, "GET"), 405, "POST"),
+            (client.request("/health", None, "PUT"), 405, "POST"),
+            (client.request("/notify/"), 404, f"There are {', '.join(map(' '.join, ROUTES))}."),
             (client.request("/nowhere", "{"), 400, "not valid JSON"),
             (client.request("/nowhere"), 404, "No such route"),
             (client.request("/health"), 404, "No such route"),
@@ -152,10 +164,7 @@ def test_the_routes_check_in_order_and_tell_every_chat(daemon, repo, telegram, c
         for chat in (USER, 8):
             told = [reply["text"] for reply in telegram.replies if reply["chat"]["id"] == chat]
             assert told[chat == 8 :] == expected
-
-        assert slow.recv(1000).startswith(b"HTTP/1.1 408")
-        assert silent.recv(1000) == b""
-    with client.begin(head + b"Content-Length: 9\r\n\r\n{"):
+    with client.begin(UNFINISHED):
         assert daemon.stop() == 0
 
 
@@ -209,3 +218,51 @@ def test_beyond_loopback_every_post_needs_the_secret(daemon, repo, client):
         assert statuses == [401, 401, 200, 200]
     client.github("push", {"ref": "refs/tags/v1", "commits": []})
     daemon.hear("📦 tag v1 pushed")
+
+
+def test_with_no_channel_the_server_runs_and_refuses_what_nobody_would_get(daemon, client):
+    daemon.config.write_text(client.table())
+    daemon.start(wait=False).wait_for(lambda: "Listening for webhooks" in daemon.log)
+
+    assert client.request("/health", None, "GET") == (200, "ok")
+    assert client.request("/notify", {"title": "x"})[0] == 400
+    assert client.github("fork", {}) == (200, "filtered")
+    status, error = client.request("/notify")
+    assert (status, error.startswith("Nobody can be notified")) == (503, True)
+    assert (daemon.stop(), daemon.telegram.calls) == (0, [])
+
+
+async def test_a_request_that_never_ends_is_cut_off(client, monkeypatch):
+    for module in (server, receiver):
+        monkeypatch.setattr(module, "BODY_SECONDS", 0.5)
+    async with server.serving(Webhooks(port=client.port), []):
+        with client.begin(UNFINISHED) as slow, client.begin(HEAD) as silent:
+            assert (await asyncio.to_thread(slow.recv, 1000)).startswith(b"HTTP/1.1 408")
+            assert await asyncio.to_thread(silent.recv, 1000) == b""
+
+
+class Listener:
+    def __init__(self, *, muted):
+        self.muted, self.heard = muted, []
+
+    def is_muted(self):
+        return self.muted
+
+    async def notify(self, notice):
+        self.heard.append(notice.title)
+
+
+async def test_a_notice_goes_to_each_channel_that_is_not_muted(client):
+    audiences = [Listener(muted=muted) for muted in (True, False, False)]
+    async with server.serving(Webhooks(port=client.port), audiences):
+        assert await asyncio.to_thread(client.request, "/notify") == (200, "ok")
+    assert [audience.heard for audience in audiences] == [[], ["🔔 Backup"], ["🔔 Backup"]]
+
+
+async def test_a_page_takes_one_line_and_leaves_the_webhooks_guarded(client):
+    page = Route(
+        "/tasks/{id}", lambda request: JSONResponse({"status": request.path_params["id"]}), methods=["POST"]
+    )
+    async with server.serving(Webhooks(port=client.port), [], [page]):
+        for path, answer in (("/tasks/12", (200, "12")), ("/notify", (403, "A web page may not post here."))):
+            assert await asyncio.to_thread(client.request, path, Origin="http://localhost") == answer

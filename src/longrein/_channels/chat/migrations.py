@@ -67,7 +67,7 @@ def _retyped(table: str, columns: str, values: str = "*") -> tuple[str, ...]:
     )
 
 
-# Ids become text, which an INTEGER column would not keep as it is. A `chat` or `conversation` is a place's key.
+# Ids become text, which an INTEGER column would change. A `chat` or `conversation` is a place's key.
 _ANY_CHANNEL = (
     _ids_as_text("inbox", "incoming", "$", "sender", "message_id", "replies_to"),
     _ids_as_text("buttons", "details", "$.message", "sender", "message_id", "replies_to"),

@@ -50,7 +50,7 @@ def parse(update: Mapping[str, Any], username: str) -> Incoming | None:
         key=_key(update, message, press),
         place=Place(NAME, str(chat), topic or None),
         sender=str(sender["id"]),
-        message_id=str(message.get("message_id", 0)),
+        message_id=_text(message, "message_id") or "0",
         sent_at=message.get("date", 0),
     )
     if press:
