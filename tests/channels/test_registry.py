@@ -29,6 +29,12 @@ WHO = """
 from longrein.plugins import Command, Plugin
 
 def who(call):
+    for nowhere in ("", "ann", "7/x", "7/1/2", "off:7", "memory:"):
+        try:
+            call.host.send(nowhere, "Lost")
+        except ValueError:
+            continue
+        return f"{nowhere!r} was taken."
     call.host.send(call.conversation, f"You are {call.sender} {call.sender_id} in {call.conversation}.")
 
 plugin = Plugin(name="who", commands=[Command(name="who", handler=who)])

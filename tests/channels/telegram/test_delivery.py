@@ -83,6 +83,7 @@ def test_nothing_goes_to_a_chat_that_must_wait_and_then_the_answer_does(small, t
     assert [(call["method"], is_answer(call["params"])) for call in later] == [("sendMessage", True)]
     assert later[0]["time"] - refused["time"] >= 4
     assert len(calls(telegram, "sendMessage", chat=GROUP)) == 20  # A group's share of a minute.
+    small.kill()  # Asked to stop, it would wait for the group's last message.
 
 
 def test_progress_keeps_the_pace_and_no_token_gets_out(

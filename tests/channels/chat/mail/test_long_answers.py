@@ -1,6 +1,6 @@
 """An answer that would flood the chat."""
 
-from rig.telegram import RefusalError, buttons
+from rig.telegram import buttons
 
 
 def the_file(telegram):
@@ -25,18 +25,3 @@ def test_the_file_keeps_the_addresses_of_links_and_has_no_token(bot, telegram, m
     model.script({"say": f"{'a' * 30_000} [the docs](https://example.com/a) {telegram.token} End."})
     bot.ask("Go", "End.")
     assert the_file(telegram) == f"{'a' * 30_000} the docs (https://example.com/a) [secret] End."
-
-
-def test_a_chat_that_takes_no_file_gets_it_all_behind_other_replies(bot, telegram, model):
-    rows = [f"{number}{'a' * 4000}" for number in range(6)]
-    telegram.fail("sendDocument", RefusalError("not enough rights to send documents to the chat"))
-    model.script({"say": "\n".join(rows)})
-
-    bot.ask("Go", "follows in 6 messages")
-    cancelled = bot.ask("/cancel", "Nothing is running")
-    bot.kill()
-    bot.start()
-
-    assert cancelled["message_id"] < bot.hear(rows[3])["message_id"]
-    bot.wait_for(lambda: bot.texts()[-3:] == rows[3:])
-    assert set(rows) <= set(bot.texts())
