@@ -12,7 +12,6 @@ from longrein._service.queue.desk import open_desk
 from longrein._service.runner.runner import Runner
 from longrein._service.service import make_runner, work
 from longrein._version import __version__
-from longrein.agents import available_agents
 
 _log = logging.getLogger("longrein")
 
@@ -33,7 +32,7 @@ async def run_daemon(settings: Settings, state: Path, faces: Callable[[Runner], 
 
 
 def _log_setup(settings: Settings) -> None:
-    installed = [a.name for a in (*available_agents(), *settings.config.agents) if a.installed()]
+    installed = settings.config.installed_agents()
     _log.info("longrein %s, with %s.", __version__, settings.file or "no config file")
     _log.info("Available agents: %s.", ", ".join(installed) or "none")
     for project in settings.projects.values():

@@ -5,7 +5,7 @@ import os
 from dataclasses import dataclass
 from typing import Any
 
-from longrein._channels.chat.messenger import ChatClosedError, RefusedError, TryLaterError
+from longrein._channels.errors import ChatClosedError, RefusedError, TryLaterError
 from longrein._channels.telegram.api import PollConflictError, open_api
 from longrein._channels.telegram.updates import KINDS
 from longrein._config import api_url, is_bot_token

@@ -8,8 +8,8 @@ from typing import Literal
 from urllib.parse import quote, unquote
 
 from longrein._channels.chat.render.rich import Rich
+from longrein._channels.errors import RefusedError
 from longrein._channels.keys import qualified, unqualified
-from longrein._core.errors import LongreinError
 
 
 @dataclass(frozen=True)
@@ -75,20 +75,8 @@ class Button:
 Keyboard = tuple[tuple[Button, ...], ...]
 
 
-class TryLaterError(LongreinError):
-    """Trying again is right. The messenger itself keeps to any wait that it was told."""
-
-
-class ChatClosedError(LongreinError):
-    """Nothing gets through until the user writes again."""
-
-
-class RefusedError(LongreinError):
-    """It will never work."""
-
-
 class Messenger(ABC):
-    """Only it knows what its ids mean. What is not abstract is for a service that has such a thing."""
+    """Only it knows what its ids mean. What is not abstract is optional. It raises `_channels.errors`."""
 
     name: str
     """The channel of its places. It is stored, so it never changes."""

@@ -8,7 +8,7 @@ import sys
 from collections.abc import AsyncIterator, Mapping
 from typing import TYPE_CHECKING, Any
 
-from longrein._channels.chat.messenger import ChatClosedError, RefusedError, TryLaterError
+from longrein._channels.errors import ChatClosedError, RefusedError, TryLaterError
 from longrein._core.errors import LongreinError, UsageError
 from longrein._core.tables import table
 from longrein._core.text import one_line

@@ -9,16 +9,9 @@ import time
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from typing import Any
 
-from longrein._channels.chat.messenger import (
-    Incoming,
-    Keyboard,
-    Messenger,
-    Place,
-    RefusedError,
-    TryLaterError,
-    Upload,
-)
+from longrein._channels.chat.messenger import Incoming, Keyboard, Messenger, Place, Upload
 from longrein._channels.chat.render.rich import Rich
+from longrein._channels.errors import RefusedError, TryLaterError
 from longrein._channels.telegram import poller, splitter, updates
 from longrein._channels.telegram.api import Api, MovedError, SlowDownError, open_api, wait_after
 from longrein._channels.telegram.pace import Pace

@@ -5,7 +5,8 @@ import time
 from collections.abc import AsyncGenerator, Sequence
 from typing import Any
 
-from longrein._channels.chat.messenger import ChatClosedError, Incoming, TryLaterError
+from longrein._channels.chat.messenger import Incoming
+from longrein._channels.errors import ChatClosedError, TryLaterError
 from longrein._channels.telegram import updates
 from longrein._channels.telegram.api import Api, PollConflictError, wait_after
 from longrein._core.errors import LongreinError

@@ -10,7 +10,6 @@ from longrein._channels.chat.context import ChatCall
 from longrein._channels.chat.render.rich import Piece, Rich, bold, line, lines
 from longrein._config import ProjectSettings
 from longrein._core.errors import UsageError
-from longrein.agents import available_agents
 from longrein.agents._internal import find_agent
 
 
@@ -41,8 +40,7 @@ async def project(call: ChatCall) -> Piece | None:
 async def agent(call: ChatCall) -> Piece | None:
     if call.text:
         return await _choose_agent(call, call.text)
-    configured = [one for one in call.bot.settings.config.agents if one.installed()]
-    names = [one.name for one in (*available_agents(), *configured)]
+    names = call.bot.settings.config.installed_agents()
     current = call.conversation.require_project()
     call.reply(
         lines(describe_project(current), f"Installed: {', '.join(names) or 'none'}"),

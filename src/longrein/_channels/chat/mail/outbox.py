@@ -11,16 +11,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from longrein._channels.chat.buttons import Buttons, Offer
-from longrein._channels.chat.messenger import (
-    ChatClosedError,
-    Keyboard,
-    Messenger,
-    Place,
-    RefusedError,
-    TryLaterError,
-)
+from longrein._channels.chat.messenger import Keyboard, Messenger, Place
 from longrein._channels.chat.render.rich import Piece, Rich, italic, line
 from longrein._channels.chat.store import ChatStore
+from longrein._channels.errors import ChatClosedError, RefusedError, TryLaterError
 from longrein._core.concurrency import Background, abandon, settled
 from longrein._core.serialization import from_json, to_json
 

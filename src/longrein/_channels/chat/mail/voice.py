@@ -27,13 +27,7 @@ async def transcribe(sound: bytes, settings: Voice) -> str:
     model = os.path.expanduser(settings.model)  # noqa: PTH111 - it may be a name, and no path
     with tempfile.TemporaryDirectory(prefix="longrein-voice-") as folder:
         outcome = await _process.run(
-            [
-                sys.executable,
-                "-m",
-                "longrein._channels.chat.mail.transcriber",
-                model,
-                settings.language or "",
-            ],
+            [sys.executable, "-m", f"{__package__}.transcriber", model, settings.language or ""],
             cwd=Path(folder),
             env=environments.minimal(["HF_*", "PYTHONPATH"]),
             stdin=sound,
