@@ -42,6 +42,7 @@ class Runner:
         self.state = state
         self.desk = desk
         self.pool = pool
+        self.tasks = Tasks(state, desk)
 
     async def run(self, durability: Durability) -> None:
         """Cancelled, it ends its agent and leaves the job open."""
@@ -157,7 +158,7 @@ class Runner:
             if isinstance(event, SessionStarted) and (report := self._on_record(job)):
                 saving.append(asyncio.create_task(self._save_session(job, report, turns=0)))
 
-        task = asyncio.create_task(Tasks(self.state).run(request, note))
+        task = asyncio.create_task(self.tasks.run(request, note))
         try:
             while not task.done():
                 change = self.desk.changed.next()

@@ -6,12 +6,10 @@ from longrein._channels.chat import warm_up
 from longrein._channels.chat.commands.choices import describe_project
 from longrein._channels.chat.context import ChatCall
 from longrein._channels.chat.render.reports import describe_briefly
-from longrein._channels.rich import Piece, bold, code, line, lines, paragraphs, pre
+from longrein._channels.chat.render.rich import Piece, bold, code, line, lines, paragraphs, pre
 from longrein._config import ProjectSettings
 from longrein._core.text import counted
 from longrein._service.queue.sessions import SessionRecord
-from longrein._tasks.store.database import State
-from longrein._tasks.store.records import TaskStore
 
 _TASKS_LISTED = 10
 
@@ -46,9 +44,8 @@ async def status(call: ChatCall) -> Piece:
 
 async def tasks(call: ChatCall) -> Piece:
     jobs = await call.bot.desk.jobs.latest_in(call.conversation.key, _TASKS_LISTED)
-    with State(call.bot.state) as state:
-        records = filter(None, (TaskStore(state).find(job.id) for job in jobs))
-        undone = {record.report.id for record in records if record.report.undone}
+    reports = [await call.bot.tasks.get(job.id) for job in jobs if job.report]
+    undone = {report.id for report in reports if report.undone}
     return lines(*(describe_briefly(job, undone=job.id in undone) for job in jobs)) or "No tasks here yet."
 
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from longrein._channels.chat.context import ChatCall
 from longrein._channels.chat.render.reports import STOPPED
+from longrein._channels.chat.render.rich import Piece, lines
 from longrein._channels.chat.status import shown_statuses
-from longrein._channels.rich import Piece, lines
 from longrein._core.text import counted
 from longrein._service.queue.standing import Standing
 from longrein._service.service import end_sessions
@@ -43,7 +43,7 @@ async def clear(call: ChatCall) -> Piece:
 async def pressed(call: ChatCall, details: Mapping[str, Any]) -> Piece | None:
     if shown_statuses(call.bot).get(details["task"]) != call.incoming.message_id:
         call.bot.outbox.delete(call.place, call.incoming.message_id)  # A copy that was never confirmed.
-    return None if await call.bot.desk.jobs.stop(details["task"]) else "That task has ended already."
+    return None if await call.bot.tasks.cancel(details["task"]) else "That task has ended already."
 
 
 async def _stop(call: ChatCall, jobs: Sequence[Standing]) -> bool:
@@ -51,5 +51,5 @@ async def _stop(call: ChatCall, jobs: Sequence[Standing]) -> bool:
     if (tasks := call.bot.inbox.targets(call.incoming)) is None:
         call.bot.inbox.aim(call.incoming, tasks := [job.id for job in jobs])
     for task in reversed(tasks):  # Or the next would start as the first stops.
-        await call.bot.desk.jobs.stop(task)
+        await call.bot.tasks.cancel(task)
     return bool(tasks)

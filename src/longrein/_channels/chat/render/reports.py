@@ -2,7 +2,7 @@
 
 from longrein._channels.chat.buttons import Offer
 from longrein._channels.chat.render.markdown import render
-from longrein._channels.rich import Piece, Rich, bold, code, italic, line, lines, paragraphs
+from longrein._channels.chat.render.rich import Piece, Rich, bold, code, italic, line, lines, paragraphs
 from longrein._core.errors import LongreinError
 from longrein._core.secrets.mask import masked
 from longrein._core.text import counted, listing, one_line
@@ -23,10 +23,10 @@ def describe_error(error: LongreinError | str) -> str:
     return f"⚠️ {error}"
 
 
-def describe_progress(job: Standing, queued: int, *, is_asking: bool) -> Rich:
-    doing = "Stopping…" if job.stop else "Waiting for you…" if is_asking else "Working…"
-    heading = line(bold(f"⏳ {doing}"), f" ({counted(queued, 'more message')} queued)" if queued else "")
-    return lines(heading, "")
+def describe_progress(job: Standing, doing: str, queued: int, *, is_asking: bool) -> Rich:
+    state = "Stopping…" if job.stop else "Waiting for you…" if is_asking else "Working…"
+    heading = line(bold(f"⏳ {state}"), f" ({counted(queued, 'more message')} queued)" if queued else "")
+    return lines(heading, doing)
 
 
 def describe_briefly(job: Standing, *, undone: bool) -> Rich:
