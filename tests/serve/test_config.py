@@ -227,7 +227,9 @@ def test_the_sample_and_the_manual_have_every_key():
     page = (ROOT / "docs/configuration.md").read_text()
     keys, variables = page.split("## Environment variables")
     assert re.findall(r"(?m)^\| `([a-z][\w.]+)` \|", keys.partition("## The keys")[2]) == list(KEYS)
-    source = "".join(file.read_text() for file in (ROOT / "src").rglob("*.py"))
+    source = "".join(
+        file.read_text() for file in (ROOT / "src").rglob("*") if file.suffix in (".py", ".cjs", ".mjs")
+    )
     assert {*re.findall(r"\bLONGREIN_[A-Z_]+", source)} == {*re.findall(r"\bLONGREIN_[A-Z_]+", variables)}
 
 

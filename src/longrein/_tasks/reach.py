@@ -4,9 +4,9 @@ import json
 import re
 from collections.abc import Iterator
 
-from longrein._core.values import Event
+from longrein._core.values import Event, Reason
 from longrein._tasks.looking import only_looks
-from longrein.agents import Agent, ApprovalResolved, FileChanged, ToolCompleted, ToolStarted
+from longrein.agents import Agent, ApprovalResolved, FileChanged, ToolCompleted, ToolStarted, TurnCompleted
 from longrein.agents._tools import common_name
 
 _EDITS = ("edit", "write")
@@ -55,6 +55,8 @@ class Reach:
                 self._refused.add(summary)  # "level" may be a sandbox that stopped a command halfway.
             case ApprovalResolved(approved=True, summary=summary) if not summary.startswith("read "):
                 self.lift()  # Beyond the level, even an edit can start a program, as that of a hook does.
+            case TurnCompleted(status="cancelled") | TurnCompleted(error=Reason(code="crashed")):
+                self.lift()  # Codex tells of a command only a moment after it has started it.
 
     @property
     def is_unbounded(self) -> bool:
