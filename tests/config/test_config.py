@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from longrein._config import KEYS, Voice, Webhooks, load_settings, load_worker_settings
-from longrein._config.values import Limits
+from longrein._config.settings import Limits
 from longrein._core.errors import UsageError
 from rig import repos
 from rig.faces import cli
@@ -252,7 +252,7 @@ def test_another_file_builds_on_the_users_own(home):
         "toml", {"verify": {"confine": "auto"}, "agents": {"duck": {"command": "duck"}}, "webhooks": {}}
     )
     assert (read.config.confine, [agent.name for agent in read.config.agents]) == ("auto", ["goose", "duck"])
-    assert "webhooks is ignored" in read.warnings[0]
+    assert "without a channel such as [telegram] nobody can be notified" in read.warnings[0]
 
 
 def test_a_worker_reads_the_limits_and_does_not_mind_the_bots_tables(tmp_path):

@@ -7,16 +7,16 @@ from longrein._core.imports.lazy import on_first_use
 FIX_ROUNDS = 2
 
 if TYPE_CHECKING:
+    from longrein._config.kinds import is_bot_token
     from longrein._config.reach import check_out_of_reach
     from longrein._config.reader import (
         api_url,
         find_config,
-        is_bot_token,
         load_settings,
         load_worker_settings,
         parse_settings,
     )
-    from longrein._config.user import KEYS, Config, config_file, load_config
-    from longrein._config.values import ProjectSettings, Settings, Telegram, Voice, Webhooks
+    from longrein._config.settings import KEYS, ProjectSettings, Settings, Telegram, Voice, Webhooks
+    from longrein._config.user import Config, config_file, load_config
 else:
     __getattr__ = on_first_use(__file__)

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from longrein._core.settings_reader import SettingsReader
+from longrein._config.schema import ConfigReader
 from longrein.agents._internal import common_name
 
 FILE_NAME = "devbridge.config.json"
@@ -36,13 +36,12 @@ _READING = {"read", "glob", "grep", "ls"}
 _TOOLS_OF = {"readonly": _READING, "read-write": _READING | {"edit", "write"}}
 
 
-class Translation:
+class Translation(ConfigReader):
     """Errors and warnings spell each key as their file does."""
 
-    def __init__(self, file: Path) -> None:
-        self.reader = SettingsReader(file, spelling=self._spell)
-        self.warnings: list[str] = []
-        self._as_written = SettingsReader(file)
+    def __init__(self, file: Path, env: Mapping[str, str]) -> None:
+        super().__init__(file, env)
+        self.folder = Path.cwd()
         self._theirs = {
             "telegram.max_message_length": "defaults.max_message_length",
             "webhooks.max_per_minute": "notifications.rate_limit.max_per_minute",
@@ -50,15 +49,23 @@ class Translation:
             **{f"limits.{ours}": f"defaults.{theirs}" for theirs, ours in _DEFAULTS.items() if ours},
         }
 
-    def document(self, data: bytes) -> dict[str, Any]:
-        top = self._table(self.reader.parse_json(data), "", (*_TOP, *_OURS_TOO))
-        defaults = self._table(top.get("defaults", {}), "defaults", _DEFAULTS)
-        telegram = self._table(
+    def spelled(self, key: str) -> str:
+        return self._theirs.get(key, key)
+
+    def table(self, value: object, key: str) -> dict[str, Any]:
+        if not isinstance(value, dict):
+            self.fail(f"{key} is not an object.", "Put it in braces.")
+        return value
+
+    def parse(self, data: bytes) -> dict[str, Any]:
+        top = self._known(self.parse_json(data), "", (*_TOP, *_OURS_TOO))
+        defaults = self._known(top.get("defaults", {}), "defaults", _DEFAULTS)
+        telegram = self._known(
             top.get("telegram", {}), "telegram", ("bot_token", "allowed_users", "allowed_groups")
         )
         if "max_message_length" in defaults:
             telegram["max_message_length"] = defaults["max_message_length"]
-        commands = self.reader.table(top.get("commands", {}), "commands")
+        commands = self.table(top.get("commands", {}), "commands")
         document = {
             **{name: top[name] for name in ("plugins", *_OURS_TOO) if name in top},
             "telegram": telegram,
@@ -71,8 +78,8 @@ class Translation:
             "projects": self._projects(top, defaults),
         }
         if "notifications" in top:
-            entry = self._table(top["notifications"], "notifications", (*_NOTIFICATIONS, "rate_limit"))
-            rate = self._table(
+            entry = self._known(top["notifications"], "notifications", (*_NOTIFICATIONS, "rate_limit"))
+            rate = self._known(
                 entry.pop("rate_limit", {}),
                 "notifications.rate_limit",
                 ("max_per_minute", "cooldown_seconds"),
@@ -82,65 +89,55 @@ class Translation:
 
     def _projects(self, top: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
         if "projects" not in top and "project" in top:
-            named = self.reader.table(top["project"], "project").get("name") or "default"
-            name = self.reader.text(named, "project.name")
+            named = self.table(top["project"], "project").get("name") or "default"
+            name = self.text(named, "project.name")
             return {name: self._project(name, "project", top["project"], defaults)}
         return {
             name: self._project(name, f"projects.{name}", entry, defaults)
-            for name, entry in self.reader.table(top.get("projects", {}), "projects").items()
+            for name, entry in self.table(top.get("projects", {}), "projects").items()
         }
 
     def _project(self, name: str, key: str, value: object, defaults: Mapping[str, Any]) -> dict[str, Any]:
-        entry = {setting: item for setting, item in self._table(value, key, _PROJECT).items() if item != ""}
+        entry = {setting: item for setting, item in self._known(value, key, _PROJECT).items() if item != ""}
         self._theirs |= {
             f"projects.{name}.{ours}": f"{key}.{theirs}" for theirs, ours in _PROJECT.items() if ours
         }
         project: dict[str, Any] = {"agent": "claude"}
         if "model" in defaults and "model" not in entry:
-            project["model"] = self.reader.text(defaults["model"], "defaults.model")
+            project["model"] = self.text(defaults["model"], "defaults.model")
         project |= {ours: entry[theirs] for theirs, ours in _PROJECT.items() if ours and theirs in entry}
-        level = self.reader.text(project.get("access", "readonly"), f"{key}.permission_level").strip()
-        if (
-            self.reader.flag(entry.get("skip_permissions", False), f"{key}.skip_permissions")
-            and level != "full"
-        ):
-            self._warn(f"{key}.skip_permissions is ignored: it would go beyond {level}, which still holds.")
+        level = self.text(project.get("access", "readonly"), f"{key}.permission_level").strip()
+        if self.flag(entry.get("skip_permissions", False), f"{key}.skip_permissions") and level != "full":
+            self.remarks.append(
+                f"{key}.skip_permissions is ignored: it would go beyond {level}, which still holds."
+            )
         if "allowed_tools" in entry:
             project["allowed_tools"] = self._tools(entry["allowed_tools"], f"{key}.allowed_tools", level)
         return project
 
     def _tools(self, value: object, key: str, level: str) -> list[str]:
-        written = ",".join(self.reader.strings(value if isinstance(value, list) else [value], key))
+        written = ",".join(self.strings(value if isinstance(value, list) else [value], key))
         found = re.findall(r"([^\s,(]+)(\s*\([^)]*\)?)?", written)
         tools = [tool for tool, pattern in found if not pattern]
         # Without its pattern, Bash(git:*) would be the whole shell.
         if partial := [tool + pattern for tool, pattern in found if pattern]:
-            self._warn(f"{key} cannot grant a part of a tool, so these are left out: {', '.join(partial)}.")
+            self.remarks.append(
+                f"{key} cannot grant a part of a tool, so these are left out: {', '.join(partial)}."
+            )
         if beyond := [
             tool for tool in tools if level in _TOOLS_OF and common_name(tool) not in _TOOLS_OF[level]
         ]:
-            self._warn(f"{key} cannot grant {', '.join(beyond)}: {level} still holds.")
+            self.remarks.append(f"{key} cannot grant {', '.join(beyond)}: {level} still holds.")
         return tools
 
-    def _table(
+    def _known(
         self, value: object, key: str, known: Mapping[str, object] | tuple[str, ...]
     ) -> dict[str, Any]:
         """DevBridge ignores a key that it does not know. So do we, but not in silence."""
-        entry = self.reader.table(value, key or "the file")
+        entry = self.table(value, key or "the file")
         for name in sorted(entry.keys() - known):
             hint = "".join(
                 f" Did you mean {close}?" for close in get_close_matches(name.lower(), list(known), n=1)
             )
-            self._warn(f"{key}{key and '.'}{name} is not a setting, and is ignored.{hint}")
+            self.remarks.append(f"{key}{key and '.'}{name} is not a setting, and is ignored.{hint}")
         return {name: item for name, item in entry.items() if name in known and item is not None}
-
-    def _warn(self, remark: str) -> None:
-        self.warnings.append(self._as_written.about(remark))
-
-    def _spell(self, message: str) -> str:
-        if message.startswith("Start it with ["):
-            return "Put it in braces."
-        for ours, theirs in self._theirs.items():
-            if message.startswith(f"{ours} "):
-                return theirs + message.removeprefix(ours)
-        return message.replace(" is not a table.", " is not an object.")

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from longrein._config.values import ProjectSettings
+from longrein._config.settings import ProjectSettings
 from longrein._core.errors import UsageError
 from longrein._core.protected import is_protected
 

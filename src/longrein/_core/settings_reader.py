@@ -14,10 +14,8 @@ _BOT_TOKEN = r"(?<![0-9])[0-9]{5,}:[\w-]{8,}"
 
 
 class SettingsReader:
-    def __init__(self, file: object, *, spelling: Callable[[str], str] = str) -> None:
-        """`spelling` rewrites each error, for a file whose keys have other names."""
+    def __init__(self, file: object) -> None:
         self._file = file
-        self._spelling = spelling
 
     def parse(self, data: bytes) -> dict[str, Any]:
         import tomllib
@@ -84,14 +82,15 @@ class SettingsReader:
             )
 
     def fail(self, cause: str, remedy: str) -> NoReturn:
-        raise UsageError(self.about(cause), self._reworded(remedy), code="config")
+        raise UsageError(self.about(cause), _without_tokens(remedy), code="config")
 
     def about(self, remark: str) -> str:
-        return f"{self._file}: {self._reworded(remark)}"
+        return f"{self._file}: {_without_tokens(remark)}"
 
-    def _reworded(self, text: str) -> str:
-        """Without a token that was pasted in the wrong place."""
-        return re.sub(_BOT_TOKEN, "[secret]", self._spelling(text))
+
+def _without_tokens(text: str) -> str:
+    """One may have been pasted in the wrong place."""
+    return re.sub(_BOT_TOKEN, "[secret]", text)
 
 
 def settings_text(data: bytes) -> str:

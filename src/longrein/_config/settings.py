@@ -1,0 +1,122 @@
+"""The tables of config.toml that only the daemon reads. `schema` says how to declare one."""
+
+import functools
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from longrein._config import FIX_ROUNDS, kinds
+from longrein._config.schema import Named, Table, whole
+from longrein._config.user import Config
+from longrein._process import environments
+
+if TYPE_CHECKING:  # `longrein verify` looks up the tables' names, and needs no agent.
+    from longrein.agents import Access
+
+_Strings = tuple[str, ...]
+_GITHUB_EVENTS = ("push", "pull_request", "issues", "workflow_run")
+_BRANCHES = ("main", "master", "develop")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Telegram:
+    bot_token: Annotated[str, "From @BotFather.", kinds.bot_token] = field(repr=False)
+    allowed_users: Annotated[tuple[int, ...], "Ids of users, who are admitted.", kinds.chat_ids] = ()
+    allowed_groups: Annotated[tuple[int, ...], "Ids of groups whose every member is.", kinds.chat_ids] = ()
+    max_message_length: Annotated[int, "Longer answers are split.", kinds.message_length] = 4096
+    notified_chats: tuple[int, ...] = ()
+    api_url: str = "https://api.telegram.org"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProjectSettings:
+    name: str
+    path: Annotated[Path, "A folder.", kinds.folder]
+    description: Annotated[str, "A note on the project."] = ""
+    agent: Annotated[str | None, "One of the agents."] = None
+    model: Annotated[str | None, "The model that the agent uses."] = None
+    access: Annotated["Access", "What the agent may do.", kinds.access] = "readonly"
+    allowed_tools: Annotated[_Strings | None, "The only tools that the agent may use."] = None
+    allow_commands: Annotated[_Strings, "Commands that start with these words run without asking."] = ()
+    verify: Annotated[bool, "Whether changes are built and tested."] = True
+    fix_rounds: Annotated[int, "How often failures go back to the agent.", whole(least=0)] = FIX_ROUNDS
+    allow_test_changes: Annotated[bool, "Whether weakened tests are accepted."] = False
+    memory: Annotated[bool, "Whether tasks recall from the project's memory, and add to it."] = True
+    worktree: Annotated[bool, "Whether each session works in a worktree of its own."] = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Webhooks:
+    enabled: Annotated[bool, "Whether the port for webhooks is open."] = True
+    bind: Annotated[str, "The address to listen on."] = "127.0.0.1"
+    port: Annotated[int, "The port to listen on.", kinds.port] = 9876
+    secret: Annotated[str | None, "What senders prove themselves with."] = field(default=None, repr=False)
+    github_events: Annotated[_Strings, "The events that cause a notification."] = _GITHUB_EVENTS
+    watched_branches: Annotated[_Strings, "Pushes to other branches are left out."] = _BRANCHES
+    max_per_minute: Annotated[int, "Requests from one address."] = 30
+
+
+@dataclass(frozen=True, kw_only=True)
+class Voice:
+    model: Annotated[str, "The Whisper model that transcribes voice notes."] = "base"
+    language: Annotated[str | None, "A code such as en."] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Limits:
+    """Times are in seconds, unless the name says otherwise."""
+
+    timeout: Annotated[float, "For a whole task from a chat."] = 3600
+    idle_timeout: Annotated[float, "How long an agent may be silent."] = 300
+    command_timeout: Annotated[float, "For /run, and for each program that a plugin starts."] = 60
+    approval_timeout: Annotated[float, "Until a request or a question that nobody answers is refused."] = 600
+    session_ttl_hours: Annotated[float, "Idle time until a session expires."] = 24
+    max_running: Annotated[int, "Tasks that run at once."] = 8
+    max_queued: Annotated[int, "Tasks that wait or run in one chat or topic."] = 100
+    warm_sessions: Annotated[int, "Idle agents that are kept running.", whole(least=0)] = 4
+    warm_minutes: Annotated[float, "How long each is kept."] = 15
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    file: Path | None = None
+    config: Config = field(default_factory=Config)
+    """What every task has, at a terminal too."""
+    telegram: Annotated[Telegram | None, Table(Telegram)] = None
+    projects: Annotated[Mapping[str, ProjectSettings], Named(Table(ProjectSettings))] = field(
+        default_factory=dict
+    )
+    commands: Annotated[Mapping[str, _Strings], "An alias for /run.", Named(kinds.command)] = field(
+        default_factory=dict
+    )
+    plugins: Annotated[Mapping[str, Mapping[str, Any]], "A plugin.", Named(kinds.plugin)] = field(
+        default_factory=dict
+    )
+    webhooks: Annotated[Webhooks | None, Table(Webhooks)] = None
+    voice: Annotated[Voice | None, Table(Voice)] = None
+    limits: Annotated[Limits, Table(Limits)] = field(default_factory=Limits)
+    warnings: tuple[str, ...] = ()
+
+    def without_secrets(self, text: str) -> str:
+        """For logs and for the chat: an agent may have read the config, or printed its environment."""
+        for secret in self.secrets:
+            text = text.replace(secret, "[secret]")
+        return text
+
+    @functools.cached_property
+    def secrets(self) -> list[str]:
+        token = self.telegram.bot_token if self.telegram else ""
+        withheld = os.environ.keys() - environments.for_checks().keys()
+        names = {name for name in withheld if not name.startswith("GIT_")} | {"GH_TOKEN", "GITHUB_TOKEN"}
+        found = (token, token.rpartition(":")[2], *(os.environ.get(name, "") for name in names))
+        # A short one is a placeholder, and may be an ordinary word.
+        secrets = [secret for secret in found if len(secret) >= 12]
+        if self.webhooks and self.webhooks.secret and len(self.webhooks.secret) >= 6:
+            secrets.append(self.webhooks.secret)
+        return secrets
+
+
+KEYS = dict((*Table(Config).described(), *Table(Settings).described()))
+"""Every key that config.toml may have, with its description. The user chooses each NAME."""
