@@ -49,8 +49,5 @@ __all__ = [
 
 if not TYPE_CHECKING:
     __getattr__, __dir__ = exports_of(
-        __name__,
-        __all__,
-        ["_core.errors", "_core.values", "_tasks.model.report", "_tasks.model.events", "_tasks.api"],
-        subpackages=["agents", "ai", "memory", "plugins", "testing", "verify"],
+        __name__, __all__, ["agents", "ai", "memory", "plugins", "testing", "verify"]
     )

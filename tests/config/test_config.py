@@ -6,12 +6,14 @@ import dataclasses
 import json
 import re
 from pathlib import Path
+from typing import Annotated
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from longrein._config import KEYS, Voice, Webhooks, load_settings, load_worker_settings
+from longrein._config.schema import ByName, ConfigReader, Table, whole
 from longrein._config.settings import Limits
 from longrein._core.errors import UsageError
 from rig import repos
@@ -225,9 +227,43 @@ def test_the_sample_and_the_manual_have_every_key():
     assert set(KEYS) <= {*map(general, places(OURS))}
     page = (ROOT / "docs/configuration.md").read_text()
     keys, variables = page.split("## Environment variables")
-    assert re.findall(r"(?m)^\| `([a-z][\w.]+)` \|", keys.partition("## The keys")[2]) == list(KEYS)
+    rows = re.findall(r"(?m)^\| `([a-z][\w.]+)` \| .*? \| (.*) \|$", keys.partition("## The keys")[2])
+    assert [key for key, _ in rows] == list(KEYS)
+    for key, meaning in rows:
+        assert KEYS[key]
+        assert re.sub(r"\]\(.*?\)|[\[`]", "", meaning).startswith(KEYS[key].removesuffix("."))
     source = "".join(file.read_text() for file in (ROOT / "src").rglob("*.py"))
     assert {*re.findall(r"\bLONGREIN_[A-Z_]+", source)} == {*re.findall(r"\bLONGREIN_[A-Z_]+", variables)}
+
+
+def test_a_new_table_is_one_dataclass_and_one_line():
+    @dataclasses.dataclass(frozen=True, kw_only=True)
+    class Schedule:
+        name: str
+        prompt: Annotated[str, "What to do."]
+        hours: Annotated[int, "How often.", whole(least=2)] = 24
+
+    @dataclasses.dataclass(frozen=True, kw_only=True)
+    class Top:
+        schedules: Annotated[dict[str, Schedule], ByName(Table(Schedule))]
+
+    def read(**written):
+        return Table(Top).values(ConfigReader(Path("c.toml"), {}), {"schedules": {"lint": written}})
+
+    assert dict(Table(Top).described()) == {
+        "schedules.NAME.prompt": "What to do.",
+        "schedules.NAME.hours": "How often.",
+    }
+    assert read(prompt=" Go ") == {"schedules": {"lint": Schedule(name="lint", prompt="Go", hours=24)}}
+    for written, said in (
+        ({"prompt": "Go", "hours": 1}, "schedules.lint.hours is 1. Write a number from 2."),
+        ({"prompt": "Go", "hour": 2}, "schedules.lint.hour is not a setting. Did you mean hours?"),
+        ({"prompt": " "}, "schedules.lint.prompt is missing. Set it: What to do."),
+        ({}, "schedules.lint.prompt is missing. Set it: What to do."),
+    ):
+        with pytest.raises(UsageError) as caught:
+            read(**written)
+        assert str(caught.value) == f"c.toml: {said}"
 
 
 @pytest.mark.parametrize("page", ["configuration", "serve-http"])

@@ -77,19 +77,21 @@ class Table:
             if name in entry or key.is_required:
                 given = vars(getattr(base, name)) if base and isinstance(key.kind, Table) else {}
                 found[name] = key.kind(reader, entry.get(name, ""), reader.spelled(prefix + name), **given)
+                if found[name] is None and key.is_required:
+                    reader.fail(f"{prefix}{name} is missing.", f"Set it: {key.description}")
         return {name: value for name, value in found.items() if value is not None}
 
     def described(self, prefix: str = "") -> Iterator[tuple[str, str]]:
         """Each key in full, with its description."""
         for name, key in self.keys.items():
-            kind, name = (key.kind.each, f"{name}.NAME") if isinstance(key.kind, Named) else (key.kind, name)
+            kind, name = (key.kind.each, f"{name}.NAME") if isinstance(key.kind, ByName) else (key.kind, name)
             if isinstance(kind, Table):
                 yield from kind.described(f"{prefix}{name}.")
             else:
                 yield prefix + name, key.description
 
 
-class Named:
+class ByName:
     """The kind of a table whose keys the user chooses. An inner table gets its key as `name`."""
 
     def __init__(self, each: Kind) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from longrein._config import FIX_ROUNDS, kinds
-from longrein._config.schema import Named, Table, whole
+from longrein._config.schema import ByName, Table, whole
 from longrein._config.user import Config
 from longrein._process import environments
 
@@ -23,8 +23,8 @@ _BRANCHES = ("main", "master", "develop")
 @dataclass(frozen=True, kw_only=True)
 class Telegram:
     bot_token: Annotated[str, "From @BotFather.", kinds.bot_token] = field(repr=False)
-    allowed_users: Annotated[tuple[int, ...], "Ids of users, who are admitted.", kinds.chat_ids] = ()
-    allowed_groups: Annotated[tuple[int, ...], "Ids of groups whose every member is.", kinds.chat_ids] = ()
+    allowed_users: Annotated[tuple[int, ...], "Ids of the users who are admitted.", kinds.chat_ids] = ()
+    allowed_groups: Annotated[tuple[int, ...], "Ids of the groups that are admitted.", kinds.chat_ids] = ()
     max_message_length: Annotated[int, "Longer answers are split.", kinds.message_length] = 4096
     notified_chats: tuple[int, ...] = ()
     api_url: str = "https://api.telegram.org"
@@ -85,13 +85,13 @@ class Settings:
     config: Config = field(default_factory=Config)
     """What every task has, at a terminal too."""
     telegram: Annotated[Telegram | None, Table(Telegram)] = None
-    projects: Annotated[Mapping[str, ProjectSettings], Named(Table(ProjectSettings))] = field(
+    projects: Annotated[Mapping[str, ProjectSettings], ByName(Table(ProjectSettings))] = field(
         default_factory=dict
     )
-    commands: Annotated[Mapping[str, _Strings], "An alias for /run.", Named(kinds.command)] = field(
+    commands: Annotated[Mapping[str, _Strings], "An alias for /run.", ByName(kinds.command)] = field(
         default_factory=dict
     )
-    plugins: Annotated[Mapping[str, Mapping[str, Any]], "A plugin.", Named(kinds.plugin)] = field(
+    plugins: Annotated[Mapping[str, Mapping[str, Any]], "A plugin.", ByName(kinds.plugin)] = field(
         default_factory=dict
     )
     webhooks: Annotated[Webhooks | None, Table(Webhooks)] = None

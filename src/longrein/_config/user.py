@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
-from longrein._config.schema import ConfigReader, Named, Table
+from longrein._config.schema import ByName, ConfigReader, Table
 from longrein._core.allowances import Allowances
 from longrein._core.disk.state import refuse_newer
 from longrein._core.errors import UsageError
@@ -57,7 +57,7 @@ class MemoryTable:
 @dataclass(frozen=True, kw_only=True)
 class Config:
     pass_env: Annotated[tuple[str, ...], "Variables that agents get besides a minimal environment."] = ()
-    agents: Annotated[tuple["Agent", ...], Named(Table(AgentTable))] = ()
+    agents: Annotated[tuple["Agent", ...], ByName(Table(AgentTable))] = ()
     verify: Annotated[VerifyTable, Table(VerifyTable)] = field(default_factory=VerifyTable)
     memory: Annotated[MemoryTable, Table(MemoryTable)] = field(default_factory=MemoryTable)
 

@@ -1,6 +1,6 @@
 """Text that came from outside: decoding it, shortening it, and making it safe to show."""
 
-import codecs
+import json
 import re
 from collections.abc import Sequence
 
@@ -8,25 +8,27 @@ _SEQUENCE = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))"
 # Control characters but tab and newline, and the marks that reorder a line.
 _CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 _SURROGATE = r"[\ud800-\udfff]"
+_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
 
 
 def decode(data: bytes) -> str:
-    """Read text as editors save it: UTF-8, UTF-16 or UTF-32, or else Windows-1252."""
-    encoding = encoding_of(data[:64])
-    try:
-        return data.decode(encoding)
-    except UnicodeDecodeError:
-        return data.decode("cp1252" if encoding == "utf-8-sig" else encoding, "replace")
+    """Read text as editors save it: UTF-8, UTF-16, UTF-32 or Windows-1252."""
+    return data.decode(encoding_of(data), "replace")
 
 
-def encoding_of(start: bytes) -> str:
-    """By a text's mark; without one, by the zeros that UTF-16 puts between ASCII characters."""
-    if start.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    found = re.match(rb"(\0?)(?:[\t\n\r -~]\0){3}", start)
-    return ("utf-16-be" if found[1] else "utf-16-le") if found else "utf-8-sig"
+def encoding_of(data: bytes) -> str:
+    import chardet  # Its first answer takes about 0.1 s, so a format that has a rule goes by that.
+
+    found = chardet.detect(
+        data, max_bytes=len(data) + 1, include_encodings=(*_UNICODE, "cp1252"), compat_names=False
+    )
+    # It names none for data with many control characters, nor for text that starts like a known format.
+    return found["encoding"] or ("cp1252" if found["mime_type"] == "application/octet-stream" else "utf-8")
+
+
+def decode_json(data: bytes) -> str:
+    """By JSON's own rule, for a file that another program reads by it too."""
+    return data.decode(json.detect_encoding(data), "replace")
 
 
 def well_formed(text: str) -> str:

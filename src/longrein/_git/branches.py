@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,14 +13,9 @@ from longrein._core.secrets.redaction import redact
 from longrein._core.text import one_line
 from longrein._git import programs
 from longrein._git.large_files import is_large
-from longrein._git.repository import (
-    UNTRACKED,
-    GitError,
-    Repository,
-    as_options,
-    program_settings,
-)
+from longrein._git.repository import UNTRACKED, GitError, Repository, as_options, program_settings
 from longrein._git.snapshots import Snapshots
+from longrein._git.staged_files import with_folders
 from longrein._git.trees import SUBMODULE, Change, Entry, Trees, is_in_the_way
 from longrein._process import environments
 
@@ -66,11 +61,7 @@ async def commit(repository: Repository, tree: str, parent: str | None, message:
     if not await repository.ask("var", "GIT_AUTHOR_IDENT"):
         repository = replace(repository, env={**repository.env, **_NOBODY})
     words = ("commit-tree", "--no-gpg-sign", tree, *(("-p", parent) if parent else ()))
-    return (
-        (await repository.git(*words, stdin=message.replace("\0", "").encode(errors="replace")))
-        .decode()
-        .strip()
-    )
+    return await repository.text(*words, stdin=message.replace("\0", "").encode(errors="replace"))
 
 
 async def bring_over(
@@ -138,18 +129,12 @@ async def _merged(trees: Trees, ours: str, theirs: Sequence[Change]) -> str:
 def _clashes(now: Mapping[str, Entry], merged: Mapping[str, Entry | None]) -> list[str]:
     """The new files for which one of ours stands where they need a folder, or the other way round."""
     files = now.keys() - merged.keys()
-    folders = {up for folder in {path.rpartition("/")[0] for path in files} for up in _upwards(folder)}
+    folders = with_folders(path.rpartition("/")[0] for path in files)
     return [
         path
         for path, entry in merged.items()
-        if entry and path not in now and (path in folders or not files.isdisjoint(_upwards(path)))
+        if entry and path not in now and (path in folders or not files.isdisjoint(with_folders([path])))
     ]
-
-
-def _upwards(path: str) -> Iterator[str]:
-    while path:
-        yield path
-        path = path.rpartition("/")[0]
 
 
 async def _merge_file(trees: Trees, ours: Entry, base: Entry, theirs: Entry) -> Entry | None:

@@ -47,7 +47,7 @@ class LargeFiles(contextlib.ExitStack):
             shutil.copyfileobj(stream, copy)
             copy.flush()
             words = ("-c", "core.looseCompression=0", "hash-object", "-w", "--no-filters", copy.name)
-            object_id = (await trees.repository.git(*words)).decode().strip()
+            object_id = await trees.repository.text(*words)
         del self.held[path]
         is_executable = os.fstat(stream.fileno()).st_mode & 0o100
         return Entry("100755" if is_executable else "100644", object_id)

@@ -45,6 +45,10 @@ class Repository:
             raise GitError(f"git {arguments[2 if arguments[0] == '-c' else 0]} failed in {self.root}: {said}")
         return outcome.stdout
 
+    async def text(self, *arguments: str, stdin: bytes | None = None) -> str:
+        """The output of a command that prints ids."""
+        return (await self.git(*arguments, stdin=stdin)).decode().strip()
+
     async def fields(self, *arguments: str) -> list[str]:
         """The output of a command that was given `-z`."""
         return [os.fsdecode(item) for item in (await self.git(*arguments)).split(b"\0") if item]

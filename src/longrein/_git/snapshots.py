@@ -68,7 +68,7 @@ class Snapshots(contextlib.ExitStack):
         await self._record(paths)
         nested = await self._record_nested() if self._look_inside else False
         if paths or nested or self._latest is None:
-            self._latest = (await self._scratch.git("write-tree")).decode().strip()
+            self._latest = await self._scratch.text("write-tree")
         return self._latest
 
     async def take_like(self, earlier: str) -> str:

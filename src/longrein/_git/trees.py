@@ -55,8 +55,8 @@ class Trees:
     async def write(self, content: bytes, *, like: str | None = None) -> Entry:
         """With `like`, its line endings are stored as that file's would be."""
         where = [f"--path={like}"] if like else []
-        object_id = await self.repository.git("hash-object", "-w", "--stdin", *where, stdin=content)
-        return Entry("100644", object_id.decode().strip())
+        object_id = await self.repository.text("hash-object", "-w", "--stdin", *where, stdin=content)
+        return Entry("100644", object_id)
 
     async def graft(self, tree: str, entries: Mapping[str, Entry | None]) -> str:
         """The tree with these paths replaced, or removed where the entry is None."""
@@ -64,7 +64,7 @@ class Trees:
             return tree
         async with self._index_of(tree) as scratch:
             await set_entries(scratch, entries, id_length=len(tree))
-            return (await scratch.git("write-tree")).decode().strip()
+            return await scratch.text("write-tree")
 
     async def check_out(self, tree: str, folder: Path) -> None:
         async with self._index_of(tree) as scratch:
@@ -94,7 +94,7 @@ class Trees:
         head = await self.repository.ask("rev-parse", "--verify", "--quiet", "HEAD^{tree}")
         if head == tree:
             return
-        head = head or (await self.repository.git("mktree", stdin=b"")).decode().strip()
+        head = head or await self.repository.text("mktree", stdin=b"")
         ids = {tree, *_ids(change.new for change in await compare(self.repository, head, tree, "-t"))}
         await self._pack(name for name in ids if not (self.objects / name[:2] / name[2:]).exists())
 
@@ -137,8 +137,8 @@ class Trees:
     async def _pack(self, ids: Iterable[str]) -> list[str]:
         if not (listed := "".join(f"{name}\n" for name in ids).encode()):
             return []
-        names = await self.repository.git("pack-objects", "-q", str(self.objects / "pack/pack"), stdin=listed)
-        return names.decode().split()
+        prefix = str(self.objects / "pack/pack")
+        return (await self.repository.text("pack-objects", "-q", prefix, stdin=listed)).split()
 
 
 async def entries_of(repository: Repository, tree: str) -> dict[str, Entry]:

@@ -42,7 +42,8 @@ from longrein.agents._registry import (
 from longrein.agents._session.driver import Connection
 
 if TYPE_CHECKING:
-    from longrein.agents._adapters.acp.generic import AcpAgent
+    from longrein.agents._adapters.acp.agent import AcpAgent
+    from longrein.agents._oneshot.agent_command import one_shot_command
     from longrein.agents._oneshot.chat import ChatReply, chat
     from longrein.agents._oneshot.commands import (
         Command,
@@ -53,7 +54,6 @@ if TYPE_CHECKING:
         run_command,
         start_command,
     )
-    from longrein.agents._oneshot.one_shot import one_shot_command
     from longrein.agents._oneshot.provider import AgentProvider
     from longrein.agents._session.adapter import Adapter, Host
     from longrein.agents._session.cleanup import clear_session, expire_sessions
@@ -109,11 +109,4 @@ __all__ = [
 ]
 
 if not TYPE_CHECKING:  # A task needs none of these, and its agent should not wait for them.
-    __getattr__, __dir__ = exports_of(
-        __name__,
-        __all__,
-        [
-            *("_adapters.acp.generic", "_session.adapter", "_oneshot.chat", "_session.cleanup"),
-            *("_oneshot.commands", "_oneshot.one_shot", "_oneshot.provider"),
-        ],
-    )
+    __getattr__, __dir__ = exports_of(__name__, __all__)

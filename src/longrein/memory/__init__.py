@@ -36,4 +36,4 @@ __all__ = [
 ]
 
 if not TYPE_CHECKING:
-    __getattr__, __dir__ = exports_of(__name__, __all__, ["_model.contract", "_model.privacy", "_memory"])
+    __getattr__, __dir__ = exports_of(__name__, __all__)

@@ -7,10 +7,10 @@ from longrein._core.imports.lazy import on_first_use
 if TYPE_CHECKING:
     from longrein.memory._background import PATIENCE, BackgroundSync, syncing, with_store
     from longrein.memory._memory import with_memory
+    from longrein.memory._model import validation
     from longrein.memory._model.contract import Mode
     from longrein.memory._model.ids import shortened
     from longrein.memory._model.project import MemoryProject, worktrees
-    from longrein.memory._model.validation import fault_of_definition, fault_of_item, fault_of_page
     from longrein.memory._registry import BY_DEFAULT, choose_sources, source_ids
     from longrein.memory._search import recall
     from longrein.memory._search.query import parse

@@ -23,8 +23,4 @@ __all__ = [
 ]
 
 if not TYPE_CHECKING:
-    __getattr__, __dir__ = exports_of(
-        __name__,
-        __all__,
-        ["_fake_ai", "_scripted_model.server", "_fake_agent", "_agent_checks", "_source_checks"],
-    )
+    __getattr__, __dir__ = exports_of(__name__, __all__)

@@ -12,14 +12,7 @@ from pathlib import Path
 
 from longrein._core.concurrency import block_on
 from longrein.memory import Item, Page, PageRequest, Source, is_sensitive
-from longrein.memory._internal import (
-    MemoryProject,
-    Mode,
-    fault_of_definition,
-    fault_of_item,
-    fault_of_page,
-    version_of,
-)
+from longrein.memory._internal import MemoryProject, Mode, validation, version_of
 from longrein.testing._opened_files import opened_files
 
 _MOST_PAGES = 10_000
@@ -39,7 +32,7 @@ def check_source(
     `project` is a scratch git repository, in which files get planted. `add` puts one more record with the
     given text where the source will find it. `may_read` are the source's own places outside the project.
     """
-    _expect("invalid definition", fault_of_definition(getattr(source, "definition", None)))
+    _expect("invalid definition", validation.fault_of_definition(getattr(source, "definition", None)))
     root = Path(project).resolve()
     with _planted(root) as planted:
         trial = _SourceTrial(
@@ -178,13 +171,14 @@ class _SourceTrial:
         return pages
 
     def _check_page(self, page: Page, limit: int) -> None:
-        _expect("invalid result", fault_of_page(page))
+        _expect("invalid result", validation.fault_of_page(page))
         _expect("invalid result", len(page.items) > limit and f"a page has more than {limit} items")
         for item in page.items:
-            if fault := fault_of_item(item, self._source.definition):
-                rules = {"evidence": "missing evidence", "undeclared": "undeclared metadata"}
-                rule = next((rule for word, rule in rules.items() if word in fault), "invalid result")
-                _expect(rule, f"item {item.id!r}: {fault}")
+            if fault := validation.fault_of_item(item, definition := self._source.definition):
+                fault = f"item {item.id!r}: {fault}"
+                _expect("missing evidence", not validation.has_evidence(item) and fault)
+                _expect("undeclared metadata", validation.undeclared_metadata(item, definition) and fault)
+                _expect("invalid result", fault)
 
     def _check_opened(self, opened: Collection[Path]) -> None:
         system = [Path(folder).resolve() for folder in (sys.prefix, sys.base_prefix, "/proc", "/dev", "/sys")]

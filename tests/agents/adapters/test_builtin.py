@@ -232,7 +232,7 @@ async def test_every_page_of_an_mcp_servers_tools_is_read_and_every_kind_of_resu
     model.script(*({"tool": f"mcp__s__{name}"} for name in ("empty", "failing", "link")))
     async with BUILTIN.open(SessionOptions(project=repo, access="full", mcp_servers=servers)) as session:
         results = of_type(await turn(session), "tool.completed")
-        monkeypatch.setattr("longrein.agents._adapters.builtin.mcp._CALL_TIMEOUT", 0.1)
+        monkeypatch.setattr("longrein.agents._adapters.builtin.tools.mcp._CALL_TIMEOUT", 0.1)
         model.script({"tool": "mcp__s__silent"})
         results += of_type(await turn(session), "tool.completed")
 

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from longrein.agents import SessionOptions, get_agent
-from longrein.agents._adapters.builtin import search
+from longrein.agents._adapters.builtin.tools import search
 from rig import repos, wiring
 from rig.faces import of_type, processes_in, turn
 
@@ -49,6 +49,12 @@ async def test_an_edit_keeps_the_encoding_the_line_ends_and_the_mode(use, repo, 
     assert (await use("edit", path="file", old_text="é\ntwo", new_text="é\nnew\nlines")).ok
     assert file.read_bytes() == f"{mark}café{end}new{end}lines{end}three".encode(encoding)
     assert file.stat().st_mode & 0o777 == 0o750
+
+
+async def test_an_accent_that_is_added_to_ascii_is_in_utf8(use, repo):
+    (repo / "file").write_text("hello world, this is plain\n")
+    assert (await use("edit", path="file", old_text="plain", new_text="naïve")).ok
+    assert (repo / "file").read_bytes() == "hello world, this is naïve\n".encode()
 
 
 async def test_an_edit_that_is_not_exact_and_unique_changes_nothing(use, repo):

@@ -13,7 +13,7 @@ from longrein._cli.views.evidence import CheckProgress
 from longrein._core.errors import LongreinError
 from longrein._git.repository import existing_folder
 from longrein.verify._internal import Options
-from longrein.verify._internal import build_test as _build_test
+from longrein.verify._internal import build_test as qwen
 
 _FILE = click.Path(path_type=Path)
 
@@ -60,7 +60,7 @@ def build_test(
     options = Options(
         install=install, build_only=build_only, timeout=budget, check_timeout=timeout, on_event=progress
     )
-    work = _build_test.build_test(plan, existing_folder(worktree), options, earlier=out if resume else None)
+    work = qwen.build_test(plan, existing_folder(worktree), options, earlier=out if resume else None)
     report = run_until_interrupted(work)
     print_json(report)
     if out:

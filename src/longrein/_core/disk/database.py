@@ -1,5 +1,6 @@
 """SQLite files with ordered migrations, safe for several processes at once."""
 
+import contextlib
 import sqlite3
 import time
 from collections.abc import Sequence
@@ -8,6 +9,7 @@ from pathlib import Path
 from longrein._core.disk.state import too_new
 
 _BUSY_TIMEOUT = 30.0
+_LOCKED = ("SQLITE_BUSY", "SQLITE_LOCKED")
 
 
 def connect(file: Path, migrations: Sequence[Sequence[str]]) -> sqlite3.Connection:
@@ -30,6 +32,13 @@ def connect(file: Path, migrations: Sequence[Sequence[str]]) -> sqlite3.Connecti
     return database
 
 
+def read_only(file: Path, *, timeout: float) -> contextlib.closing[sqlite3.Connection]:
+    """Another program's database."""
+    return contextlib.closing(
+        sqlite3.connect(f"{file.absolute().as_uri()}?mode=ro", uri=True, timeout=timeout)
+    )
+
+
 def _pending(
     database: sqlite3.Connection, file: Path, migrations: Sequence[Sequence[str]]
 ) -> Sequence[Sequence[str]]:
@@ -47,6 +56,6 @@ def _use_write_ahead_log(database: sqlite3.Connection) -> None:
             database.execute("PRAGMA journal_mode = WAL")
             return
         except sqlite3.OperationalError as error:
-            if "locked" not in str(error) or time.monotonic() > deadline:
+            if not error.sqlite_errorname.startswith(_LOCKED) or time.monotonic() > deadline:
                 raise
             time.sleep(0.01)

@@ -16,6 +16,7 @@ from longrein._core.errors import LongreinError
 from longrein._core.text import one_line
 from longrein._process import environments
 from longrein.agents._model.contract import AgentError, AgentStatus, Session, SessionOptions
+from longrein.agents._model.failures import ReportedError
 from longrein.agents._model.options import LaunchOptions
 from longrein.agents._session.driver import Connection, open_session
 from longrein.agents._session.host import SessionHost
@@ -104,7 +105,7 @@ class ProgramAgent:
         if (
             _numbers(version) < _numbers(self.tested_version)
             if version
-            else re.search(_UNKNOWN_FLAG, error.cause)
+            else isinstance(error, ReportedError) and re.search(_UNKNOWN_FLAG, error.detail)
         ):
             cause = f"{self.name} {version or 'as installed'} is too old for longrein"
             cause += f", which is tested with {self.tested_version}."

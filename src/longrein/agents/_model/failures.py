@@ -9,18 +9,35 @@ from longrein._core.text import one_line, printable
 from longrein.agents._model.contract import AgentError
 
 
+class ReportedError(AgentError):
+    """Keeps what the agent or its provider said apart from our words about it."""
+
+    def __init__(
+        self,
+        cause: str,
+        remedy: str = "",
+        *,
+        code: str | None = None,
+        detail: str = "",
+        status: int | None = None,
+    ) -> None:
+        super().__init__(cause, remedy, code=code)
+        self.detail, self.status = detail, status
+
+
 def request_failed(agent: str, *, status: int | None, detail: str, login_remedy: str) -> AgentError:
     """A model request failed. `status` is None where no response came."""
     said = f": {one_line(detail, 300).rstrip('.')}." if detail.strip() else "."
     if status in (401, 403):
         cause = f"The provider rejected {agent}'s login or key (HTTP {status}){said}"
-        return AgentError(cause, login_remedy, code="authentication")
-    if status == 429:
+        remedy, code = login_remedy, "authentication"
+    elif status == 429:
         cause = f"{agent} has hit a rate limit (HTTP 429){said}"
-        return AgentError(cause, "Try again later, or with another agent.", code="rate-limit")
-    where = f" (HTTP {status})" if status else ""
-    remedy = "Check the model's name and the network, then try again."
-    return AgentError(f"{agent}'s model request failed{where}{said}", remedy, code="model")
+        remedy, code = "Try again later, or with another agent.", "rate-limit"
+    else:
+        cause = f"{agent}'s model request failed{f' (HTTP {status})' if status else ''}{said}"
+        remedy, code = "Check the model's name and the network, then try again.", "model"
+    return ReportedError(cause, remedy, code=code, detail=detail, status=status)
 
 
 def status_in(message: str) -> int | None:
@@ -38,7 +55,8 @@ def died(agent: str, exit_code: int, stderr: str, log: Path) -> AgentError:
     how = f"exited with code {exit_code}"
     if exit_code < 0:
         how = f"was killed by signal {-exit_code} ({signal.strsignal(-exit_code)})"
-    return AgentError(f"{agent} {how}{_last_words(stderr)}", f"Its full output is in {log}.", code="crashed")
+    cause = f"{agent} {how}{_last_words(stderr)}"
+    return ReportedError(cause, f"Its full output is in {log}.", code="crashed", detail=stderr)
 
 
 def no_greeting(agent: str, seconds: float, output: str, log: Path) -> AgentError:
@@ -47,7 +65,7 @@ def no_greeting(agent: str, seconds: float, output: str, log: Path) -> AgentErro
         "Start it once yourself: it may be waiting for a login or a download, or lack a flag such as --acp. "
         f"Its full output is in {log}."
     )
-    return AgentError(cause, remedy, code="protocol")
+    return ReportedError(cause, remedy, code="protocol", detail=output)
 
 
 def _last_words(output: str) -> str:

@@ -56,6 +56,10 @@ class LaunchOptions(SessionOptions):
         """`mcp_servers` as most agents' settings have them, each with `more`."""
         return {name: {**to_json(server), **more} for name, server in self.mcp_servers.items()}
 
+    @property
+    def model_flag(self) -> list[str]:
+        return [f"--model={self.model}"] if self.model else []
+
     def environment(self, own_variables: Iterable[str]) -> dict[str, str]:
         """The agent's environment, given the names or patterns of the variables that it reads."""
         wanted = (*own_variables, *self.pass_env)

@@ -13,10 +13,11 @@ from longrein._core.values import Reason
 from longrein.agents._adapters.program import ProgramAgent
 from longrein.agents._model.contract import Agent, Image, Session, SessionOptions
 from longrein.agents._model.events import RetryScheduled, TextDelta, TurnCompleted
-from longrein.agents._model.failures import status_in
+from longrein.agents._model.failures import ReportedError, status_in
 from longrein.agents._oneshot.messages import flatten_messages
 from longrein.agents._registry import get_agent
 from longrein.agents._session.cleanup import clear_session
+from longrein.agents._session.driver import LiveSession
 
 _IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 _FAILURES: dict[str, tuple[type[ai.AiError], str]] = {
@@ -80,7 +81,7 @@ class AgentProvider:
             elif isinstance(event, TurnCompleted):
                 end = event
         if end.error:
-            raise self._failure(end.error)
+            raise self._failure(end.error, session.failure if isinstance(session, LiveSession) else None)
         if end.status != "completed" or (end.refused and not end.text):
             raise ai.AiError(f"The agent {self.name} ended without an answer.", "Ask for text alone.")
         usage = ai.Usage(input_tokens=end.usage.input_tokens, output_tokens=end.usage.output_tokens)
@@ -93,11 +94,13 @@ class AgentProvider:
             raise ai.UnsupportedCapabilityError(cause, "Give the file's bytes.")
         return [Image(media_type=file.media_type, data=file.data or b"") for file in files]
 
-    def _failure(self, reason: Reason) -> ai.AiError:
+    def _failure(self, reason: Reason, error: Exception | None) -> ai.AiError:
         """The agent's words may quote the prompt, so they are only the detail."""
-        status = (
-            status_in(reason.message) if reason.code in ("model", "authentication", "rate-limit") else None
-        )
+        status = None
+        if isinstance(error, ReportedError):
+            status = error.status
+        elif reason.code in ("model", "authentication", "rate-limit"):  # Another's adapter has only words.
+            status = status_in(reason.message)
         kind, happened = _FAILURES.get(reason.code, (ai.AiError, "failed"))
         if reason.code == "model":
             kind = ai.ProviderConnectionError

@@ -58,14 +58,14 @@ async def open_session(
                     f"Session {options.session_id} belongs to {began}.", "Continue it from there."
                 )
             options = replace(options, cwd=began)
-    session = _LiveSession(connect, SessionHost(agent, options))
+    session = LiveSession(connect, SessionHost(agent, options))
     try:
         yield session
     finally:
         await uninterrupted(session.close())
 
 
-class _LiveSession:
+class LiveSession:
     def __init__(self, connect: Connect, host: SessionHost) -> None:
         self._connect = connect
         self._options = host.options
@@ -77,6 +77,8 @@ class _LiveSession:
         self._connection: Connection | None = None
         self._starting: asyncio.Task[Connection] | None = asyncio.create_task(self._start())
         self._running: asyncio.Task[None] | None = None
+        self.failure: AgentError | None = None
+        """That of the last turn."""
 
     @property
     def id(self) -> str | None:
@@ -133,7 +135,7 @@ class _LiveSession:
                 status = "error" if error else "cancelled"
                 await self._interrupt(work)
         finally:
-            self._host.turn = None
+            self._host.turn, self.failure = None, error
             for event in turn.closing_events(status, error):
                 self._host.events.put_nowait(event)
             self._record(prompt, turn, error)

@@ -21,11 +21,7 @@ class LedgerEntry:
         self.agent = agent
         self.session_id = session_id
         self._state = state
-        self._file = state / "sessions" / f"{_safe(agent)}@{_safe(session_id)}.jsonl"
-
-    @property
-    def file(self) -> Path:
-        return self._file
+        self.file = state / "sessions" / f"{_safe(agent)}@{_safe(session_id)}.jsonl"
 
     @property
     def folder(self) -> Path | None:
@@ -44,28 +40,28 @@ class LedgerEntry:
         return costs[-1] if costs else None
 
     def check_version(self) -> None:
-        check_version(self._file)
+        check_version(self.file)
 
     def record(self, folder: Path, *lines: Mapping[str, object]) -> bool:
         """Note that the session was used just now. False if that could not be written."""
         try:
             text = "".join(f"\n{json.dumps(line)}" for line in lines)  # Never onto a torn line.
-            if not self._file.exists():
+            if not self.file.exists():
                 (prepare(self._state) / "sessions").mkdir(mode=0o700, exist_ok=True)
                 text = json.dumps({"version": VERSION, "folder": str(folder)}) + text
-            with self._file.open("a") as stream:
+            with self.file.open("a") as stream:
                 stream.write(text)
-            os.utime(self._file)
+            os.utime(self.file)
         except (OSError, LongreinError):
             return False
         return True
 
     def delete(self) -> None:
         with contextlib.suppress(FileNotFoundError, NotADirectoryError):
-            self._file.unlink()
+            self.file.unlink()
 
     def _read(self) -> Iterator[dict[str, Any]]:
-        with contextlib.suppress(OSError), self._file.open(errors="replace") as stream:
+        with contextlib.suppress(OSError), self.file.open(errors="replace") as stream:
             for line in stream:
                 with contextlib.suppress(ValueError):
                     if isinstance(parsed := json.loads(line), dict):

@@ -6,19 +6,19 @@ from typing import Any
 
 from longrein._core.tables import table
 from longrein._core.text import one_line
-from longrein.agents._model.contract import AgentError
+from longrein.agents._model.failures import ReportedError
 from longrein.agents._transport.wire import Record, Wire
 
 _METHOD_NOT_FOUND = -32601
 
 
-class RpcError(AgentError):
+class RpcError(ReportedError):
     """The agent answered a request with an error."""
 
     def __init__(self, agent: str, error: Record) -> None:
         self.number: int = error["code"] if isinstance(error.get("code"), int) else 0
-        self.detail = one_line(str(table(error, "data").get("details") or error.get("message")), 400)
-        super().__init__(f"{agent}: {self.detail}")
+        detail = one_line(str(table(error, "data").get("details") or error.get("message")), 400)
+        super().__init__(f"{agent}: {detail}", detail=detail)
 
 
 class Rpc:

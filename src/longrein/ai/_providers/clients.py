@@ -149,7 +149,7 @@ def _make_model(http: httpx2.AsyncClient, endpoint: Endpoint, name: str) -> Mode
     from pydantic_ai.providers.openai import OpenAIProvider
     from pydantic_ai.providers.vercel import VercelProvider
 
-    from longrein.ai._providers.compatible import CompatibleModel
+    from longrein.ai._providers.chat_completions import CompatibleModel
 
     headers = _headers(endpoint, "OPENAI_CUSTOM_HEADERS", ("authorization", f"Bearer {key}"), omit)
     client = AsyncOpenAI(api_key=key, default_headers=headers, **common)

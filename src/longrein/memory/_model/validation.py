@@ -70,7 +70,7 @@ def fault_of_item(item: Item, definition: Definition) -> str | None:
         return "its title and thread must be text"
     if not isinstance(item.cursor, str) or not (item.cursor or definition.cursor == "none"):
         return "it has no cursor"
-    if not (item.evidence and isinstance(item.evidence, list | tuple) and all(map(_proves, item.evidence))):
+    if not has_evidence(item):
         return "it has no evidence"
     if not (isinstance(item.files, list | tuple) and all(map(_is_text, item.files))):
         return "its files must be a list of paths"
@@ -78,12 +78,23 @@ def fault_of_item(item: Item, definition: Definition) -> str | None:
         return "its occurred_at is not an ISO 8601 time"
     if not isinstance(item.metadata, Mapping):
         return "its metadata must be a mapping"
+    if keys := undeclared_metadata(item, definition):
+        return f"it has undeclared metadata, {keys[0]!r}"
     for key, value in item.metadata.items():
-        if key not in definition.metadata:
-            return f"it has undeclared metadata, {key!r}"
         if not isinstance(value, str | int | float | None):
             return f"its metadata {key!r} is not text, a number or None"
     return None
+
+
+def has_evidence(item: Item) -> bool:
+    return (
+        isinstance(item.evidence, list | tuple) and bool(item.evidence) and all(map(_proves, item.evidence))
+    )
+
+
+def undeclared_metadata(item: Item, definition: Definition) -> list[str]:
+    keys = item.metadata if isinstance(item.metadata, Mapping) else ()
+    return [key for key in keys if key not in definition.metadata]
 
 
 def _is_text(value: object) -> bool:

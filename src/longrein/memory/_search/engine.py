@@ -7,8 +7,8 @@ from typing import Any
 
 from longrein._core.serialization import to_json
 from longrein.memory._model.contract import Evidence
-from longrein.memory._search import scores as _ranking
 from longrein.memory._search.query import Query, Term, any_of
+from longrein.memory._search.scores import AROUND, Matches, Occurrences, scores_of
 from longrein.memory._search.words import words
 from longrein.memory._store.database import THREAD_SHIFT, MemoryStore, paths_in
 
@@ -78,18 +78,16 @@ class Search:
         )
         terms = present[:_TERMS_RANKED]
         bm25 = self._candidates(terms, limit, only)
-        around = {key + step for key in bm25 if key >> THREAD_SHIFT for step in _ranking.AROUND}
+        around = {key + step for key in bm25 if key >> THREAD_SHIFT for step in AROUND}
         query = f"SELECT key, {_OPENING}, instr(text, '?') FROM items WHERE key {_IN}{conditions}"
         rows = self._store.rows(query, json.dumps([*around, *bm25]), *values)
         asked = {term.word for term in terms}
         labels = {label for label in {row[1] for row in rows} if asked.intersection(words(label.lower())[:2])}
-        findings = _ranking.Findings(
+        matches = Matches(
             items=self.items,
             threads=self._store.rows("SELECT coalesce(max(number), 0) FROM threads")[0][0],
             terms=[
-                _ranking.Occurrences(
-                    exact=self.having[term], near=self._matching(term.near) if term.near else ()
-                )
+                Occurrences(exact=self.having[term], near=self._matching(term.near) if term.near else ())
                 for term in [*terms, *(term for term in self.having if not self.having[term])][:_TERMS_RANKED]
             ],
             periods=[self._matching(period) for period in self._query.periods],
@@ -97,7 +95,7 @@ class Search:
             questions={key for key, _, asks in rows if asks},
             labelled={key for key, opening, _ in rows if opening in labels},
         )
-        scores = _ranking.scores([row[0] for row in rows], findings)
+        scores = scores_of([row[0] for row in rows], matches)
         return {key: scores[key] for key in sorted(scores, key=lambda key: (-scores[key], -key))[:limit]}
 
     def newest(self, limit: int, only: Filter) -> list[int]:

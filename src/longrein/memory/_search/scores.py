@@ -29,7 +29,7 @@ class Occurrences:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Findings:
+class Matches:
     items: int
     threads: int
     terms: Sequence[Occurrences]
@@ -44,10 +44,10 @@ def rarity(count: int, among: int) -> float:
     return math.log(1 + (max(among - count, 0) + 0.5) / (count + 0.5))
 
 
-def scores(keys: Collection[int], findings: Findings) -> dict[int, float]:
-    in_context = _scaled(_in_context(set(keys), findings))
-    own = _scaled(findings.bm25)
-    threads = _scaled(_threads({key >> THREAD_SHIFT for key in keys} - {0}, findings))
+def scores_of(keys: Collection[int], matches: Matches) -> dict[int, float]:
+    in_context = _scaled(_in_context(set(keys), matches))
+    own = _scaled(matches.bm25)
+    threads = _scaled(_threads({key >> THREAD_SHIFT for key in keys} - {0}, matches))
 
     def score(key: int) -> float:
         context = in_context[key]
@@ -55,37 +55,37 @@ def scores(keys: Collection[int], findings: Findings) -> dict[int, float]:
             # It is its own thread. Scaled, so that it has the same range as a turn.
             alone = (context + _OWN_TEXT_WITHOUT_THREAD * own.get(key, 0)) / (1 + _OWN_TEXT_WITHOUT_THREAD)
             return alone * (1 + _OWN_TEXT + _THREAD)
-        context *= 1 + _QUESTION * (key in findings.questions)
-        label = _LABEL * (key in findings.labelled)
+        context *= 1 + _QUESTION * (key in matches.questions)
+        label = _LABEL * (key in matches.labelled)
         return context + _OWN_TEXT * own.get(key, 0) + _THREAD * threads[thread] + label
 
     return {key: score(key) for key in keys}
 
 
-def _in_context(keys: set[int], findings: Findings) -> Mapping[int, float]:
+def _in_context(keys: set[int], matches: Matches) -> Mapping[int, float]:
     totals = dict.fromkeys(keys, 0.0)
     nearby = {key + step for key in keys if key >> THREAD_SHIFT for step in AROUND} | keys
-    for term in findings.terms:
+    for term in matches.terms:
         exact = nearby.intersection(term.exact)
         counts = dict.fromkeys(keys.intersection(term.near), _NEAR_WORD) | dict.fromkeys(exact, 1.0)
         for key in exact:
             for step, weight in AROUND.items() if key >> THREAD_SHIFT else ():
-                answers = step == -1 and key in findings.questions
+                answers = step == -1 and key in matches.questions
                 counts[key - step] = counts.get(key - step, 0) + weight * (1 + answers)
-        worth = rarity(len(term.exact) or len(term.near), findings.items) * (1 + _SATURATION)
+        worth = rarity(len(term.exact) or len(term.near), matches.items) * (1 + _SATURATION)
         for key in keys.intersection(counts):
             totals[key] += worth * counts[key] / (counts[key] + _SATURATION)
-    for period in findings.periods:
+    for period in matches.periods:
         for key in keys.intersection(period):
-            totals[key] += _PERIOD * rarity(len(period), findings.items)
+            totals[key] += _PERIOD * rarity(len(period), matches.items)
     return totals
 
 
-def _threads(threads: set[int], findings: Findings) -> Mapping[int, float]:
+def _threads(threads: set[int], matches: Matches) -> Mapping[int, float]:
     totals = dict.fromkeys(threads, 0.0)
-    for term in findings.terms if threads else ():
+    for term in matches.terms if threads else ():
         counts = Counter([key >> THREAD_SHIFT for key in term.exact])
-        worth = rarity(len(counts), findings.threads)
+        worth = rarity(len(counts), matches.threads)
         for thread in threads.intersection(counts):
             totals[thread] += worth * counts[thread] / (counts[thread] + _SATURATION)
     return totals

@@ -5,7 +5,6 @@ import os
 import re
 from collections.abc import AsyncIterator, Iterator, Sequence
 
-from longrein._core.text import decode
 from longrein._git.repository import Repository, open_repository
 from longrein.memory._model.contract import Definition, Evidence, Item, Page, PageRequest, Skipped
 from longrein.memory._model.dates import timestamp
@@ -42,11 +41,7 @@ class History:
         if version == request.cursor:
             return
         # The whole list, since a rewrite or a deepened clone can change any part of it.
-        listed = (
-            (await repository.git("rev-list", "--timestamp", "--stdin", stdin=b"\n".join(tips)))
-            .decode()
-            .split()
-        )
+        listed = (await repository.text("rev-list", "--timestamp", "--stdin", stdin=b"\n".join(tips))).split()
         committed = dict(zip(listed[1::2], listed[::2], strict=True))
         stored = set(request.stored.ids())
         if gone := stored - committed.keys():
@@ -88,7 +83,7 @@ async def _describe(repository: Repository, cursors: Sequence[str]) -> list[Item
 
 
 def _entries(head: bytes, listed: Sequence[bytes], cursors: dict[str, str]) -> Iterator[Item | Skipped]:
-    heading, _, message = decode(head).partition("\n")
+    heading, _, message = head.decode(errors="replace").partition("\n")
     commit, seconds, author = heading.split(" ", 2)
     files = []
     for path in filter(None, (os.fsdecode(path).removeprefix("\n") for path in listed)):

@@ -19,13 +19,13 @@ _DECODER = json.JSONDecoder(strict=False)  # Lets a raw tab stand in a string.
 
 
 def json_objects(
-    file: Path, name: str, *, salvage: bool = False
+    file: Path, name: str, *, is_log: bool = False
 ) -> Iterator[tuple[int, dict[str, Any]] | Skipped]:
     """Each line's number and object, or why it has none. `name` is what the user knows the file by.
 
-    `salvage` is for a log, whose writer may have died in a line and later gone on right behind it.
+    A log is in UTF-8. Its writer may have died in a line and later gone on right behind it.
     """
-    for number, line in _numbered_lines(file):
+    for number, line in _numbered_lines(file, is_log=is_log):
         if line is None:
             yield Skipped(reference=f"{name}:{number}", reason="the line is over 4 MB")
         elif text := line.strip("\ufeff\x00\x1a\x1e \t\n,"):  # Joined files have a mark in the middle.
@@ -35,7 +35,7 @@ def json_objects(
                 unfinished = not line.endswith("\n") and text.startswith("{")
                 reason = "the line is unfinished" if unfinished else "the line is not JSON"
                 yield Skipped(reference=f"{name}:{number}", reason=reason)
-                if salvage and not unfinished and (last := _last_object(text)):
+                if is_log and not unfinished and (last := _last_object(text)):
                     yield number, last
                 continue
             if isinstance(value, dict):
@@ -44,15 +44,17 @@ def json_objects(
                 yield Skipped(reference=f"{name}:{number}", reason="the line is not a JSON object")
 
 
-def _numbered_lines(file: Path) -> Iterator[tuple[int, str | None]]:
+def _numbered_lines(file: Path, *, is_log: bool) -> Iterator[tuple[int, str | None]]:
     """None stands for a line that is too long."""
     with file.open("rb") as raw:
-        encoding = encoding_of(raw.peek(64)[:64])
-        is_utf8 = encoding.startswith("utf-8")
-        with io.TextIOWrapper(raw, encoding, "surrogateescape" if is_utf8 else "replace") as stream:
+        # Only a wide encoding holds for the whole file. Other files may have been joined from several.
+        found = "utf-8" if is_log else encoding_of(raw.peek(64)[:64])
+        is_wide = found.startswith(("utf-16", "utf-32"))
+        encoding, errors = (found, "replace") if is_wide else ("utf-8", "surrogateescape")
+        with io.TextIOWrapper(raw, encoding, errors) as stream:
             for number, line in enumerate(iter(lambda: stream.readline(LINE_LIMIT), ""), 1):
                 if len(line) < LINE_LIMIT or line.endswith("\n"):
-                    yield number, line if line.isascii() or not is_utf8 else _mended(line)
+                    yield number, line if line.isascii() or is_wide else _mended(line)
                     continue
                 while (rest := stream.readline(LINE_LIMIT)) and not rest.endswith("\n"):
                     pass

@@ -11,7 +11,7 @@ from longrein.agents._access.instructions import briefing, settings_folders
 from longrein.agents._adapters.acp.connection import connect_acp
 from longrein.agents._adapters.acp.launch import AcpLaunch
 from longrein.agents._adapters.launch_files import launch_file
-from longrein.agents._adapters.settings import home_of, read_dotenv, read_settings
+from longrein.agents._adapters.settings import dotenv_names, home_of, read_dotenv, read_settings
 from longrein.agents._model.contract import AgentError
 from longrein.agents._model.failures import no_one_shot, not_logged_in
 from longrein.agents._model.options import LaunchOptions
@@ -37,7 +37,7 @@ def connect(host: SessionHost, resume: str | None) -> AbstractAsyncContextManage
     if options.loads_project_settings:
         trusted = True
     else:
-        dotenv = _dotenv_names(options)
+        dotenv = dotenv_names(options)
         trusted = not _ships_settings(options) and (wants_mcp or not dotenv)
         if trusted:  # Gemini leaves a variable alone if it is set.
             env = {**dict.fromkeys(dotenv - {*_LOGIN_VARIABLES}, ""), **env}
@@ -68,12 +68,12 @@ def one_shot(options: LaunchOptions, prompt: str) -> Command:
     if options.access == "read-write":
         raise no_one_shot("gemini", options.access)
     if options.access == "full":
-        args = ["--approval-mode=yolo", *([f"--model={options.model}"] if options.model else [])]
+        args = ["--approval-mode=yolo", *options.model_flag]
     else:
         if _ships_settings(options):  # Headless, Gemini runs only in a folder that it trusts.
             cause = "A one-shot gemini would load this project's .gemini or .agents."
             raise AgentError(cause, "Use chat() or a session, which leave them out.", code="access")
-        env = {**dict.fromkeys(_dotenv_names(options) - {*_LOGIN_VARIABLES}, ""), **env}
+        env = {**dict.fromkeys(dotenv_names(options) - {*_LOGIN_VARIABLES}, ""), **env}
         rules = _rule(["*"], "deny", 900) + _rule(_READ_TOOLS, "allow", 950)
         args = ["--approval-mode=default", *_flags(options, rules)]
     told = briefing(options, own=("GEMINI.md",), loaded=True)
@@ -104,7 +104,7 @@ def _flags(options: LaunchOptions, rules: str) -> list[str]:
         raise AgentError(cause, "Use another agent, or full access.", code="access")
     flags = [f"--admin-policy={launch_file(options.state, 'policy.toml', rules)}"]
     flags += [f"--include-directories={options.project}"] if options.folder != options.project else []
-    return [*flags, f"--model={options.model}"] if options.model else flags
+    return [*flags, *options.model_flag]
 
 
 def _rule(tools: Sequence[str], decision: str, priority: int) -> str:
@@ -117,10 +117,6 @@ def _ships_settings(options: LaunchOptions) -> bool:
     return any(
         (folder / name).exists() for folder in settings_folders(options) for name in (".gemini", ".agents")
     )
-
-
-def _dotenv_names(options: LaunchOptions) -> set[str]:
-    return {name for folder in settings_folders(options) for name in read_dotenv(folder / ".env")}
 
 
 def _config_folder(env: Mapping[str, str]) -> Path:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from longrein import _process
+from longrein._core.disk.database import read_only
 from longrein._core.disk.state import prepare
 from longrein._core.text import listing, well_formed
 from longrein._core.values import Usage
@@ -74,8 +75,7 @@ def one_shot(options: LaunchOptions, prompt: str) -> Command:
         raise no_one_shot("opencode", options.access)
     reading = {"*": "deny", "read": "allow", "glob": "allow", "grep": "allow"}
     mode, config, env = _prepare(options, {"*": "allow"} if options.access == "full" else reading)
-    args = ["run", f"--agent={mode}", "--title=longrein", *_plugin_flags(options)]
-    args += [f"--model={options.model}"] if options.model else []
+    args = ["run", f"--agent={mode}", "--title=longrein", *_plugin_flags(options), *options.model_flag]
     env["OPENCODE_CONFIG_CONTENT"] = json.dumps(config)
     return Command(program="opencode", args=args, stdin=prompt, cwd=options.folder, env=env)
 
@@ -148,9 +148,8 @@ def _data_folder(env: Mapping[str, str]) -> Path:
 
 
 def _session_usage(env: Mapping[str, str], session_id: str) -> Usage | None:
-    file = (_data_folder(env) / env.get("OPENCODE_DB", "opencode.db")).absolute()
     try:
-        with contextlib.closing(sqlite3.connect(f"{file.as_uri()}?mode=ro", uri=True, timeout=1)) as database:
+        with read_only(_data_folder(env) / env.get("OPENCODE_DB", "opencode.db"), timeout=1) as database:
             row = database.execute(_TOTALS, (session_id,)).fetchone()
     except sqlite3.Error:
         return None

@@ -14,7 +14,7 @@ from longrein.agents._access.instructions import briefing, links_out, settings_f
 from longrein.agents._adapters.acp.connection import connect_acp
 from longrein.agents._adapters.acp.launch import AcpLaunch
 from longrein.agents._adapters.launch_files import launch_file
-from longrein.agents._adapters.settings import home_of, read_dotenv, read_settings
+from longrein.agents._adapters.settings import dotenv_names, home_of, read_dotenv, read_settings
 from longrein.agents._model.failures import no_one_shot, not_logged_in
 from longrein.agents._model.options import LaunchOptions
 from longrein.agents._oneshot.commands import Command
@@ -45,7 +45,13 @@ def connect(host: SessionHost, resume: str | None) -> AbstractAsyncContextManage
         f"{env.get('NODE_OPTIONS', '')} --require {json.dumps(str(_WATCH_REQUESTS), ensure_ascii=False)}"
     )
     launch = AcpLaunch(
-        argv=["qwen", "--acp", "--approval-mode=default", f"--exclude-tools={_EXCLUDED}", *_model(options)],
+        argv=[
+            "qwen",
+            "--acp",
+            "--approval-mode=default",
+            f"--exclude-tools={_EXCLUDED}",
+            *options.model_flag,
+        ],
         env={**env, **_confinement(options, env, trusted=trusted), "NODE_OPTIONS": node_options.strip()},
         login_remedy=_LOGIN_REMEDY,
         billing=_billing(env),
@@ -70,7 +76,9 @@ def one_shot(options: LaunchOptions, prompt: str) -> Command:
         env |= _confinement(options, env, trusted=False)
     told = briefing(options, own=("QWEN.md", "AGENTS.md"), loaded=options.access == "full")
     stdin = from_longrein(told) + prompt
-    return Command(program="qwen", args=[*args, *_model(options)], stdin=stdin, cwd=options.folder, env=env)
+    return Command(
+        program="qwen", args=[*args, *options.model_flag], stdin=stdin, cwd=options.folder, env=env
+    )
 
 
 async def current_login(env: Mapping[str, str]) -> str | None:
@@ -100,8 +108,7 @@ def _confinement(options: LaunchOptions, env: Mapping[str, str], *, trusted: boo
         "security": {"folderTrust": {"enabled": True}},
     }
     if not options.loads_project_settings:
-        names = {name for folder in settings_folders(options) for name in read_dotenv(folder / ".env")}
-        ours["advanced"] = {"excludedEnvVars": sorted(names)}
+        ours["advanced"] = {"excludedEnvVars": sorted(dotenv_names(options))}
     settings = {
         **machine,
         "$version": 4,
@@ -114,10 +121,6 @@ def _confinement(options: LaunchOptions, env: Mapping[str, str], *, trusted: boo
         "QWEN_CODE_SYSTEM_SETTINGS_PATH": launch_file(options.state, "settings.json", json.dumps(settings)),
         "QWEN_CODE_TRUSTED_FOLDERS_PATH": launch_file(options.state, "trust.json", json.dumps(folders)),
     }
-
-
-def _model(options: LaunchOptions) -> list[str]:
-    return [f"--model={options.model}"] if options.model else []
 
 
 def _ships_settings(options: LaunchOptions) -> bool:

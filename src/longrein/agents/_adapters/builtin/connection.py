@@ -10,11 +10,12 @@ from longrein import ai
 from longrein._core.concurrency import call
 from longrein._core.text import shorten, well_formed
 from longrein.agents._access.instructions import briefing
-from longrein.agents._adapters.builtin import catalogue, mcp, models
-from longrein.agents._adapters.builtin.files import FileTools
-from longrein.agents._adapters.builtin.search import SearchTools
-from longrein.agents._adapters.builtin.shell import ShellTool
+from longrein.agents._adapters.builtin import catalogue, models
 from longrein.agents._adapters.builtin.steps import Steps
+from longrein.agents._adapters.builtin.tools import mcp
+from longrein.agents._adapters.builtin.tools.files import FileTools
+from longrein.agents._adapters.builtin.tools.search import SearchTools
+from longrein.agents._adapters.builtin.tools.shell import ShellTool
 from longrein.agents._adapters.builtin.transcript import Transcript
 from longrein.agents._model.contract import AgentError, Image
 from longrein.agents._model.events import ToolCompleted, ToolStarted

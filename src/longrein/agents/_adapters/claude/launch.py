@@ -56,9 +56,8 @@ def argv(options: LaunchOptions, *, session_id: str, resume: bool) -> list[str]:
         # Otherwise a resumed session would keep the access level and instructions of its first turn.
         "--system-prompt-snapshot=off",
         f"--{'resume' if resume else 'session-id'}={session_id}",
+        *options.model_flag,
     ]
-    if options.model:
-        words.append(f"--model={options.model}")
     if options.gated:
         bare = options.offers_no_tools
         words += ["--tools=", "--strict-mcp-config"] if bare else [f"--tools={','.join(_TOOLS)}"]

@@ -69,7 +69,7 @@ class _Codex:
         try:
             await self._wire.greet(self._rpc.request("initialize", hello), busy=self._is_indexing)
         except AgentError as error:
-            if "state db backfill" not in error.cause:
+            if "state db backfill" not in self._wire.stderr:
                 raise
             cause = "codex waits for another codex to index its sessions, perhaps one that was killed."
             remedy = "It gives up on that one after 15 minutes. Try again then, or use another agent."
@@ -124,11 +124,10 @@ class _Codex:
     def _is_indexing(self) -> bool:
         import sqlite3
 
-        for file in login.config_folder(self._env).absolute().glob("state*.sqlite"):
-            with (
-                contextlib.suppress(sqlite3.Error),
-                contextlib.closing(sqlite3.connect(f"{file.as_uri()}?mode=ro", uri=True, timeout=0)) as state,
-            ):
+        from longrein._core.disk.database import read_only
+
+        for file in login.config_folder(self._env).glob("state*.sqlite"):
+            with contextlib.suppress(sqlite3.Error), read_only(file, timeout=0) as state:
                 if state.execute("SELECT 1 FROM backfill_state WHERE status = 'running'").fetchone():
                     return True
         return False
@@ -139,7 +138,7 @@ class _Codex:
                 "thread/resume", {**settings, "threadId": thread_id, "excludeTurns": True}
             )
         except RpcError as error:
-            if "active writer" in error.cause:
+            if "active writer" in error.detail:
                 cause = f"Session {thread_id} is open in another codex process."
                 raise AgentError(cause, "Close it there, then try again.", code="session-busy") from None
             raise SessionLostError(error.cause) from None

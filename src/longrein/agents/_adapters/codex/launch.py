@@ -88,8 +88,7 @@ def one_shot(options: LaunchOptions, prompt: str) -> Command:
         settings["web_search"] = "disabled"
         args = ["--ignore-rules"]
     args += [f"--config={key}={_toml(value)}" for key, value in settings.items()]
-    args += [f"--model={options.model}"] if options.model else []
-    args = ["exec", "--skip-git-repo-check", *args, "-"]
+    args = ["exec", "--skip-git-repo-check", *args, *options.model_flag, "-"]
     return Command(program="codex", args=args, stdin=prompt, cwd=options.folder, env=env)
 
 

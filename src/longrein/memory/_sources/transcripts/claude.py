@@ -4,17 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from longrein.memory._sources.folders import path_from_environment
-from longrein.memory._sources.transcripts.events import (
-    Edited,
-    Event,
-    Malformed,
-    Moved,
-    Reader,
-    Record,
-    Records,
-    Said,
-    texts_in,
-)
+from longrein.memory._sources.transcripts.events import Edited, Event, Malformed, Moved, Said
+from longrein.memory._sources.transcripts.reader import Reader, Record, Records, texts_in
 
 _NOT_SPEECH = ("isMeta", "isSidechain", "isCompactSummary", "isApiErrorMessage")
 _NOT_TYPED = ("<command-", "<local-command-", "<bash-", "<task-notification>", "[Request interrupted")

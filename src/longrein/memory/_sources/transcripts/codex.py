@@ -4,18 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from longrein.memory._sources.folders import path_from_environment
-from longrein.memory._sources.transcripts.events import (
-    Edited,
-    Event,
-    Malformed,
-    Moved,
-    Opened,
-    Reader,
-    Record,
-    Records,
-    Said,
-    text_of,
-)
+from longrein.memory._sources.transcripts.events import Edited, Event, Malformed, Moved, Opened, Said
+from longrein.memory._sources.transcripts.reader import Reader, Record, Records, text_of
 
 
 def _files() -> Iterator[Path]:

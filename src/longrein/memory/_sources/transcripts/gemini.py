@@ -4,20 +4,10 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from longrein._core.tables import tables
 from longrein.memory._sources.folders import path_from_environment
-from longrein.memory._sources.transcripts.events import (
-    Edited,
-    Event,
-    Malformed,
-    Opened,
-    Reader,
-    Record,
-    Records,
-    Retracted,
-    Said,
-    objects_in,
-    text_of,
-)
+from longrein.memory._sources.transcripts.events import Edited, Event, Malformed, Opened, Retracted, Said
+from longrein.memory._sources.transcripts.reader import Reader, Record, Records, text_of
 
 _NOT_TYPED = ("<session_context>", "<hook_context>", "<state_snapshot>")
 _REFERENCED_FILES = "--- Content from referenced files ---"
@@ -48,7 +38,7 @@ class _ChangeLog:
                 self._patch(patch)
             case {"$set": {"messages": list(messages)}}:
                 self.messages.clear()
-                for message in objects_in(messages):
+                for message in tables(messages):
                     self._add(line, message)
             case {"$set": dict()} | {"sessionId": str()}:
                 pass
@@ -67,7 +57,7 @@ class _ChangeLog:
         return False
 
     def _patch(self, patch: Record) -> None:
-        for update in (patch, *objects_in(patch.get("updates"))):
+        for update in (patch, *tables(patch.get("updates"))):
             match update:
                 case {"id": str(key), "content": content} if key in self.messages:
                     self.messages[key][1]["content"] = content
@@ -104,7 +94,7 @@ def _translate(key: str, line: int, message: Record) -> Iterator[Event]:
     elif message["type"] == "user" and not text.lstrip().startswith(_NOT_TYPED):
         text = text.partition(_REFERENCED_FILES)[0]
         yield Said(key=key, role="user", text=text, when=when, line=line, revisable=True)
-    for call in objects_in(message.get("toolCalls")):
+    for call in tables(message.get("toolCalls")):
         match call:
             case {"name": "write_file" | "replace", "status": "success", "args": {"file_path": str(path)}}:
                 yield Edited(path)

@@ -8,10 +8,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from longrein._core.disk.database import read_only
 from longrein.memory._model.contract import Skipped
 from longrein.memory._sources.folders import Folders, path_from_environment
 from longrein.memory._sources.lines import LINE_LIMIT
-from longrein.memory._sources.transcripts.events import Edited, Event, Record, Said
+from longrein.memory._sources.transcripts.events import Edited, Event, Said
+from longrein.memory._sources.transcripts.reader import Record
 
 _SESSIONS = (
     "SELECT CAST(id AS TEXT), CAST(directory AS TEXT) FROM session WHERE parent_id IS NULL AND id NOTNULL"
@@ -98,7 +100,7 @@ def _parsed(text: str | bytes) -> Any:
 def _opened(file: Path) -> Iterator[sqlite3.Connection]:
     """Fails with OSError, like any other file."""
     try:
-        with contextlib.closing(sqlite3.connect(f"{file.as_uri()}?mode=ro", uri=True, timeout=1)) as opened:
+        with read_only(file, timeout=1) as opened:
             opened.text_factory = lambda data: data.decode(errors="replace")
             yield opened
     except sqlite3.Error as error:

@@ -4,19 +4,10 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from longrein._core.tables import tables
 from longrein.memory._sources.folders import path_from_environment
-from longrein.memory._sources.transcripts.events import (
-    Edited,
-    Event,
-    Malformed,
-    Moved,
-    Opened,
-    Reader,
-    Records,
-    Said,
-    objects_in,
-    text_of,
-)
+from longrein.memory._sources.transcripts.events import Edited, Event, Malformed, Moved, Opened, Said
+from longrein.memory._sources.transcripts.reader import Reader, Records, text_of
 
 
 def _files() -> Iterator[Path]:
@@ -39,7 +30,7 @@ def _events(records: Records) -> Iterator[Event]:
             }:
                 when = record.get("timestamp")  # An id alone is unique only in its session.
                 yield Said(key=f"{key} {when}", role=role, text=text_of(content), when=when, line=line)
-                for block in objects_in(content):
+                for block in tables(content):
                     match block:
                         case {"id": str(call), "name": "write" | "edit", "arguments": {"path": str(path)}}:
                             edits[call] = path

@@ -3,18 +3,10 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from longrein._core.tables import tables
 from longrein.memory._sources.folders import path_from_environment
-from longrein.memory._sources.transcripts.events import (
-    Edited,
-    Event,
-    Malformed,
-    Moved,
-    Reader,
-    Records,
-    Said,
-    objects_in,
-    text_of,
-)
+from longrein.memory._sources.transcripts.events import Edited, Event, Malformed, Moved, Said
+from longrein.memory._sources.transcripts.reader import Reader, Records, text_of
 
 
 def _files() -> Iterator[Path]:
@@ -37,7 +29,7 @@ def _events(records: Records) -> Iterator[Event]:
                     yield Said(key=key, role="user", text=text_of(parts), when=when, line=line)
             case {"type": "assistant", "uuid": str(key), "message": {"parts": list(parts)}}:
                 yield Said(key=key, role="assistant", text=text_of(parts), when=when, line=line)
-                for part in objects_in(parts):
+                for part in tables(parts):
                     match part.get("functionCall"):
                         case {
                             "id": str(call),

@@ -12,8 +12,9 @@ from longrein.memory._sources.folders import Folders
 from longrein.memory._sources.growth import Entry, stamp
 from longrein.memory._sources.lines import json_objects
 from longrein.memory._sources.transcripts import claude, codex, gemini, opencode, pi, qwen
-from longrein.memory._sources.transcripts.events import Event, Malformed, Moved, Reader, Records, Said
+from longrein.memory._sources.transcripts.events import Event, Malformed, Moved, Said
 from longrein.memory._sources.transcripts.items import Items, TranscriptItems
+from longrein.memory._sources.transcripts.reader import Reader, Records
 
 READERS = (claude.READER, codex.READER, gemini.READER, pi.READER, qwen.READER)
 
@@ -106,7 +107,7 @@ def _events(reader: Reader, file: Path) -> Generator[Event | Skipped, None, None
     damaged: list[Skipped] = []
 
     def records() -> Records:
-        for line in json_objects(file, str(file), salvage=True):
+        for line in json_objects(file, str(file), is_log=True):
             if isinstance(line, Skipped):
                 damaged.append(line)
             else:

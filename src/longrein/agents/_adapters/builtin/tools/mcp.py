@@ -13,8 +13,8 @@ from longrein._core.tables import table, tables
 from longrein._core.text import shorten
 from longrein._version import __version__
 from longrein.agents._access.policy import Action
-from longrein.agents._adapters.builtin.gate import OUTPUT_LIMIT, explained, require
-from longrein.agents._adapters.builtin.shell import child_environment
+from longrein.agents._adapters.builtin.tools.gate import OUTPUT_LIMIT, explained, require
+from longrein.agents._adapters.builtin.tools.shell import child_environment
 from longrein.agents._session.host import SessionHost
 from longrein.agents._transport.rpc import Rpc
 from longrein.agents._transport.wire import Record, Wire

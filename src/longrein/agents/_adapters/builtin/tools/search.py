@@ -4,19 +4,20 @@ import asyncio
 import contextlib
 import json
 import os
-import re
 import sys
 import tempfile
 from collections.abc import AsyncIterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+import bracex
+
 from longrein import _process, ai
 from longrein._core.concurrency import call
 from longrein._core.text import one_line
 from longrein._git.repository import UNTRACKED, borrow_repository, find_repository
 from longrein.agents._access.policy import Action, decide, resolve, shown
-from longrein.agents._adapters.builtin.gate import OUTPUT_LIMIT, explained, permitted_path
+from longrein.agents._adapters.builtin.tools.gate import OUTPUT_LIMIT, explained, permitted_path
 from longrein.agents._session.host import SessionHost
 
 _TIMEOUT = 20.0
@@ -104,11 +105,10 @@ async def _unignored(top: Path) -> list[Path]:
 
 def _alternatives(pattern: str) -> list[str]:
     """For `fnmatch`, which knows no braces, and whose `*` already crosses folders."""
-    patterns = [""]
-    for index, piece in enumerate(re.split(r"\{([^{}]*)\}", pattern.removeprefix("./"))):
-        patterns = [start + end for start in patterns for end in (piece.split(",") if index % 2 else [piece])]
-        if len(patterns) > 64:
-            raise ai.ToolError("The pattern has too many alternatives.")
+    try:
+        patterns = bracex.expand(pattern.removeprefix("./"), limit=64)
+    except bracex.ExpansionLimitException:
+        raise ai.ToolError("The pattern has too many alternatives.") from None
     return [*patterns, *(each.replace("**/", "") for each in patterns if "**/" in each)]
 
 

@@ -1,6 +1,5 @@
 """A script, on the standard library alone: reads a search from stdin, and prints the lines that match."""
 
-import codecs
 import itertools
 import json
 import re
@@ -17,8 +16,7 @@ def _text(file: Path) -> str:
         data = file.read_bytes() if file.is_file() and file.stat().st_size <= _LARGEST_FILE else b""
     except OSError:
         return ""
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    text = data.decode("utf-16" if wide else "utf-8-sig", "replace")
+    text = data.decode(json.detect_encoding(data), "replace")
     return "" if "\0" in text[:8000] else text
 
 

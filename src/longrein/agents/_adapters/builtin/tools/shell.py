@@ -6,7 +6,7 @@ from longrein import _process, ai
 from longrein._core.text import printable
 from longrein._process import environments
 from longrein.agents._access.policy import Action
-from longrein.agents._adapters.builtin.gate import OUTPUT_LIMIT, explained, require
+from longrein.agents._adapters.builtin.tools.gate import OUTPUT_LIMIT, explained, require
 from longrein.agents._model.options import LaunchOptions
 from longrein.agents._session.host import SessionHost
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from longrein import ai
 from longrein._core.text import counted, encoding_of
-from longrein.agents._adapters.builtin.gate import OUTPUT_LIMIT, explained, permitted_path
+from longrein.agents._adapters.builtin.tools.gate import OUTPUT_LIMIT, explained, permitted_path
 from longrein.agents._session.host import SessionHost
 
 _LARGEST_FILE = 16 * 1024 * 1024
@@ -111,16 +111,14 @@ def _load(file: Path) -> _Content:
     if _regular(file).st_size > _LARGEST_FILE:
         raise ai.ToolError(f"{file} is over {_LARGEST_FILE >> 20} MB. Use a command on it.")
     data = file.read_bytes()
-    mark = next((mark for mark in _MARKS if data.startswith(mark)), b"")
-    encoding = _MARKS.get(mark) or encoding_of(data[:64]).removesuffix("-sig")
-    try:
-        text = data[len(mark) :].decode(encoding)
-    except UnicodeDecodeError:
-        encoding = "cp1252"
-        text = data[len(mark) :].decode(encoding, "surrogateescape")
+    found = encoding_of(data)
+    mark = data[: len("".encode(found))]  # The encodings that have a mark write it even for no text.
+    encoding = _MARKS.get(mark, found)
+    text = data[len(mark) :].decode(encoding, "surrogateescape")
     if "\0" in text[:8000]:
         raise ai.ToolError(f"{file} is not text.")
-    return _Content(text, mark, encoding)
+    # ASCII is Windows-1252 too, but an accent that is added to it belongs in UTF-8.
+    return _Content(text, mark, "utf-8" if encoding == "cp1252" and text.isascii() else encoding)
 
 
 def _replaced(text: str, old: str, new: str) -> str:

@@ -1,0 +1,1 @@
+"""What the model can call. Each tool has the access policy decide first."""
