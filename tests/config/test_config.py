@@ -232,7 +232,8 @@ def test_the_sample_and_the_manual_have_every_key():
     for key, meaning in rows:
         assert KEYS[key]
         assert re.sub(r"\]\(.*?\)|[\[`]", "", meaning).startswith(KEYS[key].removesuffix("."))
-    source = "".join(file.read_text() for file in (ROOT / "src").rglob("*.py"))
+    files = (file for file in (ROOT / "src").rglob("*") if file.suffix in (".py", ".js", ".cjs", ".mjs"))
+    source = "".join(file.read_text() for file in files)
     assert {*re.findall(r"\bLONGREIN_[A-Z_]+", source)} == {*re.findall(r"\bLONGREIN_[A-Z_]+", variables)}
 
 
@@ -351,6 +352,7 @@ def test_an_error_names_the_file_the_key_and_the_remedy():
         ("toml", "[limits]\ntimeout =\xa05", "no-break space"),
         ("json", "{\n  “telegram”: {}}", "left double quotation mark"),
         ("json", "\n", "it is empty"),
+        ("toml", "```toml\n[limits]\n```\n", "Remove the lines of backticks"),
     ):
         with pytest.raises(UsageError, match=cause):
             load(kind, text.encode())

@@ -37,7 +37,7 @@ class SettingsReader:
         except (ValueError, RecursionError) as error:  # A number of 5,000 digits is no TOMLDecodeError.
             if not text.strip():
                 self.fail("it is empty.", "Is it the right file?")
-            self.fail(f"{error}.", _lookalike(text, str(error)) or remedy)
+            self.fail(f"{error}.", _pasting_remedy(text, str(error)) or remedy)
 
     def number(self, value: object, key: str, *, least: float) -> float:
         """Also one that was put in quotes."""
@@ -98,10 +98,12 @@ def settings_text(data: bytes) -> str:
     return re.sub(r"\r\n?", "\n", decode(data)).rstrip("\x1a\0")
 
 
-def _lookalike(text: str, error: str) -> str | None:
-    """Pasted from a page, a line can look right and yet have a no-break space or a curly quote."""
+def _pasting_remedy(text: str, error: str) -> str | None:
+    """Pasted from a page, text can bring its fence along, or a no-break space or a curly quote."""
     import unicodedata
 
+    if text.lstrip().startswith("```"):
+        return "Remove the lines of backticks around it."
     if place := re.search(r"line (\d+),? column (\d+)", error):
         char = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1]
         if not char.isascii():

@@ -11,7 +11,7 @@ from typing import Any
 from longrein._core.errors import LongreinError
 from longrein._core.serialization import to_json
 from longrein._core.tables import table, tables
-from longrein._core.text import decode, shorten
+from longrein._core.text import decode_json, shorten
 from longrein._git.repository import borrow_repository, find_repository
 from longrein._git.trees import Trees
 from longrein.verify._engine import Trace, verify
@@ -174,7 +174,7 @@ def _resumable(file: Path, identity: Report) -> Report:
 
 def _read_object(file: Path, what: str) -> dict[str, Any]:
     try:
-        document = json.loads(decode(file.read_bytes()))
+        document = json.loads(decode_json(file.read_bytes()))
     except (OSError, ValueError, RecursionError) as error:
         raise LongreinError(
             f"Cannot read the {what} {file}: {error}.", "Check the file.", code="plan"

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from longrein._core.tables import table
-from longrein._core.text import decode
+from longrein._core.text import decode, decode_json
 from longrein.verify._model.contract import UnverifiableError, Workspace
 from longrein.verify._project import layout
 from longrein.verify._toolchains.javascript import globs, scripts
@@ -95,7 +95,7 @@ def read_project(folder: str, workspace: Workspace) -> NodeProject:
 
 def parse_manifest(data: bytes) -> dict[str, Any]:
     try:
-        manifest = json.loads(decode(data))
+        manifest = json.loads(decode_json(data))
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
     if not isinstance(manifest, dict):
