@@ -48,7 +48,7 @@ def _numbered_lines(file: Path, *, is_log: bool) -> Iterator[tuple[int, str | No
     """None stands for a line that is too long."""
     with file.open("rb") as raw:
         # Only a wide encoding holds for the whole file. Other files may have been joined from several.
-        found = "utf-8" if is_log else encoding_of(raw.peek(64)[:64])
+        found = "utf-8" if is_log else encoding_of(raw.peek(16)[:16])
         is_wide = found.startswith(("utf-16", "utf-32"))
         encoding, errors = (found, "replace") if is_wide else ("utf-8", "surrogateescape")
         with io.TextIOWrapper(raw, encoding, errors) as stream:
