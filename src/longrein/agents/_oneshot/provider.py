@@ -97,10 +97,11 @@ class AgentProvider:
     def _failure(self, reason: Reason, error: Exception | None) -> ai.AiError:
         """The agent's words may quote the prompt, so they are only the detail."""
         status = None
-        if isinstance(error, ReportedError):
-            status = error.status
-        elif reason.code in ("model", "authentication", "rate-limit"):  # Another's adapter has only words.
-            status = status_in(reason.message)
+        if reason.code in ("model", "authentication", "rate-limit"):
+            if isinstance(error, ReportedError):
+                status = error.status or status_in(error.detail)
+            else:  # Another's adapter has only its words.
+                status = status_in(reason.message)
         kind, happened = _FAILURES.get(reason.code, (ai.AiError, "failed"))
         if reason.code == "model":
             kind = ai.ProviderConnectionError
