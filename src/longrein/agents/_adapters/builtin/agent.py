@@ -49,4 +49,4 @@ async def _connect(host: SessionHost, resume: str | None) -> AsyncIterator[Conne
 
 
 def _require_libraries() -> None:
-    require_extra("ai", "pydantic_ai", "anthropic", "openai")
+    require_extra("ai", "pydantic_ai", "anthropic", "openai", "bracex")
