@@ -6,13 +6,15 @@ import dataclasses
 import json
 import re
 from pathlib import Path
+from typing import Annotated
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from longrein._config import KEYS, Voice, Webhooks, load_settings, load_worker_settings
-from longrein._config.values import Limits
+from longrein._config.schema import ByName, ConfigReader, Table, whole
+from longrein._config.settings import Limits
 from longrein._core.errors import UsageError
 from rig import repos
 from rig.faces import cli
@@ -225,11 +227,44 @@ def test_the_sample_and_the_manual_have_every_key():
     assert set(KEYS) <= {*map(general, places(OURS))}
     page = (ROOT / "docs/configuration.md").read_text()
     keys, variables = page.split("## Environment variables")
-    assert re.findall(r"(?m)^\| `([a-z][\w.]+)` \|", keys.partition("## The keys")[2]) == list(KEYS)
-    source = "".join(
-        file.read_text() for file in (ROOT / "src").rglob("*") if file.suffix in (".py", ".cjs", ".mjs")
-    )
+    rows = re.findall(r"(?m)^\| `([a-z][\w.]+)` \| .*? \| (.*) \|$", keys.partition("## The keys")[2])
+    assert [key for key, _ in rows] == list(KEYS)
+    for key, meaning in rows:
+        assert KEYS[key]
+        assert re.sub(r"\]\(.*?\)|[\[`]", "", meaning).startswith(KEYS[key].removesuffix("."))
+    files = (file for file in (ROOT / "src").rglob("*") if file.suffix in (".py", ".js", ".cjs", ".mjs"))
+    source = "".join(file.read_text() for file in files)
     assert {*re.findall(r"\bLONGREIN_[A-Z_]+", source)} == {*re.findall(r"\bLONGREIN_[A-Z_]+", variables)}
+
+
+def test_a_new_table_is_one_dataclass_and_one_line():
+    @dataclasses.dataclass(frozen=True, kw_only=True)
+    class Schedule:
+        name: str
+        prompt: Annotated[str, "What to do."]
+        hours: Annotated[int, "How often.", whole(least=2)] = 24
+
+    @dataclasses.dataclass(frozen=True, kw_only=True)
+    class Top:
+        schedules: Annotated[dict[str, Schedule], ByName(Table(Schedule))]
+
+    def read(**written):
+        return Table(Top).values(ConfigReader(Path("c.toml"), {}), {"schedules": {"lint": written}})
+
+    assert dict(Table(Top).described()) == {
+        "schedules.NAME.prompt": "What to do.",
+        "schedules.NAME.hours": "How often.",
+    }
+    assert read(prompt=" Go ") == {"schedules": {"lint": Schedule(name="lint", prompt="Go", hours=24)}}
+    for written, said in (
+        ({"prompt": "Go", "hours": 1}, "schedules.lint.hours is 1. Write a number from 2."),
+        ({"prompt": "Go", "hour": 2}, "schedules.lint.hour is not a setting. Did you mean hours?"),
+        ({"prompt": " "}, "schedules.lint.prompt is missing. Set it: What to do."),
+        ({}, "schedules.lint.prompt is missing. Set it: What to do."),
+    ):
+        with pytest.raises(UsageError) as caught:
+            read(**written)
+        assert str(caught.value) == f"c.toml: {said}"
 
 
 @pytest.mark.parametrize("page", ["configuration", "serve-http"])
@@ -254,7 +289,7 @@ def test_another_file_builds_on_the_users_own(home):
         "toml", {"verify": {"confine": "auto"}, "agents": {"duck": {"command": "duck"}}, "webhooks": {}}
     )
     assert (read.config.confine, [agent.name for agent in read.config.agents]) == ("auto", ["goose", "duck"])
-    assert "webhooks is ignored" in read.warnings[0]
+    assert "without a channel such as [telegram] nobody can be notified" in read.warnings[0]
 
 
 def test_a_worker_reads_the_limits_and_does_not_mind_the_bots_tables(tmp_path):
@@ -317,6 +352,7 @@ def test_an_error_names_the_file_the_key_and_the_remedy():
         ("toml", "[limits]\ntimeout =\xa05", "no-break space"),
         ("json", "{\n  “telegram”: {}}", "left double quotation mark"),
         ("json", "\n", "it is empty"),
+        ("toml", "```toml\n[limits]\n```\n", "Remove the lines of backticks"),
     ):
         with pytest.raises(UsageError, match=cause):
             load(kind, text.encode())

@@ -14,10 +14,8 @@ _BOT_TOKEN = r"(?<![0-9])[0-9]{5,}:[\w-]{8,}"
 
 
 class SettingsReader:
-    def __init__(self, file: object, *, spelling: Callable[[str], str] = str) -> None:
-        """`spelling` rewrites each error, for a file whose keys have other names."""
+    def __init__(self, file: object) -> None:
         self._file = file
-        self._spelling = spelling
 
     def parse(self, data: bytes) -> dict[str, Any]:
         import tomllib
@@ -39,7 +37,7 @@ class SettingsReader:
         except (ValueError, RecursionError) as error:  # A number of 5,000 digits is no TOMLDecodeError.
             if not text.strip():
                 self.fail("it is empty.", "Is it the right file?")
-            self.fail(f"{error}.", _lookalike(text, str(error)) or remedy)
+            self.fail(f"{error}.", _pasting_remedy(text, str(error)) or remedy)
 
     def number(self, value: object, key: str, *, least: float) -> float:
         """Also one that was put in quotes."""
@@ -84,14 +82,15 @@ class SettingsReader:
             )
 
     def fail(self, cause: str, remedy: str) -> NoReturn:
-        raise UsageError(self.about(cause), self._reworded(remedy), code="config")
+        raise UsageError(self.about(cause), _without_tokens(remedy), code="config")
 
     def about(self, remark: str) -> str:
-        return f"{self._file}: {self._reworded(remark)}"
+        return f"{self._file}: {_without_tokens(remark)}"
 
-    def _reworded(self, text: str) -> str:
-        """Without a token that was pasted in the wrong place."""
-        return re.sub(_BOT_TOKEN, "[secret]", self._spelling(text))
+
+def _without_tokens(text: str) -> str:
+    """One may have been pasted in the wrong place."""
+    return re.sub(_BOT_TOKEN, "[secret]", text)
 
 
 def settings_text(data: bytes) -> str:
@@ -99,10 +98,12 @@ def settings_text(data: bytes) -> str:
     return re.sub(r"\r\n?", "\n", decode(data)).rstrip("\x1a\0")
 
 
-def _lookalike(text: str, error: str) -> str | None:
-    """Pasted from a page, a line can look right and yet have a no-break space or a curly quote."""
+def _pasting_remedy(text: str, error: str) -> str | None:
+    """Pasted from a page, text can bring its fence along, or a no-break space or a curly quote."""
     import unicodedata
 
+    if text.lstrip().startswith("```"):
+        return "Remove the lines of backticks around it."
     if place := re.search(r"line (\d+),? column (\d+)", error):
         char = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1]
         if not char.isascii():

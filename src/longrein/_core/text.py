@@ -1,8 +1,12 @@
 """Text that came from outside: decoding it, shortening it, and making it safe to show."""
 
-import codecs
+import json
 import re
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from bs4 import UnicodeDammit
 
 _SEQUENCE = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))"
 # Control characters but tab and newline, and the marks that reorder a line.
@@ -11,22 +15,27 @@ _SURROGATE = r"[\ud800-\udfff]"
 
 
 def decode(data: bytes) -> str:
-    """Read text as editors save it: UTF-8, UTF-16 or UTF-32, or else Windows-1252."""
-    encoding = encoding_of(data[:64])
-    try:
-        return data.decode(encoding)
-    except UnicodeDecodeError:
-        return data.decode("cp1252" if encoding == "utf-8-sig" else encoding, "replace")
+    """Read text as editors save it: UTF-8, UTF-16, UTF-32 or Windows-1252."""
+    return str(_decoded(data).unicode_markup)
 
 
-def encoding_of(start: bytes) -> str:
-    """By a text's mark; without one, by the zeros that UTF-16 puts between ASCII characters."""
-    if start.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    found = re.match(rb"(\0?)(?:[\t\n\r -~]\0){3}", start)
-    return ("utf-16-be" if found[1] else "utf-16-le") if found else "utf-8-sig"
+def encoding_of(data: bytes) -> str:
+    return str(_decoded(data).original_encoding)
+
+
+def _decoded(data: bytes) -> "UnicodeDammit":
+    """By its mark, or else by the first of these that fits. Statistical detectors misread short files."""
+    import logging
+
+    from bs4 import UnicodeDammit  # Slow to load, so a format that has a rule of its own goes by that.
+
+    logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # It takes an empty text for a failure.
+    return UnicodeDammit(data, user_encodings=[json.detect_encoding(data), "cp1252", "latin-1"])
+
+
+def decode_json(data: bytes) -> str:
+    """By JSON's own rule, for a file that another program reads by it too."""
+    return data.decode(json.detect_encoding(data), "replace")
 
 
 def well_formed(text: str) -> str:

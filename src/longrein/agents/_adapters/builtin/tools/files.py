@@ -10,19 +10,12 @@ from pathlib import Path
 
 from longrein import ai
 from longrein._core.text import counted, encoding_of
-from longrein.agents._adapters.builtin.gate import OUTPUT_LIMIT, explained, permitted_path
+from longrein.agents._adapters.builtin.tools.gate import OUTPUT_LIMIT, explained, permitted_path
 from longrein.agents._session.host import SessionHost
 
 _LARGEST_FILE = 16 * 1024 * 1024
 _LONGEST_LINE = 2000
 _LINE_END = r"(?:\r\n|(?<!\r)\n)"
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-    codecs.BOM_UTF8: "utf-8",
-}
 
 
 class FileTools:
@@ -111,13 +104,9 @@ def _load(file: Path) -> _Content:
     if _regular(file).st_size > _LARGEST_FILE:
         raise ai.ToolError(f"{file} is over {_LARGEST_FILE >> 20} MB. Use a command on it.")
     data = file.read_bytes()
-    mark = next((mark for mark in _MARKS if data.startswith(mark)), b"")
-    encoding = _MARKS.get(mark) or encoding_of(data[:64]).removesuffix("-sig")
-    try:
-        text = data[len(mark) :].decode(encoding)
-    except UnicodeDecodeError:
-        encoding = "cp1252"
-        text = data[len(mark) :].decode(encoding, "surrogateescape")
+    encoding = encoding_of(data) if data else "utf-8"
+    mark = mark if data.startswith(mark := "\ufeff".encode(encoding, "ignore")) else b""
+    text = data[len(mark) :].decode(encoding, "surrogateescape")
     if "\0" in text[:8000]:
         raise ai.ToolError(f"{file} is not text.")
     return _Content(text, mark, encoding)
