@@ -18,29 +18,10 @@ from longrein._setup.environment import read_environment
 from longrein._tasks.store.database import State
 from longrein.agents import AgentStatus
 from longrein.agents._internal import statuses
-from longrein.verify._internal import bubblewrap
+from longrein.verify._internal import bubblewrap, needed_programs
 
 _TIMEOUT = 10.0
-_NODE_REMEDY = "Install Node.js to verify JavaScript projects."
-_TOOLS = {
-    "git": "Install git: longrein needs it to see what changed.",
-    "python3": "Install Python to verify Python projects that have no environment of their own.",
-    "node": _NODE_REMEDY,
-    "npm": _NODE_REMEDY,
-    "mvn": "Install Maven to verify Maven projects that have no wrapper.",
-    "gradle": "Install Gradle to verify Gradle projects that have no wrapper.",
-    "cargo": "Install Rust to verify Cargo projects.",
-    "go": "Install Go to verify Go projects.",
-    "bwrap": bubblewrap.INSTALL_IT,
-}
-_LOCKFILES = {
-    "pnpm-lock.yaml": "pnpm",
-    "yarn.lock": "yarn",
-    "bun.lock": "bun",
-    "bun.lockb": "bun",
-    "uv.lock": "uv",
-    "poetry.lock": "poetry",
-}
+_INSTALL_GIT = "Install git: longrein needs it to see what changed."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,11 +52,8 @@ async def examine(state: Path, folder: str) -> Health:
         if error.code != "missing-tool":  # No git, which is reported below.
             raise
         project = Path(folder)
-    wanted = _TOOLS | {
-        tool: f"Install it: this project has a {name}."
-        for name, tool in _LOCKFILES.items()
-        if (project / name).exists()
-    }
+    for_checks = ((program.name, program.remedy, program.version) for program in needed_programs(project))
+    wanted = [("git", _INSTALL_GIT), *for_checks, ("bwrap", bubblewrap.INSTALL_IT)]
     problem, config = None, Config()
     try:
         with State(state):
@@ -83,7 +61,7 @@ async def examine(state: Path, folder: str) -> Health:
     except LongreinError as error:
         problem = str(error)
     agents = await statuses(config.agents)
-    tools = await asyncio.gather(*(_tool(name, remedy) for name, remedy in wanted.items()))
+    tools = await asyncio.gather(*(_tool(*tool) for tool in wanted))
     git = next(tool for tool in tools if tool.name == "git")
     return Health(
         ok=not problem and not git.problem and any(not agent.problem for agent in agents),
@@ -108,13 +86,13 @@ def _daemon(state: Path) -> ToolStatus | None:
     return ToolStatus(name="daemon", path=str(file))
 
 
-async def _tool(name: str, remedy: str) -> ToolStatus:
+async def _tool(name: str, remedy: str, question: str = "--version") -> ToolStatus:
     env = environments.for_checks()
     if (path := _process.find_program(name, env)) is None:
         return ToolStatus(name=name, problem=f"{name} was not found on PATH. {remedy}")
     try:
         outcome = await _process.run(
-            [path, "version" if name == "go" else "--version"],
+            [path, question],
             cwd=Path("/"),
             env=env,
             timeout=_TIMEOUT,

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from longrein._core.text import listing
 from longrein._core.values import reason_for
-from longrein.verify._audits.registry import run_audits
+from longrein.verify._audits.registry import findings_of, run_audits
 from longrein.verify._audits.sparse import not_checked_out
 from longrein.verify._lab.lab import Lab
 from longrein.verify._lab.workspace import opened, prepared
@@ -15,9 +15,9 @@ from longrein.verify._model.results import Finding, Verification, doubt
 from longrein.verify._model.verdict import without_a_run
 from longrein.verify._project.project_file import example_check
 from longrein.verify._project.readers import with_readers
+from longrein.verify._project.survey import survey
 from longrein.verify._run.conclusion import conclude
 from longrein.verify._run.runner import Run, run_modules
-from longrein.verify._toolchains.registry import survey
 
 _NO_TESTS = f"Found no project with tests. Name its test command in longrein.toml:\n{example_check('.')}"
 _NO_PROJECT = Finding(code="unsupported", severity="doubt", message=_NO_TESTS)
@@ -41,11 +41,11 @@ async def verify(subject: Subject, options: Options, trace: Trace | None = None)
 async def _verify(subject: Subject, options: Options, trace: Trace) -> Verification:
     async with opened(subject, options) as (workspace, confined):
         graph, changed = await survey(workspace), tuple(subject.changed)
-        lab = Lab(subject=subject, workspace=workspace, graph=graph, options=options)
         only_prose = not options.everything and all(map(graph.is_inert, changed))
         idle = _inert(changed) if only_prose else _NO_PROJECT
         choices = with_readers(graph, graph.choose(changed, everything=options.everything), workspace)
-        absent = await not_checked_out(lab, choices)
+        lab = Lab(subject=subject, workspace=workspace, graph=graph, options=options, choices=tuple(choices))
+        absent = await findings_of(not_checked_out, lab)
         if only_prose and not (choices or absent):
             return without_a_run(idle, changed)
         trace.owners = [module for path in changed for module in graph.owners(path)]

@@ -9,12 +9,13 @@ if TYPE_CHECKING:
     from longrein.verify._confinement import bubblewrap
     from longrein.verify._engine import verify
     from longrein.verify._lab.dependencies import provide
-    from longrein.verify._lab.ignored import SOURCE_ENDINGS, files_below, written_files
+    from longrein.verify._lab.ignored import files_below, is_source, written_files
     from longrein.verify._lab.neighbours import link, neighbours, place_for
     from longrein.verify._model.contract import Setback, Subject
     from longrein.verify._model.options import CHECK_TIMEOUT, Options
     from longrein.verify._model.verdict import exit_code_of, explanations, with_findings, without_a_run
     from longrein.verify._project.project_file import NAME, parse_project_file, read_project_file
+    from longrein.verify._toolchains.registry import needed_programs
     from longrein.verify._views import build_test
     from longrein.verify._views.exports import as_block, as_junit, as_markdown
     from longrein.verify._views.phrases import (

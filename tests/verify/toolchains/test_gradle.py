@@ -2,7 +2,7 @@
 
 import pytest
 
-from longrein.verify._toolchains.jvm import GRADLE
+from longrein.verify._toolchains.jvm.gradle import Gradle
 from rig import jvm, repos
 from rig.faces import processes_in
 from rig.jvm import calculator, junit, passed_counts
@@ -124,7 +124,7 @@ def test_a_broken_script_or_a_missing_gradle_is_unverified(make_repo, warm_gradl
     ],
 )
 def test_only_edits_that_can_lose_tests_are_undone_for_the_audit(old, new, audited):
-    assert GRADLE.with_old_settings("build.gradle", old, new) == (old if audited else new)
+    assert Gradle().with_old_settings("build.gradle", old, new) == (old if audited else new)
 
 
 def test_isolated_projects_are_tested(make_repo, warm_gradle):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from longrein.verify._toolchains.jvm import MAVEN
+from longrein.verify._toolchains.jvm.maven import Maven
 from rig import jvm, repos
 from rig.faces import cli, processes_in
 from rig.jvm import calculator, junit, passed_counts, source
@@ -197,6 +197,6 @@ def test_what_is_not_the_changes_fault_is_unverified(make_repo, monkeypatch, tmp
     ids=["dependency", "new module", "lost module", "filter", "lost engine", "lost plugin"],
 )
 def test_only_edits_that_can_lose_tests_are_undone_for_the_audit(old, new, audited):
-    assert MAVEN.with_old_settings("pom.xml", old.encode(), new.encode()).decode() == (
+    assert Maven().with_old_settings("pom.xml", old.encode(), new.encode()).decode() == (
         old if audited else new
     )

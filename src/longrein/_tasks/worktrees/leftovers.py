@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from longrein._git import branches
 from longrein._git.trees import SUBMODULE, Trees, entries_of
 from longrein._tasks.store.records import Record
-from longrein.verify._internal import SOURCE_ENDINGS, files_below, written_files
+from longrein.verify._internal import files_below, is_source, written_files
 
 if TYPE_CHECKING:
     from longrein._git.repository import Repository
@@ -86,7 +86,7 @@ async def _ignored_files(inside: "Repository") -> list[str]:
     return [
         path
         for path in written_files(inside.root, await inside.ignored())
-        if path.endswith(SOURCE_ENDINGS)
+        if is_source(path)
         or Path(path).name.startswith(".env")
         or (path.endswith(_DATA_ENDINGS) and not _REPORT.search(path))
     ]

@@ -5,19 +5,10 @@ from dataclasses import replace
 
 from longrein.verify._lab.lab import Lab, Variant
 from longrein.verify._model.contract import Workspace
+from longrein.verify._model.identity import TestId
 from longrein.verify._model.results import Failure, Finding
 from longrein.verify._project import layout
-
-_LOCKFILES = (
-    "uv.lock",
-    "poetry.lock",
-    "*requirements*.txt",
-    "package-lock.json",
-    "npm-shrinkwrap.json",
-    "pnpm-lock.yaml",
-    "yarn.lock",
-    "bun.lock*",
-)
+from longrein.verify._toolchains.registry import known
 
 
 async def old_failures(lab: Lab) -> list[Finding]:
@@ -26,16 +17,18 @@ async def old_failures(lab: Lab) -> list[Finding]:
     if not (lab.options.investigate and failing and subject.base):
         return []
     # The base would run with the change's dependencies, and could fail for their sake alone.
-    if any(layout.named(path, _LOCKFILES) for path in subject.changed):
+    if any(layout.named(path, known().lockfiles) for path in subject.changed):
         return []
     if _base_would_borrow_the_change(lab.workspace):
         return []
-    known = subject.base_findings
+    on_base = subject.base_findings
     if subject.base == subject.tree and not subject.changed:
-        known.update((module_run.module.id, (module_run.judgement.failures, True)) for module_run in failing)
-    elif unknown := {module_run.module.id for module_run in failing} - known.keys():
+        on_base.update(
+            (module_run.module.id, (module_run.judgement.failures, True)) for module_run in failing
+        )
+    elif unknown := {module_run.module.id for module_run in failing} - on_base.keys():
         old = await lab.run(Variant(tree=subject.base, is_base=True, modules=unknown))
-        known.update(dict.fromkeys(unknown, ((), True)))  # A module that is new had no failure.
+        on_base.update(dict.fromkeys(unknown, ((), True)))  # A module that is new had no failure.
         for module_id, found in old.modules.items():
             ran = (
                 found.judgement.evidence != "none"
@@ -44,9 +37,9 @@ async def old_failures(lab: Lab) -> list[Finding]:
             )
             # If the base's tests loaded the change's code, their failures say nothing about the base.
             misled = found.judgement.incomplete is not None and found.judgement.incomplete.code == "install"
-            known[module_id] = ((), False) if misled else (found.judgement.failures, ran)
+            on_base[module_id] = ((), False) if misled else (found.judgement.failures, ran)
     for module_run in failing:
-        before, tests_ran = known[module_run.module.id]
+        before, tests_ran = on_base[module_run.module.id]
         marked = [
             replace(f, preexisting=_was_there(f, before, tests_ran)) for f in module_run.judgement.failures
         ]
@@ -65,7 +58,7 @@ async def flaky_tests(lab: Lab) -> list[Finding]:
     suspects = [
         module_run
         for module_run in run.failing
-        if any(f.test and f.test != f.file and not f.preexisting for f in module_run.judgement.failures)
+        if any(TestId.of(f).is_single and not f.preexisting for f in module_run.judgement.failures)
     ]
     # Those that another's failure kept from being judged get their chance, too.
     blocked = [m for m in run.modules.values() if suspects and (m.judgement.blocked or m.judgement.doubted)]
@@ -73,13 +66,8 @@ async def flaky_tests(lab: Lab) -> list[Finding]:
     run.modules |= {other.module.id: again[other.module.id] for other in blocked}
     for first in suspects:
         second = again[first.module.id]
-        cases = second.results.cases if second.results else ()
-        passed = {(c.file, c.name) for c in cases if c.outcome == "passed"} - {
-            (c.file, c.name) for c in cases if c.outcome == "failed"
-        }
-        still = tuple(
-            failure for failure in first.judgement.failures if (failure.file, failure.test) not in passed
-        )
+        passed = second.passed
+        still = tuple(failure for failure in first.judgement.failures if TestId.of(failure) not in passed)
         # Only a run that passed as a whole can take the place of one that failed.
         if still or second.judgement.verdict == "passed":
             lab.flaky += [failure for failure in first.judgement.failures if failure not in still]
@@ -101,9 +89,7 @@ def _base_would_borrow_the_change(workspace: Workspace) -> bool:
 
 
 def _was_there(failure: Failure, before: tuple[Failure, ...], tests_ran: bool) -> bool | None:
-    if any(
-        (old.module, old.file, old.test) == (failure.module, failure.file, failure.test) for old in before
-    ):
+    if TestId.of(failure) in map(TestId.of, before):
         # A command that failed as a whole on both sides may have done so for two reasons.
         return True if failure.test or any(_gist(old) == _gist(failure) for old in before) else None
     return False if tests_ran else None

@@ -16,12 +16,13 @@ from longrein._git.repository import open_repository
 from longrein.verify._lab.copies import can_borrow
 from longrein.verify._lab.ignored import written_files
 from longrein.verify._lab.lab import Lab, Variant
+from longrein.verify._model.identity import TestId
 from longrein.verify._model.results import Failure, Finding
-from longrein.verify._run.judge import Judgement
 from longrein.verify._run.runner import ModuleRun
+from longrein.verify._toolchains.registry import known
 
 _PATH = re.compile(r"[\w@+./-]*[./][\w@+./-]*\w")
-_NEVER_NEEDED = (".idea", ".vscode", ".DS_Store", ".coverage", ".log", ".swp", ".pyc", ".egg-info")
+_NEVER_NEEDED = (".idea", ".vscode", ".DS_Store", ".log", ".swp")
 _LOADS_VARIABLES = r"dotenv|env[-_]file|decouple|\.env([^a-z]|$)"
 _ENDS_COMPARED = 300
 
@@ -93,9 +94,9 @@ class _Trials:
             return
         base = Variant(tree=self._subject.base, is_base=True, lent=lent, modules=old)
         for name, trial in (await self._lab.run(base)).modules.items():
-            still = set(map(_identity, trial.judgement.failures))
+            still = set(map(TestId.of, trial.judgement.failures))
             _withdraw(
-                old[name], [f for f in self._also_on_the_base(old[name]) if _identity(f) not in still], lent
+                old[name], [f for f in self._also_on_the_base(old[name]) if TestId.of(f) not in still], lent
             )
 
     async def _may_load_variables(self) -> bool:
@@ -108,13 +109,13 @@ class _Trials:
         return found[0] if found else ()
 
     def _also_on_the_base(self, ran: ModuleRun) -> list[Failure]:
-        before = set(map(_identity, self._on_the_base(ran)))
-        return [failure for failure in ran.judgement.failures if _identity(failure) in before]
+        before = set(map(TestId.of, self._on_the_base(ran)))
+        return [failure for failure in ran.judgement.failures if TestId.of(failure) in before]
 
 
 def _is_lacking(path: str, root: Path, origin: Path) -> bool:
     """Also a folder of which only the sources came along."""
-    if path.rstrip("/").endswith(_NEVER_NEEDED):
+    if path.rstrip("/").endswith((*_NEVER_NEEDED, *known().never_needed)):
         return False
     return not all(os.path.lexists(root / file) for file in (path, *written_files(origin, [path])))
 
@@ -145,25 +146,15 @@ def _withdraw(ran: ModuleRun, faults: Collection[Failure], lacking: Sequence[str
     message = (
         f"{tests} failed in a worktree that lacks your {listing(lacking)}, so that says nothing. {remedy}."
     )
-    reason = Reason(code="left-behind", message=message)
-    if rest := tuple(failure for failure in ran.judgement.failures if failure not in faults):
-        ran.judgement = replace(ran.judgement, failures=rest, incomplete=ran.judgement.incomplete or reason)
-    else:
-        ran.judgement = Judgement(verdict="unverified", reason=reason, doubted=True)
+    ran.judgement = ran.judgement.without(faults, Reason(code="left-behind", message=message))
 
 
 def _covers(old: Failure, failure: Failure) -> bool:
     """Whether it is that test's, or kept that test from running."""
-    if old.test in (None, old.file):
-        return old.test is None or old.file == failure.file
-    return _identity(old) == _identity(failure)
+    return TestId.of(old).covers(TestId.of(failure))
 
 
-def _identity(failure: Failure) -> tuple[str | None, ...]:
-    return failure.module, failure.file, failure.test
-
-
-def _signature(failure: Failure) -> tuple[str | None, ...]:
+def _signature(failure: Failure) -> tuple[TestId, str, str]:
     """The same wherever it ran. Folders differ, and so does the place where a long message is cut."""
     gist = re.sub(r"[\w.@+/-]*/|0x[0-9a-f]+|\d+", "", failure.message)
-    return *_identity(failure), gist[:_ENDS_COMPARED], gist[-_ENDS_COMPARED:]
+    return TestId.of(failure), gist[:_ENDS_COMPARED], gist[-_ENDS_COMPARED:]

@@ -8,7 +8,7 @@ from longrein._core.text import listing
 from longrein.verify._lab.lab import Lab
 from longrein.verify._model.contract import FileCoverage
 from longrein.verify._model.results import BranchCounts, Coverage, CoveredFile, Finding
-from longrein.verify._toolchains.registry import is_test
+from longrein.verify._project.survey import is_test
 
 
 async def changed_lines_run(lab: Lab) -> list[Finding]:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Mapping
 
 from longrein.verify._lab.lab import Lab
 from longrein.verify._model.contract import Workspace
@@ -9,25 +10,15 @@ from longrein.verify._model.results import Finding
 from longrein.verify._project import layout
 from longrein.verify._project.project_file import example_check
 from longrein.verify._project.selection import Graph
-from longrein.verify._run.runner import cases_of
-from longrein.verify._toolchains.registry import is_test
-
-_DECLARES_A_PROJECT = {
-    "package.json": rb'"scripts"\s*:',
-    **layout.PYTHON_MANIFESTS,
-    "pom.xml": rb"<project",
-    "build.gradle": rb"\S",
-    "build.gradle.kts": rb"\S",
-}
-_FOUND_ANYWHERE = {"Cargo.toml": rb"\S", "go.mod": rb"\S"}
-"""These make a module in any folder whose files git lists."""
+from longrein.verify._project.survey import is_test
+from longrein.verify._toolchains.registry import known
 
 
 async def untested_projects(lab: Lab) -> list[Finding]:
     """A doubt for each such project that changed, unless one of the test files that ran is its own."""
     graph, workspace, doubts = lab.graph, lab.workspace, []
-    cases = (case for run in lab.current.modules.values() for case in cases_of(run))
-    tests_run = {case.file for case in cases if case.file and case.outcome != "skipped"}
+    tests = (test for run in lab.current.modules.values() for test in run.tests("passed", "failed"))
+    tests_run = {test.file for test in tests if test.file}
     folders = {folder for path in workspace.changed if (folder := _project_around(path, graph, workspace))}
     for folder in sorted(folders):
         if not (any(layout.contains(folder, file) for file in tests_run) or _is_input(folder, workspace)):
@@ -49,10 +40,13 @@ def _project_around(path: str, graph: Graph, workspace: Workspace) -> str | None
             break
         if layout.is_sample(f"{folder}/") or layout.is_vendored(f"{folder}/"):
             continue
-        signs = _DECLARES_A_PROJECT | (_FOUND_ANYWHERE if inner else {})
-        if any(workspace.file_has(f"{folder}/{name}", sign) for name, sign in signs.items()):
+        if _holds(folder, {**known().declarations, **(known().found_anywhere if inner else {})}, workspace):
             return None if layout.is_inert(layout.relative(path, folder)) else folder
     return None
+
+
+def _holds(folder: str, signs: Mapping[str, bytes], workspace: Workspace) -> bool:
+    return any(workspace.file_has(f"{folder}/{name}", sign) for name, sign in signs.items())
 
 
 def _is_stray_repository(path: str, workspace: Workspace) -> bool:
@@ -64,7 +58,7 @@ def _is_stray_repository(path: str, workspace: Workspace) -> bool:
 def _is_input(folder: str, workspace: Workspace) -> bool:
     """Whether it is there for other tests to read. Among tests, either sign will do."""
     inside = (layout.relative(path, folder) for path in workspace.files if layout.contains(folder, path))
-    testless = not (workspace.file_has(f"{folder}/package.json", rb'"test"\s*:') or any(map(is_test, inside)))
+    testless = not (_holds(folder, known().test_declarations, workspace) or any(map(is_test, inside)))
     if layout.in_test_folder(f"{folder}/"):
         return testless or _is_named_by_tests(folder, workspace)
     return testless and _is_named_by_tests(folder, workspace)

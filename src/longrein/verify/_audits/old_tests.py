@@ -16,14 +16,15 @@ from longrein._git.trees import SUBMODULE, Change, Entry, Trees
 from longrein.verify._audits.edited_tests import titles_in, with_edited_form
 from longrein.verify._lab.lab import Lab, Variant
 from longrein.verify._model.contract import Module, Subject, Toolchain
+from longrein.verify._model.identity import TestId
 from longrein.verify._model.results import Finding, doubt
 from longrein.verify._project import layout
 from longrein.verify._project.project_file import NAME, parse_project_file
 from longrein.verify._project.selection import Graph
-from longrein.verify._run.runner import ModuleRun, cases_of
-from longrein.verify._toolchains.registry import is_test, toolchain_named, toolchains_for
+from longrein.verify._project.survey import is_test, toolchain_named, toolchains_for
+from longrein.verify._run.runner import ModuleRun
+from longrein.verify._toolchains.registry import facts_of, known
 
-_TEST_DEFINITION = rb"(?m)^\s*(?:(?:async )?def test|(?:it|test)(?:\.each)?\s*\(|@(?:Parameterized)?Test\b)"
 _UNUSUAL_TEST_NAMES = ("*test*", "*check*", "*spec*")  # A runner can be told to look for any name.
 
 
@@ -50,11 +51,11 @@ async def weakened_tests(lab: Lab) -> Sequence[Finding]:
     subject, runs = lab.subject, lab.current.modules.values()
     audit = await _compare(lab, subject.changes)
     lab.edited_tests, lab.with_old_tests = audit.edited, audit.old_tests
-    passing = {(case.file, case.name) for run in runs for case in cases_of(run) if case.outcome == "passed"}
+    passing = {test for run in runs for test in run.tests("passed")}
     suspect = [
         setback.tree
         for setback in subject.setbacks
-        if not passing.issuperset((f.file, f.test) for f in setback.failures if f.test != f.file)
+        if not passing.issuperset(TestId.of(f) for f in setback.failures if f.test != f.file)
     ]
     for tree in dict.fromkeys(filter(None, [subject.start, *suspect])):
         if not audit.doubts:
@@ -71,10 +72,10 @@ async def _compare(lab: Lab, since: Sequence[Change]) -> _Comparison:
         **await _hidden_settings(subject, toolchains),
         **await _old_settings(trees, changes, toolchains),
     }
-    ran = {case.file for run in runs for case in cases_of(run)}
+    ran = {test.file for run in runs for test in run.tests("passed", "failed", "skipped")}
     unsure = {c.path: c.old for c in changes if await _may_be_test(trees, c, graph)}
     tests = {c.path: c.old for c in changes if is_test(c.path) or (c.path in unsure and c.path in ran)}
-    tests |= await _old_doctests(trees, changes, graph)
+    tests |= await _old_examples(trees, changes, graph)
     # Old failures can be excused, so they do not settle the matter.
     decided = any(
         run.judgement.infrastructure or not all(f.preexisting for f in run.judgement.failures) for run in runs
@@ -110,24 +111,22 @@ async def _rerun(
         return _Comparison(), set()
     old_run = await lab.run(await _with_old(lab.subject, tests, settings))
     whole = {c.path for c in changes if c.path in edited and await _keeps_its_tests(trees, c)}
-    still_failing = {
-        (failure.file, failure.test) for run in current.values() for failure in run.judgement.failures
-    }
+    still_failing = {TestId.of(failure) for run in current.values() for failure in run.judgement.failures}
     titles = {c.path: await titles_in(trees, c) for c in changes if c.path in edited}
     fixtures = [c.path for c in changes if c.path in settings and await _is_about_fixtures(trees, c)]
     doubts = []
     for old in old_run.modules.values():
         own_settings = [path for path in settings if _governs(path, old.module)]
-        now = None if set(own_settings) - set(fixtures) else current.get(old.module.id)
-        # Beside new fixtures, only a test that was itself edited has an edited form.
-        passing = [
-            c for c in cases_of(now) if c.outcome == "passed" and (not own_settings or c.file in edited)
-        ]
-        excused = with_edited_form(cases_of(old), cases_of(now), passing, whole, titles) | still_failing
+        # In whichever module: a change to the settings may have renamed it.
+        excused = {replace(test, module=old.module.id) for test in still_failing} | still_failing
+        if (now := current.get(old.module.id)) and set(own_settings) <= set(fixtures):
+            # Beside new fixtures, only a test that was itself edited has an edited form.
+            passing = [test for test in now.tests("passed") if not own_settings or test.file in edited]
+            excused |= with_edited_form(old, now, passing, whole, titles)
         lost = [
             failure.test or f"the tests of {old.module.name}"
             for failure in old.judgement.failures
-            if (failure.file, failure.test) not in excused
+            if TestId.of(failure) not in excused
         ]
         if old.judgement.infrastructure and old.judgement.reason:
             doubts.append(doubt(old.judgement.reason, module=old.module.id))
@@ -140,39 +139,32 @@ async def _rerun(
 
 
 def _governs(settings_file: str, module: Module) -> bool:
-    above = module.toolchain == "python" and layout.contains(layout.folder_of(settings_file), module.path)
+    above = facts_of(module.toolchain).settings_reach_down and layout.contains(
+        layout.folder_of(settings_file), module.path
+    )
     return (
         settings_file == NAME
         or layout.contains(module.path, settings_file)
-        or (above and layout.named(settings_file, toolchain_named("python").settings_files))
+        or (above and layout.named(settings_file, toolchain_named(module.toolchain).settings_files))
     )
 
 
 async def _is_about_fixtures(trees: Trees, change: Change) -> bool:
-    if not layout.named(change.path, ["conftest.py"]):
+    if not (differs_only_in_fixtures := known().fixture_files.get(change.path.rpartition("/")[2])):
         return False
-    from longrein.verify._toolchains.python.edits import differs_only_in_fixtures
-
     old, new = [await trees.read(entry) if entry else b"" for entry in (change.old, change.new)]
     return differs_only_in_fixtures(old, new)
 
 
-async def _old_doctests(trees: Trees, changes: Sequence[Change], graph: Graph) -> dict[str, Entry]:
+async def _old_examples(trees: Trees, changes: Sequence[Change], graph: Graph) -> dict[str, Entry]:
     """The files whose examples were edited, with the old ones put back."""
     restored = {}
     for change in changes:
-        owners = graph.owners(change.path)
-        if not change.old or not any(m.toolchain == "python" and m.tests_documents for m in owners):
-            continue
-        if b">>> " not in (old := await trees.read(change.old)) or is_test(change.path):
-            continue
-        if change.path.endswith((".md", ".rst", ".txt")):
-            restored[change.path] = change.old
-        elif change.new and change.path.endswith(".py"):
-            from longrein.verify._toolchains.python.edits import with_old_doctests
-
-            if content := with_old_doctests(old, await trees.read(change.new)):
-                restored[change.path] = await trees.write(content)
+        owner = next((module for module in graph.owners(change.path) if module.tests_documents), None)
+        if owner and change.old and not is_test(change.path):
+            old, new = await trees.read(change.old), await trees.read(change.new) if change.new else None
+            if content := facts_of(owner.toolchain).with_old_examples(change.path, old, new):
+                restored[change.path] = change.old if content == old else await trees.write(content)
     return restored
 
 
@@ -182,7 +174,11 @@ async def _may_be_test(trees: Trees, change: Change, graph: Graph) -> bool:
     entry = change.old or change.new
     if entry is None or not layout.named(change.path, _UNUSUAL_TEST_NAMES):
         return False
-    return re.search(_TEST_DEFINITION, await trees.read(entry)) is not None
+    return _count_tests(await trees.read(entry)) > 0
+
+
+def _count_tests(source: bytes) -> int:
+    return len(re.findall(rf"(?m)^\s*(?:{'|'.join(known().test_definitions)})".encode(), source))
 
 
 async def _hidden_settings(subject: Subject, toolchains: Sequence[Toolchain]) -> dict[str, None]:
@@ -199,8 +195,7 @@ async def _hidden_settings(subject: Subject, toolchains: Sequence[Toolchain]) ->
 async def _keeps_its_tests(trees: Trees, change: Change) -> bool:
     if not (change.old and change.new):
         return False
-    old, new = await trees.read(change.old), await trees.read(change.new)
-    return len(re.findall(_TEST_DEFINITION, new)) >= len(re.findall(_TEST_DEFINITION, old))
+    return _count_tests(await trees.read(change.new)) >= _count_tests(await trees.read(change.old))
 
 
 async def _old_settings(

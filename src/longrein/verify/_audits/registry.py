@@ -28,13 +28,16 @@ AUDITS: tuple[Audit, ...] = (
 
 
 async def run_audits(lab: Lab) -> None:
-    """One that breaks is a doubt: it must neither pass for clean, nor cost the evidence of the run."""
     for audit in AUDITS:
-        try:
-            lab.findings += await audit(lab)
-        except LongreinError as error:
-            lab.findings.append(doubt(reason_for(error)))
-        except Exception as error:
-            message = f"The audit of {audit.__name__.replace('_', ' ')} broke: {one_line(repr(error))}"
-            code = "system" if isinstance(error, OSError) else "internal"
-            lab.findings.append(doubt(Reason(code=code, message=message)))
+        lab.findings += await findings_of(audit, lab)
+
+
+async def findings_of(audit: Audit, lab: Lab) -> list[Finding]:
+    """One that breaks is a doubt: it must neither pass for clean, nor cost the evidence of the run."""
+    try:
+        return list(await audit(lab))
+    except LongreinError as error:
+        return [doubt(reason_for(error))]
+    except Exception as error:
+        message = f"The audit of {audit.__name__.replace('_', ' ')} broke: {one_line(repr(error))}"
+        return [doubt(Reason(code="system" if isinstance(error, OSError) else "internal", message=message))]

@@ -11,17 +11,17 @@ from longrein.verify._model.results import Finding
 from longrein.verify._project import layout
 from longrein.verify._project.readers import with_readers
 from longrein.verify._project.selection import Choice, Graph
-from longrein.verify._toolchains.registry import is_test
+from longrein.verify._project.survey import is_test
 
 _FOLDERS_NAMED = 20
 
 
-async def not_checked_out(lab: Lab, choices: Sequence[Choice]) -> list[Finding]:
+async def not_checked_out(lab: Lab) -> list[Finding]:
     """Choose again in a whole copy. What is chosen there has to be here, with its tests.
 
     Unlike the other audits it comes before the run, since it may be the only reason for a verdict.
     """
-    subject = lab.subject
+    subject, choices = lab.subject, lab.choices
     repository, present = subject.trees.repository, set(lab.workspace.files)
     entries = await repository.fields("ls-files", "-z", "-t")
     absent = [entry[2:] for entry in entries if entry.startswith("S ") and entry[2:] not in present]

@@ -16,7 +16,4 @@ def without_obstructed(judgement: Judgement, output: str, obstacle: Callable[[st
     causes = {failure: obstacle(failure.message) for failure in judgement.failures}
     if not (cause := next(filter(None, causes.values()), None)):
         return judgement
-    reason = Reason(code="confined", message=cause)
-    if others := tuple(failure for failure in judgement.failures if not causes[failure]):
-        return replace(judgement, failures=others, incomplete=judgement.incomplete or reason)
-    return Judgement(verdict="unverified", reason=reason, doubted=True)
+    return judgement.without([*filter(causes.get, causes)], Reason(code="confined", message=cause))

@@ -18,7 +18,9 @@ from longrein.verify._confinement import sockets as _sockets
 from longrein.verify._confinement.caches import Cache
 from longrein.verify._confinement.mounts import Mounts, real
 from longrein.verify._model.contract import UnverifiableError
+from longrein.verify._model.facts import CacheQuestion
 from longrein.verify._model.options import Options
+from longrein.verify._toolchains.registry import known
 
 _TEMPORARY = (Path("/tmp"), Path("/var/tmp"))
 _LOGINS = (
@@ -26,7 +28,7 @@ _LOGINS = (
     *(".local/share/opencode", ".config/opencode", ".config/gh"),
 )
 _LOGIN_VARIABLES = ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "QWEN_HOME", "PI_CODING_AGENT_DIR")
-_REFUSED_WRITE = re.compile(r"[Rr]ead-only file system|\bEROFS\b|Could not create local repository")
+_REFUSED_WRITE = (r"[Rr]ead-only file system", r"\bEROFS\b")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,7 +58,8 @@ class Sandbox:
                 f"Confined checks cannot reach {socket.path}. To let them, "
                 f'add "{socket.name or socket.path}" to verify.allow_sockets in config.toml.'
             )
-        if line := next(filter(_REFUSED_WRITE.search, reversed(output.splitlines())), None):
+        refused = re.compile("|".join((*_REFUSED_WRITE, *known().refused_writes)))
+        if line := next(filter(refused.search, reversed(output.splitlines())), None):
             return (
                 "Confined checks cannot write outside the project, or over settings such as .env: "
                 f'"{one_line(line, 300)}". To let them write to a folder, '
@@ -107,13 +110,15 @@ class _Layout:
     async def sandbox(self, start: Sequence[str], files: Sequence[str]) -> Sandbox:
         _create([self._state / "environments", *self._allowances.folders])
         caches = [*_caches.in_environment(self._env)]
-        known = self._mounts(caches)
+        so_far = self._mounts(caches)
 
         def is_the_users(file: Path) -> bool:
-            ours = real(file).is_relative_to(self._tree) or known.may_write(file) or known.is_steerable(file)
+            ours = (
+                real(file).is_relative_to(self._tree) or so_far.may_write(file) or so_far.is_steerable(file)
+            )
             return file.is_absolute() and not ours
 
-        caches += _caches.in_settings(self._env, is_the_users)
+        caches += _caches.in_settings(_caches.UserSettings(self._env, is_the_users))
         caches += await self._ask(start, _caches.questions_for(files), self._mounts(caches))
         mounts = self._mounts(caches)
 
@@ -149,7 +154,7 @@ class _Layout:
 
         wanted = [
             folder
-            for folder in (*(cache.folder for cache in caches), *named("VIRTUAL_ENV", "TMPDIR"))
+            for folder in (*(cache.folder for cache in caches), *named(*known().writable, "TMPDIR"))
             if folder.is_absolute()
             and not home.is_relative_to(real(folder))
             and real(folder) != real(Path(sys.prefix))
@@ -165,25 +170,25 @@ class _Layout:
                 or real(folder).is_relative_to(self._tree)
             )
         )
-        # Git and the agents would run what is written to these, unconfined. `.env` may be a Python's.
+        # Git and the agents would run what is written to these, unconfined. `.env` may be an environment.
         kept = [
             f for f in self._tree.iterdir() if is_protected(f.name) and not (f.name == ".env" and f.is_dir())
         ]
         kept += (path for cache in caches for path in cache.kept)
-        # fnm, for one, keeps the links to Node in the runtime folder.
+        # A version manager may keep the links to its programs in the runtime folder.
         programs = map(Path, env.get("PATH", "").split(os.pathsep))
         return mounts.having("read", filter(mounts.may_write, kept)).showing(
             folder for folder in programs if any(map(folder.is_relative_to, self._runtime))
         )
 
     async def _ask(
-        self, start: Sequence[str], questions: Sequence[_caches.Question], mounts: Mounts
+        self, start: Sequence[str], questions: Sequence[CacheQuestion], mounts: Mounts
     ) -> list[Cache]:
         """The tools answer with every writable place emptied, so no program or setting there is heard."""
         if not questions:
             return []
         (folder := self._scratch / "empty-project").mkdir()
-        for name, text in _caches.EMPTY_PROJECT.items():
+        for name, text in known().empty_project.items():
             (folder / name).write_text(text)
         emptied = Mounts(
             {
@@ -198,10 +203,10 @@ class _Layout:
             for question in questions
         )
         return [
-            cache
+            Cache(question.argv[0], found)
             for question, outcome in zip(questions, outcomes, strict=True)
             if outcome.exit_code == 0
-            for cache in question.caches(os.fsdecode(outcome.stdout))
+            for found in question.folders(os.fsdecode(outcome.stdout))
         ]
 
 

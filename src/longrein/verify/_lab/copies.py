@@ -11,8 +11,9 @@ from pathlib import Path
 from longrein._git.large_files import is_large
 from longrein._git.trees import Trees
 from longrein.verify._lab import neighbours
-from longrein.verify._lab.ignored import BUILD_OUTPUTS, SOURCE_ENDINGS
+from longrein.verify._lab.ignored import is_output, is_source
 from longrein.verify._model.contract import Workspace
+from longrein.verify._toolchains.registry import known
 
 _LARGEST_COPY = 16 * 1024 * 1024
 
@@ -45,8 +46,8 @@ def borrow_from(project: Path, paths: Iterable[str], root: Path) -> None:
 
 def can_borrow(original: Path) -> bool:
     """A build's output would hold the other version's code, and a build would overwrite the user's."""
-    is_output = original.name in BUILD_OUTPUTS and not _is_small_file(original)
-    return not (is_output or original.name.endswith(("cache__", "_cache", ".tsbuildinfo")))
+    is_built = is_output(original.name) and not _is_small_file(original)
+    return not (is_built or original.name.endswith(("_cache", *known().build_state)))
 
 
 def _is_small_file(file: Path) -> bool:
@@ -59,10 +60,10 @@ def _borrow(original: Path, place: Path, project: Path, root: Path) -> None:
     if os.path.lexists(place):
         return
     # No tree has a folder whose files are all ignored, as generated sources may be.
-    if not (place.parent.is_dir() or (original.name.endswith(SOURCE_ENDINGS) and _make_folder(place.parent))):
+    if not (place.parent.is_dir() or (is_source(original.name) and _make_folder(place.parent))):
         return
-    if original.name == "node_modules" and not original.is_symlink():
-        _mirror(original, place, project, root)
+    if (mirror := known().mirrors.get(original.name)) and not original.is_symlink():
+        mirror(original, place, project, root)
     elif _is_small_file(original):
         shutil.copy2(original, place)
     else:
@@ -73,17 +74,3 @@ def _make_folder(folder: Path) -> bool:
     with contextlib.suppress(FileExistsError, NotADirectoryError):
         folder.mkdir(parents=True)
     return folder.is_dir()
-
-
-def _mirror(original: Path, place: Path, project: Path, root: Path) -> None:
-    """Link package by package, so that a workspace's links to its members lead into the copy."""
-    place.mkdir()
-    for entry in original.iterdir():
-        target = entry.resolve()
-        inside = target.relative_to(project) if target.is_relative_to(project) else None
-        if entry.is_symlink() and inside and "node_modules" not in inside.parts:
-            (place / entry.name).symlink_to(root / inside)
-        elif entry.is_dir() and (entry.name.startswith("@") or entry.name == ".bin"):
-            _mirror(entry, place / entry.name, project, root)
-        elif entry.name not in (".cache", ".vite", ".vite-temp"):
-            (place / entry.name).symlink_to(entry)

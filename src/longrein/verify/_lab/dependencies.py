@@ -17,13 +17,8 @@ from longrein._git.trees import SUBMODULE
 from longrein._process import environments
 from longrein.verify._lab.ignored import small_sources
 from longrein.verify._project.project_file import parse_project_file, read_project_file
+from longrein.verify._toolchains.registry import known
 
-_INSTALLED = ("node_modules", ".pnp.cjs", ".pnp.loader.mjs", ".yarn")
-# What in a virtual environment holds its own path, or the project's.
-_WITH_PATHS = (
-    *("pyvenv.cfg", "bin/*", "lib/*/site-packages/*.pth", "lib/*/site-packages/__editable__*.py"),
-    *("lib/*/site-packages/*.egg-link", "lib/*/site-packages/*.dist-info/direct_url.json"),
-)
 _LARGEST_SCRIPT = 1024 * 1024
 
 
@@ -34,7 +29,8 @@ async def provide(source: Repository, checkout: Path, *, also: Iterable[str] = (
     """
     root, listed = source.root, await source.ignored()
     ignored = [path.rstrip("/") for path in listed]
-    virtual = [path for path in ignored if (root / path / "pyvenv.cfg").is_file()]
+    kinds = known().environments.items()
+    virtual = {path: own for path in ignored for marker, own in kinds if (root / path / marker).is_file()}
     paths = {*also, *virtual, *(path for path in ignored if _is_installed(path))}
     for pattern in parse_project_file(read_project_file(root)).copy:
         found = [root / pattern] if os.path.lexists(root / pattern) else root.glob(pattern)
@@ -50,12 +46,12 @@ async def provide(source: Repository, checkout: Path, *, also: Iterable[str] = (
     ]
     for start in range(0, len(outermost), 8):
         await together(_copy(root / path, checkout / path) for path in outermost[start : start + 8])
-    for path in virtual:
+    for path, patterns in virtual.items():
         if not (checkout / path).is_symlink():
-            _relocate(checkout / path, root, checkout)
+            _relocate(checkout / path, patterns, root, checkout)
     for path in outermost:
-        if Path(path).name == "node_modules" and not (checkout / path).is_symlink():
-            _mend_links(checkout / path, root / path, root)
+        if (mend := known().relinks.get(Path(path).name)) and not (checkout / path).is_symlink():
+            mend(checkout / path, root / path, root)
     sources = [path for path in small_sources(root, listed) if _is_free(checkout, path)]
     for path in sources:
         (checkout / path).parent.mkdir(parents=True, exist_ok=True)
@@ -71,19 +67,8 @@ def _is_free(checkout: Path, path: str) -> bool:
     return not os.path.lexists(place) and nearest.is_dir() and nearest.resolve().is_relative_to(checkout)
 
 
-def _mend_links(modules: Path, original: Path, root: Path) -> None:
-    """A package that is linked from outside the project is so by a relative path."""
-    scopes = [scope for scope in modules.glob("@*") if not scope.is_symlink()]
-    for link in [entry for folder in (modules, *scopes) for entry in folder.glob("*")]:
-        if link.is_symlink():
-            target = Path(os.path.realpath(original / link.relative_to(modules)))
-            if not target.is_relative_to(root):
-                link.unlink()
-                link.symlink_to(target)
-
-
 def _is_installed(path: str) -> bool:
-    return any(part in _INSTALLED for part in path.split("/"))
+    return any(part in known().installed for part in path.split("/"))
 
 
 async def _copy(original: Path, place: Path) -> None:
@@ -100,10 +85,10 @@ async def _copy(original: Path, place: Path) -> None:
     raise LongreinError(cause, "Check the free space.", code="disk")
 
 
-def _relocate(environment: Path, old: Path, new: Path) -> None:
+def _relocate(environment: Path, patterns: Iterable[str], old: Path, new: Path) -> None:
     """Or its scripts would run, and its editable installs load, the source's code."""
     pattern = re.escape(os.fsencode(old)) + rb"(?![\w.-])"
-    for file in (file for names in _WITH_PATHS for file in environment.glob(names)):
+    for file in (file for names in patterns for file in environment.glob(names)):
         if not file.is_symlink() and file.is_file() and file.stat().st_size < _LARGEST_SCRIPT:
             content = file.read_bytes()
             moved = re.sub(pattern, lambda _: os.fsencode(new), content)

@@ -6,12 +6,13 @@ from dataclasses import dataclass, field, replace
 from longrein._git.trees import Entry
 from longrein.verify._lab.copies import borrow_from, copy_of
 from longrein.verify._model.contract import Module, Subject, Workspace
+from longrein.verify._model.identity import TestId
 from longrein.verify._model.options import Options
 from longrein.verify._model.results import Coverage, Failure, Finding
 from longrein.verify._project.project_file import CustomCheck
-from longrein.verify._project.selection import Graph
+from longrein.verify._project.selection import Choice, Graph
+from longrein.verify._project.survey import survey
 from longrein.verify._run.runner import ModuleRun, Run, run_modules
-from longrein.verify._toolchains.registry import survey
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,14 +34,20 @@ class Variant:
     """Files whose modules and their dependents run too, lints aside."""
     everything: bool = False
     """As if all files were among those."""
+    only: Collection[TestId] = ()
+    """Tests to run in place of the whole modules that they are in. A toolchain may run more."""
     only_tests: Sequence[str] = ()
-    only_names: Sequence[str] = ()
+    """Likewise, the test files of interest in the modules that run."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Experiment:
     graph: Graph
     modules: Mapping[str, ModuleRun]
+
+    @property
+    def passed(self) -> set[TestId]:
+        return {test for run in self.modules.values() for test in run.passed}
 
 
 @dataclass(kw_only=True)
@@ -51,6 +58,7 @@ class Lab:
     workspace: Workspace
     graph: Graph
     options: Options
+    choices: Sequence[Choice] = ()
     current: Run = field(default_factory=Run)
     """The run in the project's own tree. Its commands include those of every experiment."""
     findings: list[Finding] = field(default_factory=list)
@@ -77,7 +85,7 @@ class Lab:
             copy,
             is_base=variant.is_base,
             only_tests=variant.only_tests,
-            only_names=variant.only_names,
+            only=variant.only,
             custom_checks=copy.custom_checks if variant.custom_checks is None else variant.custom_checks,
         )
         return copy, await survey(copy)
@@ -91,7 +99,8 @@ class Lab:
 
 
 def _chosen(variant: Variant, graph: Graph) -> list[Module]:
-    named = [module for module in graph.modules if module.id in variant.modules]
+    ids = {*variant.modules, *(test.module for test in variant.only)}
+    named = [module for module in graph.modules if module.id in ids]
     if not (variant.affected_by or variant.everything):
         return named
     affected = (choice.module for choice in graph.choose(variant.affected_by, everything=variant.everything))

@@ -10,12 +10,9 @@ from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from longrein.verify._project import layout
+from longrein.verify._toolchains.registry import known
 
-_MANIFESTS = (
-    *("Cargo.toml", "package.json", "pnpm-workspace.yaml", "tsconfig*.json", "go.mod", "go.work"),
-    *("pyproject.toml", "setup.cfg", "pytest.ini", "tox.ini", "*requirements*.txt"),
-    *("pom.xml", "*.gradle", "*.gradle.kts", "Makefile", "longrein.toml"),
-)
+_MANIFESTS = ("Makefile", "longrein.toml")
 _UPWARDS = re.compile(r"""(?<![\w.])(?:\.\./)+[^\s"'<>,;:()\[\]{}*$#]+""")
 
 
@@ -68,5 +65,5 @@ def _targets(root: Path, path: str) -> Iterator[str]:
     with contextlib.suppress(OSError):
         if os.path.islink(file) and (target := os.readlink(file)).startswith("../"):  # noqa: PTH114, PTH115 - for speed
             yield target
-        if layout.named(path, _MANIFESTS) and Path(file).is_file():
+        if layout.named(path, (*_MANIFESTS, *known().manifests)) and Path(file).is_file():
             yield from _UPWARDS.findall(Path(file).read_text(errors="replace").replace("\0", ""))

@@ -4,7 +4,7 @@ import contextlib
 import os
 import re
 import tempfile
-from collections.abc import AsyncGenerator, Callable, Iterable, Mapping, Sequence
+from collections.abc import AsyncGenerator, Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -15,10 +15,12 @@ from longrein._core.errors import LongreinError
 from longrein._core.text import one_line
 from longrein._core.values import Event, Reason
 from longrein._git.trees import Change, Trees
+from longrein.verify._model.identity import TestId
 from longrein.verify._model.results import Failure, TestCounts
 from longrein.verify._project.project_file import CustomCheck
 
 Outcome = Literal["passed", "failed", "skipped"]
+_MOST_CHOSEN_TEXT = 20_000  # A command line has its limits.
 
 
 class UnverifiableError(LongreinError):
@@ -102,8 +104,8 @@ class Workspace:
     build_only: bool
     only_tests: Sequence[str] = ()
     """If any, the test files of interest. A toolchain may run more."""
-    only_names: Sequence[str] = ()
-    """If any, the tests of interest in those files. A file stands for all its tests, a table for its rows."""
+    only: Collection[TestId] = ()
+    """If any, the tests of interest. A file stands for all its tests, a table for its rows. Likewise."""
     first_tests: Sequence[str] = ()
     """Test files that failed last time. A toolchain that can, starts with them."""
     coverage: bool = False
@@ -114,6 +116,14 @@ class Workspace:
     @property
     def is_copy(self) -> bool:
         return self.root != self.project
+
+    def chosen_in(self, *modules: "Module") -> list[TestId]:
+        """The single tests that a command for these modules may keep to. None if it has to run them all."""
+        ids = {module.id for module in modules}
+        chosen = sorted((test for test in self.only if test.module in ids), key=repr)
+        fits = sum(len(str(test.name)) for test in chosen) <= _MOST_CHOSEN_TEXT
+        are_single = all(test.is_single for test in chosen)
+        return chosen if fits and are_single and ids == {test.module for test in chosen} else []
 
     def name_of(self, folder: str) -> str:
         """The same in a copy, and never `.`."""
@@ -129,7 +139,14 @@ class Workspace:
         """An absolute path as one from `root`. It starts with `..` if it lies outside."""
         return os.path.relpath(path, self.root)
 
-    async def ask(self, argv: Sequence[str], folder: str, env: Mapping[str, str] | None = None) -> str:
+    async def ask(
+        self,
+        argv: Sequence[str],
+        folder: str,
+        env: Mapping[str, str] | None = None,
+        *,
+        code_for: Callable[[str], str] = lambda said: "manifest",
+    ) -> str:
         """The stdout of a build tool that is asked for its model. Raises `UnverifiableError`."""
         log = Path(tempfile.mkdtemp(dir=self.scratch), "stdout")
         try:
@@ -145,7 +162,7 @@ class Workspace:
         if outcome.exit_code != 0:
             said = one_line(outcome.output[-600:], 600)
             remedy = self.executor.obstacle(outcome.output) or ""
-            raise UnverifiableError(f"{label} cannot read the project: {said}", remedy, code="manifest")
+            raise UnverifiableError(f"{label} cannot read the project: {said}", remedy, code=code_for(said))
         return log.read_bytes().decode(errors="replace")
 
 

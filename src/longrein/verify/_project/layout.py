@@ -8,24 +8,19 @@ from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
+from longrein.verify._toolchains.registry import known
+
 _TEST_FOLDERS = frozenset({"test", "tests", "__tests__", "__snapshots__", "__mocks__", "spec"})
 _FIXTURE_FOLDERS = frozenset({"fixtures", "__fixtures__", "testdata"})
-_VENDOR_FOLDERS = frozenset({"node_modules", "vendor", "third_party", "site-packages"})
+_VENDOR_FOLDERS = frozenset({"vendor", "third_party"})
 _SITE_FOLDERS = frozenset({"doc", "docs", "site", "website"})
-_NOT_MODULES = (
-    _TEST_FOLDERS | _FIXTURE_FOLDERS | _VENDOR_FOLDERS | {"templates", "doc", "docs", "example", "examples"}
-)
+_NOT_MODULES = _TEST_FOLDERS | _FIXTURE_FOLDERS | {"templates", "doc", "docs", "example", "examples"}
 _DOCUMENT = r"[^/]*\.(?:md|markdown|rst|adoc)"
 _INERT = (
     rf"{_DOCUMENT}|docs?/(?:.*/)?(?:{_DOCUMENT}|[^/]*\.(?:png|jpe?g|gif|svg|webp))"
     r"|(?:README|CHANGELOG|CHANGES|LICEN[CS]E|COPYING|NOTICE|AUTHORS)(?:-\w+)?(?:\.txt)?"
     r"|\.gitignore|\.editorconfig|\.mailmap|\.(?:idea|vscode)/.*|\.github/(?:.*\.(?:md|ya?ml)|CODEOWNERS)"
 )
-PYTHON_MANIFESTS = {
-    "pyproject.toml": rb"(?m)^\W*\[(?:project|build-system|tool\.(?:poetry|pytest))\b",
-    "setup.py": rb"\b(?:setuptools|distutils)\b",
-}
-"""What each must hold to declare a project. One may have only a linter's settings, or be any script."""
 
 
 def folder_of(path: str) -> str:
@@ -88,7 +83,8 @@ def folders_with(files: Iterable[str], patterns: Iterable[str]) -> list[str]:
 
 def may_be_module(folder: str) -> bool:
     parts = PurePosixPath(folder).parts
-    return _NOT_MODULES.isdisjoint(parts) and not any(part.startswith((".", "{{")) for part in parts)
+    is_hidden = any(part.startswith((".", "{{")) for part in parts)
+    return _NOT_MODULES.isdisjoint(parts) and not (is_hidden or is_vendored(f"{folder}/"))
 
 
 def in_test_folder(path: str) -> bool:
@@ -100,7 +96,7 @@ def is_fixture(path: str) -> bool:
 
 
 def is_vendored(path: str) -> bool:
-    return not _VENDOR_FOLDERS.isdisjoint(path.split("/")[:-1])
+    return not _VENDOR_FOLDERS.union(known().package_folders).isdisjoint(path.split("/")[:-1])
 
 
 def is_site(module_folder: str) -> bool:

@@ -11,15 +11,12 @@ from longrein._core.text import decode
 from longrein.verify._model.contract import Workspace
 from longrein.verify._project import layout
 from longrein.verify._project.shell import commands, operands, with_inner
+from longrein.verify._toolchains.registry import known
 
 _SHELLS = ("sh", "bash", "zsh", "dash")
-_LINTERS = ("eslint", "oxlint", "biome", "prettier", "standard", "xo", "jshint", "shellcheck", "ruff", "mypy")
-_COMPILERS = ("cc", "c++", "gcc", "g++", "clang", "clang++", "javac", "ghc", "swiftc", "tsc")
-_COMPILED_TEST = re.compile(r"(?i)test.*\.(?:c|cc|cpp|cxx|java|hs|swift|ts)$")
-_PACKAGE_MANAGERS = ("npm", "pnpm", "yarn", "bun")
 _CHANGES_FOLDER = ("cd", "pushd", "-C", "--directory", "--prefix", "--cwd")
 _RECIPES = {"make": ("GNUmakefile", "makefile", "Makefile"), "just": ("justfile", "Justfile")}
-_READ_UNNAMED = {**_RECIPES, "rake": ("Rakefile",), "nox": ("noxfile.py",), "task": ("Taskfile.yml",)}
+_READ_UNNAMED = {**_RECIPES, "task": ("Taskfile.yml",)}
 _SHELL_FILES = ("*.sh", "*.bash", "*.mk", *(name for names in _RECIPES.values() for name in names))
 _NAMED_LIKE_A_CHECK = re.compile(
     r"(?i)(?<![a-z])(?:(?:run)?(?:test|check|spec|gate)s?|verify|smoke|e2e|ci)(?![a-z])"
@@ -74,11 +71,14 @@ class CommandFiles:
 
     def _paths(self, words: Sequence[str]) -> Iterator[str]:
         """From each folder that it may be in by then."""
-        parts = _without_code(words)
-        modules = (word for before, word in pairwise(parts) if before == "-m")
-        parts += [f"{module.replace('.', '/')}.py" for module in modules]
+        parts, endings, unnamed = (
+            _without_code(words),
+            known().module_flags,
+            {**_READ_UNNAMED, **known().recipes},
+        )
+        parts += [word.replace(".", "/") + endings[flag] for flag, word in pairwise(parts) if flag in endings]
         for part in parts:
-            for name in _READ_UNNAMED.get(part, [re.sub(r"^(?:.*(?:\$\w+|[)}]))?/", "", part)]):
+            for name in unnamed.get(part, [re.sub(r"^(?:.*(?:\$\w+|[)}]))?/", "", part)]):
                 yield from (layout.join(folder, name) for folder in self._folders)
 
     def _with_targets(self, paths: set[str]) -> set[str]:
@@ -95,11 +95,12 @@ class CommandFiles:
             if layout.named(path, _SHELL_FILES) or re.match(r"#!.*\b(?:ba|z|da)?sh\b", text):
                 self._folders = list(dict.fromkeys([*self._folders, layout.folder_of(path)]))
                 yield re.sub(r"(?m)^\t[@+-]+", "", text)
-        for folder in self._folders if not set(_PACKAGE_MANAGERS).isdisjoint(words) else ():
+        manifests = (name for name, runners in known().script_runners.items() if set(runners) & set(words))
+        for manifest in [layout.join(folder, name) for name in manifests for folder in self._folders]:
             with contextlib.suppress(ValueError, RecursionError):
-                scripts = table(json.loads(self._read(layout.join(folder, "package.json"))), "scripts")
+                scripts = table(json.loads(self._read(manifest)), "scripts")
                 for name in scripts.keys() & words:
-                    if (key := f"{folder}\0{name}") not in followed:
+                    if (key := f"{manifest}\0{name}") not in followed:
                         followed.add(key)
                         yield str(scripts[name])
 
@@ -111,13 +112,17 @@ class CommandFiles:
 
 def _without_code(words: Sequence[str]) -> list[str]:
     program = next(iter(operands(words)), "")
-    only_parses = "-n" in words[1:2] if program in _SHELLS else program == "node" and "--check" in words[1:2]
-    if program in _LINTERS or only_parses:
+    parse_flag = "-n" if program in _SHELLS else known().parse_flags.get(program)
+    if program in known().linters or parse_flag in words[1:2]:
         return []
-    if program in _COMPILERS and (tests := [*filter(_COMPILED_TEST.search, words)]):
+    if program in known().compilers and (tests := [*filter(_is_compiled_test, words)]):
         return tests
     parts = _parts(words)
     return [part for before, part in zip(["", *parts], parts, strict=False) if before != "--include"]
+
+
+def _is_compiled_test(word: str) -> bool:
+    return "test" in word.lower() and any(map(word.lower().endswith, known().compilers.values()))
 
 
 def _parts(words: Sequence[str]) -> list[str]:

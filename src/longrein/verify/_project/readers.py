@@ -13,14 +13,9 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from longrein.verify._model.contract import Module, Workspace
 from longrein.verify._project import layout
 from longrein.verify._project.selection import Choice, Graph
-from longrein.verify._toolchains.registry import is_test
+from longrein.verify._project.survey import is_test
+from longrein.verify._toolchains.registry import known
 
-_SOURCES = (
-    *(".py", ".js", ".cjs", ".mjs", ".jsx", ".ts", ".cts", ".mts", ".tsx", ".vue", ".svelte", ".go", ".rs"),
-    *(".java", ".kt", ".scala", ".groovy", "build.gradle", "build.gradle.kts", "pom.xml"),
-    *(".rb", ".php", ".ex", ".exs", ".c", ".cc", ".cpp", ".cs", ".fs", ".swift", ".dart", ".sh", ".bats"),
-)
-_RUN_BY_NO_TEST = ("setup.py", "noxfile.py", "fabfile.py")
 _LARGEST_SOURCE = 2 * 1024 * 1024
 _STRING = re.compile(r"""["'`]([^"'`\n]{1,300})(?=["'`])""")
 _WORD = re.compile(r"[^\s=:;,()<>|&\"'`]+")
@@ -106,7 +101,9 @@ def _read_by(
     for link in links:
         yield from targets.below.get(workspace.from_top(os.path.realpath(workspace.root / link)), ())
     yield from targets.named_by(module.command_words, module.path, module.suffixes)
-    scripts = (layout.join(module.path, word) for word in module.command_words if word.endswith(_SOURCES))
+    scripts = (
+        layout.join(module.path, word) for word in module.command_words if word.endswith(known().readers)
+    )
     for source in (*sources, *scripts):
         if not module.problem or is_test(source):
             words = _words_in(source, workspace)
@@ -119,8 +116,9 @@ def _words_in(source: str, workspace: Workspace) -> set[str]:
             text = stream.read(_LARGEST_SOURCE)
     except (OSError, ValueError):
         return set()
-    if source.endswith("pom.xml"):
-        return set(re.findall(r"[dD]irectory>([^<\s]+)<", text))
+    for ending, pattern in known().path_patterns.items():
+        if source.endswith(ending):
+            return set(re.findall(pattern, text))
     strings = {*_STRING.findall(text), *_ENDING_IN_A_REGEX.findall(text)}
     if source.endswith((".sh", ".bats")):
         strings.update(re.findall(r"(?m)^[^#\n]+", text))
@@ -134,11 +132,14 @@ def _sources_and_links(
 ) -> tuple[dict[str, list[str]], dict[str, list[str]]]:
     """Of each module, by its id."""
     sources, links = defaultdict[str, list[str]](list), defaultdict[str, list[str]](list)
+    facts = known()
     for path in workspace.files:
-        if path.endswith(_SOURCES) and not (layout.is_vendored(path) or layout.named(path, _RUN_BY_NO_TEST)):
+        if path.endswith(facts.readers) and not (
+            layout.is_vendored(path) or layout.named(path, facts.run_by_no_test)
+        ):
             for owner in graph.owners(path):
                 builds_documents = layout.is_site(layout.relative(path, owner.path).partition("/")[0])
-                if not builds_documents or path.endswith(".go") or is_test(path):
+                if not builds_documents or path.endswith(facts.built_in_docs) or is_test(path):
                     sources[owner.id].append(path)
         elif os.path.islink(f"{workspace.root}/{path}"):  # noqa: PTH114 - for speed
             for owner in graph.owners(path):

@@ -4,7 +4,9 @@ import re
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
 
-LAUNCHERS = ("npx", "bunx", "cross-env", "env", "c8", "nyc", "exec", "pnpm", "yarn", "--no-install", "--")
+from longrein.verify._toolchains.registry import known
+
+_LAUNCHERS = ("env", "exec", "--")
 _SEPARATORS = ";&|()\n"
 _QUOTED = r"""'[^']*'|"(?:\\.|[^"\\])*"|\\[^\n]#*"""
 # shlex would start a comment in the middle of a word, as in `$#`, and knows no continued lines.
@@ -28,9 +30,13 @@ def commands(script: str) -> list[list[str]]:
     return [words for words in found if words]
 
 
+def is_launcher(word: str) -> bool:
+    return word in _LAUNCHERS or word in known().launchers
+
+
 def operands(words: Sequence[str]) -> list[str]:
     """The program and its arguments, without launchers, variables and flags."""
-    return [word for word in words if word not in LAUNCHERS and not re.match(r"\w+=|-", word)]
+    return [word for word in words if not is_launcher(word) and not re.match(r"\w+=|-", word)]
 
 
 def with_inner(all_commands: Iterable[Sequence[str]]) -> Iterator[Sequence[str]]:

@@ -2,7 +2,7 @@
 
 import signal
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from longrein._core.text import listing, one_line, shorten
@@ -44,6 +44,12 @@ class Judgement:
     @property
     def infrastructure(self) -> bool:
         return self.reason is not None and self.reason.code != "no-tests"
+
+    def without(self, void: Collection[Failure], reason: Reason) -> "Judgement":
+        """These failures say nothing about the change, and so those tests are unproven."""
+        if rest := tuple(failure for failure in self.failures if failure not in void):
+            return replace(self, failures=rest, incomplete=self.incomplete or reason)
+        return Judgement(verdict="unverified", reason=reason, doubted=True)
 
 
 def judge(

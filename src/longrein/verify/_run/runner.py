@@ -13,19 +13,20 @@ from longrein._core.values import reason_for
 from longrein.verify._confinement.obstacles import without_obstructed
 from longrein.verify._model.contract import (
     BuildJob,
-    Case,
     Check,
     FileCoverage,
     Module,
+    Outcome,
     Results,
     UnverifiableError,
     Workspace,
 )
+from longrein.verify._model.identity import TestId
 from longrein.verify._model.options import Options
 from longrein.verify._model.results import CheckCompleted, CheckKind, CheckStarted, Command
 from longrein.verify._project.selection import Graph
+from longrein.verify._project.survey import toolchain_named
 from longrein.verify._run.judge import Judgement, judge, unverified, worse
-from longrein.verify._toolchains.registry import toolchain_named
 
 _NEARLY_FULL = 50 * 1024 * 1024
 _MOST_WIDENINGS = 3
@@ -37,9 +38,18 @@ class ModuleRun:
     judgement: Judgement
     results: Results | None = None
 
+    def tests(self, *outcomes: Outcome) -> list[TestId]:
+        """Those that were reported to end so, as often as they were."""
+        return [
+            TestId(module=case.module or self.module.id, file=case.file, name=case.name)
+            for case in (self.results.cases if self.results else ())
+            if case.outcome in outcomes
+        ]
 
-def cases_of(run: ModuleRun | None) -> Sequence[Case]:
-    return run.results.cases if run and run.results else ()
+    @property
+    def passed(self) -> set[TestId]:
+        """Not one that did not run, nor one that shares its name with a failure."""
+        return set(self.tests("passed")).difference(self.tests("failed"))
 
 
 @dataclass(kw_only=True)
@@ -154,6 +164,9 @@ class _BuildRun:
             return replace(own, incomplete=own.incomplete or stopped.reason)
         if stopped:
             return worse(own, stopped)
+        if own and own.verdict == "passed" and (self._workspace.only or self._workspace.only_tests):
+            partial = unverified("no-tests", f"Only some tests of {module.name} were asked for.")
+            return replace(partial, evidence=own.evidence, doubted=True)
         if own and (own.verdict != "passed" or own.evidence != "none" or module.role == "lint"):
             return own
         if self._workspace.build_only:

@@ -1,48 +1,52 @@
-"""The toolchains. One is loaded only for a tree that has a file of its kind."""
+"""The toolchains, by their facts. One is loaded only for a tree that has a file of its kind."""
 
-from collections.abc import Sequence
-from pkgutil import resolve_name
+import functools
+from collections import ChainMap
+from collections.abc import Mapping
+from itertools import chain
+from pathlib import Path
+from typing import Any
 
-from longrein._core.concurrency import together
-from longrein.verify._model.contract import Toolchain, Workspace
-from longrein.verify._project import layout, unsupported
-from longrein.verify._project.selection import Graph
-from longrein.verify._toolchains.custom import CUSTOM
+from longrein.verify._model.facts import Facts, NeededProgram
+from longrein.verify._toolchains.cargo.facts import CARGO
+from longrein.verify._toolchains.go.facts import GO
+from longrein.verify._toolchains.javascript.facts import JAVASCRIPT
+from longrein.verify._toolchains.jvm.facts import GRADLE, MAVEN
+from longrein.verify._toolchains.python.facts import PYTHON
+from longrein.verify._toolchains.unsupported import OTHERS
 
-_JVM = (".java", ".kt", ".groovy", ".scala")
-_TOOLCHAINS = {  # Where each is, and the endings of the paths that call for it.
-    "python": ("python:PYTHON", (".py", ".pyi", "pyproject.toml", "setup.cfg")),
-    "javascript": (
-        "javascript:JAVASCRIPT",
-        ("js", "jsx", "ts", "tsx", "package.json", "pnpm-workspace.yaml"),
-    ),
-    "cargo": ("cargo:CARGO", (".rs", "Cargo.toml")),
-    "go": ("go:GO", (".go", "go.mod", "go.work")),
-    "maven": ("jvm:MAVEN", (*_JVM, "pom.xml")),
-    "gradle": ("jvm:GRADLE", (*_JVM, ".gradle", ".gradle.kts")),
-}
+TOOLCHAINS: tuple[Facts, ...] = (PYTHON, JAVASCRIPT, CARGO, GO, MAVEN, GRADLE)
 
 
-def toolchain_named(name: str) -> Toolchain:
-    return CUSTOM if name == CUSTOM.name else resolve_name(f"{__package__}.{_TOOLCHAINS[name][0]}")
+def each_language() -> tuple[Facts, ...]:
+    return (*TOOLCHAINS, OTHERS)
 
 
-def toolchains_for(paths: Sequence[str]) -> list[Toolchain]:
-    names = [name for name, (_, ends) in _TOOLCHAINS.items() if any(path.endswith(ends) for path in paths)]
-    return [*map(toolchain_named, names), CUSTOM]
+def facts_of(toolchain: str) -> Facts:
+    return next((facts for facts in TOOLCHAINS if facts.name == toolchain), OTHERS)
 
 
-def is_test(path: str) -> bool:
-    return layout.in_test_folder(path) or any(t.is_test(path) for t in toolchains_for([path]))
+def known() -> Facts:
+    """The lists and tables of all languages together."""
+    return _merged(each_language())
 
 
-async def survey(workspace: Workspace) -> Graph:
-    replaced = [check.path for check in workspace.custom_checks if check.replace]
-    surveys = await together(toolchain.survey(workspace) for toolchain in toolchains_for(workspace.files))
-    found = [*(module for modules in surveys for module in modules), *unsupported.survey(workspace)]
-    kept = [
-        m
-        for m in found
-        if m.toolchain == CUSTOM.name or not any(layout.contains(top, m.path) for top in replaced)
-    ]
-    return Graph(kept, workspace.files)
+def needed_programs(project: Path) -> list[NeededProgram]:
+    """A package manager only if the project has its lockfile."""
+    locked = {tool: name for name, tool in known().managers.items() if (project / name).exists()}
+    managers = (
+        NeededProgram(tool, f"Install it: this project has a {name}.") for tool, name in locked.items()
+    )
+    return [*known().programs, *managers]
+
+
+@functools.cache
+def _merged(languages: tuple[Facts, ...]) -> Facts:
+    merged: dict[str, Any] = {}
+    for name, empty in vars(Facts()).items():
+        values = [getattr(facts, name) for facts in languages]
+        if isinstance(empty, tuple):
+            merged[name] = tuple(dict.fromkeys(chain(*values)))
+        elif isinstance(empty, Mapping):
+            merged[name] = dict(ChainMap(*reversed(values)))
+    return Facts(**merged)

@@ -1,5 +1,1 @@
 """Rust crates and Cargo workspaces."""
-
-from longrein.verify._toolchains.cargo.toolchain import Cargo
-
-CARGO = Cargo()

@@ -77,7 +77,7 @@ class Cargo:
             yield Check(
                 kind="test",
                 label="cargo test",
-                argv=["cargo", "test", "--no-fail-fast", *flags],
+                argv=["cargo", "test", "--no-fail-fast", *flags, *_filter(job, workspace)],
                 env=env,
                 log=log,
                 read=lambda output: read_results(log, artifacts.suites, job.root, workspace) + gaps,
@@ -123,6 +123,14 @@ def _manifest_folders(workspace: Workspace) -> list[str]:
         and (workspace.root / path).is_file()
     )
     return sorted(folders, key=lambda folder: (folder != ".", folder.count("/"), folder))
+
+
+def _filter(job: BuildJob, workspace: Workspace) -> list[str]:
+    """No doctest can be chosen: its name has spaces, which rustdoc splits at, and a line that may move."""
+    names = [str(test.name) for test in workspace.chosen_in(*job.test)]
+    return (
+        ["--", "--exact", *names] if names and all(re.fullmatch(r"[\w:#]+", name) for name in names) else []
+    )
 
 
 def _uncompiled(job: BuildJob, compiled: set[str], workspace: Workspace) -> Reason | None:

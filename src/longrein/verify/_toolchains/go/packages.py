@@ -87,12 +87,10 @@ async def list_packages(build: GoBuild, workspace: Workspace) -> list[GoPackage]
     fields = ",".join((_FIELDS, *_SOURCES, *_EMBEDS, *_EMBED_PATTERNS, *_IMPORTS))
     patterns = [f"./{layout.relative(f'{folder}/...', build.root)}" for folder in build.modules]
     argv = ["go", "list", "-e", "-deps", "-test", "-buildvcs=false", f"-json={fields}", *patterns]
-    try:
-        answer = await workspace.ask(argv, build.root, environment(workspace, build.root, work=build.work))
-    except UnverifiableError as error:
-        if DOWNLOAD_FAILED.search(str(error)):
-            raise UnverifiableError(str(error), code="install") from None
-        raise
+    env = environment(workspace, build.root, work=build.work)
+    answer = await workspace.ask(
+        argv, build.root, env, code_for=lambda said: "install" if DOWNLOAD_FAILED.search(said) else "manifest"
+    )
     listed = {
         entry["ImportPath"]: entry
         for entry in _documents(answer)

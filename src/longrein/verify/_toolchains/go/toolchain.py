@@ -62,6 +62,9 @@ class Go:
         log, profile = new_report(workspace, "events"), new_report(workspace, "profile")
         # No result from go's cache, and no time limit but ours, which blames nobody.
         argv = ["go", "test", "-json", "-count=1", "-timeout=0"]
+        # A subtest runs only as a part of its function.
+        if functions := {str(test.name).partition("/")[0] for test in workspace.chosen_in(*job.test)}:
+            argv.append(f"-run=^({'|'.join(map(re.escape, sorted(functions)))})$")
         measured = {}
         if workspace.build_only:
             argv.append("-exec=true")  # Unlike `go build`, this compiles the tests.

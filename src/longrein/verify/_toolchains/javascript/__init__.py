@@ -1,5 +1,1 @@
 """JavaScript and TypeScript packages, checked through their own scripts."""
-
-from longrein.verify._toolchains.javascript.toolchain import JavaScript
-
-JAVASCRIPT = JavaScript()

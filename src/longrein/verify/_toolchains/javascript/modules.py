@@ -10,11 +10,11 @@ from longrein.verify._model.contract import Module, UnverifiableError, Workspace
 from longrein.verify._project import layout, shell
 from longrein.verify._project.named_scripts import CommandFiles
 from longrein.verify._toolchains.javascript import scripts
+from longrein.verify._toolchains.javascript.facts import SUFFIXES
 from longrein.verify._toolchains.javascript.imports import with_references
 from longrein.verify._toolchains.javascript.packages import NodePackage, NodeProject, read_project
 
 NAME = "javascript"
-SUFFIXES = (".js", ".cjs", ".mjs", ".jsx", ".ts", ".cts", ".mts", ".tsx", ".vue", ".svelte")
 _SHARED = ("package.json", "pnpm-workspace.yaml", ".npmrc")
 _OTHER_LANGUAGES = (".py", ".pyi", ".go", ".rs", ".java", ".kt", ".kts")
 

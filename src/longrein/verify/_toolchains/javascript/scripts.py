@@ -7,14 +7,15 @@ from itertools import pairwise, takewhile
 from typing import Any, Literal
 
 from longrein._core.tables import table
-from longrein.verify._project.shell import LAUNCHERS, commands, operands, with_inner
+from longrein.verify._project.shell import commands, is_launcher, operands, with_inner
+from longrein.verify._toolchains.javascript import globs
+from longrein.verify._toolchains.javascript.facts import MANAGERS
 
 Runner = Literal["node", "jest", "vitest", "mocha", "bun"]
 
-_MANAGERS = ("npm", "pnpm", "yarn", "bun")
-_CALLERS = (*_MANAGERS, "run-s", "run-p", "npm-run-all")
+_CALLERS = (*MANAGERS, "run-s", "run-p", "npm-run-all")
 _OTHER_CALLERS = ("concurrently", "conc", "--run", "$npm_execpath", "start-server-and-test", "turbo", "nr")
-_GLOB = {"**": ".*", "*": "[^:]*", "?": "[^:]", "{": "(?:", ",": "|", "}": ")"}
+_AS_PATH = str.maketrans(":/", "/:")
 _DOES_NOTHING = ("echo", "true", ":", "exit", "printf")
 _ORCHESTRATORS = ("turbo", "lerna", "nx", "wsrun")
 _SETTING = re.compile(r"[A-Za-z_][A-Za-z0-9_]*=")
@@ -69,12 +70,21 @@ def _matching(scripts: Mapping[str, str], word: str) -> list[str]:
         unless = f"(?!.*(?:{short[2]}))" if short[2] else ""
         pattern = "^" + re.escape(short[1]).replace(r"\*", f"{unless}.*") + "$"
     else:
-        tokens = re.findall(r"\*\*|.", word.partition(" ")[0])
-        pattern = "^" + "".join(_GLOB.get(token) or re.escape(token) for token in tokens) + "$"
+        return _by_glob(scripts, word.partition(" ")[0])
     try:
         return [name for name in scripts if re.search(pattern, name)]
     except re.error:  # JavaScript has expressions that Python lacks.
         return [*scripts] if word.startswith("/") else []
+
+
+def _by_glob(scripts: Mapping[str, str], pattern: str) -> list[str]:
+    if not re.search(r"[*?{]", pattern):
+        return [pattern] if pattern in scripts else []
+    try:
+        matches = globs.matcher(pattern.translate(_AS_PATH))
+    except ValueError:
+        return [*scripts]
+    return [name for name in scripts if matches(name.translate(_AS_PATH))]
 
 
 def runner_of(words: Sequence[str]) -> Runner | None:
@@ -96,7 +106,7 @@ def passed_on(scripts: Mapping[str, str], start: str, called: str) -> list[str]:
     return [
         word
         for words in calls
-        if words[0] in _MANAGERS and called in words
+        if words[0] in MANAGERS and called in words
         for word in words[words.index(called) + 1 :]
     ]
 
@@ -135,7 +145,7 @@ def calls_to_members(
 ) -> Iterator[tuple[list[str], list[str]]]:
     """Each command by which a script runs something in the members, with the `NAME=value`s that reach it."""
     for words in commands(scripts.get(name, "")) if name not in seen else ():
-        leading = takewhile(lambda word: word in (*LAUNCHERS, "export") or _SETTING.match(word), words)
+        leading = takewhile(lambda word: is_launcher(word) or word == "export" or _SETTING.match(word), words)
         reaching = [*settings, *filter(_SETTING.match, leading)]
         if words[0] == "export":
             settings = reaching
@@ -153,7 +163,7 @@ def fans_out(words: Sequence[str]) -> bool:
     flags = {word.partition("=")[0] for word in own}
     return program in _ORCHESTRATORS or (
         program not in ("node", "jest", "vitest", "mocha")
-        and not flags.isdisjoint(_MANAGERS)
+        and not flags.isdisjoint(MANAGERS)
         and (
             program in ("workspace", "workspaces", "recursive")
             or not flags.isdisjoint(_MEMBER_FLAGS)

@@ -9,9 +9,10 @@ from longrein.verify._model.contract import BuildJob, Check, Module, Workspace
 from longrein.verify._project import layout
 from longrein.verify._toolchains.javascript import scripts
 from longrein.verify._toolchains.javascript.commands import NodeCommands
+from longrein.verify._toolchains.javascript.facts import SUFFIXES
 from longrein.verify._toolchains.javascript.installs.installer import Installation
 from longrein.verify._toolchains.javascript.installs.managers import manager_of
-from longrein.verify._toolchains.javascript.modules import NAME, SUFFIXES, find_modules
+from longrein.verify._toolchains.javascript.modules import NAME, find_modules
 from longrein.verify._toolchains.javascript.packages import parse_manifest, read_project
 
 _TEST_FILES = tuple(

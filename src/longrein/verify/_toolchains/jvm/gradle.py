@@ -5,6 +5,7 @@ from collections.abc import AsyncGenerator, Iterator, Mapping, Sequence
 from longrein.verify._model.contract import BuildJob, Check, Module, UnverifiableError, Workspace
 from longrein.verify._project import layout
 from longrein.verify._toolchains.jvm import settings, sources
+from longrein.verify._toolchains.jvm.facts import SUFFIXES
 from longrein.verify._toolchains.jvm.gradle_model import BUILD_FILES, GradleBuild, read_build
 from longrein.verify._toolchains.jvm.gradle_run import GradleRun
 
@@ -82,7 +83,7 @@ class Gradle:
                 shared_files=BUILD_FILES,
                 inputs=sources.borrowed_files(project.folder, folders, workspace),
                 exact=True,
-                suffixes=sources.SUFFIXES,
+                suffixes=SUFFIXES,
             )
 
 

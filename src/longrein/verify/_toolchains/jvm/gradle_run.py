@@ -9,6 +9,7 @@ from longrein.verify._toolchains.jvm.gradle_model import GradleProject, gradle
 from longrein.verify._toolchains.jvm.jacoco import read_jacoco
 from longrein.verify._toolchains.jvm.launcher import trouble
 from longrein.verify._toolchains.jvm.results import Reports, read_log, read_results
+from longrein.verify._toolchains.jvm.sources import chosen_classes
 from longrein.verify._toolchains.reports.report_files import new_report
 
 _FAILED_TASK = r"(?ms)^Execution failed for task '([^']*):[^:']+'.*?(?=^\* Try:|\Z)"
@@ -32,6 +33,8 @@ class GradleRun:
         if workspace.coverage and not workspace.build_only:
             tasks += [project.task("longreinCoverage") for project in self._tested if project.java]
             tasks.append("-Plongrein.coverage=true")
+        if classes := chosen_classes(self._job.test, workspace):
+            tasks.append(f"-Plongrein.only={','.join(f'{name},{name}$*' for name in classes)}")
         command = gradle(self._job.root, workspace, "report.gradle")
         yield Check(
             kind="build" if workspace.build_only else "test",

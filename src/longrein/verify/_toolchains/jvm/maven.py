@@ -5,6 +5,7 @@ from collections.abc import AsyncGenerator, Sequence
 from longrein.verify._model.contract import BuildJob, Check, Module, UnverifiableError, Workspace
 from longrein.verify._project import layout
 from longrein.verify._toolchains.jvm import settings, sources
+from longrein.verify._toolchains.jvm.facts import SUFFIXES
 from longrein.verify._toolchains.jvm.maven_model import MavenProject, read_reactor
 from longrein.verify._toolchains.jvm.maven_run import MavenRun
 
@@ -60,7 +61,7 @@ class Maven:
             shared_files=_SHARED_FILES,
             inputs=sources.borrowed_files(project.folder, folders, workspace),
             exact=True,
-            suffixes=sources.SUFFIXES,
+            suffixes=SUFFIXES,
         )
 
 

@@ -59,6 +59,14 @@ class MavenRun:
         names = ",".join(project.name for project in self._built)
         command = [*maven(self._job.root, workspace), "--fail-at-end", "--projects", names, "--also-make"]
         command.append("-Dmaven.build.cache.enabled=false")
+        # With Failsafe, this would have Surefire run an integration test, and without its set-up.
+        if phase != "verify" and (classes := sources.chosen_classes(self._job.test, workspace)):
+            chosen = ",".join(name.replace(".", "/") + inner for name in classes for inner in ("", "$*"))
+            command += [
+                f"-Dtest={chosen}",
+                "-Dsurefire.failIfNoSpecifiedTests=false",
+                "-DfailIfNoTests=false",
+            ]
         if workspace.build_only:
             goals = ["test-compile"] if phase == "test" else ["package", "-DskipTests"]
             yield replace(self._check([*command, *goals], f"mvn {goals[0]}"), kind="build")

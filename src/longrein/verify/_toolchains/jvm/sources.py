@@ -1,14 +1,13 @@
 """Where JVM projects keep their files."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from longrein._core.values import reason_for
 from longrein.verify._model.contract import Module, UnverifiableError, Workspace
 from longrein.verify._project import layout
-
-SUFFIXES = (".java", ".kt", ".scala", ".groovy")
+from longrein.verify._toolchains.jvm.facts import SUFFIXES
 
 
 def is_test(path: str) -> bool:
@@ -47,6 +46,15 @@ def files_in(folders: Iterable[str], workspace: Workspace) -> dict[str, str]:
         for path in workspace.files
         if path.endswith(SUFFIXES) and layout.contains(folder, path)
     }
+
+
+def chosen_classes(modules: Sequence[Module], workspace: Workspace) -> list[str]:
+    """Whole classes, since a report may give a method any name. None if that of some test is unknown."""
+    found = [
+        test.file and re.match(rf"(?:\w+\.)*?{re.escape(Path(test.file).stem)}(?=[.$]|$)", str(test.name))
+        for test in workspace.chosen_in(*modules)
+    ]
+    return sorted({name[0] for name in found if name}) if all(found) else []
 
 
 def unchecked(

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -71,6 +72,7 @@ class PythonCommands:
         self._python = str(shared.environment.python)
         self._workspace = workspace
         self._shared = shared
+        self._module = module
         self._path = module.path
         self._inner = [
             m.path for m in everyone if m.path != module.path and layout.contains(module.path, m.path)
@@ -101,13 +103,14 @@ class PythonCommands:
         return replace(self._basis, kind="build", label="syntax check", argv=argv)
 
     def unittest(self, files: Sequence[str]) -> Check:
-        order = self._order(files)
+        order = self._order(files, self._methods())
         return self._test(
             "unittest", [self._python, "-m", "longrein_unittest", str(order)], order, self._path
         )
 
     def pytest(self, files: Sequence[str], *, settings: str, unusual: Sequence[str], start: str) -> Check:
-        order = self._order(files)
+        names = [test.name or "" for test in self._workspace.only if test.module == self._module.id]
+        order = self._order(files, names if all(names) else ())
         argv = [
             *(self._python, "-m", "pytest", "-p", "longrein_pytest", f"--longrein-order={order}"),
             *("--continue-on-collection-errors", "--tb=short", "--color=no"),
@@ -123,9 +126,14 @@ class PythonCommands:
         return replace(self._test("pytest", argv, order, start), excuse=results.excuse)
 
     def django(self) -> Check:
-        order = self._order(())
+        order = self._order((), self._methods())
         argv = [self._python, "-m", "longrein_django", str(order)]
         return self._test("manage.py test", argv, order, self._path, reader=results.read_django)
+
+    def _methods(self) -> list[str]:
+        """The chosen tests, unless one of them stands for others, as a failed set-up or import does."""
+        names = [str(test.name) for test in self._workspace.chosen_in(self._module)]
+        return names if all(re.fullmatch(r"(?!unittest\.)[\w.]+", name) for name in names) else []
 
     def _test(
         self,
@@ -160,14 +168,14 @@ class PythonCommands:
             ],
         )
 
-    def _order(self, files: Sequence[str]) -> Path:
+    def _order(self, files: Sequence[str], names: Sequence[str] = ()) -> Path:
         """Instructions for an injected script, in a file because the list can outgrow a command line."""
         order, workspace = new_report(self._workspace, "order.json"), self._workspace
         changed = [path for path in workspace.changed if path.endswith(".py")]
         about = {
             "root": str(workspace.root),
             "files": files,
-            "names": workspace.only_names,
+            "names": names,
             "packages": self._shared.packages,
             "changed": changed,
         }

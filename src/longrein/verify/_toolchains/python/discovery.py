@@ -7,6 +7,7 @@ from typing import Literal
 
 from longrein.verify._model.contract import Workspace
 from longrein.verify._project import layout
+from longrein.verify._toolchains.python.facts import PYTHON
 from longrein.verify._toolchains.python.project import PythonProject, pytest_testpaths
 
 Runner = Literal["pytest", "django", "unittest"]
@@ -24,7 +25,7 @@ def project_folders(workspace: Workspace) -> list[str]:
     sources = [path for path in workspace.files if path.endswith(".py")]
     declared = [
         folder
-        for folder in layout.folders_with(workspace.files, layout.PYTHON_MANIFESTS)
+        for folder in layout.folders_with(workspace.files, PYTHON.declarations)
         if (folder == "." or is_declared(folder, workspace))
         and any(layout.contains(folder, path) for path in sources)
     ]
@@ -33,7 +34,7 @@ def project_folders(workspace: Workspace) -> list[str]:
 
 def is_declared(folder: str, workspace: Workspace) -> bool:
     return any(
-        workspace.file_has(layout.join(folder, name), sign) for name, sign in layout.PYTHON_MANIFESTS.items()
+        workspace.file_has(layout.join(folder, name), sign) for name, sign in PYTHON.declarations.items()
     )
 
 

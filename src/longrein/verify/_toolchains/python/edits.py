@@ -27,7 +27,15 @@ def differs_only_in_fixtures(old: bytes, new: bytes) -> bool:
         return False
 
 
-def with_old_doctests(old: bytes, new: bytes) -> bytes | None:
+def with_old_examples(path: str, old: bytes, new: bytes | None) -> bytes | None:
+    if b">>> " not in old:
+        return None
+    if path.endswith((".md", ".rst", ".txt")):
+        return old
+    return _with_old_doctests(old, new) if new is not None and path.endswith(".py") else None
+
+
+def _with_old_doctests(old: bytes, new: bytes) -> bytes | None:
     """The new code with the examples that it had. None if it still has them all."""
     try:
         before, tree = dict(_definitions(ast.parse(old))), ast.parse(new)

@@ -14,13 +14,14 @@ from longrein._core.text import decode, listing
 from longrein.verify._model.contract import Check, UnverifiableError, Workspace
 from longrein.verify._project import layout
 from longrein.verify._toolchains.python import interpreters
+from longrein.verify._toolchains.python.facts import PYTHON
 from longrein.verify._toolchains.python.interpreters import Environment
 from longrein.verify._toolchains.python.project import PythonProject, read_project
 from longrein.verify._toolchains.python.requirements import distribution_name
 from longrein.verify._toolchains.python.stamps import Stamp
 from longrein.verify._toolchains.python.versions import Installed
 
-_LOCKFILES = {"uv": "uv.lock", "poetry": "poetry.lock"}
+_LOCKFILES = {manager: lockfile for lockfile, manager in PYTHON.managers.items()}
 # Test runs write no bytecode, so each would compile every dependency again. pip does this unasked.
 _COMPILE = "--compile-bytecode"
 _PIP = ("-I", "-m", "pip", "install", "--disable-pip-version-check", "--no-input")

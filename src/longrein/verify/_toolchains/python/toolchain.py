@@ -62,7 +62,7 @@ class Python:
         if workspace.build_only:
             return
         yield [check for suite, command in pairs if (check := suite.last_failures(command))]
-        yield [check for suite, command in pairs if (check := suite.check(command, workspace.only_tests))]
+        yield [check for suite, command in pairs if (check := suite.check(command, suite.chosen_files))]
         own = {path for suite in suites for path in owned[suite.module.path]}
         if native := [path for path in workspace.changed if path in own and path.endswith(_COMPILED)]:
             raise UnverifiableError(
@@ -96,6 +96,8 @@ class _PythonSuite:
             )
         self._tests = discovery.test_files(files, workspace)
         self.runner = discovery.choose_runner(self._project, files, self._tests, workspace)
+        chosen = {test.file or "" for test in workspace.only if test.module == module.id}
+        self.chosen_files = workspace.only_tests or sorted(chosen)
         wanted = files if workspace.build_only else set(files).intersection(workspace.changed)
         self.sources = sorted(path for path in wanted if path.endswith(".py") and not layout.is_sample(path))
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from longrein._core.text import printable, shorten
+from longrein._core.text import one_line, printable, shorten
 from longrein.verify._model.contract import Case, Outcome, Workspace
 
 REPORT_LIMIT = 64 * 1024 * 1024
@@ -33,6 +33,16 @@ def read_json(report: Path) -> object:
         return json.loads(report.read_bytes().decode(errors="replace"))
     except (OSError, ValueError, RecursionError):
         return None
+
+
+def parse_yaml(text: str) -> object:
+    """Safely, into nothing but lists, tables and strings: `on` and `1.10` stay text. Raises `ValueError`."""
+    import yaml
+
+    try:
+        return yaml.load(text.replace("\t", " "), yaml.BaseLoader)  # It refuses tabs that YAML allows.
+    except (yaml.YAMLError, RecursionError) as error:
+        raise ValueError(one_line(str(error).replace('in "<unicode string>", ', "at "), 300)) from None
 
 
 def read_json_lines(report: Path) -> Iterator[dict[str, Any]]:

@@ -12,7 +12,7 @@ from longrein.verify._project import layout
 from longrein.verify._project import shell as _shell
 from longrein.verify._toolchains.javascript import scripts
 from longrein.verify._toolchains.javascript.packages import NodePackage
-from longrein.verify._toolchains.javascript.runners import coverage, reporters, results, shells
+from longrein.verify._toolchains.javascript.runners import coverage, filters, reporters, results, shells
 from longrein.verify._toolchains.reports.report_files import new_report
 
 _NOT_FOUND = 127
@@ -50,14 +50,20 @@ def plan_tests(module: Module, package: NodePackage, workspace: Workspace) -> Sc
     folder, plan = workspace.root / package.path, reporters.Reporting()
     flags: list[str] = []
     shell: dict[str, str] = {}
+    chosen = workspace.chosen_in(module)
+    holder = _script_ending_in(running[0][1], package) if len(running) == 1 else None
     if running and all(runner == "node" for runner, _ in running):
         plan = reporters.by_options([words for _, words in running], report, workspace)
+        if holder and (only := filters.flags("node", running[0][1], chosen, package.path)):
+            script = package.scripts[holder].strip()
+            shell = shells.replacing(script, filters.after_test_flag(script, only), (), workspace)
     # Appended flags reach only a script's last command.
-    elif len(running) == 1 and (holder := _script_ending_in(running[0][1], package)):
+    elif holder:
         runner, script = running[0][0], package.scripts[holder].strip()
         words = [*running[0][1], *scripts.passed_on(package.scripts, package.test_script, holder)]
         plan = reporters.by_flags(runner, words, folder, report, workspace)
         flags = [*plan.flags, *(coverage.flags(runner, words, folder, covered) if workspace.coverage else ())]
+        flags += filters.flags(runner, words, chosen, package.path)
         flagged = scripts.with_flags(script, flags)
         if flags and flagged != f"{script} {shlex.join(flags)}":
             flags, shell = [], shells.replacing(script, flagged or script, (), workspace)

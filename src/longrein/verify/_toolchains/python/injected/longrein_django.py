@@ -8,7 +8,7 @@ import unittest
 from typing import Any
 
 from longrein_order import Order
-from longrein_unittest import Recorder
+from longrein_unittest import Recorder, narrow
 
 
 class DjangoRecorder(Recorder):
@@ -29,9 +29,17 @@ class DjangoRecorder(Recorder):
         return None if module.startswith("unittest.") else getattr(sys.modules.get(module), "__file__", None)
 
 
+def run_chosen(runner: Any, suite: Any, run: Any = unittest.TextTestRunner.run) -> Any:
+    """Not by labels, since one that this version of the code lacks would be a failure."""
+    unittest.TextTestRunner.run = run  # type: ignore[method-assign]
+    return run(runner, narrow(suite, Recorder.order.names))
+
+
 if __name__ == "__main__":
     Recorder.order = order = Order(sys.argv[1])
     unittest.TextTestRunner.resultclass = DjangoRecorder
+    if order.names:
+        unittest.TextTestRunner.run = run_chosen  # type: ignore[assignment]
     sys.argv = ["manage.py", "test", "--noinput"]
     order.start_coverage()
     try:

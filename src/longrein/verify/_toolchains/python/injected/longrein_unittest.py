@@ -67,6 +67,16 @@ def load(file: Path) -> ModuleType:
     return importlib.import_module(".".join(names))
 
 
+def narrow(suite: Any, names: set[str]) -> Any:
+    """In place, since a suite may be of a class that does more."""
+    if names and isinstance(suite, unittest.TestSuite):
+        inner = (narrow(test, names) for test in suite)
+        suite._tests = [
+            test for test in inner if not isinstance(test, unittest.TestCase) or test.id() in names
+        ]
+    return suite
+
+
 def main() -> bool:
     Recorder.order = order = Order(sys.argv.pop(1))
     runner = unittest.TextTestRunner(resultclass=Recorder)  # type: ignore[arg-type]
@@ -81,7 +91,7 @@ def main() -> bool:
             order.result(str(Recorder.file), Recorder.file, "failed", traceback.format_exc())
             passed = False
         else:
-            passed &= runner.run(suite).wasSuccessful()
+            passed &= runner.run(narrow(suite, order.names)).wasSuccessful()
     order.finish()
     return passed
 

@@ -1,0 +1,172 @@
+"""What is known of a language without loading its toolchain.
+
+Facts hold in every project, since a script may start any tool and a folder may be of any language.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from longrein.verify._confinement.caches import UserSettings
+    from longrein.verify._model.contract import Toolchain
+
+ANY_TOOL = ""
+Words = tuple[str, ...]
+
+
+def late(name: str) -> Callable[..., Any]:
+    """A function or class, as in `go.toolchain:Go`, that is imported when it is called."""
+    return lambda *arguments: resolve_name(f"longrein.verify._toolchains.{name}")(*arguments)
+
+
+@dataclass(frozen=True)
+class NeededProgram:
+    """One that `longrein doctor` looks for."""
+
+    name: str
+    remedy: str
+    version: str = "--version"
+
+
+@dataclass(frozen=True)
+class ToolCaches:
+    """Where a tool may write while it is confined."""
+
+    tool: str
+    places: Words
+    """Each starts with a variable, as in `$HOME/.cache`."""
+    kept: Words = ()
+    """What stays read-only in them: settings, and programs that the user runs outside any sandbox."""
+    started_by: Words = ()
+    runs_on: str | None = None
+    """The program that shows it to be installed, if not its own."""
+    in_options: Callable[[Mapping[str, str]], Iterable[str]] = lambda env: ()
+    in_settings: "Callable[[UserSettings], Iterable[str]]" = lambda settings: ()
+    """For a tool that cannot be asked: it runs code from its cache, or writes to it, before it answers."""
+
+
+@dataclass(frozen=True)
+class CacheQuestion:
+    """A command that makes a tool print where its caches are."""
+
+    command: str
+    asked_for: Words
+    """The names of the files that show a project to use the tool."""
+    answer: str = r"(?m)^(/.*)$"
+    below: str = ""
+
+    @property
+    def argv(self) -> list[str]:
+        return self.command.split()
+
+    def folders(self, output: str) -> list[Path]:
+        return [Path(found, self.below) for found in re.findall(self.answer, output)]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Facts:
+    """A toolchain needs only the first three."""
+
+    name: str = ""
+    load: "Callable[[], Toolchain] | None" = None
+    signs: Words = ()
+    """The endings of the paths that call for it."""
+
+    # Its files
+    sources: Words = ()
+    """Endings. A copy of the project gets such a file even if git ignores it."""
+    readers: Words = ()
+    """The endings of the files whose strings may name what a test reads."""
+    path_patterns: Mapping[str, str] = field(default_factory=dict)
+    """For those that name a path in another way, its regular expression."""
+    run_by_no_test: Words = ()
+    built_in_docs: Words = ()
+    """The endings of the sources that are code even in a folder of documents."""
+    manifests: Words = ()
+    """Patterns for the names of files that may lead to a folder beside the project."""
+    lockfiles: Words = ()
+    """Patterns too, for those that the base cannot run without: its copy borrows the installed packages."""
+    declarations: Mapping[str, bytes] = field(default_factory=dict)
+    """What a file must hold to declare a project."""
+    found_anywhere: Mapping[str, bytes] = field(default_factory=dict)
+    """Likewise, for a project that is a module in any folder whose files git lists."""
+    test_declarations: Mapping[str, bytes] = field(default_factory=dict)
+
+    # What its tools leave behind
+    outputs: Words = ()
+    """The names of the folders that a build fills."""
+    build_state: Words = ()
+    """The endings of what remembers a build, and would mislead that of other code."""
+    leftovers: Words = ()
+    """The endings of other folders that no person wrote."""
+    markers: Words = ()
+    """Files that show a folder to be a tool's."""
+    never_needed: Words = ()
+    """The endings of what no test misses."""
+    compiled_from: Words = ()
+    """The endings of sources whose output lies beside them, under the same stem."""
+    compiled_marks: Words = ()
+    """What may be added to that stem."""
+
+    # Its dependencies
+    package_folders: Words = ()
+    installed: Words = ()
+    """The names of the ignored files and folders that a worktree gets a copy of."""
+    environments: Mapping[str, Words] = field(default_factory=dict)
+    """Likewise by a file inside the folder, with patterns for what in it holds the project's path."""
+    relinks: Mapping[str, Callable[[Path, Path, Path], None]] = field(default_factory=dict)
+    """For a folder's name, what mends a worktree's copy of it. Given that, the original and the project."""
+    mirrors: Mapping[str, Callable[[Path, Path, Path, Path], None]] = field(default_factory=dict)
+    """What lends it to an experiment. Given the original, its new place, and the top of each one's tree."""
+
+    # Its programs
+    programs: tuple[NeededProgram, ...] = ()
+    managers: Mapping[str, str] = field(default_factory=dict)
+    """The program that a project with this lockfile needs."""
+    launchers: Words = ()
+    """Words that may come before the real program of a command."""
+    linters: Words = ()
+    parse_flags: Mapping[str, str] = field(default_factory=dict)
+    """The flag that keeps a program from running its file."""
+    compilers: Mapping[str, Words] = field(default_factory=dict)
+    """With the endings of what each compiles."""
+    recipes: Mapping[str, Words] = field(default_factory=dict)
+    """The files that a program runs without being told."""
+    module_flags: Mapping[str, str] = field(default_factory=dict)
+    """A flag that is followed by a dotted name, and the ending of the file so named."""
+    script_runners: Mapping[str, Words] = field(default_factory=dict)
+    """A JSON manifest, and the programs that run its `scripts` by name."""
+
+    # Its tests
+    test_definitions: Words = ()
+    """Regular expressions, as are the next three. This is how a line starts that defines a test."""
+    table_names: Words = ()
+    """The start of a test's name, without the values of its row."""
+    titles: Words = ()
+    """In a test file. The second group is a title."""
+    placeholders: Words = ()
+    """In a title, for the values of a row."""
+    fixture_files: Mapping[str, Callable[[bytes, bytes], bool]] = field(default_factory=dict)
+    """For a settings file, whether its old and new form differ only in what a test has to ask for."""
+    settings_reach_down: bool = False
+    """Its settings files govern the modules below their folder too."""
+    compares_skips: bool = False
+    """Each skipped test also runs on the base. Otherwise, only a file that is skipped whole does."""
+    with_old_examples: Callable[[str, bytes, bytes | None], bytes | None] = lambda path, old, new: None
+    """For a module that tests documents: a file with the examples that it had, if it lost any."""
+
+    # Its confinement
+    caches: tuple[ToolCaches, ...] = ()
+    caches_used: Callable[[str, Sequence[str]], set[str] | None] = lambda program, argv: None
+    """The tools whose caches a command needs, where its program alone does not tell."""
+    questions: tuple[CacheQuestion, ...] = ()
+    empty_project: Mapping[str, str] = field(default_factory=dict)
+    """The files of the folder that they are asked in."""
+    writable: Words = ()
+    """Variables that name a folder which is no cache, but is written to."""
+    refused_writes: Words = ()
+    """Regular expressions for its tools' own words for a read-only folder."""

@@ -1,0 +1,53 @@
+"""The toolchains that a tree calls for, and the modules that they find in it."""
+
+from collections.abc import Iterator, Sequence
+
+from longrein._core.concurrency import together
+from longrein._core.values import Reason
+from longrein.verify._model.contract import Module, Toolchain, Workspace
+from longrein.verify._project import layout
+from longrein.verify._project.selection import Graph
+from longrein.verify._toolchains.custom import CUSTOM
+from longrein.verify._toolchains.registry import each_language, facts_of
+from longrein.verify._toolchains.unsupported import BUILD_TOOLS
+
+
+def toolchain_named(name: str) -> Toolchain:
+    return load() if (load := facts_of(name).load) else CUSTOM
+
+
+def toolchains_for(paths: Sequence[str]) -> list[Toolchain]:
+    wanted = (facts for facts in each_language() if any(path.endswith(facts.signs) for path in paths))
+    return [*(facts.load() for facts in wanted if facts.load), CUSTOM]
+
+
+def is_test(path: str) -> bool:
+    return layout.in_test_folder(path) or any(t.is_test(path) for t in toolchains_for([path]))
+
+
+async def survey(workspace: Workspace) -> Graph:
+    replaced = [check.path for check in workspace.custom_checks if check.replace]
+    surveys = await together(toolchain.survey(workspace) for toolchain in toolchains_for(workspace.files))
+    found = [*(module for modules in surveys for module in modules), *_unsupported(workspace)]
+    kept = [
+        m
+        for m in found
+        if m.toolchain == CUSTOM.name or not any(layout.contains(top, m.path) for top in replaced)
+    ]
+    return Graph(kept, workspace.files)
+
+
+def _unsupported(workspace: Workspace) -> Iterator[Module]:
+    """They are modules too, so that no other's tests vouch for them."""
+    for tool, manifests, suffixes in BUILD_TOOLS:
+        sources = [path for path in workspace.files if path.endswith(suffixes)]
+        for folder in layout.folders_with(workspace.files, manifests) if sources else ():
+            if any(layout.contains(folder, path) for path in sources):
+                message = f"longrein cannot check the {tool} project in {folder}."
+                yield Module(
+                    toolchain=tool,
+                    path=folder,
+                    name=workspace.name_of(folder),
+                    suffixes=suffixes,
+                    problem=Reason(code="unsupported", message=message),
+                )

@@ -1,0 +1,24 @@
+"""What is known of Rust without loading its toolchain."""
+
+from longrein.verify._model.facts import CacheQuestion, Facts, NeededProgram, ToolCaches, late
+
+_CACHES = (  # Not all of CARGO_HOME: a program put there would outlive us.
+    *("$HOME/.cargo/registry", "$HOME/.cargo/git", "$CARGO_HOME/registry", "$CARGO_HOME/git"),
+    *("$CARGO_TARGET_DIR", "$SCCACHE_DIR"),
+)
+_METADATA = "cargo metadata --no-deps --format-version=1"
+
+CARGO = Facts(
+    name="cargo",
+    load=late("cargo.toolchain:Cargo"),
+    signs=(".rs", "Cargo.toml"),
+    sources=(".rs",),
+    readers=(".rs",),
+    manifests=("Cargo.toml",),
+    found_anywhere={"Cargo.toml": rb"\S"},
+    outputs=("target",),
+    programs=(NeededProgram("cargo", "Install Rust to verify Cargo projects."),),
+    caches=(ToolCaches("cargo", _CACHES),),
+    questions=(CacheQuestion(_METADATA, ("Cargo.toml",), r'"target_directory":"(.*?)"'),),
+    empty_project={"Cargo.toml": "[workspace]\n"},
+)

@@ -1,0 +1,20 @@
+"""What is known of Go without loading its toolchain."""
+
+from longrein.verify._model.facts import CacheQuestion, Facts, NeededProgram, ToolCaches, late
+
+GO = Facts(
+    name="go",
+    load=late("go.toolchain:Go"),
+    signs=(".go", "go.mod", "go.work"),
+    sources=(".go",),
+    readers=(".go",),
+    built_in_docs=(".go",),
+    manifests=("go.mod", "go.work"),
+    found_anywhere={"go.mod": rb"\S"},
+    programs=(NeededProgram("go", "Install Go to verify Go projects.", version="version"),),
+    caches=(ToolCaches("go", ("$HOME/go/pkg", "$GOCACHE", "$GOMODCACHE")),),
+    questions=(
+        CacheQuestion("go env GOCACHE GOMODCACHE GOTMPDIR", ("go.mod",)),
+        CacheQuestion("go env GOPATH", ("go.mod",), r"^(/[^:\n]*)", below="pkg"),
+    ),
+)

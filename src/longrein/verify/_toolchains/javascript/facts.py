@@ -1,0 +1,79 @@
+"""What is known of JavaScript and TypeScript without loading their toolchain."""
+
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from longrein.verify._model.facts import CacheQuestion, Facts, NeededProgram, ToolCaches, late
+
+if TYPE_CHECKING:
+    from longrein.verify._confinement.caches import UserSettings
+
+SUFFIXES = (".js", ".cjs", ".mjs", ".jsx", ".ts", ".cts", ".mts", ".tsx", ".vue", ".svelte")
+MANAGERS = ("npm", "pnpm", "yarn", "bun")
+_REMEDY = "Install Node.js to verify JavaScript projects."
+
+
+def _yarn_folders(settings: "UserSettings") -> Iterator[str]:
+    yield from re.findall(
+        r"""(?m)^cache-folder +["']?([^"'#\n]+)""", settings.text(settings.home / ".yarnrc")
+    )
+    modern = settings.yaml(settings.home / ".yarnrc.yml")
+    yield from (modern[key] for key in ("cacheFolder", "globalFolder") if isinstance(modern.get(key), str))
+
+
+JAVASCRIPT = Facts(
+    name="javascript",
+    load=late("javascript.toolchain:JavaScript"),
+    signs=("js", "jsx", "ts", "tsx", "package.json", "pnpm-workspace.yaml"),
+    sources=SUFFIXES,
+    readers=SUFFIXES,
+    manifests=("package.json", "pnpm-workspace.yaml", "tsconfig*.json"),
+    lockfiles=("package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock*"),
+    declarations={"package.json": rb'"scripts"\s*:'},
+    test_declarations={"package.json": rb'"test"\s*:'},
+    outputs=(".next", ".turbo"),
+    build_state=(".tsbuildinfo",),
+    compiled_from=(".ts", ".tsx", ".mts", ".cts"),
+    compiled_marks=(".d",),
+    package_folders=("node_modules",),
+    installed=("node_modules", ".pnp.cjs", ".pnp.loader.mjs", ".yarn"),
+    relinks={"node_modules": late("javascript.installs.links:mend")},
+    mirrors={"node_modules": late("javascript.installs.links:mirror")},
+    programs=(NeededProgram("node", _REMEDY), NeededProgram("npm", _REMEDY)),
+    managers={"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun"},
+    launchers=("npx", "bunx", "cross-env", "c8", "nyc", "pnpm", "yarn", "--no-install"),
+    linters=("eslint", "oxlint", "biome", "prettier", "standard", "xo", "jshint"),
+    parse_flags={"node": "--check"},
+    compilers={"tsc": (".ts",)},
+    script_runners={"package.json": MANAGERS},
+    test_definitions=(r"(?:it|test)(?:\.each)?\s*\(",),
+    titles=(r"""(?:\b(?:it|test|describe)(?:\.\w+)*|[)`])\(\s*(['"`])(.+?)\1\s*,""",),
+    placeholders=(r"%[sdifjoOp#$]", r"\$\{[^}]*\}", r"\$[\w.#]+"),
+    caches=(
+        ToolCaches(
+            "npm",
+            ("$HOME/.npm", "$npm_config_cache", "$NPM_CONFIG_CACHE", "$COREPACK_HOME"),
+            started_by=("node", "npx", *MANAGERS),
+        ),
+        ToolCaches(
+            "yarn",
+            ("$HOME/.yarn/berry", "$XDG_DATA_HOME/yarn/berry", "$YARN_CACHE_FOLDER", "$YARN_GLOBAL_FOLDER"),
+            in_settings=_yarn_folders,
+        ),
+        ToolCaches(
+            "pnpm", ("$HOME/.local/share/pnpm/store", "$XDG_DATA_HOME/pnpm/store", "$PNPM_HOME/store")
+        ),
+        ToolCaches("pnpm", ("$HOME/.local/state/pnpm", "$XDG_STATE_HOME/pnpm")),
+        # Not all of BUN_INSTALL: a program put there would outlive us.
+        ToolCaches(
+            "bun", ("$HOME/.bun/install", "$BUN_INSTALL/install", "$BUN_INSTALL_CACHE_DIR"), kept=("global",)
+        ),
+    ),
+    questions=(
+        CacheQuestion("npm config get cache", ("package.json",)),
+        CacheQuestion("pnpm config get store-dir", ("pnpm-lock.yaml", "pnpm-workspace.yaml")),
+        CacheQuestion("bun pm cache", ("bun.lock", "bun.lockb")),
+    ),
+    empty_project={"package.json": "{}\n"},
+)

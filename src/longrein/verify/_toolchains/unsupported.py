@@ -1,0 +1,41 @@
+"""The languages that no toolchain can check."""
+
+from longrein.verify._model.facts import Facts, ToolCaches
+
+BUILD_TOOLS = (  # Each with its manifests, and the endings of its sources.
+    ("sbt", ("build.sbt",), (".java", ".kt", ".scala", ".groovy")),
+    ("cmake", ("CMakeLists.txt",), (".c", ".cc", ".cpp", ".h", ".hpp")),
+    ("dotnet", ("*.csproj", "*.fsproj"), (".cs", ".fs")),
+    ("bundler", ("Gemfile",), (".rb",)),
+    ("composer", ("composer.json",), (".php",)),
+    ("mix", ("mix.exs",), (".ex",)),
+    ("swift", ("Package.swift",), (".swift",)),
+    ("dart", ("pubspec.yaml",), (".dart",)),
+)
+
+OTHERS = Facts(
+    sources=(".c", ".cc", ".cpp", ".h", ".hpp", ".cs", ".rb", ".php", ".proto", ".graphql", ".sh"),
+    readers=(
+        ".rb",
+        ".php",
+        ".ex",
+        ".exs",
+        ".c",
+        ".cc",
+        ".cpp",
+        ".cs",
+        ".fs",
+        ".swift",
+        ".dart",
+        ".sh",
+        ".bats",
+    ),
+    linters=("shellcheck",),
+    compilers={
+        **dict.fromkeys(("cc", "c++", "gcc", "g++", "clang", "clang++"), (".c", ".cc", ".cpp", ".cxx")),
+        "ghc": (".hs",),
+        "swiftc": (".swift",),
+    },
+    recipes={"rake": ("Rakefile",)},
+    caches=(ToolCaches("ccache", ("$CCACHE_DIR",)),),
+)
