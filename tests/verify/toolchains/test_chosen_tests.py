@@ -14,7 +14,7 @@ pytestmark = pytest.mark.timeout(300)
 
 @pytest.fixture
 def narrowed(monkeypatch):
-    """The names of the tests that pass when those with `pick` in their name are chosen, and one that is gone."""
+    """What passes when the tests with `pick` in their name are chosen, beside some that do not exist."""
 
     def run(repo, pick="pick"):
         seen = {}
@@ -94,7 +94,7 @@ it("other", () => {});
         ("vitest", "vitest run --globals", ["a (group) pick's [1+1] $HOME > é"]),
         ("mocha", "mocha", ["a (group) pick's [1+1] $HOME > é"]),
         ("node", "node --test test/*.js", ["a (group) > other", "a (group) > pick's [1+1] $HOME > é"]),
-        ("mocha", "mocha --fgrep ' '", ["a (group) other", "a (group) pick's [1+1] $HOME > é", "other"]),
+        ("mocha", "mocha --fgrep o", ["a (group) other", "a (group) pick's [1+1] $HOME > é", "other"]),
     ],
     ids=["jest", "vitest", "mocha", "node", "own filter"],
 )

@@ -23,9 +23,7 @@ async def old_failures(lab: Lab) -> list[Finding]:
         return []
     on_base = subject.base_findings
     if subject.base == subject.tree and not subject.changed:
-        on_base.update(
-            (module_run.module.id, (module_run.judgement.failures, True)) for module_run in failing
-        )
+        on_base.update((run.module.id, (run.judgement.failures, True)) for run in failing)
     elif unknown := {module_run.module.id for module_run in failing} - on_base.keys():
         old = await lab.run(Variant(tree=subject.base, is_base=True, modules=unknown))
         on_base.update(dict.fromkeys(unknown, ((), True)))  # A module that is new had no failure.

@@ -139,14 +139,11 @@ async def _rerun(
 
 
 def _governs(settings_file: str, module: Module) -> bool:
-    above = facts_of(module.toolchain).settings_reach_down and layout.contains(
-        layout.folder_of(settings_file), module.path
-    )
-    return (
-        settings_file == NAME
-        or layout.contains(module.path, settings_file)
-        or (above and layout.named(settings_file, toolchain_named(module.toolchain).settings_files))
-    )
+    if settings_file == NAME or layout.contains(module.path, settings_file):
+        return True
+    is_own = layout.named(settings_file, toolchain_named(module.toolchain).settings_files)
+    is_above = layout.contains(layout.folder_of(settings_file), module.path)
+    return is_own and is_above and facts_of(module.toolchain).settings_reach_down
 
 
 async def _is_about_fixtures(trees: Trees, change: Change) -> bool:

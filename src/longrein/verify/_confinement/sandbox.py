@@ -110,12 +110,10 @@ class _Layout:
     async def sandbox(self, start: Sequence[str], files: Sequence[str]) -> Sandbox:
         _create([self._state / "environments", *self._allowances.folders])
         caches = [*_caches.in_environment(self._env)]
-        so_far = self._mounts(caches)
+        first = self._mounts(caches)
 
         def is_the_users(file: Path) -> bool:
-            ours = (
-                real(file).is_relative_to(self._tree) or so_far.may_write(file) or so_far.is_steerable(file)
-            )
+            ours = real(file).is_relative_to(self._tree) or first.may_write(file) or first.is_steerable(file)
             return file.is_absolute() and not ours
 
         caches += _caches.in_settings(_caches.UserSettings(self._env, is_the_users))
@@ -199,14 +197,16 @@ class _Layout:
         ).having("read", [folder])
         prefix = [*start, "--unshare-net", *emptied.arguments(), "--chdir", str(folder), "--"]
         outcomes = await together(
-            _process.run([*prefix, *question.argv], cwd=folder, env=self._env, timeout=bubblewrap.TIMEOUT)
-            for question in questions
+            _process.run(
+                [*prefix, *asked.command.split()], cwd=folder, env=self._env, timeout=bubblewrap.TIMEOUT
+            )
+            for asked in questions
         )
         return [
-            Cache(question.argv[0], found)
-            for question, outcome in zip(questions, outcomes, strict=True)
+            Cache(asked.command.split()[0], Path(found, asked.below))
+            for asked, outcome in zip(questions, outcomes, strict=True)
             if outcome.exit_code == 0
-            for found in question.folders(os.fsdecode(outcome.stdout))
+            for found in re.findall(asked.answer, os.fsdecode(outcome.stdout))
         ]
 
 

@@ -8,7 +8,7 @@ from collections.abc import AsyncGenerator, Callable, Collection, Iterable, Mapp
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol
 
 from longrein import _process
 from longrein._core.errors import LongreinError
@@ -105,7 +105,7 @@ class Workspace:
     only_tests: Sequence[str] = ()
     """If any, the test files of interest. A toolchain may run more."""
     only: Collection[TestId] = ()
-    """If any, the tests of interest. A file stands for all its tests, a table for its rows. Likewise."""
+    """Likewise for tests. A file stands for all its tests, and a table for its rows."""
     first_tests: Sequence[str] = ()
     """Test files that failed last time. A toolchain that can, starts with them."""
     coverage: bool = False
@@ -118,7 +118,7 @@ class Workspace:
         return self.root != self.project
 
     def chosen_in(self, *modules: "Module") -> list[TestId]:
-        """The single tests that a command for these modules may keep to. None if it has to run them all."""
+        """The single tests that a command for these modules may keep to. Empty if it has to run all."""
         ids = {module.id for module in modules}
         chosen = sorted((test for test in self.only if test.module in ids), key=repr)
         fits = sum(len(str(test.name)) for test in chosen) <= _MOST_CHOSEN_TEXT
@@ -128,6 +128,10 @@ class Workspace:
     def name_of(self, folder: str) -> str:
         """The same in a copy, and never `.`."""
         return (self.project / folder).name
+
+    def unchecked(self, toolchain: str, path: str, problem: Reason, **traits: Any) -> "Module":
+        """A module that cannot be checked. It owns its files, so that no other's tests vouch for them."""
+        return Module(toolchain=toolchain, path=path, name=self.name_of(path), problem=problem, **traits)
 
     def file_has(self, path: str, pattern: bytes) -> bool:
         """Whether the file exists, and matches the regular expression."""

@@ -3,7 +3,6 @@
 Facts hold in every project, since a script may start any tool and a folder may be of any language.
 """
 
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,7 +18,7 @@ Words = tuple[str, ...]
 
 
 def late(name: str) -> Callable[..., Any]:
-    """A function or class, as in `go.toolchain:Go`, that is imported when it is called."""
+    """A function or class, as in `folder.module:Name`, that is imported when it is called."""
     return lambda *arguments: resolve_name(f"longrein.verify._toolchains.{name}")(*arguments)
 
 
@@ -37,16 +36,13 @@ class ToolCaches:
     """Where a tool may write while it is confined."""
 
     tool: str
-    places: Words
-    """Each starts with a variable, as in `$HOME/.cache`."""
-    kept: Words = ()
-    """What stays read-only in them: settings, and programs that the user runs outside any sandbox."""
+    places: Words  # Each starts with a variable, as in `$HOME/.cache`.
+    kept: Words = ()  # What stays read-only in them: settings, and programs that run outside any sandbox.
     started_by: Words = ()
-    runs_on: str | None = None
-    """The program that shows it to be installed, if not its own."""
+    runs_on: str | None = None  # The program that shows it to be installed, if not its own.
     in_options: Callable[[Mapping[str, str]], Iterable[str]] = lambda env: ()
+    # For a tool that cannot be asked: it runs code from its cache, or writes to it, before it answers.
     in_settings: "Callable[[UserSettings], Iterable[str]]" = lambda settings: ()
-    """For a tool that cannot be asked: it runs code from its cache, or writes to it, before it answers."""
 
 
 @dataclass(frozen=True)
@@ -54,17 +50,9 @@ class CacheQuestion:
     """A command that makes a tool print where its caches are."""
 
     command: str
-    asked_for: Words
-    """The names of the files that show a project to use the tool."""
+    asked_for: Words  # The names of the files that show a project to use the tool.
     answer: str = r"(?m)^(/.*)$"
     below: str = ""
-
-    @property
-    def argv(self) -> list[str]:
-        return self.command.split()
-
-    def folders(self, output: str) -> list[Path]:
-        return [Path(found, self.below) for found in re.findall(self.answer, output)]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -73,100 +61,66 @@ class Facts:
 
     name: str = ""
     load: "Callable[[], Toolchain] | None" = None
-    signs: Words = ()
-    """The endings of the paths that call for it."""
+    signs: Words = ()  # The endings of the paths that call for it.
 
     # Its files
-    sources: Words = ()
-    """Endings. A copy of the project gets such a file even if git ignores it."""
-    readers: Words = ()
-    """The endings of the files whose strings may name what a test reads."""
-    path_patterns: Mapping[str, str] = field(default_factory=dict)
-    """For those that name a path in another way, its regular expression."""
+    sources: Words = ()  # Endings. A copy of the project gets such a file even if git ignores it.
+    readers: Words = ()  # The endings of the files whose strings may name what a test reads.
+    path_patterns: Mapping[str, str] = field(default_factory=dict)  # For readers with paths outside strings.
     run_by_no_test: Words = ()
-    built_in_docs: Words = ()
-    """The endings of the sources that are code even in a folder of documents."""
-    manifests: Words = ()
-    """Patterns for the names of files that may lead to a folder beside the project."""
-    lockfiles: Words = ()
-    """Patterns too, for those that the base cannot run without: its copy borrows the installed packages."""
-    declarations: Mapping[str, bytes] = field(default_factory=dict)
-    """What a file must hold to declare a project."""
-    found_anywhere: Mapping[str, bytes] = field(default_factory=dict)
-    """Likewise, for a project that is a module in any folder whose files git lists."""
+    built_in_docs: Words = ()  # The endings of the sources that are code even in a folder of documents.
+    manifests: Words = ()  # Patterns for the names of files that may lead to a folder beside the project.
+    lockfiles: Words = ()  # Patterns. If one changes, the installed packages are no longer the base's.
+    declarations: Mapping[str, bytes] = field(default_factory=dict)  # What a project's manifest must hold.
+    found_anywhere: Mapping[str, bytes] = field(default_factory=dict)  # Likewise, for a module in any folder.
     test_declarations: Mapping[str, bytes] = field(default_factory=dict)
 
     # What its tools leave behind
-    outputs: Words = ()
-    """The names of the folders that a build fills."""
-    build_state: Words = ()
-    """The endings of what remembers a build, and would mislead that of other code."""
-    leftovers: Words = ()
-    """The endings of other folders that no person wrote."""
-    markers: Words = ()
-    """Files that show a folder to be a tool's."""
-    never_needed: Words = ()
-    """The endings of what no test misses."""
-    compiled_from: Words = ()
-    """The endings of sources whose output lies beside them, under the same stem."""
-    compiled_marks: Words = ()
-    """What may be added to that stem."""
+    outputs: Words = ()  # The names of the folders that a build fills.
+    build_state: Words = ()  # The endings of what remembers a build, and would mislead that of other code.
+    leftovers: Words = ()  # The endings of other folders that no person wrote.
+    markers: Words = ()  # Files that show a folder to be a tool's.
+    never_needed: Words = ()  # The endings of what no test misses.
+    compiled_from: Words = ()  # The endings of sources whose output lies beside them, under the same stem.
+    compiled_marks: Words = ()  # What may be added to that stem.
 
     # Its dependencies
     package_folders: Words = ()
-    installed: Words = ()
-    """The names of the ignored files and folders that a worktree gets a copy of."""
+    installed: Words = ()  # The names of the ignored files and folders that a worktree gets a copy of.
+    # Likewise by a file inside the folder, with patterns for what in it holds the project's path.
     environments: Mapping[str, Words] = field(default_factory=dict)
-    """Likewise by a file inside the folder, with patterns for what in it holds the project's path."""
+    # For a folder's name: what mends a worktree's copy of it, and what lends it to an experiment.
     relinks: Mapping[str, Callable[[Path, Path, Path], None]] = field(default_factory=dict)
-    """For a folder's name, what mends a worktree's copy of it. Given that, the original and the project."""
     mirrors: Mapping[str, Callable[[Path, Path, Path, Path], None]] = field(default_factory=dict)
-    """What lends it to an experiment. Given the original, its new place, and the top of each one's tree."""
 
     # Its programs
     programs: tuple[NeededProgram, ...] = ()
-    managers: Mapping[str, str] = field(default_factory=dict)
-    """The program that a project with this lockfile needs."""
-    launchers: Words = ()
-    """Words that may come before the real program of a command."""
+    managers: Mapping[str, str] = field(default_factory=dict)  # The program that each lockfile calls for.
+    launchers: Words = ()  # Words that may come before the real program of a command.
     linters: Words = ()
-    parse_flags: Mapping[str, str] = field(default_factory=dict)
-    """The flag that keeps a program from running its file."""
-    compilers: Mapping[str, Words] = field(default_factory=dict)
-    """With the endings of what each compiles."""
-    recipes: Mapping[str, Words] = field(default_factory=dict)
-    """The files that a program runs without being told."""
-    module_flags: Mapping[str, str] = field(default_factory=dict)
-    """A flag that is followed by a dotted name, and the ending of the file so named."""
-    script_runners: Mapping[str, Words] = field(default_factory=dict)
-    """A JSON manifest, and the programs that run its `scripts` by name."""
+    parse_flags: Mapping[str, str] = field(default_factory=dict)  # Each keeps a program from running a file.
+    compilers: Mapping[str, Words] = field(default_factory=dict)  # With the endings of their sources.
+    recipes: Mapping[str, Words] = field(default_factory=dict)  # The files that a program runs unasked.
+    module_flags: Mapping[str, str] = field(default_factory=dict)  # Each has a dotted name run such a file.
+    script_runners: Mapping[str, Words] = field(default_factory=dict)  # Who runs a JSON file's `scripts`.
 
-    # Its tests
-    test_definitions: Words = ()
-    """Regular expressions, as are the next three. This is how a line starts that defines a test."""
-    table_names: Words = ()
-    """The start of a test's name, without the values of its row."""
-    titles: Words = ()
-    """In a test file. The second group is a title."""
-    placeholders: Words = ()
-    """In a title, for the values of a row."""
+    # Its tests. The first four are regular expressions.
+    test_definitions: Words = ()  # The start of a line that defines a test.
+    table_names: Words = ()  # The start of a test's name, without the values of its row.
+    titles: Words = ()  # In a test file. The second group is a title.
+    placeholders: Words = ()  # In a title, for the values of a row.
+    settings_reach_down: bool = False  # Its settings files govern the modules below their folder too.
+    compares_skips: bool = False  # Each skipped test runs on the base, and not only a file skipped whole.
+    # For a settings file, whether its old and new form differ only in what a test has to ask for.
     fixture_files: Mapping[str, Callable[[bytes, bytes], bool]] = field(default_factory=dict)
-    """For a settings file, whether its old and new form differ only in what a test has to ask for."""
-    settings_reach_down: bool = False
-    """Its settings files govern the modules below their folder too."""
-    compares_skips: bool = False
-    """Each skipped test also runs on the base. Otherwise, only a file that is skipped whole does."""
+    # For a module that tests documents: a file with the examples that it had, if it lost any.
     with_old_examples: Callable[[str, bytes, bytes | None], bytes | None] = lambda path, old, new: None
-    """For a module that tests documents: a file with the examples that it had, if it lost any."""
 
     # Its confinement
     caches: tuple[ToolCaches, ...] = ()
+    # The tools whose caches a command needs, where its program alone does not tell.
     caches_used: Callable[[str, Sequence[str]], set[str] | None] = lambda program, argv: None
-    """The tools whose caches a command needs, where its program alone does not tell."""
     questions: tuple[CacheQuestion, ...] = ()
-    empty_project: Mapping[str, str] = field(default_factory=dict)
-    """The files of the folder that they are asked in."""
-    writable: Words = ()
-    """Variables that name a folder which is no cache, but is written to."""
-    refused_writes: Words = ()
-    """Regular expressions for its tools' own words for a read-only folder."""
+    empty_project: Mapping[str, str] = field(default_factory=dict)  # The files that they are asked among.
+    writable: Words = ()  # Variables that name a folder which is no cache, but is written to.
+    refused_writes: Words = ()  # Regular expressions for its tools' own words for a read-only folder.

@@ -21,7 +21,7 @@ FAILURE_CODES = ("test-failed", "check-failed")
 class TestCounts:
     """How many tests ended each way. An expected failure counts as skipped."""
 
-    __test__ = False  # For pytest, which would take the name for a test class.
+    __test__ = False  # For test runners, which would take the name for a test class.
 
     passed: int = 0
     failed: int = 0

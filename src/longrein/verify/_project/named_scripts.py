@@ -71,11 +71,8 @@ class CommandFiles:
 
     def _paths(self, words: Sequence[str]) -> Iterator[str]:
         """From each folder that it may be in by then."""
-        parts, endings, unnamed = (
-            _without_code(words),
-            known().module_flags,
-            {**_READ_UNNAMED, **known().recipes},
-        )
+        parts, endings = _without_code(words), known().module_flags
+        unnamed = {**_READ_UNNAMED, **known().recipes}
         parts += [word.replace(".", "/") + endings[flag] for flag, word in pairwise(parts) if flag in endings]
         for part in parts:
             for name in unnamed.get(part, [re.sub(r"^(?:.*(?:\$\w+|[)}]))?/", "", part)]):

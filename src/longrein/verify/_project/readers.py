@@ -101,9 +101,7 @@ def _read_by(
     for link in links:
         yield from targets.below.get(workspace.from_top(os.path.realpath(workspace.root / link)), ())
     yield from targets.named_by(module.command_words, module.path, module.suffixes)
-    scripts = (
-        layout.join(module.path, word) for word in module.command_words if word.endswith(known().readers)
-    )
+    scripts = [layout.join(module.path, w) for w in module.command_words if w.endswith(known().readers)]
     for source in (*sources, *scripts):
         if not module.problem or is_test(source):
             words = _words_in(source, workspace)
@@ -132,11 +130,9 @@ def _sources_and_links(
 ) -> tuple[dict[str, list[str]], dict[str, list[str]]]:
     """Of each module, by its id."""
     sources, links = defaultdict[str, list[str]](list), defaultdict[str, list[str]](list)
-    facts = known()
+    facts, idle = known(), known().run_by_no_test
     for path in workspace.files:
-        if path.endswith(facts.readers) and not (
-            layout.is_vendored(path) or layout.named(path, facts.run_by_no_test)
-        ):
+        if path.endswith(facts.readers) and not (layout.is_vendored(path) or layout.named(path, idle)):
             for owner in graph.owners(path):
                 builds_documents = layout.is_site(layout.relative(path, owner.path).partition("/")[0])
                 if not builds_documents or path.endswith(facts.built_in_docs) or is_test(path):

@@ -38,16 +38,10 @@ async def survey(workspace: Workspace) -> Graph:
 
 
 def _unsupported(workspace: Workspace) -> Iterator[Module]:
-    """They are modules too, so that no other's tests vouch for them."""
     for tool, manifests, suffixes in BUILD_TOOLS:
         sources = [path for path in workspace.files if path.endswith(suffixes)]
         for folder in layout.folders_with(workspace.files, manifests) if sources else ():
             if any(layout.contains(folder, path) for path in sources):
                 message = f"longrein cannot check the {tool} project in {folder}."
-                yield Module(
-                    toolchain=tool,
-                    path=folder,
-                    name=workspace.name_of(folder),
-                    suffixes=suffixes,
-                    problem=Reason(code="unsupported", message=message),
-                )
+                problem = Reason(code="unsupported", message=message)
+                yield workspace.unchecked(tool, folder, problem, suffixes=suffixes)

@@ -34,10 +34,8 @@ def known() -> Facts:
 def needed_programs(project: Path) -> list[NeededProgram]:
     """A package manager only if the project has its lockfile."""
     locked = {tool: name for name, tool in known().managers.items() if (project / name).exists()}
-    managers = (
-        NeededProgram(tool, f"Install it: this project has a {name}.") for tool, name in locked.items()
-    )
-    return [*known().programs, *managers]
+    remedy = "Install it: this project has a {}."
+    return [*known().programs, *(NeededProgram(tool, remedy.format(name)) for tool, name in locked.items())]
 
 
 @functools.cache

@@ -12,24 +12,11 @@ BUILD_TOOLS = (  # Each with its manifests, and the endings of its sources.
     ("swift", ("Package.swift",), (".swift",)),
     ("dart", ("pubspec.yaml",), (".dart",)),
 )
+_SOURCES = (".c", ".cc", ".cpp", ".cs", ".rb", ".php", ".sh")
 
 OTHERS = Facts(
-    sources=(".c", ".cc", ".cpp", ".h", ".hpp", ".cs", ".rb", ".php", ".proto", ".graphql", ".sh"),
-    readers=(
-        ".rb",
-        ".php",
-        ".ex",
-        ".exs",
-        ".c",
-        ".cc",
-        ".cpp",
-        ".cs",
-        ".fs",
-        ".swift",
-        ".dart",
-        ".sh",
-        ".bats",
-    ),
+    sources=(*_SOURCES, ".h", ".hpp", ".proto", ".graphql"),
+    readers=(*_SOURCES, ".ex", ".exs", ".fs", ".swift", ".dart", ".bats"),
     linters=("shellcheck",),
     compilers={
         **dict.fromkeys(("cc", "c++", "gcc", "g++", "clang", "clang++"), (".c", ".cc", ".cpp", ".cxx")),

@@ -41,14 +41,8 @@ class Cargo:
                 project = await read_project(folder, workspace)
                 modules |= {module.path: module for module in self._modules(project, workspace)}
             except UnverifiableError as error:
-                modules[folder] = Module(
-                    toolchain=self.name,
-                    path=folder,
-                    name=workspace.name_of(folder),
-                    suffixes=(".rs",),
-                    implied=not layout.may_be_module(folder),
-                    problem=reason_for(error),
-                )
+                traits = {"suffixes": (".rs",), "implied": not layout.may_be_module(folder)}
+                modules[folder] = workspace.unchecked(self.name, folder, reason_for(error), **traits)
         return list(modules.values())
 
     async def checks(self, job: BuildJob, workspace: Workspace) -> AsyncGenerator[Check, None]:
@@ -128,9 +122,7 @@ def _manifest_folders(workspace: Workspace) -> list[str]:
 def _filter(job: BuildJob, workspace: Workspace) -> list[str]:
     """No doctest can be chosen: its name has spaces, which rustdoc splits at, and a line that may move."""
     names = [str(test.name) for test in workspace.chosen_in(*job.test)]
-    return (
-        ["--", "--exact", *names] if names and all(re.fullmatch(r"[\w:#]+", name) for name in names) else []
-    )
+    return ["--", "--exact", *names] if names and all(re.fullmatch(r"[\w:#]+", n) for n in names) else []
 
 
 def _uncompiled(job: BuildJob, compiled: set[str], workspace: Workspace) -> Reason | None:

@@ -123,10 +123,7 @@ class Go:
             )
 
     def _unchecked(self, path: str, problem: Reason, workspace: Workspace) -> Module:
-        name = workspace.name_of(path)
-        return Module(
-            toolchain=self.name, path=path, name=name, exact=True, suffixes=(".go",), problem=problem
-        )
+        return workspace.unchecked(self.name, path, problem, exact=True, suffixes=(".go",))
 
 
 def _may_remove_a_package(path: str, workspace: Workspace) -> bool:

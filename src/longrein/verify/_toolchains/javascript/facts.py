@@ -12,13 +12,15 @@ if TYPE_CHECKING:
 SUFFIXES = (".js", ".cjs", ".mjs", ".jsx", ".ts", ".cts", ".mts", ".tsx", ".vue", ".svelte")
 MANAGERS = ("npm", "pnpm", "yarn", "bun")
 _REMEDY = "Install Node.js to verify JavaScript projects."
+_NPM = ("$HOME/.npm", "$npm_config_cache", "$NPM_CONFIG_CACHE", "$COREPACK_HOME")
+_YARN = ("$HOME/.yarn/berry", "$XDG_DATA_HOME/yarn/berry", "$YARN_CACHE_FOLDER", "$YARN_GLOBAL_FOLDER")
+_PNPM = ("$HOME/.local/share/pnpm/store", "$XDG_DATA_HOME/pnpm/store", "$PNPM_HOME/store")
+_BUN = ("$HOME/.bun/install", "$BUN_INSTALL/install", "$BUN_INSTALL_CACHE_DIR")
 
 
 def _yarn_folders(settings: "UserSettings") -> Iterator[str]:
-    yield from re.findall(
-        r"""(?m)^cache-folder +["']?([^"'#\n]+)""", settings.text(settings.home / ".yarnrc")
-    )
-    modern = settings.yaml(settings.home / ".yarnrc.yml")
+    old, modern = settings.text(settings.home / ".yarnrc"), settings.yaml(settings.home / ".yarnrc.yml")
+    yield from re.findall(r"""(?m)^cache-folder +["']?([^"'#\n]+)""", old)
     yield from (modern[key] for key in ("cacheFolder", "globalFolder") if isinstance(modern.get(key), str))
 
 
@@ -51,24 +53,10 @@ JAVASCRIPT = Facts(
     titles=(r"""(?:\b(?:it|test|describe)(?:\.\w+)*|[)`])\(\s*(['"`])(.+?)\1\s*,""",),
     placeholders=(r"%[sdifjoOp#$]", r"\$\{[^}]*\}", r"\$[\w.#]+"),
     caches=(
-        ToolCaches(
-            "npm",
-            ("$HOME/.npm", "$npm_config_cache", "$NPM_CONFIG_CACHE", "$COREPACK_HOME"),
-            started_by=("node", "npx", *MANAGERS),
-        ),
-        ToolCaches(
-            "yarn",
-            ("$HOME/.yarn/berry", "$XDG_DATA_HOME/yarn/berry", "$YARN_CACHE_FOLDER", "$YARN_GLOBAL_FOLDER"),
-            in_settings=_yarn_folders,
-        ),
-        ToolCaches(
-            "pnpm", ("$HOME/.local/share/pnpm/store", "$XDG_DATA_HOME/pnpm/store", "$PNPM_HOME/store")
-        ),
-        ToolCaches("pnpm", ("$HOME/.local/state/pnpm", "$XDG_STATE_HOME/pnpm")),
-        # Not all of BUN_INSTALL: a program put there would outlive us.
-        ToolCaches(
-            "bun", ("$HOME/.bun/install", "$BUN_INSTALL/install", "$BUN_INSTALL_CACHE_DIR"), kept=("global",)
-        ),
+        ToolCaches("npm", _NPM, started_by=("node", "npx", *MANAGERS)),
+        ToolCaches("yarn", _YARN, in_settings=_yarn_folders),
+        ToolCaches("pnpm", (*_PNPM, "$HOME/.local/state/pnpm", "$XDG_STATE_HOME/pnpm")),
+        ToolCaches("bun", _BUN, kept=("global",)),  # Not all of its home: a program there would outlive us.
     ),
     questions=(
         CacheQuestion("npm config get cache", ("package.json",)),

@@ -33,8 +33,7 @@ def find_modules(workspace: Workspace) -> list[Module]:
         try:
             project = read_project(folder, workspace)
         except UnverifiableError as error:
-            name, problem = workspace.name_of(folder), reason_for(error)
-            modules.append(Module(toolchain=NAME, path=folder, name=name, suffixes=SUFFIXES, problem=problem))
+            modules.append(workspace.unchecked(NAME, folder, reason_for(error), suffixes=SUFFIXES))
             broken.append(folder)
             continue
         members.update(project.at)

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 SUFFIXES = (".java", ".kt", ".scala", ".groovy")
 _JAVA_OPTIONS = ("JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS")
+_M2 = ("$HOME/.m2/repository", "$HOME/.m2/wrapper", "$MAVEN_USER_HOME/wrapper")
 
 
 def _gradle_homes(env: Mapping[str, str]) -> list[str]:
@@ -58,15 +59,7 @@ MAVEN = replace(
     declarations={"pom.xml": rb"<project"},
     outputs=("target",),
     programs=(NeededProgram("mvn", "Install Maven to verify Maven projects that have no wrapper."),),
-    caches=(
-        ToolCaches(
-            "mvn",
-            ("$HOME/.m2/repository", "$HOME/.m2/wrapper", "$MAVEN_USER_HOME/wrapper"),
-            started_by=("mvnw",),
-            runs_on="java",
-            in_settings=_maven_repositories,
-        ),
-    ),
+    caches=(ToolCaches("mvn", _M2, started_by=("mvnw",), runs_on="java", in_settings=_maven_repositories),),
     refused_writes=("Could not create local repository",),
 )
 GRADLE = replace(

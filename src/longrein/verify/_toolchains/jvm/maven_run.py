@@ -62,11 +62,8 @@ class MavenRun:
         # With Failsafe, this would have Surefire run an integration test, and without its set-up.
         if phase != "verify" and (classes := sources.chosen_classes(self._job.test, workspace)):
             chosen = ",".join(name.replace(".", "/") + inner for name in classes for inner in ("", "$*"))
-            command += [
-                f"-Dtest={chosen}",
-                "-Dsurefire.failIfNoSpecifiedTests=false",
-                "-DfailIfNoTests=false",
-            ]
+            lenient = ("-Dsurefire.failIfNoSpecifiedTests=false", "-DfailIfNoTests=false")
+            command += [f"-Dtest={chosen}", *lenient]
         if workspace.build_only:
             goals = ["test-compile"] if phase == "test" else ["package", "-DskipTests"]
             yield replace(self._check([*command, *goals], f"mvn {goals[0]}"), kind="build")

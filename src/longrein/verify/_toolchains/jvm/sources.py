@@ -60,13 +60,5 @@ def chosen_classes(modules: Sequence[Module], workspace: Workspace) -> list[str]
 def unchecked(
     toolchain: str, folder: str, error: UnverifiableError, workspace: Workspace, *, implied: bool = False
 ) -> Module:
-    """A module that owns its files, so that no other's tests vouch for them."""
-    return Module(
-        toolchain=toolchain,
-        path=folder,
-        name=workspace.name_of(folder),
-        exact=True,
-        suffixes=SUFFIXES,
-        implied=implied,
-        problem=reason_for(error),
-    )
+    traits = {"exact": True, "suffixes": SUFFIXES, "implied": implied}
+    return workspace.unchecked(toolchain, folder, reason_for(error), **traits)

@@ -4,6 +4,9 @@ from collections.abc import Sequence
 
 from longrein.verify._model.facts import ANY_TOOL, CacheQuestion, Facts, NeededProgram, ToolCaches, late
 
+_REMEDY = "Install Python to verify Python projects that have no environment of their own."
+_UV = ("$HOME/.local/share/uv", "$XDG_DATA_HOME/uv", "$UV_CACHE_DIR", "$UV_PYTHON_INSTALL_DIR")
+
 
 def _caches_used(program: str, argv: Sequence[str]) -> set[str] | None:
     if not program.startswith(("python", "poetry")):
@@ -36,11 +39,7 @@ PYTHON = Facts(
             *("lib/*/site-packages/*.egg-link", "lib/*/site-packages/*.dist-info/direct_url.json"),
         )
     },
-    programs=(
-        NeededProgram(
-            "python3", "Install Python to verify Python projects that have no environment of their own."
-        ),
-    ),
+    programs=(NeededProgram("python3", _REMEDY),),
     managers={"uv.lock": "uv", "poetry.lock": "poetry"},
     linters=("ruff", "mypy"),
     recipes={"nox": ("noxfile.py",)},
@@ -53,11 +52,7 @@ PYTHON = Facts(
     with_old_examples=late("python.edits:with_old_examples"),
     caches=(
         ToolCaches(ANY_TOOL, ("$PIP_CACHE_DIR", "$POETRY_CACHE_DIR")),
-        ToolCaches(
-            "uv",
-            ("$HOME/.local/share/uv", "$XDG_DATA_HOME/uv", "$UV_CACHE_DIR", "$UV_PYTHON_INSTALL_DIR"),
-            kept=("tools",),
-        ),
+        ToolCaches("uv", _UV, kept=("tools",)),
     ),
     caches_used=_caches_used,
     questions=(

@@ -20,9 +20,8 @@ def flags(runner: Runner, words: Sequence[str], chosen: Sequence[TestId], folder
     pattern = _pattern([str(test.name) for test in chosen]) + r"\W*$"
     if runner == "mocha":  # Any of its files may have hooks for all the others.
         return [f"--grep={pattern}"]
-    files = {
-        layout.relative(t.file, folder) if t.file and layout.contains(folder, t.file) else "" for t in chosen
-    }
+    paths = {test.file or "" for test in chosen}
+    files = {layout.relative(path, folder) if layout.contains(folder, path) else "" for path in paths}
     are_plain = all(re.fullmatch(r"\w[\w./-]*", file) for file in files)  # jest takes them as patterns.
     return [f"--testNamePattern={pattern}", *(sorted(files) if are_plain else ())]
 

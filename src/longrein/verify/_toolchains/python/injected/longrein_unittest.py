@@ -70,10 +70,8 @@ def load(file: Path) -> ModuleType:
 def narrow(suite: Any, names: set[str]) -> Any:
     """In place, since a suite may be of a class that does more."""
     if names and isinstance(suite, unittest.TestSuite):
-        inner = (narrow(test, names) for test in suite)
-        suite._tests = [
-            test for test in inner if not isinstance(test, unittest.TestCase) or test.id() in names
-        ]
+        kept = (test for test in suite if not isinstance(test, unittest.TestCase) or test.id() in names)
+        suite._tests = [narrow(test, names) for test in kept]
     return suite
 
 
