@@ -62,6 +62,9 @@ class Go:
         log, profile = new_report(workspace, "events"), new_report(workspace, "profile")
         # No result from go's cache, and no time limit but ours, which blames nobody.
         argv = ["go", "test", "-json", "-count=1", "-timeout=0"]
+        # A subtest runs only as a part of its function.
+        if functions := {str(test.name).partition("/")[0] for test in workspace.chosen_in(*job.test)}:
+            argv.append(f"-run=^({'|'.join(map(re.escape, sorted(functions)))})$")
         measured = {}
         if workspace.build_only:
             argv.append("-exec=true")  # Unlike `go build`, this compiles the tests.
@@ -120,10 +123,7 @@ class Go:
             )
 
     def _unchecked(self, path: str, problem: Reason, workspace: Workspace) -> Module:
-        name = workspace.name_of(path)
-        return Module(
-            toolchain=self.name, path=path, name=name, exact=True, suffixes=(".go",), problem=problem
-        )
+        return workspace.unchecked(self.name, path, problem, exact=True, suffixes=(".go",))
 
 
 def _may_remove_a_package(path: str, workspace: Workspace) -> bool:

@@ -10,11 +10,11 @@ from longrein.verify._model.contract import Module, UnverifiableError, Workspace
 from longrein.verify._project import layout, shell
 from longrein.verify._project.named_scripts import CommandFiles
 from longrein.verify._toolchains.javascript import scripts
+from longrein.verify._toolchains.javascript.facts import SUFFIXES
 from longrein.verify._toolchains.javascript.imports import with_references
 from longrein.verify._toolchains.javascript.packages import NodePackage, NodeProject, read_project
 
 NAME = "javascript"
-SUFFIXES = (".js", ".cjs", ".mjs", ".jsx", ".ts", ".cts", ".mts", ".tsx", ".vue", ".svelte")
 _SHARED = ("package.json", "pnpm-workspace.yaml", ".npmrc")
 _OTHER_LANGUAGES = (".py", ".pyi", ".go", ".rs", ".java", ".kt", ".kts")
 
@@ -33,8 +33,7 @@ def find_modules(workspace: Workspace) -> list[Module]:
         try:
             project = read_project(folder, workspace)
         except UnverifiableError as error:
-            name, problem = workspace.name_of(folder), reason_for(error)
-            modules.append(Module(toolchain=NAME, path=folder, name=name, suffixes=SUFFIXES, problem=problem))
+            modules.append(workspace.unchecked(NAME, folder, reason_for(error), suffixes=SUFFIXES))
             broken.append(folder)
             continue
         members.update(project.at)

@@ -1,14 +1,13 @@
 """Where JVM projects keep their files."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from longrein._core.values import reason_for
 from longrein.verify._model.contract import Module, UnverifiableError, Workspace
 from longrein.verify._project import layout
-
-SUFFIXES = (".java", ".kt", ".scala", ".groovy")
+from longrein.verify._toolchains.jvm.facts import SUFFIXES
 
 
 def is_test(path: str) -> bool:
@@ -49,16 +48,17 @@ def files_in(folders: Iterable[str], workspace: Workspace) -> dict[str, str]:
     }
 
 
+def chosen_classes(modules: Sequence[Module], workspace: Workspace) -> list[str]:
+    """Whole classes, since a report may give a method any name. None if that of some test is unknown."""
+    found = [
+        test.file and re.match(rf"(?:\w+\.)*?{re.escape(Path(test.file).stem)}(?=[.$]|$)", str(test.name))
+        for test in workspace.chosen_in(*modules)
+    ]
+    return sorted({name[0] for name in found if name}) if all(found) else []
+
+
 def unchecked(
     toolchain: str, folder: str, error: UnverifiableError, workspace: Workspace, *, implied: bool = False
 ) -> Module:
-    """A module that owns its files, so that no other's tests vouch for them."""
-    return Module(
-        toolchain=toolchain,
-        path=folder,
-        name=workspace.name_of(folder),
-        exact=True,
-        suffixes=SUFFIXES,
-        implied=implied,
-        problem=reason_for(error),
-    )
+    traits = {"exact": True, "suffixes": SUFFIXES, "implied": implied}
+    return workspace.unchecked(toolchain, folder, reason_for(error), **traits)
