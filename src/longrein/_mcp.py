@@ -156,8 +156,9 @@ def _brief(verification: Verification) -> dict[str, Any]:
     commands = [
         replace(c, output=shorten(c.output, 1000) if c.exit_code != 0 else "") for c in verification.commands
     ]
-    brief = replace(verification, failures=tuple(failures), commands=tuple(commands)).to_dict()
-    return brief | {"failures_left_out": len(verification.failures) - len(failures)}
+    findings = verification.findings[: len(failures)] + verification.findings[len(verification.failures) :]
+    brief = replace(verification, failures=tuple(failures), commands=tuple(commands), findings=findings)
+    return brief.to_dict() | {"failures_left_out": len(verification.failures) - len(failures)}
 
 
 def _as_text(value: object) -> str:

@@ -13,16 +13,17 @@ if TYPE_CHECKING:
     from longrein.verify._lab.neighbours import link, neighbours, place_for
     from longrein.verify._model.contract import Setback, Subject
     from longrein.verify._model.options import CHECK_TIMEOUT, Options
-    from longrein.verify._model.verdict import exit_code_of, explanations, with_findings, without_a_run
+    from longrein.verify._model.verdict import exit_code_of, with_findings, without_a_run
     from longrein.verify._project.project_file import NAME, parse_project_file, read_project_file
     from longrein.verify._views import build_test
     from longrein.verify._views.exports import as_block, as_junit, as_markdown
-    from longrein.verify._views.phrases import (
+    from longrein.verify._views.summary import (
+        FailureRow,
+        Summary,
         describe_counts,
-        describe_coverage,
-        describe_failure,
-        describe_module,
+        first_lines,
         name_of,
+        summarize,
     )
 else:
     __getattr__ = on_first_use(__file__)

@@ -8,14 +8,8 @@ from dataclasses import replace
 from longrein._cli.terminal.console import Console, Span, Style
 from longrein._core.text import counted, listing, one_line
 from longrein._core.values import Event
-from longrein.verify import CheckCompleted, CheckStarted, Failure, Verification
-from longrein.verify._internal import (
-    describe_counts,
-    describe_coverage,
-    describe_failure,
-    describe_module,
-    name_of,
-)
+from longrein.verify import CheckCompleted, CheckStarted, Verification
+from longrein.verify._internal import Summary, describe_counts, first_lines, summarize
 
 VERDICT_STYLES: dict[str, Style] = {
     "passed": "green",
@@ -49,15 +43,9 @@ class CheckProgress:
                 self._running.remove(_describe_check(event))
             console.end_line()
             if event.kind not in _REPEATS:
-                console.paragraph(
-                    "  ",
-                    f"{_describe_check(event)}: ",
-                    (
-                        describe_counts(event.tests) if event.tests else event.verdict,
-                        VERDICT_STYLES[event.verdict],
-                    ),
-                    (f" ({event.seconds:.1f} s)", "dim"),
-                )
+                result = describe_counts(event.tests) if event.tests else event.verdict
+                style, took = VERDICT_STYLES[event.verdict], f" ({event.seconds:.1f} s)"
+                console.paragraph("  ", f"{_describe_check(event)}: ", (result, style), (took, "dim"))
         else:
             return
         if self._running:
@@ -71,54 +59,46 @@ def _describe_check(event: CheckStarted | CheckCompleted) -> str:
 
 
 def show_verification(console: Console, verification: Verification) -> None:
-    show_failures(console, verification.failures)
-    console.gap()
-    row(console, "Verdict", (verification.verdict, VERDICT_STYLES[verification.verdict]))
-    row(console, "Files", file_names(verification.changed_files) or "none changed")
     # The user chose to run this code, so it is no news that it ran unconfined.
-    show_evidence(console, replace(verification, confined=verification.confined or None))
+    summary = summarize(replace(verification, confined=verification.confined or None))
+    show_failures(console, summary)
+    console.gap()
+    row(console, "Verdict", (summary.headline, VERDICT_STYLES[summary.verdict]))
+    row(console, "Files", file_names(verification.changed_files) or "none changed")
+    show_evidence(console, summary)
 
 
-def show_evidence(console: Console, verification: Verification) -> None:
-    for number, module in enumerate(verification.modules):
-        row(
-            console,
-            "" if number else "Tests",
-            f"{one_line(module.name)}: {describe_module(module)}",
-            (f" ({one_line(module.because)})", "dim"),
-        )
-    if verification.flaky:
-        row(
-            console,
-            "Flaky",
-            listing([one_line(name_of(failure)) for failure in verification.flaky]),
-        )
-    if verification.edited_tests:
-        row(console, "Edited", f"existing tests: {file_names(verification.edited_tests)}")
-    if verification.coverage:
-        rows(console, "Coverage", describe_coverage(verification.coverage))
-    if verification.confined is not None:
-        row(console, "Checks", "confined" if verification.confined else "not confined")
-    for number, reason in enumerate(reason for reason in verification.reasons if reason.code != "no-change"):
-        code = "" if verification.verdict == "skipped" else f" [{reason.code}]"
+def show_evidence(console: Console, summary: Summary) -> None:
+    for number, module in enumerate(summary.modules):
+        outcome, because = f"{one_line(module.name)}: {module.outcome}", f" ({one_line(module.because)})"
+        row(console, "" if number else "Tests", outcome, (because, "dim"))
+    if summary.flaky:
+        row(console, "Flaky", listing([one_line(failure.name) for failure in summary.flaky]))
+    if summary.edited_tests:
+        row(console, "Edited", f"existing tests: {file_names(summary.edited_tests)}")
+    rows(console, "Coverage", summary.coverage)
+    if summary.confinement:
+        row(console, "Checks", summary.confinement)
+    for number, reason in enumerate(reason for reason in summary.reasons if reason.code != "no-change"):
+        code = "" if summary.verdict == "skipped" else f" [{reason.code}]"
         row(console, "" if number else "Why", reason.message, (code, "dim"))
+    for heading, lines in summary.remarks:
+        rows(console, heading, lines)
 
 
-def name_failures(console: Console, failures: Sequence[Failure]) -> None:
-    for failure in failures[:_FAILURES_NAMED]:
-        console.paragraph(("  ✗ ", "red"), one_line(describe_failure(failure)))
+def name_failures(console: Console, verification: Verification) -> None:
+    for failure in summarize(verification).failures[:_FAILURES_NAMED]:
+        console.paragraph(("  ✗ ", "red"), one_line(failure.title))
 
 
-def show_failures(console: Console, failures: Sequence[Failure]) -> None:
-    for failure in failures[:_FAILURES_SHOWN]:
+def show_failures(console: Console, summary: Summary) -> None:
+    for failure in summary.failures[:_FAILURES_SHOWN]:
         console.gap()
-        console.line(("✗ ", "red"), (one_line(describe_failure(failure)), "bold"))
+        console.line(("✗ ", "red"), (one_line(failure.title), "bold"))
         lines = [line[:300] for line in failure.message.strip().splitlines()[-_MESSAGE_LINES:]]
         console.line(textwrap.indent("\n".join(lines), "    "))
-    if len(failures) > _FAILURES_SHOWN:
-        console.line(
-            f"… and {counted(len(failures) - _FAILURES_SHOWN, 'more failure')}: --json lists them all."
-        )
+    if (left := len(summary.failures) - _FAILURES_SHOWN) > 0:
+        console.line(f"… and {counted(left, 'more failure')}: --json lists them all.")
 
 
 def file_names(paths: Sequence[str]) -> str:
@@ -130,10 +110,8 @@ def row(console: Console, label: str, *spans: Span) -> None:
 
 
 def rows(console: Console, label: str, lines: Sequence[str]) -> None:
-    for number, line in enumerate(lines[:_ROWS_SHOWN]):
+    for number, line in enumerate(first_lines(lines, _ROWS_SHOWN)):
         row(console, "" if number else label, line)
-    if len(lines) > _ROWS_SHOWN:
-        row(console, "", f"and {len(lines) - _ROWS_SHOWN} more")
 
 
 def command_row(console: Console, label: str, *spans: Span) -> None:

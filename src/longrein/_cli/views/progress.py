@@ -75,7 +75,7 @@ class Progress:
                 console.gap()
                 console.status("finding what to check")
             case VerificationCompleted(verification=verification):
-                name_failures(console, verification.failures)
+                name_failures(console, verification)
             case FixStarted(round=number, of=rounds):
                 console.gap()
                 console.line((f"Fix round {number} of {rounds}", "bold"))

@@ -14,8 +14,8 @@ from longrein._cli.views.evidence import (
 )
 from longrein._core.text import one_line
 from longrein._tasks.model.report import Attempt, Candidate, Report
-from longrein._tasks.views.phrases import describe_cost, describe_usage, outcome_of
-from longrein.verify._internal import exit_code_of
+from longrein._tasks.views.phrases import describe_cost, describe_usage, outcome_in_full, outcome_of
+from longrein.verify._internal import exit_code_of, summarize
 
 _STATUS_EXIT_CODES = {"error": 4, "cancelled": 130}
 _NEVER_BEGAN = ("login", "missing-tool")
@@ -35,11 +35,13 @@ def outcome(report: Report | Candidate) -> tuple[str, Style]:
 
 def show_report(console: Console, report: Report) -> None:
     verification = report.verification
-    show_failures(console, verification.failures if verification else ())
+    if summary := summarize(verification) if verification else None:
+        show_failures(console, summary)
     console.gap()
     if report.candidates:
         _show_race(console, report.candidates)
-    row(console, "Verdict" if report.status == "completed" else "Status", outcome(report), _aside(report))
+    label = "Verdict" if report.status == "completed" else "Status"
+    row(console, label, (outcome_in_full(report), outcome(report)[1]), _aside(report))
     if report.error:
         row(console, "Error", report.error.message)
     if len(report.attempts) > 1:
@@ -48,8 +50,8 @@ def show_report(console: Console, report: Report) -> None:
     if report.error and report.error.code in _UNRECORDED and report.access != "readonly":
         nothing = f"not on record: see `longrein tasks diff {report.id}`"
     row(console, "Files", file_names(report.changed_files) or nothing)
-    if verification:
-        show_evidence(console, verification)
+    if summary:
+        show_evidence(console, summary)
     if not (report.error and report.error.code == "refused"):
         rows(console, "Refused", [one_line(request) for request in report.refused])
     room = console.width - 24

@@ -4,6 +4,7 @@ from longrein._core.secrets.mask import masked
 from longrein._core.text import one_line
 from longrein._core.values import Usage
 from longrein._tasks.model.report import Candidate, Report
+from longrein.verify._internal import summarize
 
 
 def title_of(report: Report) -> str:
@@ -15,6 +16,11 @@ def outcome_of(report: Report | Candidate) -> str:
     if report.status != "completed":
         return report.status
     return report.verdict or "not verified"
+
+
+def outcome_in_full(report: Report) -> str:
+    outcome, verification = outcome_of(report), report.verification
+    return summarize(verification).headline if verification and verification.verdict == outcome else outcome
 
 
 def describe_cost(usage: Usage) -> str:

@@ -41,7 +41,6 @@ def weakened(module: str, message: str) -> Finding:
         severity="doubt",
         message=message,
         module=module,
-        accepted_by="allow_test_changes",
     )
 
 

@@ -1,6 +1,6 @@
 """What a verification reports. Paths are relative to the project."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Literal
 
 from longrein._core.serialization import to_json
@@ -15,6 +15,7 @@ CheckKind = Literal["install", "build", "lint", "test", "retry", "base-test"]
 Severity = Literal["failure", "doubt", "gap", "note"]
 """A failure makes the verdict `failed`, and a doubt `unverified`. The others are only shown."""
 FAILURE_CODES = ("test-failed", "check-failed")
+_STORED_REMEDY = " If that is intended, pass --allow-test-changes."  # Format 1 kept it in the message.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,8 +92,6 @@ class Finding:
     path: str | None = None
     line: int | None = None
     test: str | None = None
-    accepted_by: Literal["allow_test_changes"] | None = None
-    """The option by which a user says that it is intended."""
 
 
 def doubt(reason: Reason, *, module: str | None = None) -> Finding:
@@ -100,10 +99,11 @@ def doubt(reason: Reason, *, module: str | None = None) -> Finding:
 
 
 def finding_of(failure: Failure) -> Finding:
+    """Without the output, which a report would otherwise hold twice."""
     return Finding(
-        code=FAILURE_CODES[failure.test is None],
+        code="test-failed" if failure.test else "check-failed",
         severity="failure",
-        message=failure.message,
+        message=f"{failure.test or failure.module} failed.",
         module=failure.module,
         path=failure.file,
         test=failure.test,
@@ -161,12 +161,18 @@ class Verification:
     confined: bool | None = None
     """None if no command ran."""
     findings: tuple[Finding, ...] = ()
+    """One for each of `failures`, in their order, and then all else that was found."""
 
     def __post_init__(self) -> None:
         if not self.findings:  # As in a report that format 1 stored.
-            severity: Severity = "note" if self.verdict in ("passed", "skipped") else "doubt"
-            others = (replace(doubt(reason), severity=severity) for reason in self.reasons)
-            object.__setattr__(self, "findings", (*map(finding_of, self.failures), *others))
+            findings = (*map(finding_of, self.failures), *map(self._finding_behind, self.reasons))
+            object.__setattr__(self, "findings", findings)
+
+    def _finding_behind(self, reason: Reason) -> Finding:
+        level: Severity = "note" if self.verdict in ("passed", "skipped") else "doubt"
+        if self.verdict == "failed" and not self.failures and reason.code == "coverage":
+            level = "failure"
+        return Finding(code=reason.code, severity=level, message=reason.message.removesuffix(_STORED_REMEDY))
 
     def to_dict(self) -> dict[str, Any]:
         """What `longrein verify --json` prints."""

@@ -6,6 +6,9 @@ from dataclasses import replace
 from longrein._core.values import Reason
 from longrein.verify._model.results import FAILURE_CODES, Finding, Verdict, Verification
 
+BY_FLAG = "pass --{flag}"
+
+_ACCEPTED_BY = {"tests-weakened": "allow_test_changes"}
 _EXIT_CODES: dict[Verdict, int] = {"passed": 0, "skipped": 0, "failed": 1, "unverified": 3}
 _NOTES_AMONG_REASONS = ("inert", "no-change", "no-base")  # They were released there.
 
@@ -27,7 +30,7 @@ def with_findings(verification: Verification, more: Iterable[Finding]) -> Verifi
         verification,
         verdict=verdict_of(findings, tested=verification.verdict == "passed"),
         findings=findings,
-        reasons=_reasons(findings),
+        reasons=tuple(Reason(code=found.code, message=found.message) for found in explanations(findings)),
     )
 
 
@@ -45,22 +48,19 @@ def exit_code_of(verification: Verification, *, allow_preexisting: bool) -> int:
     return _EXIT_CODES["unverified" if unproven or verification.reasons else "passed"]
 
 
-def explanations(findings: Iterable[Finding]) -> list[Finding]:
-    """Those that `reasons` has: why the verdict is as it is, failing tests and builds aside."""
-    told = {
-        (finding.code, finding.message): finding
-        for finding in findings
-        if finding.code in _NOTES_AMONG_REASONS
-        or (finding.severity in ("failure", "doubt") and finding.code not in FAILURE_CODES)
-    }
-    return list(told.values())
+def is_remark(finding: Finding) -> bool:
+    """It is only shown, and is in neither `reasons` nor `failures`."""
+    return finding.severity in ("gap", "note") and finding.code not in _NOTES_AMONG_REASONS
 
 
-def _reasons(findings: Iterable[Finding]) -> tuple[Reason, ...]:
-    return tuple(Reason(code=found.code, message=_with_flag(found)) for found in explanations(findings))
+def explanations(findings: Iterable[Finding], remedy: str = BY_FLAG) -> list[Finding]:
+    """Those that `reasons` has, each once. `remedy` is how the reader sets an option that accepts one."""
+    told = {(f.code, f.message): f for f in findings if not (is_remark(f) or f.code in FAILURE_CODES)}
+    return [_with_remedy(finding, remedy) for finding in told.values()]
 
 
-def _with_flag(finding: Finding) -> str:
-    if finding.accepted_by is None:
-        return finding.message
-    return f"{finding.message} If that is intended, pass --{finding.accepted_by.replace('_', '-')}."
+def _with_remedy(finding: Finding, remedy: str) -> Finding:
+    if not (remedy and (option := _ACCEPTED_BY.get(finding.code))):
+        return finding
+    how = remedy.format(option=option, flag=option.replace("_", "-"))
+    return replace(finding, message=f"{finding.message} If that is intended, {how}.")

@@ -17,7 +17,8 @@ from longrein._git.trees import Trees
 from longrein.verify._engine import Trace, verify
 from longrein.verify._model.contract import Subject
 from longrein.verify._model.options import Options
-from longrein.verify._model.results import Command, Verification
+from longrein.verify._model.results import Command, Finding, Verification
+from longrein.verify._model.verdict import with_findings
 from longrein.verify._project.project_file import read_project_file
 
 Report = dict[str, Any]
@@ -49,7 +50,7 @@ async def build_test(plan_file: Path, worktree: Path, options: Options, *, earli
         )
         verification = await verify(subject, replace(options, investigate=False), trace)
     report = {**_report(verification, trace, options), "run": identity}
-    return report if before is None else _merged(before, report)
+    return report if before is None else _merged(before, report, verification)
 
 
 def _report(verification: Verification, trace: Trace, options: Options) -> Report:
@@ -63,27 +64,20 @@ def _report(verification: Verification, trace: Trace, options: Options) -> Repor
     ]
     tests = of_kind("test", "lint")
     unsupported = not usable and verification.verdict != "skipped"
+    toolchain = "npm" if "javascript" in usable or not usable else usable[0]
     report = {
-        "toolchain": "unsupported"
-        if unsupported
-        else "npm"
-        if "javascript" in usable or not usable
-        else usable[0],
+        "toolchain": "unsupported" if unsupported else toolchain,
         "affected": sorted({module.path for module in trace.owners}),
         "buildSet": list(dict.fromkeys(module.path for module in trace.run.built)),
         "widenedWith": [module.name for module in trace.run.widened_with],
         "install": next(iter(of_kind("install")), None),
         "build": of_kind("build"),
         "test": tests,
-        "ok": not verification.failures and all(reason.code not in _STOPS for reason in verification.reasons),
-        "timedOut": [
-            shlex.join(command.argv) for command in verification.commands if command.exit_code is None
-        ],
+        "timedOut": [shlex.join(c.argv) for c in verification.commands if c.exit_code is None],
         "note": " ".join(
             [f"The verdict is {verification.verdict}.", *(r.message for r in verification.reasons)]
         ),
-        "verdict": verification.verdict,
-        "reasons": to_json(verification.reasons),
+        **_conclusion(verification),
     }
     if options.build_only:
         return {**report, "buildOnly": True}
@@ -91,6 +85,12 @@ def _report(verification: Verification, trace: Trace, options: Options) -> Repor
         return {**report, "endedBeforeTests": True} if not report["ok"] else report
     ran = [run.module.path for run in runs if run.judgement.evidence != "none"]
     return {**report, "testScope": {"workspaces": ran, **({"notRun": timed_out} if timed_out else {})}}
+
+
+def _conclusion(verification: Verification) -> Report:
+    verdict, reasons = verification.verdict, verification.reasons
+    ok = verdict != "failed" and all(reason.code not in _STOPS for reason in reasons)
+    return {"ok": ok, "verdict": verdict, "reasons": to_json(reasons)}
 
 
 def _command(command: Command, verification: Verification, options: Options) -> Report:
@@ -109,20 +109,23 @@ def _command(command: Command, verification: Verification, options: Options) -> 
     return {**entry, "failingFiles": sorted(files)} if files and command.kind == "test" else entry
 
 
-def _merged(before: Report, now: Report) -> Report:
+def _merged(before: Report, now: Report, resumed: Verification) -> Report:
     """The earlier report's timeouts are what has been run again; the rest of its judgements stand."""
-    reasons = [*(r for r in tables(before["reasons"]) if r.get("code") != "timeout"), *now["reasons"]]
-    failed = "failed" in (before["verdict"], now["verdict"])
-    verdict = "failed" if failed else "unverified" if reasons else now["verdict"]
+    standing = [
+        Finding(code=str(reason.get("code")), severity="doubt", message=str(reason.get("message")))
+        for reason in tables(before["reasons"])
+        if reason.get("code") != "timeout"
+    ]
+    if before["verdict"] == "failed":
+        standing.append(Finding(code="check-failed", severity="failure", message="The earlier run failed."))
+    whole = with_findings(Verification(verdict=resumed.verdict), [*standing, *resumed.findings])
     scope = table(now, "testScope")
     return {
         **before,
+        **_conclusion(whole),
         "test": [*(entry for entry in tables(before["test"]) if not entry.get("timedOut")), *now["test"]],
-        "ok": not failed and all(reason.get("code") not in _STOPS for reason in reasons),
         "timedOut": now["timedOut"],
-        "note": f"Resumed. The verdict is {verdict}.",
-        "verdict": verdict,
-        "reasons": reasons,
+        "note": f"Resumed. The verdict is {whole.verdict}.",
         "testScope": {
             **scope,
             "workspaces": [*before["testScope"]["workspaces"], *scope.get("workspaces", ())],

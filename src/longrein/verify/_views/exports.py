@@ -7,19 +7,17 @@ from xml.etree import ElementTree
 from longrein._core.secrets.mask import masked
 from longrein._core.text import listing, one_line, printable
 from longrein.verify._model.results import Verification
-from longrein.verify._views.phrases import describe_coverage, describe_failure, describe_module
+from longrein.verify._views.summary import Summary, first_lines, summarize
 
-_FAILURES_SHOWN = 20
+_MOST_ITEMS = 20
+_VERDICT_TAGS = {"passed": None, "failed": "failure", "unverified": "error", "skipped": "skipped"}
 
 
 def as_junit(verification: Verification) -> bytes:
     """A case for each failure, and one for each module's verdict. `unverified` is an error, never a pass."""
-    verification = masked(verification)
+    summary = summarize(masked(verification))
     top = ElementTree.Element("testsuites", name="longrein verify")
-    suites = {
-        module.id: ElementTree.SubElement(top, "testsuite", name=_xml(module.id))
-        for module in verification.modules
-    }
+    suites = {m.id: ElementTree.SubElement(top, "testsuite", name=_xml(m.id)) for m in summary.modules}
     overall = ElementTree.SubElement(top, "testsuite", name="longrein")
 
     def add(suite: ElementTree.Element, name: str, tag: str | None, text: str) -> None:
@@ -27,29 +25,16 @@ def as_junit(verification: Verification) -> bytes:
         if tag:
             ElementTree.SubElement(case, tag, message=_xml(one_line(text))).text = _xml(text)
 
-    for failure in verification.failures:
+    for failure in summary.failures:
         add(suites.get(failure.module, overall), failure.test or failure.module, "failure", failure.message)
-    for module in verification.modules:
+    for module in summary.modules:
         if module.verdict != "failed":
-            counts = describe_module(module)
-            add(
-                suites[module.id],
-                module.name,
-                "system-out" if module.verdict == "passed" else "skipped",
-                counts,
-            )
-    tags = {
-        "unverified": "error",
-        "skipped": "skipped",
-        "failed": None if verification.failures else "failure",
-    }
-    if verification.verdict != "failed" or not verification.failures:
-        add(
-            overall,
-            "verdict",
-            tags.get(verification.verdict),
-            "\n".join(r.message for r in verification.reasons),
-        )
+            tag = "system-out" if module.verdict == "passed" else "skipped"
+            add(suites[module.id], module.name, tag, module.outcome)
+    if not summary.failures:
+        add(overall, "verdict", _VERDICT_TAGS[summary.verdict], "\n".join(r.message for r in summary.reasons))
+    for heading, lines in summary.remarks:  # Viewers show a skipped case's text, and count it as no pass.
+        add(overall, f"{heading} ({summary.headline})", "skipped", "\n".join(lines))
     for element in (top, *top):
         totals = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
         element.attrib |= {name: str(len(list(element.iter(tag)))) for name, tag in totals.items()}
@@ -58,31 +43,31 @@ def as_junit(verification: Verification) -> bytes:
 
 
 def as_markdown(verification: Verification) -> str:
-    return "\n\n".join(_sections(masked(verification))) + "\n"
+    return "\n\n".join(_sections(summarize(masked(verification)))) + "\n"
 
 
-def _sections(verification: Verification) -> Iterator[str]:
-    yield f"### longrein verify: {verification.verdict}"
-    if verification.modules:
+def _sections(summary: Summary) -> Iterator[str]:
+    yield f"### longrein verify: {summary.headline}"
+    if summary.modules:
         rows = ["| Module | Verdict | Tests | Chosen because |", "| --- | --- | --- | --- |"]
-        for module in verification.modules:
-            tests = describe_module(module)
-            cells = (_code(module.name), module.verdict, tests, _code(module.because))
+        for module in summary.modules:
+            cells = (_code(module.name), module.verdict, module.outcome, _code(module.because))
             rows.append("| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |")
         yield "\n".join(rows)
-    for reason in verification.reasons:
+    for reason in summary.reasons:
         yield f"**{reason.code}**\n\n{as_block(reason.message)}"
-    for failure in verification.failures[:_FAILURES_SHOWN]:
-        yield f"**Failed:** {_code(describe_failure(failure))}\n\n{as_block(failure.message)}"
-    if len(verification.failures) > _FAILURES_SHOWN:
-        yield f"And {len(verification.failures) - _FAILURES_SHOWN} more failures."
-    if verification.flaky:
-        names = [_code(describe_failure(failure)) for failure in verification.flaky]
-        yield f"**Flaky:** {listing(names, 20)}"
-    if verification.edited_tests:
-        yield f"**Edited tests:** {listing([*map(_code, verification.edited_tests)], 20)}"
-    if verification.coverage:
-        yield f"**Coverage**\n\n{as_block(chr(10).join(describe_coverage(verification.coverage)))}"
+    for failure in summary.failures[:_MOST_ITEMS]:
+        yield f"**Failed:** {_code(failure.title)}\n\n{as_block(failure.message)}"
+    if len(summary.failures) > _MOST_ITEMS:
+        yield f"And {len(summary.failures) - _MOST_ITEMS} more failures."
+    for heading, lines in summary.remarks:
+        yield f"**{heading}**\n\n" + as_block("\n".join(first_lines(lines, _MOST_ITEMS)))
+    if summary.flaky:
+        yield f"**Flaky:** {listing([_code(failure.title) for failure in summary.flaky], _MOST_ITEMS)}"
+    if summary.edited_tests:
+        yield f"**Edited tests:** {listing([*map(_code, summary.edited_tests)], _MOST_ITEMS)}"
+    if summary.coverage:
+        yield "**Coverage**\n\n" + as_block("\n".join(summary.coverage))
 
 
 def _fence(text: str, least: int) -> str:

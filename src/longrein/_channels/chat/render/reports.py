@@ -9,14 +9,15 @@ from longrein._core.text import counted, listing, one_line
 from longrein._service.queue.jobs import Standing
 from longrein._tasks.model.report import Report
 from longrein._tasks.views.phrases import outcome_of
-from longrein.verify import Finding, TestCounts, Verification
-from longrein.verify._internal import describe_counts, describe_failure, explanations
+from longrein.verify import Verification
+from longrein.verify._internal import first_lines, summarize
 
 STOPPED = bold("⏹ Stopped.")
 
 _SIGNS = {"passed": "✅", "failed": "❌", "unverified": "⚠️", "skipped": "▫️"}
 _FAILURES_NAMED = 5
 _REASONS_GIVEN = 3
+_BY_SETTING = "set {option} for the project in the config"  # Nobody can pass a flag from here.
 
 
 def describe_error(error: LongreinError | str) -> str:
@@ -71,22 +72,17 @@ def describe_outcome(report: Report) -> Rich:
 
 
 def describe_verification(verification: Verification, *more_facts: str) -> Rich:
-    modules, failures = verification.modules, verification.failures
-    counts = sum((module.tests for module in modules if module.tests), TestCounts())
-    facts = (
-        f"tests: {describe_counts(counts)}" if counts != TestCounts() else "",
-        "on an exit code" if any(module.evidence == "exit-code" for module in modules) else "",
-        *more_facts,
-    )
-    verdict, edited = verification.verdict, listing(verification.edited_tests)
-    named, reasons = masked(
-        (failures[:_FAILURES_NAMED], explanations(verification.findings)[:_REASONS_GIVEN])
+    summary = summarize(verification, remedy=_BY_SETTING)
+    facts, edited = filter(None, (*summary.facts, *more_facts)), listing(summary.edited_tests)
+    named, reasons, remarks = masked(
+        (summary.failures[:_FAILURES_NAMED], summary.reasons[:_REASONS_GIVEN], summary.remarks)
     )
     return lines(
-        line(bold(f"{_SIGNS[verdict]} {verdict}"), *(f" · {fact}" for fact in facts if fact)),
-        *(line("✗ ", code(one_line(describe_failure(failure)))) for failure in named),
-        f"and {len(failures) - _FAILURES_NAMED} more" if len(failures) > _FAILURES_NAMED else "",
-        *(_for_chat(reason) for reason in reasons),
+        line(bold(f"{_SIGNS[summary.verdict]} {summary.headline}"), *(f" · {fact}" for fact in facts)),
+        *(line("✗ ", code(one_line(failure.title))) for failure in named),
+        f"and {left} more" if (left := len(summary.failures) - len(named)) else "",
+        *(_briefly(reason.message) for reason in reasons),
+        *(lines(bold(title), *map(_briefly, first_lines(said, _REASONS_GIVEN))) for title, said in remarks),
         f"Existing tests were edited: {edited}" if edited else "",
     )
 
@@ -105,11 +101,8 @@ def landing_offers(task: str) -> list[Offer]:
     return [Offer(label, action, {"task": task}) for label, action in actions.items()]
 
 
-def _for_chat(finding: Finding) -> str:
-    """Nobody can pass a flag from here. The remedy comes last, so a long reason loses its middle."""
-    text = finding.message
-    if finding.accepted_by:
-        text += f" If that is intended, set {finding.accepted_by} for the project in the config."
+def _briefly(text: str) -> str:
+    """The remedy comes last, so a long reason loses its middle."""
     text = one_line(text, len(text) + 1)
     return text if len(text) <= 400 else f"{text[:250]}…{text[-149:]}"
 

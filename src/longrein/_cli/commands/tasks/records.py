@@ -105,7 +105,7 @@ def _show_whole(report: Report) -> None:
             console.line((f"Attempt {number}", "bold"), f" by {attempt.agent}: {verdict_of(attempt)}")
         console.line(attempt.text)
         if attempt.verification and number < len(report.attempts):
-            name_failures(console, attempt.verification.failures)
+            name_failures(console, attempt.verification)
     for notice in report.notices:
         console.paragraph(("! ", "yellow"), notice.message)
     show_report(console, report)

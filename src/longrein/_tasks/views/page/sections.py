@@ -7,9 +7,9 @@ from pathlib import Path
 from longrein._core.text import counted, listing, one_line, shorten
 from longrein._tasks.model.report import Attempt, Candidate, Report
 from longrein._tasks.views.page.markup import Content, Html, tag
-from longrein._tasks.views.phrases import describe_usage, outcome_of
-from longrein.verify import Command, Failure, Verification
-from longrein.verify._internal import describe_counts, describe_coverage, describe_failure, describe_module
+from longrein._tasks.views.phrases import describe_usage, outcome_in_full, outcome_of
+from longrein.verify import Command, Verification
+from longrein.verify._internal import FailureRow, summarize
 
 _LONGEST_TEXT = 8000
 _LONGEST_OUTPUT = 4000
@@ -20,11 +20,11 @@ _SYMBOLS = {"passed": "✓", "failed": "✗", "error": "✗", "unverified": "?"}
 
 def summary(report: Report) -> Html:
     title = one_line(report.prompt, 140)
-    verification = report.verification
+    verification, badge = report.verification, _badge(outcome_of(report), outcome_in_full(report))
     since = "undone since" if report.undone else "applied" if report.applied else None
     return tag(
         "header",
-        tag("p.verdict", _badge(outcome_of(report)), since and tag("span.note", f" {since}")),
+        tag("p.verdict", badge, since and tag("span.note", f" {since}")),
         tag("h1", title),
         tag("details", tag("summary", "Prompt"), _prose(report.prompt))
         if title != report.prompt.strip()
@@ -34,7 +34,7 @@ def summary(report: Report) -> Html:
         _facts(
             ("Agent", " · ".join(filter(None, (report.agent, report.model, report.access)))),
             ("Project", " · ".join(filter(None, (Path(report.project).name, report.branch)))),
-            ("Tests", _total_of(verification)),
+            ("Tests", summarize(verification).total if verification else ""),
             ("Usage", describe_usage(report.usage, report.billing) or "unknown"),
             ("Refused", listing([*map(one_line, report.refused)], _MOST_ITEMS)),
             ("Started", report.started_at.replace("T", " ").replace("Z", " UTC")),
@@ -90,32 +90,26 @@ def _attempt(number: int, attempt: Attempt, agent: str, *, last: bool) -> Html:
 
 
 def _evidence(verification: Verification, *, last: bool) -> Iterator[Content]:
+    found = summarize(verification)
     yield _facts(
-        (
-            "Tests",
-            _some([tag("div", f"{m.name}: {describe_module(m)}") for m in verification.modules], "module"),
-        ),
-        ("Flaky", listing([*map(describe_failure, verification.flaky)], _MOST_ITEMS)),
-        ("Edited tests", listing(verification.edited_tests, _MOST_ITEMS)),
-        ("Coverage", describe_coverage(verification.coverage)[0] if verification.coverage else ""),
-        ("Checks", {True: "confined", False: "not confined", None: ""}[verification.confined]),
-        ("Why", _some([tag("div", reason.message) for reason in verification.reasons], "reason")),
+        ("Tests", _lines([f"{module.name}: {module.outcome}" for module in found.modules], "module")),
+        ("Flaky", listing([failure.title for failure in found.flaky], _MOST_ITEMS)),
+        ("Edited tests", listing(found.edited_tests, _MOST_ITEMS)),
+        ("Coverage", found.coverage[:1]),
+        ("Checks", found.confinement),
+        ("Why", _lines([reason.message for reason in found.reasons], "reason")),
+        *((heading, _lines(lines, "finding")) for heading, lines in found.remarks),
     )
     opened = _FAILURES_OPEN if last else 0
-    yield _some([_failure(f, opened=n < opened) for n, f in enumerate(verification.failures)], "failure")
+    yield _some([_failure(f, opened=n < opened) for n, f in enumerate(found.failures)], "failure")
     if commands := [*map(_command, verification.commands)]:
         yield tag("details", tag("summary", counted(len(commands), "command")), _some(commands, "command"))
 
 
-def _total_of(verification: Verification | None) -> str:
-    counts = [module.tests for module in verification.modules if module.tests] if verification else []
-    return describe_counts(sum(counts[1:], counts[0])) if counts else ""
-
-
-def _failure(failure: Failure, *, opened: bool) -> Html:
+def _failure(failure: FailureRow, *, opened: bool) -> Html:
     return tag(
         "details.failure",
-        tag("summary", tag("b.mark.missed", "✗ "), tag("code", one_line(describe_failure(failure), 300))),
+        tag("summary", tag("b.mark.missed", "✗ "), tag("code", one_line(failure.title, 300))),
         tag("pre", shorten(failure.message.strip(), _LONGEST_OUTPUT)),
         **({"open": ""} if opened else {}),
     )
@@ -137,6 +131,10 @@ def _command(command: Command) -> Html:
     )
 
 
+def _lines(lines: Sequence[str], noun: str) -> list[Html]:
+    return _some([tag("div", line) for line in lines], noun)
+
+
 def _some(items: list[Html], noun: str) -> list[Html]:
     if (left := len(items) - _MOST_ITEMS) <= 0:
         return items
@@ -148,10 +146,10 @@ def _facts(*rows: tuple[str, Content]) -> Html:
     return tag("dl", [(tag("dt", label), tag("dd", value)) for label, value in rows if value])
 
 
-def _badge(word: str) -> Html:
-    return (
-        tag(f"span.badge.{word}", f"{_SYMBOLS[word]} {word}") if word in _SYMBOLS else tag("span.badge", word)
-    )
+def _badge(word: str, headline: str = "") -> Html:
+    if word not in _SYMBOLS:
+        return tag("span.badge", word)
+    return tag(f"span.badge.{word}", f"{_SYMBOLS[word]} {headline or word}")
 
 
 def _alert(kind: str, message: str) -> Html:
