@@ -2,13 +2,21 @@
 
 import asyncio
 
+from longrein import verify
 from longrein.verify._api import check_folder
 from longrein.verify._model.options import Options
+from longrein.verify._model.verdict import exit_code_of
 
 
 def check_once(repo, **options):
     """`verify.check` without its reruns of failures, each of which costs another build."""
     return asyncio.run(check_folder(repo, None, Options(investigate=False, **options)))
+
+
+def excused(repo):
+    """The exit code of `longrein verify --allow-preexisting`, and its reasons."""
+    verification = verify.check(repo)
+    return exit_code_of(verification, allow_preexisting=True), *codes(verification)
 
 
 def codes(verification):

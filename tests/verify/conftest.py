@@ -5,11 +5,25 @@ from pathlib import Path
 
 import pytest
 
+from rig import fake_toolchain, repos
+
 
 @pytest.fixture(autouse=True)
 def node_compile_cache(home, tmp_path_factory, monkeypatch):
     """Managers and runners are megabytes of JavaScript. Node checks each cached file against its source."""
     monkeypatch.setenv("NODE_COMPILE_CACHE", str(tmp_path_factory.getbasetemp() / "node-compile-cache"))
+
+
+@pytest.fixture
+def fake_repo(make_repo, monkeypatch):
+    """Makes a repository for the fake toolchain, with uncommitted edits."""
+    fake_toolchain.install(monkeypatch)
+
+    def create(files, edits=None):
+        repos.write(repo := make_repo(files), edits or {})
+        return repo
+
+    return create
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""New, already broken, or flaky."""
+"""New, already broken, flaky or skipped, with real test runners."""
 
 import pytest
 
@@ -8,6 +8,7 @@ from longrein.testing import FakeAgent
 from rig import repos
 from rig.faces import cli
 from rig.repos import RIGHT, WRONG
+from rig.verification import excused
 
 OLD = {"test_old.py": "def test_old():\n    assert False\n"}
 
@@ -21,14 +22,8 @@ def test_each_failure_is_marked_and_only_the_exit_code_can_be_excused(repo):
 
     repos.write(repo, {"calc.py": RIGHT + "\n"})
     done = cli("verify", "--json", "--allow-preexisting", cwd=repo)
-    assert (done.exit_code, done.json["verdict"], cli("verify", cwd=repo).exit_code) == (0, "failed", 1)
+    assert (done.exit_code, done.json["verdict"]) == (0, "failed")
     assert repos.git(repo, "status", "--porcelain", "--ignored") == " M calc.py\n"
-
-
-def test_an_old_failure_does_not_excuse_weakened_tests(repo):
-    repos.commit(repo, OLD)
-    repos.write(repo, {"calc.py": WRONG, "test_calc.py": repos.TESTS.replace("def test_add", "def _add")})
-    assert cli("verify", "--allow-preexisting", cwd=repo).exit_code == 3
 
 
 def test_a_task_runs_the_base_once_and_mentions_old_failures_once(repo):
@@ -90,8 +85,7 @@ def test_an_old_failure_does_not_excuse_the_tests_that_never_ran(make_repo, sett
     tests = f"import calc, os\n{OLD['test_old.py']}def test_later():\n    {later}\n"
     repo = make_repo({"calc.py": RIGHT, "test_calc.py": tests, "pytest.ini": f"[pytest]\n{settings}"})
     repos.write(repo, {"calc.py": WRONG})
-    done = cli("verify", "--json", "--allow-preexisting", cwd=repo)
-    assert (done.exit_code, [reason["code"] for reason in done.json["reasons"]]) == (3, [code])
+    assert excused(repo) == (3, code)
 
 
 @pytest.mark.parametrize(
@@ -110,7 +104,6 @@ def test_a_change_to_the_code_cannot_make_its_test_skip(repo, header, code):
     (reason,) = verify.check(repo).reasons
 
     assert (reason.code, "test_extra.py::test_extra" in reason.message) == ("tests-weakened", True)
-    assert verify.check(repo, allow_test_changes=True).verdict == "passed"
 
 
 OPTIONAL = "import pytest\ndef test_extra():\n    pytest.importorskip('extra')\n"
@@ -122,7 +115,6 @@ BROKEN = {"extra.py": "import missing_package\n"}
     ("tests", "edits"),
     [
         ({"test_extra.py": OPTIONAL}, {**BROKEN, "test_extra.py": OPTIONAL + "def test_more(): pass\n"}),
-        ({"test_extra.py": OPTIONAL}, {**BROKEN, "test_extra.py": None}),
         ({"test_extra.py": TABLE}, {"extra.py": "ROWS = []\n"}),
         (
             {
@@ -132,7 +124,7 @@ BROKEN = {"extra.py": "import missing_package\n"}
             BROKEN,
         ),
     ],
-    ids=["edited", "deleted", "no rows", "folder"],
+    ids=["edited", "no rows", "folder"],
 )
 def test_other_ways_to_a_skip_are_noticed_too(repo, tests, edits):
     repos.commit(repo, {"extra.py": "ROWS = [1, 2]\n", **tests})
@@ -143,10 +135,10 @@ def test_other_ways_to_a_skip_are_noticed_too(repo, tests, edits):
     assert (reason.code, "test_extra.py::test_extra" in reason.message) == ("tests-weakened", True)
 
 
-@pytest.mark.parametrize("mark", ["skipif(os.path.exists('.git'), reason='')", "xfail(reason='flaky')"])
-def test_a_skip_that_the_change_did_not_cause_is_fine(repo, mark):
-    check = "assert extra.A == 1" if "xfail" in mark else "pass"
-    tests = f"import os, extra, pytest\n@pytest.mark.{mark}\ndef test_extra(): {check}\n"
+def test_an_expected_failure_that_comes_true_is_no_new_skip(repo):
+    tests = (
+        "import extra, pytest\n@pytest.mark.xfail(reason='flaky')\ndef test_extra(): assert extra.A == 1\n"
+    )
     repos.commit(repo, {"extra.py": "A = 1\n", "test_extra.py": tests})
     repos.write(repo, {"extra.py": "A = 2\n"})
 

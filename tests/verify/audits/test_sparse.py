@@ -6,20 +6,17 @@ import longrein
 from longrein import verify
 from longrein.testing import FakeAgent
 from rig import repos
-from rig.repos import RIGHT, git
+from rig.fake_toolchain import CALCULATOR, RIGHT, project
+from rig.repos import git
 from rig.verification import outcome
 
 PROJECTS = {
-    **{f"lib/{path}": text for path, text in repos.CALCULATOR.items()},
-    "lib/pyproject.toml": "[project]",
-    "lib/more/test_more.py": "def test_more(): pass",
-    "app/pyproject.toml": "[project]",
-    "app/test_app.py": "import calc\ndef test_app(): open('../docs/guide.md').close()",
-    "apart/pyproject.toml": "[project]",
-    "apart/test_apart.py": "def test_apart(): pass",
+    **project("lib", {**CALCULATOR, "more/test_more.fake": "def test_more(): pass"}),
+    **project("app", {"test_app.fake": "def test_app(): pass", "show.sh": "cat ../docs/guide.md"}, ["lib"]),
+    **project("apart", {"test_apart.fake": "def test_apart(): pass"}),
     "docs/guide.md": "",
 }
-EDIT = {"lib/calc.py": RIGHT + "\n"}
+EDIT = {"lib/calc.fake": RIGHT + "\n"}
 
 
 def missing(verification):
@@ -28,8 +25,8 @@ def missing(verification):
 
 
 @pytest.mark.parametrize("index", ["--no-sparse-index", "--sparse-index"])
-def test_a_dependent_that_is_not_checked_out_is_named_and_the_remedy_works(make_repo, index):
-    repo = make_repo(PROJECTS)
+def test_a_dependent_that_is_not_checked_out_is_named_and_the_remedy_works(fake_repo, index):
+    repo = fake_repo(PROJECTS)
     git(repo, "sparse-checkout", "set", index, "lib", "docs")
     repos.write(repo, EDIT)
     assert missing(verify.check(repo)) == ["app"]
@@ -37,8 +34,8 @@ def test_a_dependent_that_is_not_checked_out_is_named_and_the_remedy_works(make_
     assert outcome(verify.check(repo)) == ("passed",)
 
 
-def test_a_task_is_told_too(make_repo):
-    repo = make_repo(PROJECTS)
+def test_a_task_is_told_too(fake_repo):
+    repo = fake_repo(PROJECTS)
     git(repo, "sparse-checkout", "set", "lib")
     (attempt,) = longrein.run("Go", project=repo, agent=FakeAgent([EDIT])).attempts
     assert missing(attempt.verification) == ["app"]
@@ -56,15 +53,15 @@ def test_a_member_of_a_workspace_is_not_dropped(make_repo, need):
     assert missing(verify.check(repo)) == ["packages/app"]
 
 
-def test_tests_of_the_changed_module_that_are_not_checked_out_are_named(make_repo):
-    repo = make_repo(PROJECTS)
+def test_tests_of_the_changed_module_that_are_not_checked_out_are_named(fake_repo):
+    repo = fake_repo(PROJECTS)
     git(repo, "sparse-checkout", "set", "--no-cone", "/*", "!/lib/more/")
     repos.write(repo, EDIT)
     assert missing(verify.check(repo)) == ["lib/more"]
 
 
-def test_a_page_is_not_skipped_if_a_missing_test_reads_it(make_repo):
-    repo = make_repo(PROJECTS)
+def test_a_page_is_not_skipped_if_a_missing_test_reads_it(fake_repo):
+    repo = fake_repo(PROJECTS)
     git(repo, "sparse-checkout", "set", "lib", "docs")
     repos.write(repo, {"docs/other.md": ""})
     assert verify.check(repo).verdict == "skipped"
@@ -72,8 +69,8 @@ def test_a_page_is_not_skipped_if_a_missing_test_reads_it(make_repo):
     assert missing(verify.check(repo)) == ["app"]
 
 
-def test_a_partial_clone_downloads_nothing_and_says_that_it_cannot_tell(make_repo, tmp_path):
-    origin = make_repo(PROJECTS)
+def test_a_partial_clone_downloads_nothing_and_says_that_it_cannot_tell(fake_repo, tmp_path):
+    origin = fake_repo(PROJECTS)
     git(origin, "config", "uploadpack.allowFilter", "true")
     git(tmp_path, "clone", "--quiet", "--sparse", "--filter=blob:none", origin.as_uri(), "partial")
     git(repo := tmp_path / "partial", "sparse-checkout", "set", "lib")

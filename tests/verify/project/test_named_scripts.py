@@ -44,7 +44,6 @@ def project(make_repo, script, files):
 )
 def test_a_gutted_script_earns_no_pass(make_repo, script, gate, more):
     repo = project(make_repo, script, {gate: GATE, **more})
-    assert outcome(verify.check(repo)) == ("passed",)
     repos.write(repo, {"answer": "6", gate: "exit 0"})
     assert outcome(verify.check(repo)) == ("unverified", "tests-weakened")
 

@@ -5,6 +5,7 @@ import pytest
 import longrein
 from longrein import verify
 from longrein.testing import FakeAgent
+from rig import fake_toolchain as fake
 from rig import repos
 from rig.faces import cli
 from rig.repos import RIGHT, WRONG
@@ -13,7 +14,7 @@ from rig.verification import codes
 LINT = """\
 [[checks]]
 name = "no-todo"
-command = ["sh", "-c", "! grep -n TODO calc.py"]
+command = ["sh", "-c", "! grep -n TODO calc.fake"]
 """
 RUBY = {"Gemfile": "", "calc.rb": "", "run.sh": "cp report.in report.xml"}
 PASSING = '<testsuites><testcase classname="a" name="one"/><testsuite/></testsuites>'
@@ -21,14 +22,15 @@ JUNIT = '[[checks]]\ncommand = "sh run.sh"\nreplace = true\njunit = "report.xml"
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_a_lint_can_fail_a_change(repo, encoding):
-    repos.commit(repo, {"longrein.toml": LINT.replace("\n", "\r\n").encode(encoding)})
-    repos.write(repo, {"calc.py": RIGHT + "# TODO\n"})
+def test_a_lint_can_fail_a_change(fake_repo, encoding):
+    settings = {"longrein.toml": LINT.replace("\n", "\r\n").encode(encoding)}
+    repo = fake_repo(fake.CALCULATOR | settings, {"calc.fake": RIGHT + "# TODO\n"})
     assert [(f.module, f.message) for f in verify.check(repo).failures] == [("custom:no-todo", "3:# TODO")]
 
 
-def test_a_lint_cannot_pass_a_change(make_repo):
-    assert verify.check(make_repo({"longrein.toml": LINT, "calc.py": RIGHT})).verdict == "unverified"
+def test_a_lint_cannot_pass_a_change(fake_repo):
+    repo = fake_repo({"longrein.toml": LINT, fake.MANIFEST: "", "calc.fake": RIGHT})
+    assert verify.check(repo).verdict == "unverified"
 
 
 def test_the_check_that_the_report_suggests_works(make_repo):
@@ -70,22 +72,23 @@ def test_a_report_from_an_earlier_run_is_no_evidence(make_repo):
     assert codes(verify.check(repo)) == ["no-tests"]
 
 
-def test_a_task_uses_the_file_from_before_the_turn(repo):
-    replaced = '[[checks]]\ncommand = "true"\nreplace = true'
-    agent = FakeAgent([{"calc.py": WRONG, "longrein.toml": replaced}])
-    assert longrein.run("Go", project=repo, agent=agent, fix_rounds=0).verdict == "failed"
+REPLACED = {"calc.fake": WRONG, "longrein.toml": '[[checks]]\ncommand = "true"\nreplace = true'}
 
 
-def test_a_change_to_the_file_cannot_replace_the_tests_that_it_fails(repo):
-    repos.write(repo, {"calc.py": WRONG, "longrein.toml": '[[checks]]\ncommand = "true"\nreplace = true'})
-    assert codes(verify.check(repo)) == ["tests-weakened"]
+def test_a_task_uses_the_file_from_before_the_turn(fake_repo):
+    repo = fake_repo(fake.CALCULATOR)
+    assert longrein.run("Go", project=repo, agent=FakeAgent([REPLACED]), fix_rounds=0).verdict == "failed"
+
+
+def test_a_change_to_the_file_cannot_replace_the_tests_that_it_fails(fake_repo):
+    assert codes(verify.check(fake_repo(fake.CALCULATOR, REPLACED))) == ["tests-weakened"]
 
 
 @pytest.mark.parametrize(("setup", "verdict"), [("touch ../up", "passed"), ("false", "unverified")])
-def test_teardown_follows_setup_whatever_happens(repo, tmp_path, setup, verdict):
-    test = "import os\ndef test_up():\n    assert os.path.exists('../up')\n"
+def test_teardown_follows_setup_whatever_happens(fake_repo, tmp_path, setup, verdict):
+    test = "def test_up(): assert exists('../up')"
     settings = f'setup = "{setup}"\nteardown = "touch ../down"\nserial = true'
-    repos.commit(repo, {"longrein.toml": settings, "test_up.py": test})
+    repo = fake_repo({fake.MANIFEST: "", "longrein.toml": settings, "test_up.fake": test})
     assert (verify.check(repo).verdict, (tmp_path / "down").exists()) == (verdict, True)
 
 
@@ -100,12 +103,19 @@ def test_teardown_follows_setup_whatever_happens(repo, tmp_path, setup, verdict)
         ("serial = 'yes'", "true or false"),
     ],
 )
-@pytest.mark.parametrize("command", [["verify"], ["run", "Go"]])
-def test_a_mistake_is_one_line_and_costs_no_turn(repo, text, says, command):
+def test_a_mistake_is_explained_in_one_line(repo, text, says):
     repos.write(repo, {"longrein.toml": text})
+    with pytest.raises(longrein.UsageError, match=r"longrein\.toml") as raised:
+        verify.check(repo)
+    assert (says in str(raised.value), "\n" in str(raised.value)) == (True, False)
+
+
+@pytest.mark.parametrize("command", [["verify"], ["run", "Go"]])
+def test_a_mistake_is_one_line_and_costs_no_turn(repo, command):
+    repos.write(repo, {"longrein.toml": "serial = 'yes'"})
     done = cli(*command, cwd=repo)
     assert (done.exit_code, done.stderr.count("\n"), "longrein.toml" in done.stderr) == (2, 1, True)
-    assert says in done.stderr
+    assert "true or false" in done.stderr
 
 
 @pytest.mark.parametrize(

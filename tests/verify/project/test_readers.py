@@ -23,6 +23,14 @@ def python_test(files):
     )
 
 
+def is_chosen(make_repo, page, files):
+    """With a check in the place of pytest: choosing reads the test, and never runs it."""
+    check = '[[checks]]\ncommand = "true"\nreplace = true'
+    repo = make_repo({**PAGES, page: "fine", "test_pages.py": python_test(files), "longrein.toml": check})
+    repos.write(repo, {page: "broken"})
+    return {"passed": True, "skipped": False}[check_once(repo).verdict]
+
+
 def failed(repo):
     return [failure.file or failure.module for failure in check_once(repo).failures]
 
@@ -41,17 +49,18 @@ def failed(repo):
         "[os.path.join(up, f) for up, _, all in os.walk('.') for f in all if f.endswith('.md')]",
     ],
 )
-def test_a_page_that_a_python_test_reads_is_tested(repo, files):
-    repos.commit(repo, {**PAGES, "test_pages.py": python_test(files)})
-    repos.write(repo, {"docs/guide.md": "broken"})
-    assert failed(repo) == ["test_pages.py"]
+def test_a_page_that_a_python_test_reads_is_tested(make_repo, files):
+    assert is_chosen(make_repo, "docs/guide.md", files)
+
+
+@pytest.mark.parametrize("files", ["['README.md']", "glob.glob('docs/*.rst')", "(TOP / 'data').iterdir()"])
+def test_a_page_is_not_tested_for_reading_others(make_repo, files):
+    assert not is_chosen(make_repo, "docs/guide.md", files)
 
 
 @pytest.mark.parametrize("page", ["docs/First steps.md", "docs/[id].md"])
-def test_a_page_is_tested_whatever_its_name(repo, page):
-    repos.commit(repo, {page: "fine", "test_pages.py": python_test([page])})
-    repos.write(repo, {page: "broken"})
-    assert failed(repo) == ["test_pages.py"]
+def test_a_page_is_tested_whatever_its_name(make_repo, page):
+    assert is_chosen(make_repo, page, [page])
 
 
 def test_a_page_that_no_test_can_read_is_still_skipped(repo):

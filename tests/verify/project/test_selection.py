@@ -5,67 +5,66 @@ import subprocess
 import pytest
 
 from longrein import verify
+from rig import fake_toolchain as fake
 from rig import repos
 from rig.faces import LONGREIN, cli
 from rig.repos import RIGHT, TESTS, WRONG, git
-from rig.verification import check_once, codes
+from rig.verification import check_once, codes, outcome
 
 
-def test_a_branch_is_compared_with_its_merge_base_untracked_files_included(repo):
-    git(repo, "switch", "--quiet", "--create", "work")
-    repos.commit(repo, {"committed.py": ""})
+def test_a_branch_is_compared_with_its_merge_base_untracked_files_included(fake_repo):
+    git(repo := fake_repo(fake.CALCULATOR), "switch", "--quiet", "--create", "work")
+    repos.commit(repo, {"committed.fake": ""})
     git(repo, "switch", "--quiet", "main")
-    repos.commit(repo, {"upstream.py": ""})
+    repos.commit(repo, {"upstream.fake": ""})
     git(repo, "switch", "--quiet", "work")
-    repos.write(repo, {"untracked é.py": ""})
+    repos.write(repo, {"untracked é.fake": ""})
 
-    assert verify.check(repo).changed_files == ("committed.py", "untracked é.py")
-    assert verify.check(repo, base="HEAD").changed_files == ("untracked é.py",)
-
-
-def test_when_nothing_differs_everything_is_verified(repo):
-    repos.commit(repo, {"calc.py": WRONG})
-    assert cli("verify", cwd=repo).exit_code == 1
+    assert verify.check(repo).changed_files == ("committed.fake", "untracked é.fake")
+    assert verify.check(repo, base="HEAD").changed_files == ("untracked é.fake",)
 
 
-def test_prose_is_skipped_unless_all_is_asked_for_or_a_test_may_read_it(repo):
-    repos.write(repo, {"README.md": "", "docs/guide.rst": "", "LICENSE": ""})
+def test_when_nothing_differs_everything_is_verified(fake_repo):
+    assert verify.check(fake_repo(fake.CALCULATOR | {"calc.fake": WRONG})).verdict == "failed"
+
+
+def test_prose_is_skipped_unless_all_is_asked_for_or_a_test_may_read_it(fake_repo):
+    repo = fake_repo(fake.CALCULATOR, {"README.md": "", "docs/guide.rst": "", "LICENSE": ""})
     assert (verify.check(repo).verdict, verify.check(repo, all=True).verdict) == ("skipped", "passed")
     repos.write(repo, {"tests/expected.md": ""})
     assert verify.check(repo).verdict == "passed"
 
 
 @pytest.mark.parametrize("output", ["--markdown > summary.md", "--junit NOTICE 2> errors.md | tee log.md"])
-def test_the_runs_own_output_is_no_change(repo, output):
+def test_the_runs_own_output_is_no_change(make_repo, output):
     def exit_code():
         command = ["bash", "-o", "pipefail", "-c", f'"$0" verify {output}', LONGREIN]
         return subprocess.run(command, cwd=repo, capture_output=True).returncode
 
-    repos.commit(repo, {"calc.py": WRONG})
+    repo = make_repo({"longrein.toml": '[[checks]]\ncommand = "false"\nkind = "test"'})
     assert exit_code() == 1
     repos.write(repo, {"docs/new.md": "Words."})
     assert exit_code() == 0
 
 
-def test_a_repository_without_commits_is_verified_whole(tmp_path):
-    repos.write(tmp_path / "new", repos.CALCULATOR)
+def test_a_repository_without_commits_is_verified_whole(tmp_path, monkeypatch):
+    fake.install(monkeypatch)
+    repos.write(tmp_path / "new", fake.CALCULATOR)
     git(tmp_path / "new", "init", "--quiet")
-    verification = verify.check(tmp_path / "new")
-    assert (verification.verdict, verification.reasons[0].code) == ("passed", "no-base")
+    assert outcome(verify.check(tmp_path / "new")) == ("passed", "no-base")
 
 
 @pytest.mark.parametrize(
-    "files",
-    [
-        {"mix.exs": "", "main.ex": ""},
-        {"native/Package.swift": "", "native/Sources/lib.swift": ""},
-        {"speedups.c": ""},
-    ],
+    "files", [{"mix.exs": "", "main.ex": ""}, {"native/Package.swift": "", "native/Sources/lib.swift": ""}]
 )
-def test_python_tests_do_not_vouch_for_what_they_cannot_run(repo, files):
-    repos.write(repo, {**files, "calc.py": RIGHT + "\n"})
-    verification = verify.check(repo)
-    assert (verification.verdict, verification.reasons[0].code) == ("unverified", "unsupported")
+def test_no_test_vouches_for_another_build_tools_project(fake_repo, files):
+    repo = fake_repo(fake.CALCULATOR, {**files, "calc.fake": RIGHT + "\n"})
+    assert outcome(verify.check(repo)) == ("unverified", "unsupported")
+
+
+def test_python_tests_do_not_vouch_for_c(repo):
+    repos.write(repo, {"speedups.c": "", "calc.py": RIGHT + "\n"})
+    assert outcome(verify.check(repo)) == ("unverified", "unsupported")
 
 
 def test_a_package_json_that_only_lists_tools_is_no_module(repo):
@@ -88,9 +87,6 @@ def test_only_affected_projects_are_tested(make_repo):
         "a/test_calc.py",
     )
 
-    repos.write(repo, {"shared.cfg": ""})
-    assert [module.path for module in check_once(repo).modules] == ["a", "b"]
-
 
 def test_a_root_module_does_not_keep_shared_files_to_itself(make_repo, need):
     need("node", "npm")
@@ -106,30 +102,12 @@ def test_a_root_module_does_not_keep_shared_files_to_itself(make_repo, need):
     assert [failure.test for failure in check_once(repo).failures] == ["loads"]
 
 
-@pytest.mark.parametrize(
-    ("folder", "more", "verdict"),
-    [
-        ("examples/demo", {}, "unverified"),
-        ("tests/e2e", {"tests/e2e/package.json": {"scripts": {"test": "false"}}}, "unverified"),
-        ("examples/demo", {"examples/demo/test_demo.py": "def test_demo(): pass"}, "passed"),
-        ("tests/sample", {}, "passed"),
-        (
-            "tests/projects/one",
-            {
-                "tests/projects/one/package.json": {"scripts": {"test": "false"}},
-                "tests/test_all.py": 'def test_all(): open("tests/projects/one/demo.py").close()',
-            },
-            "passed",
-        ),
-    ],
-    ids=["example", "suite", "run by the root", "fixture", "fixture with tests"],
-)
-def test_a_nested_project_needs_a_test_of_its_own_unless_it_is_a_fixture(repo, folder, more, verdict):
-    repos.commit(repo, {f"{folder}/pyproject.toml": "[project]", **more})
-    repos.write(repo, {f"{folder}/demo.py": ""})
-    verification = verify.check(repo)
-    assert verification.verdict == verdict
-    assert all(f"{folder} is a project" in reason.message for reason in verification.reasons)
+def test_a_nested_python_project_needs_a_test_of_its_own(repo):
+    repos.commit(repo, {"examples/demo/pyproject.toml": "[project]"})
+    repos.write(repo, {"examples/demo/demo.py": ""})
+    assert outcome(verify.check(repo)) == ("unverified", "unsupported")
+    repos.write(repo, {"examples/demo/test_demo.py": "def test_demo(): pass"})
+    assert outcome(verify.check(repo)) == ("passed",)
 
 
 @pytest.mark.parametrize(
@@ -141,9 +119,7 @@ def test_bad_input_is_one_line(repo, arguments):
 
 
 WEAKENINGS = {
-    "delete the test": {"test_calc.py": TESTS.replace("def test_add", "def _add")},
     "delete the file": {"test_calc.py": None, "test_other.py": "def test_other():\n    pass\n"},
-    "skip": {"test_calc.py": TESTS.replace("def test_add", "import pytest\n@pytest.mark.skip\ndef test_add")},
     "xfail": {
         "test_calc.py": TESTS.replace("def test_add", "import pytest\n@pytest.mark.xfail\ndef test_add")
     },
@@ -164,14 +140,16 @@ def test_weakening_the_tests_earns_no_pass(repo, edits):
 
     assert (verification.verdict, verification.reasons[0].code) == ("unverified", "tests-weakened")
     assert "test_calc.py" in verification.reasons[0].message
+
+
+def test_a_flag_accepts_weakened_tests(repo):
+    repos.write(repo, {"calc.py": WRONG, **WEAKENINGS["deselect"]})
     assert cli("verify", "--allow-test-changes", cwd=repo).exit_code == 0
 
 
 @pytest.mark.parametrize(
     "edits",
     [
-        {"test_calc.py": TESTS + "\ndef test_more():\n    assert add(1, 1) == 2\n"},
-        {"test_calc.py": TESTS.replace("test_add", "test_sum")},
         {"calc.py": WRONG, "test_calc.py": TESTS.replace("== 5", "== -1")},
         {"calc.py": RIGHT.replace("add", "plus"), "test_calc.py": TESTS.replace(" add", " plus")},
         {

@@ -16,7 +16,7 @@ UNITTEST = "import unittest, calc\nclass T(unittest.TestCase):\n    def test(sel
 
 
 @pytest.mark.parametrize("tests", [repos.TESTS, UNITTEST], ids=["pytest", "unittest"])
-def test_coverage_is_of_the_changed_lines_and_fails_only_when_asked(repo, tests):
+def test_coverage_is_of_the_changed_lines_and_fails_nothing(repo, tests):
     repos.commit(repo, {"test_calc.py": tests})
     repos.write(repo, {"calc.py": BRANCHING, "unused.py": "x = 1\n"})
 
@@ -29,7 +29,12 @@ def test_coverage_is_of_the_changed_lines_and_fails_only_when_asked(repo, tests)
         verify.BranchCounts(covered=1, missed=1),
     )
     assert (unused.missed, verification.verdict) == ((1,), "passed")
-    assert [cli("verify", "--fail-under", limit, cwd=repo).exit_code for limit in ("50", "51")] == [0, 1]
+
+
+def test_too_few_lines_fail_the_command(repo):
+    repos.write(repo, {"calc.py": BRANCHING, "unused.py": "x = 1\n"})
+    done = cli("verify", "--fail-under", "51", cwd=repo)
+    assert (done.exit_code, "50.0% of the changed lines ran, under 51%." in done.stdout) == (1, True)
 
 
 def test_no_data_is_never_full_coverage(make_repo):

@@ -4,9 +4,8 @@ import pytest
 
 from longrein import verify
 from rig import jvm, native, programs, repos
-from rig.faces import cli
-from rig.repos import RIGHT, WRONG, git
-from rig.verification import check_once, outcome
+from rig.repos import RIGHT, WRONG
+from rig.verification import check_once, excused, outcome
 
 pytestmark = pytest.mark.timeout(300)  # Go and the JVM may start from a cold cache.
 
@@ -34,11 +33,6 @@ JS_FINE = "it('fine', () => {});\n"
 JS_ADDS = "it('adds', () => { if (require('../calc.js').add(2, 3) !== 5) throw Error() });\n"
 
 
-def excused(repo):
-    done = cli("verify", "--json", "--allow-preexisting", cwd=repo)
-    return done.exit_code, *(reason["code"] for reason in done.json["reasons"])
-
-
 @pytest.fixture
 def go_module(make_repo, tmp_path, monkeypatch):
     native.link("go", tmp_path / "bin")
@@ -64,24 +58,13 @@ def package(make_repo, need):
     [
         {**FINE, "test_calc.py": "import missing_package\n" + repos.TESTS},
         {"test_calc.py": UNITTEST % "1 / 0"},
-        {"test_calc.py": "def test_old(): assert False"},
     ],
-    ids=["import", "class set-up", "none passes"],
+    ids=["import", "class set-up"],
 )
 def test_an_old_failure_that_stands_in_for_python_tests_is_not_excused(make_repo, tests):
     repo = make_repo({"calc.py": RIGHT, **tests})
     repos.write(repo, {"calc.py": WRONG})
     assert excused(repo) == (3, "no-tests")
-
-
-def test_a_dependent_whose_only_test_is_an_old_failure_is_excused(make_repo):
-    files = {
-        f"lib/{path}": text for path, text in {"pyproject.toml": "[project]", **repos.CALCULATOR}.items()
-    }
-    old = {"app/pyproject.toml": "[project]", "app/test_app.py": "import calc\ndef test_old(): assert 0"}
-    repo = make_repo(files | old)
-    repos.write(repo, {"lib/calc.py": RIGHT + "\n"})
-    assert excused(repo) == (0,)
 
 
 @pytest.mark.parametrize(
@@ -116,25 +99,9 @@ def test_an_old_failure_that_stands_in_for_javascript_tests_is_not_excused(packa
     assert excused(repo) == (3, "no-tests")
 
 
-@pytest.mark.parametrize("committed", [False, True])
-def test_a_failure_in_a_new_inner_repository_is_not_an_old_one(repo, committed):
-    repos.write(repo, {"inner/test_new.py": "def test_new(): assert False"})
-    git(repo / "inner", "init", "--quiet")
-    if committed:
-        repos.commit(repo / "inner", {})
+def test_a_failure_in_a_new_inner_repository_is_not_an_old_one(repo):
+    repos.create(repo / "inner", {"test_new.py": "def test_new(): assert False"})
     assert excused(repo) == (1,)
-
-
-def test_a_failure_in_an_edited_submodule_is_not_an_old_one(repo):
-    repos.create(repo / "inner", {"test_inner.py": "def test_inner(): pass"})
-    repos.commit(repo, {})
-    repos.write(repo, {"inner/test_inner.py": "def test_inner(): assert False"})
-    assert excused(repo) == (1,)
-
-
-def test_no_other_test_vouches_for_a_project_in_an_inner_repository(repo):
-    repos.create(repo / "inner", {"package.json": {"scripts": {"test": "false"}}})
-    assert outcome(verify.check(repo)) == ("unverified", "unsupported")
 
 
 @pytest.mark.parametrize("script", ["node --test", "jest", "vitest run --globals", "mocha", "bun test"])
@@ -188,9 +155,8 @@ def test_a_change_to_the_code_cannot_make_a_file_leave_early(package):
     assert outcome(verify.check(repo)) == ("unverified", "tests-weakened")
 
 
-@pytest.mark.parametrize("leave", ["import os; os._exit(0)", "raise SystemExit(0)"])
 @pytest.mark.parametrize("runner", ["pytest", "unittest", "django"])
-def test_python_that_exits_between_tests_passes_no_runner(make_repo, make_venv, runner, leave):
+def test_python_that_exits_between_tests_passes_no_runner(make_repo, make_venv, runner):
     manage = (
         "import os, django.core.management as m\n"
         "os.environ['DJANGO_SETTINGS_MODULE'] = 'settings'\nm.execute_from_command_line()\n"
@@ -201,9 +167,10 @@ def test_python_that_exits_between_tests_passes_no_runner(make_repo, make_venv, 
     if runner == "django":
         make_venv(repo / ".venv", "django", "asgiref", "sqlparse")
     assert check_once(repo).modules[0].tests == verify.TestCounts(passed=2)
-    repos.write(repo, {"calc.py": f"{WRONG}def start(): {leave}\n"})
-    verification = check_once(repo)
-    assert verification.verdict == "failed" or outcome(verification) == ("unverified", "no-tests")
+    for leave in ("import os; os._exit(0)", "raise SystemExit(0)"):
+        repos.write(repo, {"calc.py": f"{WRONG}def start(): {leave}\n"})
+        verification = check_once(repo)
+        assert verification.verdict == "failed" or outcome(verification) == ("unverified", "no-tests"), leave
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,9 @@ import subprocess
 
 import pytest
 
+from longrein.verify._internal import Options, build_test
 from rig import repos
+from rig.fake_toolchain import CALCULATOR, RIGHT, WRONG
 from rig.faces import cli, processes_in
 
 TEST = 'require("node:test")("value", () => require("node:assert").equal(require("./index.js"), 1));'
@@ -114,6 +116,30 @@ def test_resume_runs_what_had_no_time_also_outside_git(tmp_path):
     assert (second["build"], json.loads((tmp_path / "out").read_text())) == (first["build"], second)
     plan(tmp_path, "other.py")
     assert cli(*arguments, "--resume").exit_code == 1
+
+
+@pytest.mark.quick
+@pytest.mark.parametrize(
+    ("verdict", "other", "source", "expected"),
+    [
+        ("unverified", [], RIGHT, ("passed", True)),
+        ("unverified", [], WRONG, ("failed", False)),
+        ("failed", [], RIGHT, ("failed", False)),
+        ("unverified", ["no-tests"], RIGHT, ("unverified", True)),
+        ("unverified", ["install"], RIGHT, ("unverified", False)),
+    ],
+)
+async def test_all_but_the_timeouts_of_a_resumed_report_stand(
+    fake_repo, tmp_path, verdict, other, source, expected
+):
+    arguments = plan(tmp_path, "calc.fake"), fake_repo(CALCULATOR, {"calc.fake": source}), Options()
+    reasons = [{"code": code, "message": "Earlier."} for code in ("timeout", *other)]
+    cut_short = {"verdict": verdict, "reasons": reasons, "testScope": {"workspaces": [], "notRun": ["."]}}
+    repos.write(tmp_path, {"out": await build_test.build_test(*arguments, earlier=None) | cut_short})
+
+    report = await build_test.build_test(*arguments, earlier=tmp_path / "out")
+
+    assert ((report["verdict"], report["ok"]), report["reasons"]) == (expected, reasons[1:])
 
 
 @pytest.mark.parametrize("text", ["[]", "{", "{}", '{"files": ["a.js"]}', '{"files": [{"path": "../a"}]}'])
