@@ -8,8 +8,8 @@ import pytest
 
 from longrein.verify._internal import Options, build_test
 from rig import repos
-from rig.fake_toolchain import CALCULATOR, RIGHT, WRONG
 from rig.faces import cli, processes_in
+from rig.fake_toolchain import CALCULATOR, RIGHT, WRONG
 
 TEST = 'require("node:test")("value", () => require("node:assert").equal(require("./index.js"), 1));'
 
