@@ -11,6 +11,8 @@ from rig.faces import cli
 from rig.repos import RIGHT, WRONG
 from rig.verification import codes
 
+pytestmark = pytest.mark.quick
+
 LINT = """\
 [[checks]]
 name = "no-todo"

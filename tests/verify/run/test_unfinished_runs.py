@@ -209,25 +209,29 @@ POM = """\
 """
 
 
-@pytest.mark.parametrize(
-    ("tool", "build"),
-    [("gradle", {"lib/settings.gradle": "", "lib/build.gradle": GRADLE}), ("mvn", {"lib/pom.xml": POM})],
-    ids=["gradle", "maven without a fork"],
-)
-def test_java_that_exits_does_not_pass(make_repo, tmp_path, monkeypatch, tool, build):
-    jvm.install(tool, tmp_path, monkeypatch)
-    repo = make_repo(EXITS | build)
+def exit_is_noticed(repo):
     repos.write(repo, jvm.source("lib", "Calc", "static int add(int a, int b) { System.exit(0); return 0; }"))
     verification = check_once(repo)
-    assert verification.verdict == "failed" or outcome(verification) == ("unverified", "no-tests")
+    return verification.verdict == "failed" or outcome(verification) == ("unverified", "no-tests")
 
 
-def test_a_gradle_worker_whose_tests_are_all_ignored_did_not_end_early(make_repo, tmp_path, monkeypatch):
+def test_java_that_exits_does_not_pass_in_maven_without_a_fork(make_repo, tmp_path, monkeypatch):
+    jvm.install("mvn", tmp_path, monkeypatch)
+    assert exit_is_noticed(make_repo(EXITS | {"lib/pom.xml": POM}))
+
+
+def test_a_gradle_worker_that_exits_is_told_from_one_whose_tests_are_all_ignored(
+    make_repo, tmp_path, tmp_path_factory, monkeypatch
+):
     jvm.install("gradle", tmp_path, monkeypatch)
-    build = {
-        "lib/settings.gradle": "",
+    plain = EXITS | {"lib/settings.gradle": "", "lib/build.gradle": GRADLE}
+    ignoring = {
         "lib/build.gradle": GRADLE + "test { forkEvery = 1 }",
         "lib/gradle.properties": "org.gradle.configuration-cache=true",
         "lib/src/test/java/p/LaterTest.java": IGNORED,
     }
-    assert outcome(check_once(make_repo(EXITS | build))) == ("passed",)
+    with jvm.gradle_daemon(tmp_path_factory.mktemp("gradle")) as warm:
+        (tmp_path / "bin/gradle").unlink()
+        (tmp_path / "bin/gradle").symlink_to(warm)
+        assert outcome(check_once(make_repo(plain | ignoring, "ignoring"))) == ("passed",)
+        assert exit_is_noticed(make_repo(plain, "exiting"))

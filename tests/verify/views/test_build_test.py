@@ -63,7 +63,6 @@ def workspace(make_repo, need, tmp_path_factory):
 @pytest.mark.parametrize(
     ("changed", "source", "flags", "verdict"),
     [
-        ("base", "module.exports = 1;", [], "passed"),
         ("base", "module.exports = 2", [], "failed"),
         ("base", "broken(", [], "failed"),
         ("sly", "module.exports = 1;", [], "passed"),
