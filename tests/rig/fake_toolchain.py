@@ -13,9 +13,9 @@ counts as not run. Code and tests can use:
 
 import sys
 import tomllib
-from types import SimpleNamespace
 
 from longrein.verify._model.contract import Case, Check, FileCoverage, Module, Results
+from longrein.verify._model.facts import Facts
 from longrein.verify._project import layout
 from longrein.verify._toolchains import registry
 
@@ -27,8 +27,9 @@ CALCULATOR = {MANIFEST: "", "calc.fake": RIGHT, "test_calc.fake": TESTS}
 
 
 def install(monkeypatch):
-    monkeypatch.setitem(sys.modules, f"{registry.__package__}.fake", SimpleNamespace(FAKE=FakeToolchain()))
-    monkeypatch.setitem(registry._TOOLCHAINS, "fake", ("fake:FAKE", (".fake",)))
+    toolchain = FakeToolchain()
+    facts = Facts(name="fake", load=lambda: toolchain, signs=(".fake",), test_definitions=("def test",))
+    monkeypatch.setattr(registry, "TOOLCHAINS", (*registry.TOOLCHAINS, facts))
 
 
 def project(folder, files, needs=()):
