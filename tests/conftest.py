@@ -89,7 +89,7 @@ def need(tmp_path, home):
 def install_agent(need, tmp_path, home, model):
     def install(name, **settings):
         need("node", name)
-        programs.keep_compiled(tmp_path / "bin" / name)
+        programs.start_quickly(tmp_path / "bin" / name)
         wiring.WIRE[name](home, model.url, **settings)
         return name
 

@@ -16,6 +16,7 @@ import click
 import psutil
 
 from longrein._cli.main import longrein
+from rig import forking
 
 LONGREIN = str(Path(sys.executable).with_name("longrein"))
 PATIENCE = 60
@@ -32,9 +33,13 @@ class Finished:
         return json.loads(self.stdout)
 
 
-def cli(*arguments, stdin="", cwd=None):
+def cli(*arguments, stdin="", cwd=None, fresh=False):
+    """`fresh` starts the installed command, which loads its modules itself. So does a setting for Python."""
     data = stdin if isinstance(stdin, bytes) else stdin.encode()
-    done = subprocess.run([LONGREIN, *map(str, arguments)], input=data, capture_output=True, cwd=cwd)
+    if fresh or any(name.startswith("PYTHON") for name in os.environ):
+        done = subprocess.run([LONGREIN, *map(str, arguments)], input=data, capture_output=True, cwd=cwd)
+    else:
+        done = forking.shared().run(arguments, stdin=data, cwd=cwd)
     assert b"Traceback" not in done.stderr, done.stderr.decode()
     return Finished(done.returncode, done.stdout.decode(), done.stderr.decode())
 

@@ -4,43 +4,67 @@ Each is a process of its own that runs the real `main`, with the test's environm
 reads before that, such as PYTHONPATH, have no effect.
 """
 
+import atexit
 import contextlib
+import functools
 import gc
 import json
 import os
+import pkgutil
+import re
 import select
 import signal
 import socket
 import subprocess
 import sys
+import tempfile
+import threading
 from importlib import import_module
 
-_PRELOADED = (
-    "longrein._cli.main",
-    "longrein._cli.commands.serve",
-    "longrein._channels.daemon",
-    "httpx",
-    "httpcore",
-    "dbos",
-)
+_LIBRARIES = ("httpx", "httpcore", "dbos", "psutil")
+# Scripts, and what would load the large libraries that few commands need.
+_LEFT_OUT = r"longrein\.(__main__|_mcp|ai|testing)\b|.*\.(injected|builtin)\b"
 
 
-class Forker(contextlib.AbstractContextManager):
+@functools.cache
+def shared():
+    """The one of this process. It ends with us."""
+    return Forker()
+
+
+class Forker:
     def __init__(self):
         self._requests, theirs = socket.socketpair()
+        atexit.register(self._requests.close)
         with theirs:
-            self._process = subprocess.Popen([sys.executable, "-P", __file__], stdin=theirs, env={}, cwd="/")
-
-    def __exit__(self, *exception):
-        self._requests.close()
-        self._process.wait()
+            command = [sys.executable, "-P", __file__]
+            subprocess.run(command, stdin=theirs, env={"LANG": "C.UTF-8"}, cwd="/", check=True)
 
     def start(self, arguments, *, env, output):
         """`output` is an open file, for both streams."""
+        with open(os.devnull) as nothing:  # noqa: PTH123
+            return self._start(arguments, env, ".", (nothing, output, output))
+
+    def run(self, arguments, *, stdin, cwd):
+        with contextlib.ExitStack() as stack:
+            given, *taken = files = [
+                stack.enter_context(tempfile.TemporaryFile(buffering=0)) for _ in range(3)
+            ]
+            os.pwrite(given.fileno(), stdin, 0)
+            process = self._start(arguments, os.environ, cwd or ".", files)
+            stack.callback(process.send_signal, signal.SIGKILL)  # If the test's time runs out.
+            process.wait()
+            for file in taken:
+                file.seek(0)
+            return subprocess.CompletedProcess(
+                arguments, process.returncode, *(file.read() for file in taken)
+            )
+
+    def _start(self, arguments, env, cwd, streams):
         ours, theirs = socket.socketpair()
         with theirs:
-            socket.send_fds(self._requests, [b"."], [theirs.fileno(), output.fileno()])
-        request = {"argv": ["longrein", *map(str, arguments)], "env": dict(env), "cwd": os.getcwd()}  # noqa: PTH109
+            socket.send_fds(self._requests, [b"."], [file.fileno() for file in (theirs, *streams)])
+        request = {"argv": ["longrein", *map(str, arguments)], "env": dict(env), "cwd": os.path.realpath(cwd)}
         ours.sendall(json.dumps(request).encode())
         ours.shutdown(socket.SHUT_WR)
         return Forked(ours)
@@ -74,11 +98,23 @@ class Forked:
         return int(self._reports.recv(16, socket.MSG_WAITALL))
 
 
+def _load(package):
+    for found in pkgutil.iter_modules(import_module(package).__path__, f"{package}."):
+        if not re.match(_LEFT_OUT, found.name):
+            (_load if found.ispkg else import_module)(found.name)
+
+
+def _reap(*signalled):
+    with contextlib.suppress(ChildProcessError):
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+
+
 def _serve():
     """Returns only in a process that is to be longrein. Its parent reports its id, and then its exit code."""
-    signal.signal(signal.SIGCHLD, lambda *_: os.wait())
+    signal.signal(signal.SIGCHLD, _reap)
     with socket.socket(fileno=os.dup(0)) as requests:
-        while descriptors := socket.recv_fds(requests, 1, 2)[1]:
+        while descriptors := socket.recv_fds(requests, 1, 4)[1]:
             if not os.fork():
                 break
             for descriptor in descriptors:
@@ -93,20 +129,33 @@ def _serve():
                 client.sendall(b"%16d" % pid)
                 client.sendall(b"%16d" % os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
             os._exit(0)
-    nothing, output = os.open(os.devnull, os.O_RDONLY), descriptors[1]
-    for source, standard in ((nothing, 0), (output, 1), (output, 2)):
-        os.dup2(source, standard)
-    os.close(nothing)
-    os.close(output)
+    for standard, descriptor in enumerate(descriptors[1:]):
+        os.dup2(descriptor, standard)
+        os.close(descriptor)
     os.chdir(request["cwd"])
     os.environ.clear()
     os.environ.update(request["env"])
+    tempfile.tempdir = None
     sys.argv = request["argv"]
 
 
+def _main():
+    """Ends as Python would, but for taking each module apart, which would copy every page that it shares."""
+    try:
+        import_module("longrein._cli.main").main()
+    except SystemExit as end:
+        threading._shutdown()
+        atexit._run_exitfuncs()
+        sys.stdout.flush()
+        os._exit(end.code or 0)
+
+
 if __name__ == "__main__":
-    for name in _PRELOADED:
+    _load("longrein")
+    for name in _LIBRARIES:
         import_module(name)
     gc.freeze()
+    if os.fork():  # Tests count their children, and kill them.
+        os._exit(0)
     _serve()
-    import_module("longrein._cli.main").main()
+    _main()

@@ -16,6 +16,14 @@ CACHE = TOOLS / "cache"
 _SEARCH = os.pathsep.join([str(TOOLS / "node/bin"), str(TOOLS / "shells/bin"), os.environ["PATH"]])
 _FROM_THE_MACHINE = ("git", "node", "npm", "bwrap", "cc", "zsh", "fish")
 _PYTHON_TOOLS = {"uv": Path(sys.executable).parent, "poetry": TOOLS / "poetry/bin"}
+_QUICK_START = {
+    # Node checks each cached file against its source.
+    **dict.fromkeys(("gemini", "pi", "qwen"), f"NODE_COMPILE_CACHE={shlex.quote(str(CACHE / 'node'))}"),
+    # Bun's optimising compilers cost more than they win back.
+    **dict.fromkeys(("claude", "opencode"), "BUN_JSC_useDFGJIT=0"),
+}
+# A fifth of a short pytest run goes on searching for garbage.
+_NO_COLLECTIONS = "import gc; gc.callbacks.append(lambda *_, freeze=gc.freeze: freeze())\n"
 
 
 def _has_node_24():
@@ -37,12 +45,12 @@ def find(name):
     return shutil.which(name, path=_SEARCH if name in _FROM_THE_MACHINE else PINNED)
 
 
-def keep_compiled(link):
-    """Have Node keep the largest agents compiled from start to start. It checks each file for changes."""
-    if link.is_symlink() and link.name in ("gemini", "pi", "qwen"):
-        cache, program = (shlex.quote(str(path)) for path in (CACHE / "node", link.readlink()))
+def start_quickly(link):
+    """Set the runtime under an agent for a short life. What the agent does stays the same."""
+    if link.is_symlink() and (setting := _QUICK_START.get(link.name)):
+        program = shlex.quote(str(link.readlink()))
         link.unlink()
-        link.write_text(f'#!/bin/sh\nNODE_COMPILE_CACHE={cache} exec {program} "$@"\n')
+        link.write_text(f'#!/bin/sh\n{setting} exec {program} "$@"\n')
         link.chmod(0o755)
 
 
@@ -64,6 +72,7 @@ def python_with_pytest(prefix):
     ):
         for package in Path(sysconfig.get_path("purelib")).glob(pattern):
             (packages / package.name).symlink_to(package)
+    (packages / "no_collections.pth").write_text(_NO_COLLECTIONS)
     return prefix
 
 

@@ -8,9 +8,8 @@ from unittest import mock
 import pytest
 
 from longrein.testing import ScriptedModel
-from rig import programs, repos
+from rig import forking, programs, repos
 from rig.daemon import ECHO, USER, Chat, Daemon
-from rig.forking import Forker
 from rig.telegram import TelegramServer
 
 _GROUPS = itertools.count(-1000, -1)
@@ -35,8 +34,7 @@ def _daemon(telegram, folder, **how):
 
 @pytest.fixture(scope="session")
 def forker():
-    with Forker() as loaded:
-        yield loaded
+    return forking.shared()
 
 
 @pytest.fixture
