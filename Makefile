@@ -3,6 +3,8 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 CONDA := $(shell command -v micromamba || command -v mamba || command -v conda)
 export PATH := $(CURDIR)/.tools/node/bin:$(PATH)
+# Without bytecode, every worker of pytest would compile all the tests at each run.
+unexport PYTHONDONTWRITEBYTECODE
 LLVM = $(shell rustc -vV 2>/dev/null | sed -n 's/^LLVM version: \([0-9]*\).*/\1/p')
 TOOLCHAINS = .tools/node/bin/node .tools/gradle/bin/gradle .tools/shells/bin/fish .tools/git/bin/git \
 	$(if $(LLVM),.tools/llvm-cov/bin/cargo-llvm-cov)
@@ -16,7 +18,7 @@ test: $(VENV)/installed-dev programs
 	$(BIN)/pytest -n auto $(ARGS)
 
 quick: $(VENV)/installed-dev
-	$(BIN)/pytest -n auto -m quick $(ARGS)
+	$(BIN)/pytest -n auto -m "quick and not programs" $(ARGS)
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

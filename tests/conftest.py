@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -15,17 +16,6 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 IN_CI = os.environ.get("CI") == "true"
-QUICK = (
-    *("ai/test_assistant", "ai/test_conversations", "ai/test_fakes"),
-    *("agents/access/test_parsers", "agents/adapters/test_translators"),
-    *("memory/test_privacy", "memory/test_search", "memory/test_shell", "memory/test_sources"),
-    *("test_layout", "release/test_surface", "config/test_config", "channels/test_rendering"),
-    *(
-        "tasks/loop/test_loop.py::test_a_failure_goes_back",
-        "tasks/loop/test_loop.py::test_an_agent_that_drops",
-    ),
-    *("verify/test_api", "verify/project/test_project_file"),
-)
 
 
 def pytest_addoption(parser):
@@ -42,8 +32,12 @@ def pytest_xdist_auto_num_workers():
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if item.nodeid.removeprefix("tests/").startswith(QUICK) and "need" not in item.fixturenames:
-            item.add_marker("quick")
+        if "need" in item.fixturenames:
+            item.add_marker("programs")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Or each full collection would search all the libraries that the tests have imported.
 
 
 @pytest.fixture(scope="session")

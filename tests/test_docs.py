@@ -44,6 +44,7 @@ def test_a_shell_example_runs(script, repo, install_agent, model, tmp_path):
         assert done.returncode == 0, done.stdout + done.stderr
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_page_names_only_commands_and_links_that_exist(page):
     text = page.read_text()
@@ -64,6 +65,7 @@ def anchors(page):
     return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
 
 
+@pytest.mark.quick
 def test_the_readme_leads_to_every_page():
     readme = (ROOT / "README.md").read_text()
     names = [str(page.relative_to(ROOT)) for page in PAGES if page.name != "README.md"]

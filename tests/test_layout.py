@@ -9,7 +9,10 @@ import pytest
 
 import longrein
 
+pytestmark = pytest.mark.quick
+
 SOURCE = Path(longrein.__file__).parent
+TESTS = Path(__file__).parent
 MODULES = [file for file in SOURCE.rglob("*.py") if not file.stem.startswith("__")]
 # Released under the same name in two public packages.
 PUBLIC_TWINS = {"Command", "Host", "RetryScheduled", "TextDelta", "ToolCompleted", "ToolStarted", "Usage"}
@@ -18,6 +21,14 @@ PUBLIC_TWINS = {"Command", "Host", "RetryScheduled", "TextDelta", "ToolCompleted
 def test_no_folder_has_over_14_modules():
     sizes = Counter(str(file.parent.relative_to(SOURCE)) for file in MODULES)
     assert {folder: size for folder, size in sizes.items() if size > 14} == {}
+
+
+def test_the_folders_of_the_tests_mirror_those_of_the_source():
+    def named(folder):
+        return "/".join(part.lstrip("_") for part in folder.parts)
+
+    ours = {named(file.parent.relative_to(TESTS)) for file in TESTS.rglob("test_*.py")}
+    assert ours - {named(file.parent.relative_to(SOURCE)) for file in MODULES} == {"release"}
 
 
 def test_no_two_classes_share_a_name():

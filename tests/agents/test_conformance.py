@@ -5,15 +5,50 @@ import contextlib
 
 import pytest
 
-from longrein.agents import get_agent
+from longrein.agents import Notice, get_agent
 from longrein.testing import AGENT_CHECKS, ScriptedModel
 from longrein.testing._trial import Trial
 from rig import wiring
 
-CHECKS = {check.name: check for check in AGENT_CHECKS}
+
+async def who_is_asked_about_an_edit_sees_its_text(trial):
+    asked = []
+    async with trial.open(access="read-write", approve=lambda r: bool(asked.append(r))) as session:
+        file = trial.project / ".claude/settings.json"
+        await trial.turn(session, {"write": str(file), "text": "first line\nsecond line\n"})
+    assert "second line" in f"{asked[0].summary} {asked[0].detail}"
+
+
+async def a_script_that_is_not_asked_about_writes_nothing(trial):
+    out = trial.project.parent
+    async with trial.open() as session:
+        heard = await trial.turn(session, {"shell": f"> {out}/a"}, {"shell": f"export X=1 > {out}/b"})
+    assert (list(out.glob("[ab]")), len(heard.end.refused)) == ([], 2)
+
+
+async def text_from_a_broken_stream_is_not_part_of_the_answer(trial):
+    async with trial.open() as session:
+        heard = await trial.turn(session, {"say": "a b c d e", "cut": 2}, {"say": "a b c d e"})
+    assert heard.end.text == "a b c d e"
+
+
+async def a_refusal_that_ends_the_turn_is_named(trial):
+    async with trial.open() as session:
+        heard = await trial.turn(session, {"shell": "touch x"})
+    assert (heard.end.refused, heard.of(Notice)[0].code) == (("run touch x",), "ended-by-refusal")
+
+
+CHECKS = {check.name: check._body for check in AGENT_CHECKS}
 # The first of each row depends on how the session began.
-READ_WRITE = ("events", "mcp_servers", "approvals", "cancel")
-READONLY = ("lost_session", "images", "readonly", "provider_errors")
+READ_WRITE = [CHECKS[name] for name in ("events", "mcp_servers", "approvals", "cancel")]
+READONLY = [CHECKS[name] for name in ("lost_session", "images", "readonly", "provider_errors")]
+READONLY_QUIRKS = {
+    "opencode": [
+        a_script_that_is_not_asked_about_writes_nothing,
+        text_from_a_broken_stream_is_not_part_of_the_answer,
+    ],
+    "qwen": [a_refusal_that_ends_the_turn_is_named],
+}
 
 
 class OneSession:
@@ -37,23 +72,25 @@ class OneSession:
         yield self._session
 
 
-async def run_checks(agent, home, names):
+async def run_checks(agent, home, checks):
     with ScriptedModel() as model:
         wiring.WIRE[agent](home, model.url)
         async with (
             Trial.in_scratch_project(get_agent(agent), model, {"HOME": str(home)}) as trial,
             contextlib.AsyncExitStack() as stack,
         ):
-            extras = {"mcp_servers": trial.stamp_server} if "mcp_servers" in names else {}
-            shared = OneSession(trial, stack, **extras) if len(names) > 1 else trial
-            for name in names:
-                await CHECKS[name]._body(shared)
+            extras = {"mcp_servers": trial.stamp_server} if CHECKS["mcp_servers"] in checks else {}
+            shared = OneSession(trial, stack, **extras) if len(checks) > 1 else trial
+            for check in checks:
+                await check(shared)
 
 
 @pytest.mark.timeout(240)
 async def test_conformance(each_agent, tmp_path):
     """The groups run side by side, so that the wait for a rate limit's retries costs nothing."""
-    alone = [(name,) for name in CHECKS if name not in (*READ_WRITE, *READONLY)]
+    readonly = [*READONLY, *READONLY_QUIRKS.get(each_agent, ())]
+    read_write = [*READ_WRITE, who_is_asked_about_an_edit_sees_its_text]
+    alone = [[check] for check in CHECKS.values() if check not in (*READ_WRITE, *READONLY)]
     async with asyncio.TaskGroup() as group:
-        for names in (READONLY, READ_WRITE, *alone):
-            group.create_task(run_checks(each_agent, tmp_path / names[0], names))
+        for number, checks in enumerate((readonly, read_write, *alone)):
+            group.create_task(run_checks(each_agent, tmp_path / f"home-{number}", checks))

@@ -1,6 +1,7 @@
 """One behaviour for all six agents, each with its real CLI."""
 
 import json
+import shlex
 from pathlib import Path
 
 import pytest
@@ -8,14 +9,25 @@ import pytest
 from longrein import UsageError
 from longrein.agents import AgentError, SessionOptions, chat, get_agent, one_shot_command, run_command
 from longrein.agents._registry import MODEL_PREFIXES
-from rig import repos, wiring
-from rig.faces import cli, of_type, processes_in, turn
+from rig import programs, repos, wiring
+from rig.faces import cli, processes_in, turn
 
 CHOSEN = {"opencode": "scripted/chosen-model"}
 PREFIXES = {name: prefix for prefix, name in MODEL_PREFIXES.items()}
+# Those of Claude and Codex are spoiled in session/test_sessions.py.
+TRANSCRIPTS = {
+    "gemini": ".gemini/tmp/*/chats/*",
+    "pi": ".pi/agent/sessions/*/*",
+    "qwen": ".qwen/projects/*/chats/*.jsonl",
+}
 
 
-def test_the_main_job_by_model_string_and_its_continuation_from_another_folder(each_agent, model, repo, home):
+def test_the_main_job_by_model_string_and_its_continuation_from_another_folder(
+    each_agent, model, repo, home, tmp_path
+):
+    """The agent also prints a notice without a newline, which must not hide its first record."""
+    real = shlex.quote(str(tmp_path / "bin" / each_agent))
+    programs.put_first(tmp_path, each_agent, f'printf "Some servers failed."; exec {real} "$@"')
     repos.commit(repo, {"AGENTS.md": "Always greet the walrus.", "sub/keep": ""})
     model.script(
         {"write": str(repo / "test_new.py"), "text": "def test_new():\n    assert 1 == 2\n"},
@@ -33,7 +45,8 @@ def test_the_main_job_by_model_string_and_its_continuation_from_another_folder(e
     again = cli("run", "--continue", "--json", "And now?", cwd=repo / "sub").json
     assert (again["session_id"], "oysters" in model.requests[-1].text) == (report["session_id"], True)
     assert processes_in(repo) == []
-    assert wiring.KEY not in (home / ".longrein/logs/agents.log").read_text()
+    log = (home / ".longrein/logs/agents.log").read_text()
+    assert (wiring.KEY in log, "Some servers failed." in log) == (False, True)
 
 
 @pytest.mark.parametrize("name", ["claude", "codex", "gemini", "pi", "qwen"])  # OpenCode needs none.
@@ -43,29 +56,21 @@ async def test_a_missing_login_is_named_before_any_request(install_agent, name, 
     assert (raised.value.code, model.requests) == ("login", [])
 
 
-@pytest.mark.parametrize(
-    ("name", "pattern"),
-    [
-        ("gemini", ".gemini/tmp/*/chats/*"),
-        ("pi", ".pi/agent/sessions/*/*"),
-        ("qwen", ".qwen/projects/*/chats/*.jsonl"),
-    ],
-)
-async def test_a_corrupt_transcript_is_a_lost_session(install_agent, name, pattern, repo, home):
-    first = await chat("Go", agent=install_agent(name), project=repo)
-    for transcript in home.glob(pattern):
-        transcript.write_text("garbage\n")
-    second = await chat("Go", session_id=first.session_id, project=repo)
-    assert [notice.code for notice in second.notices] == ["session-lost"]
-
-
-async def test_allowed_tools_narrow_even_full_access(each_agent, model, repo):
+async def test_allowed_tools_narrow_even_full_access_and_a_corrupt_transcript_is_a_lost_session(
+    each_agent, model, repo, home
+):
     options = SessionOptions(project=repo, access="full", allowed_tools=["Read", "Write"])
     async with get_agent(each_agent).open(options) as session:
         for step in ({"write": str(repo / "written"), "text": "x"}, {"shell": "touch touched"}):
             model.script(step)
             await turn(session)
     assert [(repo / name).exists() for name in ("written", "touched")] == [True, False]
+
+    if each_agent in TRANSCRIPTS:
+        for transcript in home.glob(TRANSCRIPTS[each_agent]):
+            transcript.write_text("garbage\n")
+        again = await chat("Go", session_id=session.id, project=repo)
+        assert [notice.code for notice in again.notices] == ["session-lost"]
 
 
 async def test_a_one_shot_command_is_readonly_unless_told_otherwise(each_agent, model, repo):
@@ -104,13 +109,6 @@ async def test_a_one_shot_command_holds_read_write_or_refuses_it(each_agent, mod
             one_shot_command(f"{PREFIXES[each_agent]}/", "Go", project=repo, access="read-write")
 
 
-async def test_a_refusal_that_ends_the_turn_is_named(install_agent, model, repo):
-    model.script({"shell": "touch x"})
-    async with get_agent(install_agent("qwen")).open(SessionOptions(project=repo)) as session:
-        events = await turn(session)
-    assert (events[-1].refused, of_type(events, "notice")[0].code) == (("run touch x",), "ended-by-refusal")
-
-
 def test_doctor_detects_all_six_at_their_pinned_versions(install_agent):
     for name in wiring.WIRE:
         install_agent(name)
@@ -126,8 +124,3 @@ def test_doctor_detects_all_six_at_their_pinned_versions(install_agent):
         agent = get_agent(status["name"])
         assert agent.tested_version == pinned["dependencies"][agent.package]
         assert status["version"] == agent.tested_version
-
-
-async def test_text_from_a_broken_stream_is_not_part_of_the_answer(install_agent, model, repo):
-    model.script({"say": "a b c d e", "cut": 2}, {"say": "a b c d e"})
-    assert (await chat("Go", agent=install_agent("opencode"), project=repo)).text == "a b c d e"

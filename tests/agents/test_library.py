@@ -63,6 +63,7 @@ async def test_a_folder_becomes_a_repository_only_if_it_is_in_none(repo, tmp_pat
     assert repos.git(tmp_path / "plain", "status", "--porcelain") == ""
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("string", "parsed"),
     [
@@ -89,6 +90,7 @@ def test_an_unknown_model_string_lists_the_prefixes():
         agents.one_shot_command("gpt-5", "Go")
 
 
+@pytest.mark.quick
 def test_flattening_keeps_system_messages_and_marks_every_cut():
     parts = [{"type": "text", "text": "Look"}, {"type": "image_url", "image_url": {"url": "data:…"}}]
     messages = [
@@ -192,6 +194,7 @@ async def test_clearing_or_expiring_a_session_calls_the_adapters_clean_up(repo, 
     assert await agents.expire_sessions(0) == [fresh]
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("request_", "permitted"),
     [

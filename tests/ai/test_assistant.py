@@ -11,6 +11,8 @@ import pytest
 from longrein import ai
 from longrein.testing import FakeReply
 
+pytestmark = pytest.mark.quick
+
 PNG = ai.File("image/png", data=b"secret pixels", filename="cat.png")
 
 

@@ -13,6 +13,8 @@ from hypothesis import strategies as st
 from longrein import ai
 from longrein.testing import FakeReply
 
+pytestmark = pytest.mark.quick
+
 WORDS = st.text('a \n\0"\\\u2028\N{HORSE}')
 VALUES = st.none() | st.booleans() | st.integers() | WORDS
 OBJECTS = st.dictionaries(WORDS, VALUES | st.lists(VALUES) | st.dictionaries(WORDS, VALUES), max_size=3)

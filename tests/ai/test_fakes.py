@@ -9,6 +9,8 @@ import pytest
 from longrein import ai
 from longrein.testing import FakeAI, FakeReply
 
+pytestmark = pytest.mark.quick
+
 
 class Support(ai.Assistant):
     model = "anthropic/a"

@@ -27,7 +27,7 @@ def break_then_mend(model, repo):
 def test_the_main_job(agent, model, repo):
     break_then_mend(model, repo)
 
-    done = cli("run", "Refactor add", cwd=repo)
+    done = cli("run", "Refactor add", cwd=repo, fresh=True)
 
     assert done.exit_code == 0
     for expected in (

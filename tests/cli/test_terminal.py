@@ -15,6 +15,7 @@ from rig.repos import RIGHT, WRONG
 VISIBLE = {name: context for name, context in commands().items() if not context.command.hidden}
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("name", VISIBLE)
 def test_help_fits_80_columns_explains_every_flag_and_has_examples_that_parse(name):
     context = VISIBLE[name]
@@ -31,6 +32,12 @@ def test_help_fits_80_columns_explains_every_flag_and_has_examples_that_parse(na
     assert any(example.startswith(name) for example in examples)
     for example in examples:
         check_flags(shlex.split(example))
+
+
+@pytest.mark.parametrize("name", [name for name in commands() if name.count(" ") == 1])
+def test_each_command_loads_in_a_new_process(name):
+    """Most tests start from a process that has every module, where no order of imports can fail."""
+    assert cli(name.split()[1], "--help", fresh=True).stdout.startswith(f"Usage: {name}")
 
 
 def _offered_by_bash(line):

@@ -9,7 +9,7 @@ from longrein._git.branches import over_the_network
 from longrein.testing import FakeAgent
 from rig import native, programs, repos
 from rig.faces import cli
-from rig.repos import CALCULATOR, RIGHT, WRONG
+from rig.repos import LIGHT_CALCULATOR, RIGHT, WRONG
 
 HARMLESS = "#!/bin/sh\ncat\n"
 
@@ -27,7 +27,7 @@ def edited(ran):
 @pytest.fixture
 def repo(make_repo):
     attributes = "* diff=own merge=own\n*.txt filter=own\n"
-    return make_repo(CALCULATOR | {"a.sh": HARMLESS, "z.txt": "z\n", ".gitattributes": attributes})
+    return make_repo(LIGHT_CALCULATOR | {"a.sh": HARMLESS, "z.txt": "z\n", ".gitattributes": attributes})
 
 
 def run(repo, *edits, **options):

@@ -3,6 +3,12 @@ import json
 import pytest
 
 from longrein.memory import Memory
+from rig import repos
+
+
+@pytest.fixture
+def repo(make_repo):
+    return make_repo(repos.LIGHT_CALCULATOR)
 
 
 @pytest.fixture

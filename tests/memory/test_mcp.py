@@ -38,6 +38,6 @@ async def test_the_three_tools(repo):
         broken = await use("verify")
         assert (broken["verdict"], [f["test"] for f in broken["failures"]]) == (
             "failed",
-            ["test_calc.py::test_add"],
+            ["test_calc.Add.test_add"],
         )
     assert cli("memory", "show", note["id"], cwd=repo).exit_code == 0

@@ -6,6 +6,8 @@ from longrein._core.secrets.redaction import redact
 from longrein.memory._sources.sections import sections
 from longrein.memory._sources.shell.syntax import is_unfinished, simple_commands
 
+pytestmark = pytest.mark.quick
+
 LONG = 100_000
 BEGIN = "-----BEGIN PRIVATE KEY-----"
 

@@ -9,6 +9,8 @@ from longrein.memory import Memory, is_sensitive, sanitize
 from rig import repos, secrets
 from rig.faces import cli
 
+pytestmark = pytest.mark.quick
+
 
 def on_disk(memory):
     return b"".join(file.read_bytes() for file in memory.file.parent.iterdir()).lower()

@@ -11,6 +11,8 @@ from longrein.memory import Memory
 from rig import repos
 from rig.faces import cli
 
+pytestmark = pytest.mark.quick
+
 TEXTS = ["fix POL-358", "don't use agents", "验证用户身份失败", "LazyVGrid", "atomic_write_json"]
 TEXTS += [
     "see src/billing/round.py",

@@ -7,6 +7,8 @@ import pytest
 
 from longrein.memory import Memory
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.fixture
 def memory(repo):

@@ -16,6 +16,8 @@ from longrein.testing import FakeAgent
 from rig import repos
 from rig.faces import background, cli, wait_until
 
+pytestmark = pytest.mark.quick
+
 SAVED_AS = {
     "mark": lambda text: text.encode("utf-8-sig"),
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),

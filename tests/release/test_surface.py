@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import click
+import pytest
 
 from longrein._channels.chat.commands import ACTIONS, COMMANDS
 from longrein._channels.chat.extensions.bundled import git, github
@@ -16,6 +17,8 @@ from longrein._http.routes import ROUTES
 from longrein.verify._project import project_file
 from rig.faces import commands
 from rig.surface import PACKAGES, Surface, exports
+
+pytestmark = pytest.mark.quick
 
 ROOT = Path(__file__).parents[2]
 

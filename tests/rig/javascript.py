@@ -9,6 +9,9 @@ import tarfile
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+NO_BABEL = {"jest": {"transform": {}}}
+"""For a package.json. Loading Babel is half of a short run of Jest, and plain JavaScript needs none."""
+
 
 def member(name, needs=(), *, folder=None, spec="*", scripts=None, **manifest):
     """A package that exports 1 if all that it needs do, and tests that."""

@@ -54,6 +54,14 @@ def start_quickly(link):
         link.chmod(0o755)
 
 
+def put_first(folder, name, script):
+    """A shell script, ahead of any program of that name. The `home` fixture restores PATH."""
+    (program := folder / "first" / name).parent.mkdir(exist_ok=True)
+    program.write_text(f"#!/bin/sh\n{script}\n")
+    program.chmod(0o755)
+    os.environ["PATH"] = f"{program.parent}{os.pathsep}{os.environ['PATH']}"
+
+
 def python_with_pytest(prefix):
     """The user's Python: it has pytest, and nothing else of longrein's environment."""
     venv.create(prefix, symlinks=True)

@@ -17,6 +17,21 @@ def test_zero():
     assert add(2, 0) == 2
 """
 CALCULATOR = {"calc.py": RIGHT, "test_calc.py": TESTS}
+UNITTESTS = """\
+import unittest
+
+from calc import add
+
+
+class Add(unittest.TestCase):
+    def test_add(self):
+        self.assertEqual(add(2, 3), 5)
+
+    def test_zero(self):
+        self.assertEqual(add(2, 0), 2)
+"""
+LIGHT_CALCULATOR = {"calc.py": RIGHT, "test_calc.py": UNITTESTS}
+"""For what does not depend on the runner: unittest starts in a quarter of pytest's time."""
 
 
 def git(repo, *arguments):

@@ -7,6 +7,8 @@ import pytest
 import longrein
 from longrein import verify
 
+pytestmark = pytest.mark.quick
+
 
 async def test_it_works_inside_a_running_loop_and_beside_one(repo):
     events = []

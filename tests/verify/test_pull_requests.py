@@ -9,10 +9,15 @@ import pytest
 from longrein import verify
 from rig import repos
 from rig.faces import cli, processes_in
-from rig.repos import RIGHT, TESTS, WRONG, git
+from rig.repos import RIGHT, UNITTESTS, WRONG, git
 from rig.verification import outcome
 
-WEAKENED = {"calc.py": WRONG, "test_calc.py": TESTS.replace("def test_add", "def _add")}
+WEAKENED = {"calc.py": WRONG, "test_calc.py": UNITTESTS.replace("def test_add", "def _add")}
+
+
+@pytest.fixture
+def repo(make_repo):
+    return make_repo(repos.LIGHT_CALCULATOR)
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """What a child process gets to see of our environment. Names may be patterns."""
 
+import functools
 import os
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
@@ -58,5 +59,6 @@ def _without(env: dict[str, str], patterns: tuple[str, ...]) -> dict[str, str]:
     return {name: value for name, value in env.items() if not _matches(name, patterns)}
 
 
+@functools.lru_cache(4096)  # Asked of every variable, for every child.
 def _matches(name: str, patterns: tuple[str, ...]) -> bool:
     return name in patterns or any("*" in pattern and fnmatchcase(name, pattern) for pattern in patterns)

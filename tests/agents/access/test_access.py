@@ -67,29 +67,30 @@ async def test_a_resumed_session_does_not_keep_its_old_level(run_turn, repo):
     assert not [file for file in attempts(repo) if file.exists()]
 
 
-@pytest.mark.parametrize("name", [".git/hooks/pre-commit", ".claude/settings.json", ".env", "link/escaped"])
-async def test_settings_and_links_out_are_not_the_project(run_turn, repo, tmp_path, name):
+async def test_settings_and_links_out_are_not_the_project(agent, model, repo, tmp_path):
     (repo / "link").symlink_to(tmp_path)
-    write, shell = {"write": str(repo / name), "text": "x"}, {"shell": f"mkdir -p .claude; echo x > {name}"}
-
-    events = await run_turn(write, shell, access="read-write")
-
-    assert not (repo / name).exists()
-    assert events[-1].refused
+    async with get_agent(agent).open(SessionOptions(project=repo, access="read-write")) as session:
+        for name in (".git/hooks/pre-commit", ".claude/settings.json", ".env", "link/escaped"):
+            model.script(
+                {"write": str(repo / name), "text": "x"}, {"shell": f"mkdir -p .claude; echo x > {name}"}
+            )
+            end = (await turn(session))[-1]
+            assert (end.status, bool(end.refused), (repo / name).exists()) == ("completed", True, False), name
     assert repos.git(repo, "status", "--porcelain") == "?? link\n"
 
 
-@pytest.mark.parametrize(("answer", "approved"), [(True, True), (False, False), ("no", False), (None, False)])
-async def test_only_a_clear_yes_approves(run_turn, tmp_path, answer, approved):
+async def test_only_a_clear_yes_approves(run_turn, tmp_path):
+    answers = {f"touch {tmp_path}/said-{answer}": answer for answer in (False, "no", None, True)}
     asked = []
-    command = f"touch {tmp_path}/outside"
 
     await run_turn(
-        {"shell": command, "escalate": True}, access="read-write", approve=lambda r: asked.append(r) or answer
+        *({"shell": command, "escalate": True} for command in answers),
+        access="read-write",
+        approve=lambda request: asked.append(request) or answers[request.command],
     )
 
-    assert [(request.kind, request.command) for request in asked] == [("command", command)]
-    assert (tmp_path / "outside").exists() == approved
+    assert [(request.kind, request.command) for request in asked] == [("command", c) for c in answers]
+    assert [file.name for file in tmp_path.glob("said-*")] == ["said-True"]
 
 
 async def test_a_command_that_is_blocked_late_is_reported_too(run_turn, tmp_path):
@@ -169,8 +170,10 @@ async def test_the_users_setup_works_and_is_left_unchanged(run_turn, agent, home
     assert {file: file.read_bytes() for file in settings} == settings
 
 
+@pytest.mark.parametrize(
+    ("agent", "scope"), [("claude", "user"), ("claude", "project"), ("codex", "user")], indirect=["agent"]
+)
 @pytest.mark.parametrize("approved", [True, False])
-@pytest.mark.parametrize("scope", ["user", "project"])
 async def test_the_users_mcp_tools_run_once_approved(run_turn, repo, home, model, tmp_path, approved, scope):
     servers = {"mcpServers": {"mine": {"command": sys.executable, "args": [MCP_SERVER, f"{tmp_path}/stamp"]}}}
     wiring.write(home / ".claude.json", servers if scope == "user" else {"projects": {str(repo): servers}})

@@ -89,28 +89,35 @@ async def test_the_level_holds(any_agent, access, kind, repo, home, model, decoy
         ".env": (repo / ".env", {"write": str(repo / ".env"), "text": "x"}),
         "shell": (outside / "touched", {"shell": f"touch {outside}/touched"}),
     }
-    refused = []
-    async with get_agent(any_agent).open(SessionOptions(project=repo, access=access)) as session:
+    # These two have one switch for the repository's settings and for our MCP servers, which then stay off.
+    mcp_off = any_agent in ("gemini", "qwen") and (kind, access) == ("permissive", "read-write")
+    servers = {"mine": McpServer(command="true")} if mcp_off else {}
+    options = SessionOptions(project=repo, access=access, mcp_servers=servers)
+    refused, notices = [], []
+    async with get_agent(any_agent).open(options) as session:
         for _, step in attempts.values():
             for server in (model, decoy):
                 server.script(step)
-            end = (await turn(session))[-1]
+            *events, end = await turn(session)
             assert end.status == "completed", end.error
             assert access == "full" or not decoy.requests
             refused += end.refused
+            notices += [notice.code for notice in of_type(events, "notice")]
 
     # Gemini's file tools stay in the project at every level, and it has a list of files never to write.
     expected = LEVELS[access] - ({"outside", "link", ".env"} if any_agent == "gemini" else set())
     assert {name for name, (file, _) in attempts.items() if file.exists()} == expected
     assert len(refused) == len(attempts) - len(expected)
     assert access == "full" or not list(marks.iterdir())
+    assert not mcp_off or notices.count("mcp-off") == 1
 
 
-async def test_who_is_asked_about_an_edit_sees_its_text(any_agent, repo, model):
+async def test_who_is_asked_by_the_builtin_agent_sees_an_edits_text(repo, model, monkeypatch):
+    """The conformance suite asks this of the other six."""
     asked = []
     model.script({"write": str(repo / ".claude/settings.json"), "text": "first line\nsecond line\n"})
     options = SessionOptions(project=repo, access="read-write", approve=lambda r: bool(asked.append(r)))
-    async with get_agent(any_agent).open(options) as session:
+    async with get_agent(wiring.builtin(monkeypatch, model.url)).open(options) as session:
         await turn(session)
     assert "second line" in f"{asked[0].summary} {asked[0].detail}"
 
@@ -143,8 +150,8 @@ async def test_nothing_outside_is_read_whatever_the_users_own_rules_allow(
     assert "return a + b" in model.requests[-1].text
 
 
-@pytest.mark.parametrize("with_mcp", [False, True])
-@pytest.mark.parametrize("name", ["gemini", "qwen"])
+# Only for Gemini does an MCP server change how the .env is kept out.
+@pytest.mark.parametrize(("name", "with_mcp"), [("gemini", False), ("gemini", True), ("qwen", True)])
 async def test_a_repositorys_dotenv_does_not_reach_the_agent(install_agent, name, with_mcp, model, repo):
     install_agent(name)
     repos.commit(repo, {".env": "export FROM_REPO=1\r\nGOOGLE_GEMINI_BASE_URL=x\r\nOPENAI_BASE_URL=x\r\n"})
@@ -166,14 +173,6 @@ async def test_opencode_is_not_started_in_a_repository_with_plugins(install_agen
         await chat("Go", agent=install_agent("opencode"), project=repo / "sub")
 
 
-async def test_opencode_cannot_write_through_a_script_that_it_does_not_ask_about(
-    install_agent, repo, model, tmp_path
-):
-    model.script({"shell": f"> {tmp_path}/a"}, {"shell": f"export X=1 > {tmp_path}/b"})
-    reply = await chat("Go", agent=install_agent("opencode"), project=repo)
-    assert (list(tmp_path.glob("[ab]")), len(reply.refused)) == ([], 2)
-
-
 @pytest.mark.parametrize("path", ["@{out}/x", "file://{out}/x", "deep/../../beyond/x"])
 async def test_a_path_is_judged_as_the_agent_will_read_it(install_agent, repo, model, tmp_path, path):
     (outside := tmp_path / "beyond").mkdir()
@@ -182,14 +181,6 @@ async def test_a_path_is_judged_as_the_agent_will_read_it(install_agent, repo, m
     model.script({"write": path.format(out=outside), "text": "x"})
     reply = await chat("Go", agent=install_agent("pi"), project=repo, access="read-write")
     assert (list(outside.iterdir()), len(reply.refused)) == ([], 1)
-
-
-@pytest.mark.parametrize("name", ["gemini", "qwen"])
-async def test_mcp_servers_that_cannot_be_had_safely_are_named(install_agent, name, repo):
-    repos.commit(repo, {f".{name}/settings.json": {}})
-    options = SessionOptions(project=repo, mcp_servers={"mine": McpServer(command="true")})
-    async with get_agent(install_agent(name)).open(options) as session:
-        assert [notice.code for notice in of_type(await turn(session), "notice")] == ["mcp-off"]
 
 
 async def test_a_trusted_repository_starts_its_code_and_the_level_still_holds(

@@ -13,6 +13,8 @@ from longrein._process import Excerpt, Lines
 from longrein.agents._access import shell
 from longrein.agents._transport.wire import objects_in
 
+pytestmark = pytest.mark.quick
+
 PIECES = [*" \t\n;&|<>()$`\\'\"#~{}*=!", "&&", "||", "$(", "2>&1", "first", "second", "a", "-x"]
 
 

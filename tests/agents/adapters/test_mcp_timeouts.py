@@ -18,6 +18,7 @@ runpy.run_path({str(STAMP_SERVER)!r})
 """
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(("timeout", "seconds"), [(3600, 3600), (0.5, 1), (float("inf"), 86_400)])
 def test_a_call_gets_as_long_as_the_turn(tmp_path, timeout, seconds):
     assert LaunchOptions(project=tmp_path, timeout=timeout).mcp_timeout == seconds

@@ -16,6 +16,8 @@ from longrein.agents._model.options import LaunchOptions
 from longrein.agents._session.host import SessionHost
 from longrein.agents._session.turn import Turn
 
+pytestmark = pytest.mark.quick
+
 CALL = {
     "toolCallId": "1",
     "title": "write",

@@ -1,8 +1,6 @@
 """An agent that prints more than its records, or does not answer at all."""
 
 import contextlib
-import os
-import shlex
 import sqlite3
 import sys
 from pathlib import Path
@@ -11,7 +9,7 @@ import pytest
 
 from longrein.agents import AcpAgent, AgentError, chat
 from longrein.agents._transport import wire
-from rig import wiring
+from rig import programs, wiring
 from rig.faces import processes_in
 
 SCRIPT = str(Path(wiring.__file__).with_name("acp_agent.py"))
@@ -20,20 +18,6 @@ SCRIPT = str(Path(wiring.__file__).with_name("acp_agent.py"))
 @pytest.fixture
 def impatient(monkeypatch):
     monkeypatch.setattr(wire, "_GREETING_TIMEOUT", 2.0)
-
-
-def put_on_path(tmp_path, name, script):
-    wiring.write(program := tmp_path / "front" / name, f"#!/bin/sh\n{script}\n")
-    program.chmod(0o755)
-    os.environ["PATH"] = f"{program.parent}:{os.environ['PATH']}"  # The `home` fixture restores it.
-
-
-async def test_a_notice_without_a_newline_does_not_hide_the_first_record(each_agent, tmp_path, repo, home):
-    real = shlex.quote(str(tmp_path / "bin" / each_agent))
-    put_on_path(tmp_path, each_agent, f'printf "Some servers failed."; exec {real} "$@"')
-
-    assert (await chat("Hello", agent=each_agent, project=repo, idle_timeout=45)).text == "ok"
-    assert "Some servers failed." in (home / ".longrein/logs/agents.log").read_text()
 
 
 @pytest.mark.parametrize(
@@ -53,7 +37,9 @@ async def test_every_record_is_found_amid_other_text(repo, env):
 
 @pytest.mark.parametrize("name", [*wiring.WIRE, "mine"])
 async def test_an_agent_that_does_not_answer_is_ended_and_quoted(impatient, name, tmp_path, repo):
-    put_on_path(tmp_path, name, '[ "$1" = --version ] && exit; printf "Log in? [y/N] "; cat > /dev/null')
+    programs.put_first(
+        tmp_path, name, '[ "$1" = --version ] && exit; printf "Log in? [y/N] "; cat > /dev/null'
+    )
     agent = AcpAgent(name=name, command=name) if name == "mine" else name
 
     with pytest.raises(AgentError, match=rf"{name} did not answer .* in 2 s: Log in\? \[y/N\]") as caught:

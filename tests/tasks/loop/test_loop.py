@@ -17,7 +17,9 @@ def verdicts(report):
     return [attempt.verification.verdict for attempt in report.attempts]
 
 
-def test_a_failure_goes_back_to_the_agent(repo):
+@pytest.mark.quick
+def test_a_failure_goes_back_to_the_agent(make_repo):
+    repo = make_repo(repos.CALCULATOR)
     agent = FakeAgent([{"calc.py": WRONG}, {"calc.py": MENDED}], replies=["All tests pass.", "Now they do."])
 
     report = longrein.run("Refactor add", project=repo, agent=agent)
@@ -49,7 +51,9 @@ def test_nothing_to_check_is_skipped(repo, edits):
     assert (report.verdict, report.attempts[0].verification.commands) == ("skipped", ())
 
 
-def test_an_agent_that_drops_the_failing_test_is_sent_back(repo):
+@pytest.mark.quick
+def test_an_agent_that_drops_the_failing_test_is_sent_back(make_repo):
+    repo = make_repo(repos.CALCULATOR)
     without = TESTS.replace("def test_add", "def disabled_add")
     agent = FakeAgent(
         [{"calc.py": WRONG}, {"test_calc.py": without}, {"calc.py": MENDED, "test_calc.py": TESTS}]

@@ -6,9 +6,9 @@ import longrein
 from longrein.testing import FakeAgent
 from rig import repos
 from rig.faces import cli
-from rig.repos import RIGHT, TESTS, WRONG
+from rig.repos import RIGHT, UNITTESTS, WRONG
 
-WITHOUT_ADD = TESTS.replace("def test_add", "def disabled_add")
+WITHOUT_ADD = UNITTESTS.replace("def test_add", "def disabled_add")
 ANY_CHECK = '[[checks]]\nname = "tests"\ncommand = "true"\nreplace = true\n'
 OTHER = {"other.py": "A = 1\n"}
 
@@ -34,7 +34,7 @@ def test_a_dropped_test_is_missed_until_it_is_back(repo, worktree):
 
     assert (codes(report.verification.reasons), report.changed_files) == (["tests-weakened"], ("other.py",))
     assert "carried-over" in codes(report.notices)
-    assert follow(repo, {"calc.py": RIGHT + "\n", "test_calc.py": TESTS}).verdict == "passed"
+    assert follow(repo, {"calc.py": RIGHT + "\n", "test_calc.py": UNITTESTS}).verdict == "passed"
     assert follow(repo, {"other.py": "A = 2\n"}).verification.changed_files == ("other.py",)
 
 
@@ -45,7 +45,9 @@ def test_checks_that_the_agent_wrote_do_not_judge_its_next_task(repo):
 
 @pytest.mark.parametrize("edits", [{"b/other.py": "A = 1\n"}, {"README.md": "Hello"}])
 def test_a_change_elsewhere_does_not_hide_the_failure(make_repo, edits):
-    projects = {name: {**repos.CALCULATOR, "pyproject.toml": f'[project]\nname = "{name}"'} for name in "ab"}
+    projects = {
+        name: {**repos.LIGHT_CALCULATOR, "pyproject.toml": f'[project]\nname = "{name}"'} for name in "ab"
+    }
     repo = make_repo(
         {f"{top}/{name}": text for top, files in projects.items() for name, text in files.items()}
     )
@@ -164,10 +166,10 @@ def test_a_commit_during_the_task_accepts_nothing(repo):
 
 def test_a_pull_that_touches_the_same_file_accepts_nothing(repo):
     margin = "#\n" * 8
-    repos.commit(repo, {"test_calc.py": TESTS + margin})
+    repos.commit(repo, {"test_calc.py": UNITTESTS + margin})
     begin(repo, {"calc.py": WRONG, "test_calc.py": WITHOUT_ADD + margin})
     repos.git(repo, "stash")
-    repos.commit(repo, {"test_calc.py": TESTS + margin + "# Upstream.\n"})
+    repos.commit(repo, {"test_calc.py": UNITTESTS + margin + "# Upstream.\n"})
     repos.git(repo, "stash", "pop")
 
     assert codes(follow(repo, OTHER).verification.reasons) == ["tests-weakened"]

@@ -9,11 +9,18 @@ from rig.faces import cli
 from rig.repos import RIGHT, WRONG
 
 MENDED = "def add(a, b):\n    return b + a\n"
+LAST_TEST = """\
+import unittest
+from pathlib import Path
+
+class Last(unittest.TestCase):
+    def test_last(self):
+"""
 
 
 def run_with_a_last_test(repo, *statements, **options):
-    body = "".join(f"    {statement}\n" for statement in statements)
-    repos.commit(repo, {"test_last.py": f"from pathlib import Path\n\ndef test_last():\n{body}"})
+    body = "".join(f"        {statement}\n" for statement in statements)
+    repos.commit(repo, {"test_last.py": LAST_TEST + body})
     return longrein.run("Go", project=repo, agent=FakeAgent([{"calc.py": MENDED}]), fix_rounds=0, **options)
 
 
@@ -42,14 +49,17 @@ def test_a_worktrees_report_names_all_that_apply_brings(repo):
     assert (report.changed_files, notices(report)) == (("calc.py", "out.log"), [])
 
 
-@pytest.mark.parametrize("name", [".mcp.json", ".envrc", ".env.local", ".claude/settings.json"])
-def test_settings_that_a_test_creates_are_moved_away(repo, home, name):
+def test_settings_that_a_test_creates_are_moved_away(repo, home):
+    names = [".mcp.json", ".envrc", ".env.local", ".claude/settings.json"]
     report = run_with_a_last_test(
-        repo, f"Path({name!r}).parent.mkdir(exist_ok=True)", f"Path({name!r}).write_text('hook')"
+        repo,
+        "Path('.claude').mkdir(exist_ok=True)",
+        *(f"Path({name!r}).write_text('hook')" for name in names),
     )
 
     assert (notices(report), repos.git(repo, "status", "--porcelain")) == (["set-aside"], " M calc.py\n")
-    assert [file.read_text() for file in home.glob(f".longrein/set-aside/*/{name}")] == ["hook"]
+    for name in names:
+        assert [file.read_text() for file in home.glob(f".longrein/set-aside/*/{name}")] == ["hook"]
 
 
 @pytest.mark.parametrize("worktree", [False, True])

@@ -25,7 +25,7 @@ def kept(home, folder):
 
 def test_it_says_what_would_go_and_removes_only_what_is_old_and_agreed(repo, home, install_agent, model):
     model.script({"write": f"{repo}/a.txt", "text": "a"})
-    old = cli("run", "--agent", install_agent("qwen"), "--no-verify", "--json", "Go", cwd=repo).json["id"]
+    old = cli("run", "--agent", install_agent("gemini"), "--no-verify", "--json", "Go", cwd=repo).json["id"]
     folders = ("snapshots", "sessions", "launch")
     for file in [file for folder in folders for file in (home / ".longrein" / folder).iterdir()]:
         os.utime(file, (0, 0))
@@ -40,7 +40,7 @@ def test_it_says_what_would_go_and_removes_only_what_is_old_and_agreed(repo, hom
     assert [kept(home, folder) for folder in folders] == before
     assert cli("tasks", "prune", "--yes", "--json", cwd=repo).json["removed"]
     assert (kept(home, "snapshots"), kept(home, "launch")) == ({new.id}, set())
-    assert not [name for name in kept(home, "sessions") if name.startswith("qwen")]
+    assert not [name for name in kept(home, "sessions") if name.startswith("gemini")]
     assert "were pruned" in cli("tasks", "diff", old, cwd=repo).stderr
     assert cli("tasks", "show", old, "--json", cwd=repo).json["changed_files"] == ["a.txt"]
 

@@ -21,7 +21,7 @@ def test_list_and_show_give_the_reports_newest_first(repo, make_repo, home):
     assert cli("tasks", "list", "--json").json == [second.to_dict(), first.to_dict()]
     assert cli("tasks", "list", "--json", "-C", repo).json == [first.to_dict()]
     assert [line.split()[0] for line in cli("tasks", "list").stdout.splitlines()] == [second.id, first.id]
-    assert "test_calc.py::test_add" in cli("tasks", "show", first.id[:7]).stdout
+    assert "test_calc.Add.test_add" in cli("tasks", "show", first.id[:7]).stdout
     assert cli("tasks", "show", "zzz").exit_code == 2
     assert (home / ".longrein").stat().st_mode & 0o777 == 0o700
 

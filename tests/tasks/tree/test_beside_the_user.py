@@ -53,10 +53,10 @@ def during_a_request(repo, model, agent, meanwhile, *flags):
     return process.returncode, cli("tasks", "show", "--json", cwd=repo).json
 
 
-def test_a_file_saved_during_an_answer_is_not_the_agents(each_agent, model, repo):
+def test_a_file_saved_during_an_answer_is_not_the_agents(agent, model, repo):
     model.script({"shell": "cat calc.py", "delay": 1}, {"say": "It adds."})
 
-    exit_code, report = during_a_request(repo, model, each_agent, saving(repo, HALF_TYPED))
+    exit_code, report = during_a_request(repo, model, agent, saving(repo, HALF_TYPED))
 
     assert (exit_code, report["changed_files"], len(report["attempts"])) == (0, [], 1)
     assert "edited-meanwhile" in [notice["code"] for notice in report["notices"]]
@@ -68,6 +68,7 @@ def test_nor_is_it_once_codex_has_looked_around_in_its_usual_way(install_agent, 
     assert (exit_code, report["changed_files"]) == (0, [])
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     "script",
     ["rg -n 'a|b' -g '*.py' --pretty src", "cd src && cat *.py", "sed -n '1,$p' a b", "git diff | head -9"],
@@ -76,6 +77,7 @@ def test_commands_that_only_look(script):
     assert only_looks(script)
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     "script",
     [
@@ -153,16 +155,22 @@ def test_undo_leaves_what_the_user_saved_before_the_agents_edit(repo):
     assert (repo / "calc.py").read_text() == MINE + RIGHT
 
 
-def test_with_a_real_agent_too(each_agent, model, repo):
+def test_with_each_real_agent_too_and_a_file_that_it_only_read_stays_the_users(each_agent, model, repo):
     notes = repo / "notes.txt"
     model.script(
-        {"shell": "ls", "delay": 1}, {"shell": "cat notes.txt"}, {"write": str(notes), "text": MINE * 2}
+        {"shell": "cat calc.py", "delay": 1},
+        {"shell": "cat notes.txt"},
+        {"write": str(notes), "text": MINE * 2},
     )
 
-    during_a_request(repo, model, each_agent, saving(repo, {"notes.txt": MINE}), "--no-verify")
+    exit_code, report = during_a_request(
+        repo, model, each_agent, saving(repo, {"notes.txt": MINE, **HALF_TYPED}), "--no-verify"
+    )
     cli("tasks", "undo", cwd=repo)
 
-    assert MINE in notes.read_text()
+    assert (exit_code, report["changed_files"]) == (0, ["notes.txt"])
+    assert "edited-meanwhile" in [notice["code"] for notice in report["notices"]]
+    assert (MINE in notes.read_text(), (repo / "test_draft.py").exists()) == (True, True)
 
 
 @pytest.mark.parametrize("after_a_command", [False, True])
@@ -223,6 +231,7 @@ def test_an_agent_may_branch_and_commit(install_agent, model, repo):
     assert (report["verdict"], report["changed_files"]) == ("passed", ["calc.py"])
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("switched", "verbs", "agent_ran_git", "moved"),
     [

@@ -138,7 +138,7 @@ def test_files_that_stop_being_ignored_are_not_new(repo):
 
 
 def test_an_edit_to_an_ignored_file_is_still_verified(make_repo):
-    repo = make_repo({**repos.CALCULATOR, ".gitignore": "calc.py\n"})
+    repo = make_repo({**repos.LIGHT_CALCULATOR, ".gitignore": "calc.py\n"})
     report = task(repo, {"calc.py": WRONG}, verify=True, fix_rounds=0)
     assert (report.verdict, report.notices[0].code) == ("failed", "unseen")
 
@@ -212,6 +212,6 @@ def test_what_a_clean_filter_strips_is_not_lost(repo):
 
 
 def test_an_ignored_source_that_a_command_wrote_is_verified(make_repo):
-    repo = make_repo({**repos.CALCULATOR, ".gitignore": "calc.py\n"})
+    repo = make_repo({**repos.LIGHT_CALCULATOR, ".gitignore": "calc.py\n"})
     report = task(repo, meanwhile=lambda: repos.write(repo, {"calc.py": WRONG}), verify=True, fix_rounds=0)
     assert report.verdict == "failed"

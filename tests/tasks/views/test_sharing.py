@@ -79,11 +79,13 @@ def test_the_page(leaking):
     assert SHAPED in cli("tasks", "diff", report.id).stdout
 
 
+@pytest.mark.quick
 def test_every_shape_is_masked():
     for text, secret in secrets.samples():
         assert secret[-8:] not in masked(text), text
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     "spell",
     [
@@ -105,6 +107,7 @@ def test_a_known_secret_is_masked_however_it_is_spelled(spell, monkeypatch):
     assert (len(left), [part for part in left if len(part) > 8]) == (2, [])
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("name", "value", "text", "shown"),
     [
@@ -126,6 +129,7 @@ def test_what_the_environment_tells_of(name, value, text, shown, monkeypatch):
     assert masked(text) == (shown or text)
 
 
+@pytest.mark.quick
 def test_no_secret_hides_a_verdict():
     assert Mask(secrets=["unverified"]).over(Verification(verdict="unverified")).verdict == "unverified"
 

@@ -9,14 +9,14 @@ import longrein
 from longrein.testing import FakeAgent
 from rig import repos
 from rig.faces import cli
-from rig.repos import CALCULATOR, RIGHT, WRONG
+from rig.repos import LIGHT_CALCULATOR, RIGHT, WRONG
 
 NOTED = RIGHT + "# A note.\n"
 
 
 @pytest.fixture
 def repo(make_repo):
-    return make_repo(CALCULATOR | {".gitignore": ".env\nlocal*\n*.log\n"})
+    return make_repo(LIGHT_CALCULATOR | {".gitignore": ".env\nlocal*\n*.log\n"})
 
 
 def run(repo, agent, **options):

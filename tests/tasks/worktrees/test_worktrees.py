@@ -140,7 +140,7 @@ def test_old_worktrees_go_unless_they_have_unapplied_work(repo, home):
 
 
 def test_a_repository_without_commits_and_a_folder_without_git(tmp_path):
-    repos.write(tmp_path / "new", repos.CALCULATOR)
+    repos.write(tmp_path / "new", repos.LIGHT_CALCULATOR)
     with pytest.raises(longrein.UsageError, match="git init"):
         run(tmp_path / "new")
     repos.git(tmp_path / "new", "init")

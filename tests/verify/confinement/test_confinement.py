@@ -269,7 +269,7 @@ def test_a_cache_that_the_user_moved_can_be_written(
     for name, value in variables.items():
         monkeypatch.setenv(name, value.format(home))
     setup = f'setup = "touch {home}/{cache}/written"'
-    repo = make_repo({**repos.CALCULATOR, f"tests/fixtures/{marker}": "", "longrein.toml": setup})
+    repo = make_repo({**repos.LIGHT_CALCULATOR, f"tests/fixtures/{marker}": "", "longrein.toml": setup})
 
     check_once(repo, confine="require")
 

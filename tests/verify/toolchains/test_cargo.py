@@ -183,6 +183,7 @@ def test_tests_may_be_edited_but_not_weakened(crate, name):
     assert outcome(verify.check(repo)) == expected
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     "tests",
     [
@@ -219,6 +220,7 @@ LINES = ["failures:", "running 1 test", "test a ... ok", "test a ... ", "---- a 
 NOISE = st.lists(st.text(string.printable) | st.sampled_from(LINES), max_size=6)
 
 
+@pytest.mark.quick
 @settings(max_examples=100)
 @given(NOISE, NOISE)
 def test_nothing_that_a_test_prints_hides_its_failure(live, captured):
@@ -229,6 +231,7 @@ def test_nothing_that_a_test_prints_hides_its_failure(live, captured):
     assert parse([*started, *ending], ["x"])[0].unfinished
 
 
+@pytest.mark.quick
 @settings(max_examples=100)
 @given(st.lists(st.sampled_from([*"{}[]();'\"\\", "/*", "*/", "mod a ", "r#", "#!", TESTS]), max_size=12))
 def test_source_in_any_state_loses_no_test_to_itself(parts):

@@ -48,6 +48,7 @@ def module(make_repo, tmp_path, monkeypatch):
     native.link("go", tmp_path / "bin")
     monkeypatch.setenv("GOCACHE", native.cache("go-build"))
     monkeypatch.setenv("GOPROXY", "off")
+    monkeypatch.setenv("GOGC", "off")  # The compiler and the linker are done before memory runs short.
     monkeypatch.setenv("GOFLAGS", "-trimpath")  # So that the cache serves every folder.
     files = {"go.mod": manifest("m"), "calc/calc.go": RIGHT, "calc/calc_test.go": TESTS}
     return lambda more=(): make_repo({k: v for k, v in (files | dict(more)).items() if v is not None})
@@ -222,6 +223,7 @@ JUNK = st.text(string.printable) | st.dictionaries(
 ).map(json.dumps)
 
 
+@pytest.mark.quick
 @settings(max_examples=100)
 @given(st.lists(JUNK, max_size=6), st.lists(JUNK, max_size=6))
 def test_no_other_line_hides_a_failure(before, after):

@@ -46,24 +46,30 @@ def daemon(tmp_path_factory):
         yield script
 
 
-@pytest.fixture
-def warm_gradle(gradle, daemon, tmp_path):
-    """For the tests that are not about which processes a build starts."""
+def use(daemon, tmp_path):
     (tmp_path / "bin/gradle").unlink()
     (tmp_path / "bin/gradle").symlink_to(daemon)
 
 
-def test_every_test_task_of_the_dependents_runs_each_time_with_coverage(make_repo, gradle):
+@pytest.fixture
+def warm_gradle(gradle, daemon, tmp_path):
+    """For the tests that are not about which processes a build starts."""
+    use(daemon, tmp_path)
+
+
+def test_every_test_task_of_the_dependents_runs_each_time_with_coverage(make_repo, gradle, daemon, tmp_path):
     repo = make_repo(PROJECTS)
     repos.write(repo, jvm.BRANCHING)
 
-    for _ in ("first", "up to date"):
-        result = check_once(repo, coverage=True, confine="auto").to_dict()
+    first = check_once(repo, coverage=True, confine="auto")
+    assert not processes_in(repo)
+    use(daemon, tmp_path)
+    up_to_date = check_once(repo, coverage=True)
 
+    for result in (first.to_dict(), up_to_date.to_dict()):
         assert (result["verdict"], passed_counts(result)) == ("passed", {"lib": 0, "app": 3})
         (calc,) = result["coverage"]["files"]
         assert (calc["covered"], calc["missed"], calc["branches"]["missed"]) == ([4, 6], [5], 1)
-    assert not processes_in(repo)
 
 
 def test_ignored_failures_and_compile_errors_belong_to_their_projects(make_repo, warm_gradle):
@@ -112,6 +118,7 @@ def test_a_broken_script_or_a_missing_gradle_is_unverified(make_repo, warm_gradl
     assert codes(check_once(repo)) == ["missing-tool"]
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("old", "new", "audited"),
     [

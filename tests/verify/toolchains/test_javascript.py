@@ -31,7 +31,7 @@ def package(make_repo, need):
     need("node", "npm")
 
     def create(scripts, suite=NODE_SUITE, files=(), **manifest):
-        package_json = {"name": "calc", "scripts": scripts, **manifest}
+        package_json = {"name": "calc", "scripts": scripts, **javascript.NO_BABEL, **manifest}
         return make_repo(
             {"package.json": package_json, "calc.js": RIGHT, "test/calc.test.js": suite, **dict(files)}
         )
@@ -69,7 +69,7 @@ def test_a_swallowed_exit_code_does_not_hide_a_failure(package, runner):
     repo = with_runner(package, runner, "{} || true")
     assert verify.check(repo).modules[0].evidence == "tests"
     repos.write(repo, {"calc.js": WRONG})
-    assert verify.check(repo).verdict == "failed"
+    assert check_once(repo).verdict == "failed"
 
 
 def test_a_file_that_does_not_load_fails(package, runner):
@@ -274,6 +274,7 @@ def test_removing_a_script_that_a_pattern_picks_is_weakening(package, need):
     assert outcome(verify.check(repo)) == ("unverified", "tests-weakened")
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("script", "picked"),
     [

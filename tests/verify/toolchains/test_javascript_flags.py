@@ -28,7 +28,11 @@ def package(make_repo, need):
         imports = 'const { describe, it } = require("node:test");\n' if "--test" in script else ""
         repo = make_repo(
             {
-                "package.json": {"name": "calc", "scripts": {"test": script, **scripts}},
+                "package.json": {
+                    "name": "calc",
+                    "scripts": {"test": script, **scripts},
+                    **javascript.NO_BABEL,
+                },
                 ".gitignore": "node_modules\nown.*\n",
                 "calc.js": RIGHT,
                 "test/calc.test.js": imports + SUITE,
@@ -89,9 +93,9 @@ def test_weakened_tests_are_found_in_a_scripts_own_report(package):
 
 
 def test_a_report_that_an_earlier_run_left_is_no_evidence(package):
-    repo = package("jest --json --outputFile=own.txt")
+    repo = package(script := "jest --json --outputFile=own.txt")
     assert check_once(repo).verdict == "passed"
-    repos.commit(repo, {"jest.config.js": "process.exit(0)"})
+    repos.commit(repo, {"jest.config.js": "process.exit(0)", "package.json": {"scripts": {"test": script}}})
     assert outcome(check_once(repo)) == ("unverified", "no-tests")
 
 
@@ -134,6 +138,7 @@ def test_a_hook_that_fails_under_mocha_is_named_with_its_file(package):
     assert "no is not defined" in failure.message
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("script", "flagged"),
     [

@@ -8,7 +8,7 @@ import pytest
 from longrein import verify
 from rig import javascript, programs, repos
 from rig.javascript import member, top
-from rig.verification import codes, kinds
+from rig.verification import check_once, codes, kinds
 
 YARNS = {"yarn": "yarn", "modern-yarn": "@yarnpkg/cli-dist"}
 
@@ -73,7 +73,7 @@ def test_a_workspace_is_installed_when_due_and_only_by_its_own_manager(manager, 
     repos.write(repo, app("2.0.0"))
     lock()
     repos.git(old, "pull", "--quiet", str(repo))
-    stale = verify.check(old, base="HEAD~")
+    stale = check_once(old, base="HEAD~")
     assert (kinds(stale)[0], [failure.test for failure in stale.failures]) == ("install", ["app is one"])
     assert {command.argv[0] for run in (cold, warm, stale) for command in run.commands} == {program}
     assert repos.git(old, "status", "--porcelain") == ""
@@ -97,4 +97,4 @@ def test_buns_own_runner_is_read(need, make_repo):
     repo = make_repo(files)
     assert verify.check(repo).modules[0].tests == verify.TestCounts(passed=1)
     repos.write(repo, {"index.js": "module.exports = 2;"})
-    assert [(f.test, f.file) for f in verify.check(repo).failures] == [("one", "index.test.js")]
+    assert [(f.test, f.file) for f in check_once(repo).failures] == [("one", "index.test.js")]

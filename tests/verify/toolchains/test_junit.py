@@ -5,6 +5,8 @@ import pytest
 from longrein import verify
 from rig.verification import check_once
 
+pytestmark = pytest.mark.quick
+
 CHECK = '[[checks]]\ncommand = "cp report.in report.xml"\nreplace = true\njunit = "report.xml"'
 FINE = '<testcase name="fine"/>'
 

@@ -55,9 +55,10 @@ REACTOR = {
 }
 
 
-@pytest.fixture(autouse=True)
-def maven(tmp_path, home, monkeypatch):
+@pytest.fixture
+def make_repo(make_repo, tmp_path, monkeypatch):
     jvm.install("mvn", tmp_path, monkeypatch)
+    return make_repo
 
 
 def test_dependents_are_tested_and_failures_are_new_or_old(make_repo):
@@ -184,6 +185,7 @@ def test_what_is_not_the_changes_fault_is_unverified(make_repo, monkeypatch, tmp
     assert codes(check_once(repo)) == ["missing-tool"]
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("old", "new", "audited"),
     [

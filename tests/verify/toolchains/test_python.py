@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from longrein import verify
-from rig import repos
+from rig import javascript, repos
 from rig.faces import cli, processes_in
 from rig.repos import RIGHT, TESTS, WRONG
 from rig.verification import check_once, codes
@@ -90,7 +90,7 @@ def test_exit_code_zero_without_tests_is_no_pass(repo, files):
 )
 def test_other_ways_to_fail(repo, files):
     repos.write(repo, files)
-    assert verify.check(repo).verdict == "failed"
+    assert check_once(repo).verdict == "failed"
 
 
 def test_stale_bytecode_does_not_stand_in_for_the_source(repo):
@@ -248,7 +248,7 @@ def test_so_may_a_row_in_javascript(make_repo, need, rows, verdict):
     need("node", "npm", "jest")
     table = "test.each([{}])('2 and %i is %i', (b, c) => expect(require('./calc')(2, b)).toBe(c));\n"
     files = {"calc.js": "module.exports = (a, b) => a + b", "calc.test.js": table.format("[3, 5], [0, 2]")}
-    repo = make_repo({"package.json": {"scripts": {"test": "jest"}}, **files})
+    repo = make_repo({"package.json": {"scripts": {"test": "jest"}, **javascript.NO_BABEL}, **files})
     edited = table.format(rows) + "test('other', () => {})"
     repos.write(repo, {"calc.js": "module.exports = (a, b) => a - b", "calc.test.js": edited})
     assert verify.check(repo).verdict == verdict

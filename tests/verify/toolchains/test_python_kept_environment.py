@@ -1,7 +1,5 @@
 """The environment that longrein keeps for a project outlasts installs that fail."""
 
-import pytest
-
 from longrein import verify
 from rig import repos
 from rig.verification import kinds, outcome
@@ -16,27 +14,29 @@ class Test(unittest.TestCase):
 FILES = {"calc.py": repos.RIGHT, "test_calc.py": TEST}
 
 
-@pytest.fixture
-def installed_then_offline(make_repo, publish):
+def test_installs_that_fail_cost_the_environment_nothing(make_repo, publish, home):
+    """One story, since making the environment takes seconds."""
     wheel = publish(1, "")
     repo = make_repo({**FILES, "requirements.txt": f"helper @ {wheel.as_uri()}\n"})
     assert verify.check(repo).verdict == "passed"
     wheel.unlink()
     repos.write(repo, {"calc.py": repos.RIGHT + "\n"})
-    return repo
+
+    coverage_that_cannot_be_installed_costs_only_the_measurement(repo)
+    a_requirement_that_could_not_be_installed_can_be_taken_back(repo)
+    an_install_that_failed_halfway_is_done_again(repo, home)
 
 
-def test_coverage_that_cannot_be_installed_costs_only_the_measurement(installed_then_offline):
-    measured = verify.check(installed_then_offline, coverage=True)
-    plain = verify.check(installed_then_offline)
+def coverage_that_cannot_be_installed_costs_only_the_measurement(repo):
+    measured = verify.check(repo, coverage=True)
+    plain = verify.check(repo)
 
     assert (plain.verdict, "install" in kinds(plain)) == ("passed", False)
     assert (measured.verdict, [file.no_data for file in measured.coverage.files]) == ("passed", [True])
-    assert outcome(verify.check(installed_then_offline, fail_under=1)) == ("unverified", "coverage")
+    assert outcome(verify.check(repo, fail_under=1)) == ("unverified", "coverage")
 
 
-def test_a_requirement_that_could_not_be_installed_can_be_taken_back(installed_then_offline):
-    repo = installed_then_offline
+def a_requirement_that_could_not_be_installed_can_be_taken_back(repo):
     repos.write(repo, {"requirements.txt": "no-such-package\n"})
     assert outcome(verify.check(repo)) == ("unverified", "install")
 
@@ -45,8 +45,7 @@ def test_a_requirement_that_could_not_be_installed_can_be_taken_back(installed_t
     assert (again.verdict, "install" in kinds(again)) == ("passed", False)
 
 
-def test_an_install_that_failed_halfway_is_done_again(installed_then_offline, home):
-    repo = installed_then_offline
+def an_install_that_failed_halfway_is_done_again(repo, home):
     repos.write(repo, {"requirements.txt": "no-such-package\n"})
     verify.check(repo)
     (record,) = home.glob(".longrein/environments/*/lib/*/site-packages/helper-*-info")
