@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from longrein._core.text import decode, encoding_of
+from longrein._core.text import decode
 from longrein.memory._model.contract import Skipped
 
 LINE_LIMIT = 4 * 1024 * 1024

@@ -1,6 +1,5 @@
 """The tools that read, edit and write a file. Their docstrings are for the model."""
 
-import codecs
 import contextlib
 import os
 import re
