@@ -23,6 +23,8 @@ UNTRACKED = ("--others", "--exclude-standard", *(f"--exclude={name}" for name in
 
 class GitError(LongreinError):
     code = "git"
+    said = ""
+    """What git itself printed."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,7 +44,11 @@ class Repository:
         outcome = await self._run(arguments, stdin)
         if outcome.exit_code != 0:
             said = one_line(outcome.stderr.decode(errors="replace"), 400)
-            raise GitError(f"git {arguments[2 if arguments[0] == '-c' else 0]} failed in {self.root}: {said}")
+            error = GitError(
+                f"git {arguments[2 if arguments[0] == '-c' else 0]} failed in {self.root}: {said}"
+            )
+            error.said = said
+            raise error
         return outcome.stdout
 
     async def text(self, *arguments: str, stdin: bytes | None = None) -> str:

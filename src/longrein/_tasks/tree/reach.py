@@ -5,7 +5,15 @@ import re
 from collections.abc import Iterator
 
 from longrein._core.values import Event, Reason
-from longrein.agents import Agent, ApprovalResolved, FileChanged, ToolCompleted, ToolStarted, TurnCompleted
+from longrein.agents import (
+    Agent,
+    ApprovalRequested,
+    ApprovalResolved,
+    FileChanged,
+    ToolCompleted,
+    ToolStarted,
+    TurnCompleted,
+)
 from longrein.agents._internal import common_name, only_looks
 
 _EDITS = ("edit", "write")
@@ -24,7 +32,8 @@ class Reach:
         self.reported: set[str] = set()
         self._calls: dict[str, ToolStarted] = {}
         self._failed: set[str] = set()
-        self._refused: set[str] = set()
+        self._requests: dict[str, ApprovalRequested] = {}
+        self._refused: set[str | None] = set()
         self._is_unbounded = False
         self.take_on(agent)
 
@@ -40,6 +49,7 @@ class Reach:
         self._is_unbounded = self.is_unbounded  # A command may leave a process behind.
         self._calls.clear()
         self._failed.clear()
+        self._requests.clear()
         self._refused.clear()
 
     def see(self, event: Event) -> None:
@@ -50,9 +60,14 @@ class Reach:
                 self._calls[event.id] = event
             case ToolCompleted(ok=False):
                 self._failed.add(event.id)
-            case ApprovalResolved(approved=False, by=by, summary=summary) if by != "level":
-                self._refused.add(summary)  # "level" may be a sandbox that stopped a command halfway.
-            case ApprovalResolved(approved=True, summary=summary) if not summary.startswith("read "):
+            case ApprovalRequested():
+                self._requests[event.id] = event
+            case ApprovalResolved(approved=False, by=by) if by != "level" and event.id in self._requests:
+                # "level" may be a sandbox that stopped a command halfway.
+                self._refused.add(self._requests[event.id].command)
+            case ApprovalResolved(approved=True) if (
+                getattr(self._requests.get(event.id), "kind", "") != "read"
+            ):
                 self.lift()  # Beyond the level, even an edit can start a program, as that of a hook does.
             case TurnCompleted(status="cancelled") | TurnCompleted(error=Reason(code="crashed")):
                 self.lift()  # Codex tells of a command only a moment after it has started it.
@@ -84,7 +99,7 @@ class Reach:
         for call in self._calls.values():
             name, command = common_name(call.name), call.input.get("command", call.summary)
             if name in ("bash", "execute") and isinstance(command, str):
-                was_refused = call.id in self._failed and f"run {command}" in self._refused
+                was_refused = call.id in self._failed and command in self._refused
                 if not (was_refused or only_looks(command)):
                     yield call
             elif name not in _EDITS:

@@ -214,7 +214,7 @@ class Worktrees:
         try:
             await inside.git("-c", "checkout.workers=0", "reset", "--quiet", "--hard")
         except GitError as error:
-            cause = f"Cannot check the project out in a worktree: {error.cause.partition(f'{path}: ')[2]}"
+            cause = f"Cannot check the project out in a worktree: {error.said or error.cause}"
             raise LongreinError(
                 cause, "Put that right, or run without a worktree.", code="worktree"
             ) from None

@@ -180,11 +180,14 @@ class Outbox:
             _log.warning("Chat %s refused something. %s", place, error)
             if outgoing.is_a_message:
                 self._send_in_parts(number, outgoing)
-            elif not (outgoing.deletes or outgoing.replaces or outgoing.text.text.startswith(_REFUSED)):
-                self.say(place, f"{_REFUSED} {error}")
+            elif not (outgoing.deletes or outgoing.replaces or self._tells_of_a_refusal(number)):
+                self.say(place, f"{_REFUSED} {error}", key=f"refusal {os.urandom(8).hex()}")
         self._store.rows(
             "UPDATE outbox SET outgoing = NULL, message_id = ? WHERE number = ?", message_id, number
         )
+
+    def _tells_of_a_refusal(self, number: int) -> bool:
+        return bool(self._store.value("SELECT key LIKE 'refusal %' FROM outbox WHERE number = ?", number))
 
     def _send_in_parts(self, number: int, file: Outgoing) -> None:
         parts = self._messengers[file.place.channel].split(Rich(file.content.decode()))
