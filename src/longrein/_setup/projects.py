@@ -3,31 +3,18 @@
 import json
 import os
 import shutil
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from longrein._core.text import decode, well_formed
+from longrein.verify._internal import each_language, known
 
-_PYTHON = {"test": "pytest", "lint": "ruff check ."}
-_GRADLE = {"test": "gradle test", "build": "gradle build"}
-_MARKERS: Mapping[str, tuple[str, Mapping[str, str]]] = {
-    "package.json": ("Node", {}),
-    **dict.fromkeys(("pyproject.toml", "setup.py", "requirements.txt", "Pipfile"), ("Python", _PYTHON)),
-    "go.mod": ("Go", {"test": "go test ./...", "lint": "go vet ./...", "build": "go build ./..."}),
-    "Cargo.toml": ("Rust", {"test": "cargo test", "lint": "cargo clippy", "build": "cargo build"}),
-    "pom.xml": ("Java", {"test": "mvn test", "build": "mvn package"}),
-    **dict.fromkeys(("build.gradle", "build.gradle.kts"), ("Java", _GRADLE)),
-    "Gemfile": ("Ruby", {"test": "bundle exec rake test"}),
-    "composer.json": ("PHP", {}),
-}
 _SCRIPTS = ("test", "lint", "build", "dev")
-_NODE_RUNNERS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun"}
-_OWN_COPIES = {"gradle": "gradlew", "mvn": "mvnw", "pytest": ".venv/bin/pytest", "ruff": ".venv/bin/ruff"}
-_NOT_THE_USERS = ("node_modules", "vendor", "venv", "Library")
+_NOT_THE_USERS = ("vendor", "venv", "Library")
 
 
 def languages(folder: Path) -> list[str]:
-    return list(dict.fromkeys(language for marker, (language, _) in _MARKERS.items() if _has(folder, marker)))
+    return list(dict.fromkeys(kind.language for file, kind in known().kinds.items() if _has(folder, file)))
 
 
 def scan(folder: Path, depth: int = 2) -> Iterator[Path]:
@@ -41,7 +28,11 @@ def scan(folder: Path, depth: int = 2) -> Iterator[Path]:
         except OSError:
             return
         for name in names:
-            if name[0] != "." and name not in _NOT_THE_USERS and name == well_formed(name):
+            if (
+                name[0] != "."
+                and name not in (*_NOT_THE_USERS, *known().package_folders)
+                and name == well_formed(name)
+            ):
                 yield from scan((folder / name).resolve(), depth - 1)
 
 
@@ -64,16 +55,17 @@ def propose_commands(folders: Iterable[Path]) -> dict[str, str]:
 
 
 def _commands(folder: Path) -> Iterator[tuple[str, str]]:
-    for marker, (_, commands) in _MARKERS.items():
-        for alias, line in commands.items() if _has(folder, marker) else ():
-            program, _, rest = line.partition(" ")
-            if (own := _OWN_COPIES.get(program)) and _has(folder, own):
-                yield alias, f"./{own} {rest}".strip()
-            elif commands is not _PYTHON or shutil.which(program):  # Often it is only in an environment.
-                yield alias, line
-    node = next((runner for lock, runner in _NODE_RUNNERS.items() if _has(folder, lock)), "npm")
-    for manifest, runner in (("package.json", node), ("composer.json", "composer")):
-        yield from ((script, f"{runner} run {script}") for script in _scripts(folder, manifest))
+    for facts in each_language():
+        manager = next((tool for lockfile, tool in facts.managers.items() if _has(folder, lockfile)), None)
+        for file, kind in facts.kinds.items():
+            for alias, line in kind.commands.items() if _has(folder, file) else ():
+                program, _, rest = line.partition(" ")
+                if (own := kind.own_copies.get(program)) and _has(folder, own):
+                    yield alias, f"./{own} {rest}".strip()
+                elif not kind.only_if_installed or shutil.which(program):
+                    yield alias, line
+            for script in _scripts(folder, file) if kind.script_runner else ():
+                yield script, f"{manager or kind.script_runner} run {script}"
 
 
 def _scripts(folder: Path, manifest: str) -> list[str]:

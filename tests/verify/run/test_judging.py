@@ -73,7 +73,7 @@ def test_a_full_disk_spoils_only_a_failure(exit_code, ending, expected):
 
 def test_a_test_that_fails_on_a_full_disk_is_no_failure():
     (judgement,) = judged(1, results("failed"), disk_full=True)
-    assert (judgement.verdict, judgement.failures) == ("unverified", ())
+    assert (in_words(judgement), judgement.failures) == ("unverified disk", ())
 
 
 def test_a_failure_may_hide_what_a_script_does_after_its_runner():

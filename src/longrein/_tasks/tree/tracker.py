@@ -10,10 +10,9 @@ from longrein._git.staged_files import unusual_modes, with_folders
 from longrein._git.trees import Change, Entry
 from longrein._tasks.store.records import Delta
 from longrein._tasks.tree.edits import Edits, Found
+from longrein.verify._internal import known
 
-# Ignored files that count as a change even when a command wrote them. Logs and databases do not.
-_SOURCE_SUFFIXES = (".py", ".js", ".cjs", ".mjs", ".jsx", ".ts", ".tsx", ".ini", ".cfg", ".toml")
-_CODE_SUFFIXES = (*_SOURCE_SUFFIXES, ".go", ".rs", ".java", ".kt", ".c", ".cpp", ".h", ".rb", ".sh")
+_SETTINGS = (".ini", ".cfg", ".toml")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -127,7 +126,7 @@ class Tracker:
         So do their logs and reports with `keep_all`, for a tree that will be committed whole.
         """
         kept = self.edited.union(await self.trees.repository.fields("ls-files", "-z") if seen else ())
-        code = [c.path for c in seen if c.path.endswith(_CODE_SUFFIXES) or c.path in kept]
+        code = [c.path for c in seen if c.path.endswith((*known().sources, *_SETTINGS)) or c.path in kept]
         for change in seen:
             if keep_all or change.path in code:
                 self._add(change)
@@ -206,5 +205,7 @@ class Tracker:
         )
 
     def _stamp_unwatched(self, ignored: Iterable[str]) -> dict[str, Stamp]:
-        paths = [*(path for path in ignored if path.endswith(_SOURCE_SUFFIXES)), *self.left_out]
+        """These count as a change even when a command wrote them. Logs and databases do not."""
+        endings = (*known().run_unbuilt, *_SETTINGS)
+        paths = [*(path for path in ignored if path.endswith(endings)), *self.left_out]
         return {path: stamp_of(self._root / path) for path in paths}

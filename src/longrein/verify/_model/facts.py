@@ -32,6 +32,17 @@ class NeededProgram:
 
 
 @dataclass(frozen=True)
+class ProjectKind:
+    """How `longrein init` names a project, and the commands that it proposes for it."""
+
+    language: str
+    commands: Mapping[str, str] = field(default_factory=dict)  # By their aliases.
+    own_copies: Mapping[str, str] = field(default_factory=dict)  # Where a project may keep a program.
+    only_if_installed: bool = False  # Its programs are often only in an environment.
+    script_runner: str | None = None  # What runs the file's `scripts`, unless a lockfile names another.
+
+
+@dataclass(frozen=True)
 class ToolCaches:
     """Where a tool may write while it is confined."""
 
@@ -65,6 +76,7 @@ class Facts:
 
     # Its files
     sources: Words = ()  # Endings. A copy of the project gets such a file even if git ignores it.
+    run_unbuilt: Words = ()  # Those of them that run as they are, so that even an ignored one is a change.
     readers: Words = ()  # The endings of the files whose strings may name what a test reads.
     path_patterns: Mapping[str, str] = field(default_factory=dict)  # For readers with paths outside strings.
     run_by_no_test: Words = ()
@@ -94,6 +106,7 @@ class Facts:
     mirrors: Mapping[str, Callable[[Path, Path, Path, Path], None]] = field(default_factory=dict)
 
     # Its programs
+    kinds: Mapping[str, ProjectKind] = field(default_factory=dict)  # By the file at a project's top.
     programs: tuple[NeededProgram, ...] = ()
     managers: Mapping[str, str] = field(default_factory=dict)  # The program that each lockfile calls for.
     launchers: Words = ()  # Words that may come before the real program of a command.

@@ -94,10 +94,8 @@ def judge(
             judgement = replace(judgement, doubted=True)  # An excuse for one module is none for the others.
         if judgement.verdict == "failed" and share is results and told:
             judgement = Judgement(verdict="unverified")  # One failure of the whole command is told once.
-        elif explained and judgement.reason and not judgement.doubted:
-            judgement = Judgement(
-                verdict="unverified"
-            )  # Another's failure may have kept its tests from running.
+        elif explained and judgement.merely_untested:  # Another's failure may have kept them from running.
+            judgement = Judgement(verdict="unverified")
         told |= judgement.verdict == "failed"
         judged[module.id] = judgement, share
     return judged

@@ -26,6 +26,11 @@ def facts_of(toolchain: str) -> Facts:
     return next((facts for facts in TOOLCHAINS if facts.name == toolchain), OTHERS)
 
 
+def sources_of_others(toolchain: str) -> tuple[str, ...]:
+    """The endings of the files that another toolchain builds."""
+    return tuple(ending for facts in TOOLCHAINS if facts.name != toolchain for ending in facts.sources)
+
+
 def known() -> Facts:
     """The lists and tables of all languages together."""
     return _merged(each_language())

@@ -1,6 +1,6 @@
 """The languages that no toolchain can check."""
 
-from longrein.verify._model.facts import Facts, ToolCaches
+from longrein.verify._model.facts import Facts, ProjectKind, ToolCaches
 
 BUILD_TOOLS = (  # Each with its manifests, and the endings of its sources.
     ("sbt", ("build.sbt",), (".java", ".kt", ".scala", ".groovy")),
@@ -15,6 +15,10 @@ BUILD_TOOLS = (  # Each with its manifests, and the endings of its sources.
 _SOURCES = (".c", ".cc", ".cpp", ".cs", ".rb", ".php", ".sh")
 
 OTHERS = Facts(
+    kinds={
+        "Gemfile": ProjectKind("Ruby", {"test": "bundle exec rake test"}),
+        "composer.json": ProjectKind("PHP", script_runner="composer"),
+    },
     sources=(*_SOURCES, ".h", ".hpp", ".proto", ".graphql"),
     readers=(*_SOURCES, ".ex", ".exs", ".fs", ".swift", ".dart", ".bats"),
     linters=("shellcheck",),

@@ -1,6 +1,6 @@
 """What is known of Rust without loading its toolchain."""
 
-from longrein.verify._model.facts import CacheQuestion, Facts, NeededProgram, ToolCaches, late
+from longrein.verify._model.facts import CacheQuestion, Facts, NeededProgram, ProjectKind, ToolCaches, late
 
 _CACHES = (  # Not all of CARGO_HOME: a program put there would outlive us.
     *("$HOME/.cargo/registry", "$HOME/.cargo/git", "$CARGO_HOME/registry", "$CARGO_HOME/git"),
@@ -17,6 +17,11 @@ CARGO = Facts(
     manifests=("Cargo.toml",),
     found_anywhere={"Cargo.toml": rb"\S"},
     outputs=("target",),
+    kinds={
+        "Cargo.toml": ProjectKind(
+            "Rust", {"test": "cargo test", "lint": "cargo clippy", "build": "cargo build"}
+        )
+    },
     programs=(NeededProgram("cargo", "Install Rust to verify Cargo projects."),),
     caches=(ToolCaches("cargo", _CACHES),),
     questions=(CacheQuestion(_METADATA, ("Cargo.toml",), r'"target_directory":"(.*?)"'),),

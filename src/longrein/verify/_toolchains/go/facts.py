@@ -1,6 +1,6 @@
 """What is known of Go without loading its toolchain."""
 
-from longrein.verify._model.facts import CacheQuestion, Facts, NeededProgram, ToolCaches, late
+from longrein.verify._model.facts import CacheQuestion, Facts, NeededProgram, ProjectKind, ToolCaches, late
 
 GO = Facts(
     name="go",
@@ -11,6 +11,11 @@ GO = Facts(
     built_in_docs=(".go",),
     manifests=("go.mod", "go.work"),
     found_anywhere={"go.mod": rb"\S"},
+    kinds={
+        "go.mod": ProjectKind(
+            "Go", {"test": "go test ./...", "lint": "go vet ./...", "build": "go build ./..."}
+        )
+    },
     programs=(NeededProgram("go", "Install Go to verify Go projects.", version="version"),),
     caches=(ToolCaches("go", ("$HOME/go/pkg", "$GOCACHE", "$GOMODCACHE")),),
     questions=(

@@ -14,11 +14,11 @@ from longrein.verify._toolchains.go import packages
 from longrein.verify._toolchains.go.packages import DOWNLOAD_FAILED, GoBuild, GoPackage
 from longrein.verify._toolchains.go.profiles import read_profile
 from longrein.verify._toolchains.go.results import TEST_FUNCTION, read_results
+from longrein.verify._toolchains.registry import sources_of_others
 from longrein.verify._toolchains.reports.report_files import new_report
 
 _SHARED = ("go.mod", "go.sum", "go.work", "go.work.sum", "vendor/*")
 _SHARED_IN_WORKSPACE = (*_SHARED, "*/go.mod", "*/go.sum")
-_OTHER_LANGUAGES = (".py", ".js", ".jsx", ".mjs", ".ts", ".tsx", ".rs", ".java", ".kt")
 _SOURCES = (".go", ".s", ".c", ".cc", ".cpp", ".h")
 _TEST_MAIN = re.compile(r"(?ms)^func (?:TestMain|init)\((?:[^\n]*\}$|.*?^\})")
 
@@ -134,7 +134,7 @@ def _may_remove_a_package(path: str, workspace: Workspace) -> bool:
 def _may_be_data(path: str) -> bool:
     if layout.is_fixture(path):
         return True
-    return not (path.endswith((".go", *_OTHER_LANGUAGES)) or layout.named(path, _SHARED))
+    return not (path.endswith((".go", *sources_of_others("go"))) or layout.named(path, _SHARED))
 
 
 def _excuse(exit_code: int, output: str) -> Reason | None:

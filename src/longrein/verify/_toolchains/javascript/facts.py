@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from longrein.verify._model.facts import CacheQuestion, Facts, NeededProgram, ToolCaches, late
+from longrein.verify._model.facts import CacheQuestion, Facts, NeededProgram, ProjectKind, ToolCaches, late
 
 if TYPE_CHECKING:
     from longrein.verify._confinement.caches import UserSettings
@@ -29,6 +29,7 @@ JAVASCRIPT = Facts(
     load=late("javascript.toolchain:JavaScript"),
     signs=("js", "jsx", "ts", "tsx", "package.json", "pnpm-workspace.yaml"),
     sources=SUFFIXES,
+    run_unbuilt=SUFFIXES,
     readers=SUFFIXES,
     manifests=("package.json", "pnpm-workspace.yaml", "tsconfig*.json"),
     lockfiles=("package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock*"),
@@ -42,6 +43,7 @@ JAVASCRIPT = Facts(
     installed=("node_modules", ".pnp.cjs", ".pnp.loader.mjs", ".yarn"),
     relinks={"node_modules": late("javascript.installs.links:mend")},
     mirrors={"node_modules": late("javascript.installs.links:mirror")},
+    kinds={"package.json": ProjectKind("Node", script_runner="npm")},
     programs=(NeededProgram("node", _REMEDY), NeededProgram("npm", _REMEDY)),
     managers={"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun"},
     launchers=("npx", "bunx", "cross-env", "c8", "nyc", "pnpm", "yarn", "--no-install"),

@@ -13,10 +13,10 @@ from longrein.verify._toolchains.javascript import scripts
 from longrein.verify._toolchains.javascript.facts import SUFFIXES
 from longrein.verify._toolchains.javascript.imports import with_references
 from longrein.verify._toolchains.javascript.packages import NodePackage, NodeProject, read_project
+from longrein.verify._toolchains.registry import sources_of_others
 
 NAME = "javascript"
 _SHARED = ("package.json", "pnpm-workspace.yaml", ".npmrc")
-_OTHER_LANGUAGES = (".py", ".pyi", ".go", ".rs", ".java", ".kt", ".kts")
 
 
 def find_modules(workspace: Workspace) -> list[Module]:
@@ -85,10 +85,10 @@ def _shared_files(project: NodeProject, workspace: Workspace) -> tuple[str, ...]
     top = project.top.path
     members = project.at.keys() - {top}
     above = {folder for member in members for folder in layout.upwards(member)}
-    patterns = set(_SHARED)
+    patterns, foreign = set(_SHARED), sources_of_others(NAME)
     for path in workspace.changed:
         folders = list(layout.upwards(path))
-        if layout.contains(top, path) and members.isdisjoint(folders) and not path.endswith(_OTHER_LANGUAGES):
+        if layout.contains(top, path) and members.isdisjoint(folders) and not path.endswith(foreign):
             outermost = next((folder for folder in reversed(folders) if folder not in above), path)
             pattern = glob.escape(layout.relative(outermost, top))
             patterns.add(pattern if outermost == path else f"{pattern}/*")

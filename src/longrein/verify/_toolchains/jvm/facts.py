@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from longrein.verify._model.facts import Facts, NeededProgram, ToolCaches, late
+from longrein.verify._model.facts import Facts, NeededProgram, ProjectKind, ToolCaches, late
 
 if TYPE_CHECKING:
     from longrein.verify._confinement.caches import UserSettings
@@ -50,6 +50,7 @@ _JVM = Facts(
 )
 MAVEN = replace(
     _JVM,
+    kinds={"pom.xml": ProjectKind("Java", {"test": "mvn test", "build": "mvn package"}, {"mvn": "mvnw"})},
     name="maven",
     load=late("jvm.maven:Maven"),
     signs=(*SUFFIXES, "pom.xml"),
@@ -64,6 +65,10 @@ MAVEN = replace(
 )
 GRADLE = replace(
     _JVM,
+    kinds=dict.fromkeys(
+        ("build.gradle", "build.gradle.kts"),
+        ProjectKind("Java", {"test": "gradle test", "build": "gradle build"}, {"gradle": "gradlew"}),
+    ),
     name="gradle",
     load=late("jvm.gradle:Gradle"),
     signs=(*SUFFIXES, ".gradle", ".gradle.kts"),

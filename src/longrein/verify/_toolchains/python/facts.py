@@ -2,10 +2,24 @@
 
 from collections.abc import Sequence
 
-from longrein.verify._model.facts import ANY_TOOL, CacheQuestion, Facts, NeededProgram, ToolCaches, late
+from longrein.verify._model.facts import (
+    ANY_TOOL,
+    CacheQuestion,
+    Facts,
+    NeededProgram,
+    ProjectKind,
+    ToolCaches,
+    late,
+)
 
 _REMEDY = "Install Python to verify Python projects that have no environment of their own."
 _UV = ("$HOME/.local/share/uv", "$XDG_DATA_HOME/uv", "$UV_CACHE_DIR", "$UV_PYTHON_INSTALL_DIR")
+_KIND = ProjectKind(
+    "Python",
+    {"test": "pytest", "lint": "ruff check ."},
+    own_copies={"pytest": ".venv/bin/pytest", "ruff": ".venv/bin/ruff"},
+    only_if_installed=True,
+)
 
 
 def _caches_used(program: str, argv: Sequence[str]) -> set[str] | None:
@@ -19,6 +33,7 @@ PYTHON = Facts(
     load=late("python.toolchain:Python"),
     signs=(".py", ".pyi", "pyproject.toml", "setup.cfg"),
     sources=(".py", ".pyi"),
+    run_unbuilt=(".py",),
     readers=(".py",),
     run_by_no_test=("setup.py", "noxfile.py", "fabfile.py"),
     manifests=("pyproject.toml", "setup.cfg", "pytest.ini", "tox.ini", "*requirements*.txt"),
@@ -39,6 +54,7 @@ PYTHON = Facts(
             *("lib/*/site-packages/*.egg-link", "lib/*/site-packages/*.dist-info/direct_url.json"),
         )
     },
+    kinds=dict.fromkeys(("pyproject.toml", "setup.py", "requirements.txt", "Pipfile"), _KIND),
     programs=(NeededProgram("python3", _REMEDY),),
     managers={"uv.lock": "uv", "poetry.lock": "poetry"},
     linters=("ruff", "mypy"),
