@@ -76,7 +76,6 @@ def test_a_turn_that_is_cut_off_goes_on_in_its_session(daemon, telegram, repo, m
     assert "was interrupted" in model.requests[0].text
     daemon.wait_for(lambda: not statuses(telegram))
     daemon.press(one, "Undo")
-    daemon.press(daemon.hear("Left as they are"), "Undo these too")  # The user may have made them meanwhile.
     daemon.hear("Undone")
     assert (repo / "calc.py").read_text() == repos.RIGHT
 

@@ -70,7 +70,7 @@ class _RemoteRunner(Runner):
         if earlier_owner and earlier_owner != family.owner_mark():
             family.kill_orphans(earlier_owner)  # It may have been on this machine.
         _log.info("Task %s starts.", job.id)
-        if durability.resumes and durability.resumes.patch is not None and not standing.stop:
+        if durability.resumes and durability.resumes.patches and not standing.stop:
             await remotes.clear_away(job.id, self.state)
         earlier = await self.desk.jobs.before(job, _TASKS_SEARCHED)
         last_branch = next((r.branch for r in reversed(earlier) if r.branch and not r.worktree), None)

@@ -20,7 +20,7 @@ class Relay:
         self._loop = asyncio.get_running_loop()
         self._reached: asyncio.Future[Checkpoint] = self._loop.create_future()
         self._may_go_on = asyncio.Event()
-        durability = Durability(id=job_id, resumes=resumes, keep=self._wait_at)
+        durability = Durability(id=job_id, resumes=resumes, keep=self._wait_at, is_cut_off=self._is_cut_off)
         # Outside DBOS's context, which would otherwise live on in a warm session.
         self.work = asyncio.create_task(run(durability), context=contextvars.Context())
 
@@ -30,6 +30,10 @@ class Relay:
         await first_of(self.work, self._reached)
         reached, self._reached = self._reached, self._loop.create_future()
         return reached.result() if reached.done() else None
+
+    def _is_cut_off(self) -> bool:
+        """A stop that the user asks for cancels only the task within the work."""
+        return self.work.cancelling() > 0
 
     async def _wait_at(self, checkpoint: Checkpoint) -> None:
         self._may_go_on.clear()

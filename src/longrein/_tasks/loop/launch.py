@@ -57,7 +57,8 @@ class Launch:
         self.taken_over = earlier if session_id is None else None
         """That task, if it was another agent's, whose session this one cannot resume."""
         self.fallbacks = [choose(fallback, None, config.agents)[0] for fallback in fallbacks]
-        self._last_branch = last.branch if last else None
+        latest = request.resumes.report if request.resumes else last
+        self._last_branch = latest.branch if latest else None
         stays_readonly = last and last.access == "readonly" and spec.access is None
         granted = replace(
             LaunchOptions.of(options),
@@ -82,7 +83,7 @@ class Launch:
         return self.worktree.source if self.worktree else self.repository
 
     async def move_into_worktree(self) -> None:
-        """That of the session's last task, if it had one."""
+        """The one that it was in before an interruption, or that of the session's last task."""
         if not (self.spec.worktree or self._last_branch):
             return
         from longrein._tasks.worktrees.checkouts import Worktrees

@@ -47,11 +47,13 @@ class Recorder:
         self.start: Start | None = None
         self.commit: str | None = None
         self.continues: str | None = None
+        self._took_over = launch.taken_over.report.session_id if launch.taken_over else None
         if previous := launch.previous:
             counts = previous.report.id != launch.id and bears_on_the_verdict(previous.report)
             self.continues = previous.report.id if counts else previous.continues
         if launch.request.durability and (earlier := store.find(launch.id)):
             self.start, self.delta, self.continues = earlier.start, earlier.delta, earlier.continues
+            self._took_over = earlier.took_over or self._took_over
             self.update(started_at=earlier.report.started_at)
             self._spend(earlier.report.usage)
         elif resumes := launch.request.resumes:  # On another machine.
@@ -115,7 +117,7 @@ class Recorder:
             start=self.start,
             commit=self.commit,
             continues=self.continues,
-            took_over=self._launch.taken_over.report.session_id if self._launch.taken_over else None,
+            took_over=self._took_over,
             lessons=self.lessons,
             remembered=self._launch.spec.memory,
         )

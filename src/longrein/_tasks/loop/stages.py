@@ -82,7 +82,7 @@ class _Loop:
         async with contextlib.AsyncExitStack() as stack:
             if self._memory:
                 await stack.enter_async_context(self._memory.syncing())
-            if self._launch.seat.may_write:
+            if self._launch.seat.may_write or self._recorder.start:  # It may have lost its access since.
                 async with self._deadline.enforced():
                     await stack.enter_async_context(self._tree.held())
             # The agent goes before the tree is let go, since its last act may be an edit.
@@ -117,7 +117,7 @@ class _Loop:
         if not self._spec.verify:
             return None
         if (tracker := self._tree.tracker) is None:
-            verification = without_snapshots(may_write=self._launch.seat.may_write)
+            verification = without_snapshots(may_write=self._launch.seat.may_write or self._tree.was_edited)
         else:
             verification = await self._verifier.verify(
                 tracker,
@@ -141,11 +141,14 @@ class _Loop:
 
     async def _next_prompt(self) -> str:
         spec, memory, report = self._spec, self._memory, self._recorder.report
+        others = whose_files(*self._tree.not_surely_the_agents)
         if self._opening is None and report.verification:
             recalled = await memory.about_failures(report.verification.failures) if memory else ""
             to_fix = _left_to_fix(report, self._rounds - 1) or ""
-            return recalled + from_longrein(to_fix + whose_files(*self._tree.not_surely_the_agents))
+            return recalled + from_longrein(to_fix + others)
         so_far = handover(report, self._opening or "") if report.attempts or self._launch.handovers else ""
+        if so_far and not self._launch.handovers:  # Else they may be what the last agent's commands wrote.
+            so_far += others
         async with self._deadline.enforced():
             recalled = await memory.about_prompt(spec.prompt) if memory else ""
         self._opening = None
@@ -187,13 +190,14 @@ class _Loop:
     async def _keep_checkpoint(self, stage: Stage) -> None:
         if durability := self._launch.request.durability:
             self._recorder.save()
+            failed_trees = tuple(self._verifier.failed_trees)
             checkpoint = Checkpoint(
                 stage=stage,
                 report=self._recorder.report,
                 rounds=self._rounds,
                 handovers=self._launch.handovers,
-                failed_trees=tuple(self._verifier.failed_trees),
-                patch=await self._tree.as_patch() if durability.may_move else None,
+                failed_trees=failed_trees,
+                patches=await self._tree.as_patches(failed_trees) if durability.may_move else None,
             )
             await durability.keep(checkpoint)
 

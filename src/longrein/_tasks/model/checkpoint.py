@@ -28,5 +28,8 @@ class Checkpoint:
     """The fix rounds that the present agent has been given."""
     handovers: int
     failed_trees: tuple[FailedTree, ...]
-    patch: bytes | None
-    """The work so far, for another machine. None if it stays here, or if no patch can hold it."""
+    patches: tuple[bytes, ...] | None
+    """For another machine: one that leads to each failed tree, and a last one to the work so far.
+
+    None if the task stays here, or if no patch can hold its work.
+    """

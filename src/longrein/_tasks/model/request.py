@@ -59,6 +59,8 @@ class Durability:
     resumes: "Checkpoint | None"
     keep: "Callable[[Checkpoint], Awaitable[None]]"
     """The next stage waits for it."""
+    is_cut_off: Callable[[], bool]
+    """Whether it is being cancelled only to be started again."""
     may_move: bool = False
     """Whether the next start can be on another machine, so that a checkpoint has to hold the work."""
 

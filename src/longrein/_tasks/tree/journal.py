@@ -19,6 +19,10 @@ class JournalNotes:
     """Those of them that someone else wrote to as well."""
     last_alive_ns: int | None = None
 
+    def explained(self, root: Path) -> set[str]:
+        """The files that only the agent's edits changed."""
+        return {path for path, stamp in self.edits.items() if stamp == stamp_of(root / path)} - self.shared
+
 
 class Journal:
     """A file of JSON lines. A line that a full disk refuses only makes `undo` ask more."""

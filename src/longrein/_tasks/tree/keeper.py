@@ -16,8 +16,8 @@ from longrein._tasks.tree.recovery import passing_trees, recover
 from longrein._tasks.tree.tracker import Meanwhile, Tracker
 
 
-async def keep_change(tracker: Tracker, launch: Launch, recorder: Recorder) -> None:
-    """The first snapshot goes last, once the record can do without it."""
+async def keep_change(tracker: Tracker, launch: Launch, recorder: Recorder, *, goes_on: bool) -> None:
+    """The snapshots go last, once the record can do without them. A task that goes on keeps them all."""
     *earlier, delta = deltas = await tracker.deltas()
     packs = await tracker.trees.pack_sides((each.before, each.after) for each in deltas if each)
     if delta:
@@ -26,7 +26,10 @@ async def keep_change(tracker: Tracker, launch: Launch, recorder: Recorder) -> N
             delta = replace(delta, modes=unusual_modes(launch.root, tracker.touched))
     start = recorder.start
     recorder.delta, recorder.earlier_deltas = delta, tuple(earlier)
-    # A queued task that was stopped may go on.
+    if goes_on:
+        recorder.save()
+        return
+    # A queued task may be cut off between its end and its report.
     recorder.start = (
         replace(start, tree=delta.before) if start and delta and launch.request.durability else None
     )

@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from longrein._core.disk.stamps import stamp_of, touched_at
+from longrein._core.disk.stamps import touched_at
 from longrein._git.repository import Repository
 from longrein._git.snapshots import Snapshots
 from longrein._git.trees import Change, Trees
@@ -33,7 +33,7 @@ async def recover(trees: Trees, snapshots: Path, start: Start) -> Delta | None:
     changes = [c for c in await trees.changes(start.tree, now) if _may_be_its(c, root, start, notes)]
     if not changes:
         return None
-    explained = {path for path, stamp in notes.edits.items() if stamp == stamp_of(root / path)} - notes.shared
+    explained = notes.explained(root)
     return Delta(
         before=start.tree,
         after=await trees.graft(start.tree, {change.path: change.new for change in changes}),

@@ -10,6 +10,7 @@ from longrein._git.staged_files import unusual_modes, with_folders
 from longrein._git.trees import Change, Entry
 from longrein._tasks.store.records import Delta
 from longrein._tasks.tree.edits import Edits, Found
+from longrein._tasks.tree.journal import JournalNotes
 
 # Ignored files that count as a change even when a command wrote them. Logs and databases do not.
 _SOURCE_SUFFIXES = (".py", ".js", ".cjs", ".mjs", ".jsx", ".ts", ".tsx", ".ini", ".cfg", ".toml")
@@ -75,14 +76,22 @@ class Tracker:
         candidates = {path for path in self._reported - self._touched.keys() if not path.startswith("/")}
         return sorted(candidates - (await self.trees.entries(self.latest)).keys()) if candidates else []
 
-    async def go_on_from(self, tree: str, since_ns: int) -> None:
+    async def go_on_from(self, tree: str, since_ns: int, notes: JournalNotes) -> None:
         """What changed since that snapshot counts as this task's."""
         self.latest = await self._snapshots.take_like(tree)
         await self._begin(tree)
         self._touched = {change.path: change for change in await self.trees.changes(tree, self.latest)}
-        self.unexplained.update(self._touched)
+        self._attempts.append([])  # So the change as the next turn finds it is kept, like any attempt's.
+        self.unexplained |= self._touched.keys() - notes.explained(self._root)
         self.edited.update(self._touched)
+        self.modes |= notes.modes
+        self._reported |= {path for path, stamp in notes.edits.items() if stamp}
         self._reported |= {path for path, stamp in self._unwatched.items() if stamp and stamp[0] >= since_ns}
+
+    async def went_through(self, tree: str) -> None:
+        """What an earlier start had changed by then was touched, even if it has been changed back."""
+        for change in await self.trees.changes(self.first, tree):
+            self._touched.setdefault(change.path, replace(change, new=change.old))
 
     async def before_turn(self) -> None:
         edits = Edits(self._root)  # Ahead of the snapshot, which may miss what is saved during it.

@@ -2,8 +2,9 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from longrein._core.concurrency import abandon, uninterrupted
 from longrein._core.disk import locks
@@ -148,28 +149,44 @@ class WorkingTree:
         """Files that the agent wrote and that no snapshot holds."""
         return await self.tracker.unseen(by_commands=self._reach.is_unbounded) if self.tracker else []
 
-    async def as_patch(self) -> bytes | None:
-        """The work so far, for another machine. None if it is too large, or partly in a submodule."""
-        if (tracker := self.tracker) is None or not tracker.changes:
-            return b""
+    async def as_patches(self, failed_trees: Sequence[FailedTree]) -> tuple[bytes, ...] | None:
+        """The way to each of them, and on to the work so far. None if too large, or partly in a submodule."""
+        if (tracker := self.tracker) is None or not tracker.first:
+            return (b"",)
         if any(entry and entry.mode == SUBMODULE for c in tracker.changes for entry in (c.old, c.new)):
             return None
-        patch = await tracker.trees.patch(tracker.first, tracker.latest)
-        return patch if len(patch) <= _PATCH_LIMIT else None
+        way = pairwise([tracker.first, *(failed.tree for failed in failed_trees), tracker.latest])
+        patches = [await tracker.trees.patch(old, new) for old, new in way]
+        return tuple(patches) if sum(map(len, patches)) <= _PATCH_LIMIT else None
 
     async def go_on_at(self, at: Checkpoint) -> list[FailedTree] | None:
-        """Bring its work back, and return the failed trees that can still be read. None if it is lost."""
-        durability, failed_trees = self._launch.request.durability, [*at.failed_trees]
+        """Bring its work back, and return its failed trees as they are here. None if the work is lost."""
         if (tracker := self.tracker) is None:
+            self._reach.reported.update(at.report.changed_files)
+            await self._settle_turn()
             return []
-        if durability and durability.may_move:
-            if at.patch is None or not await self._apply(at.patch, tracker):
-                return None
-            if at.stage == "turn" and at.report.verdict == "failed":  # The remote may have moved on.
-                failed_trees[-1] = replace(failed_trees[-1], tree=tracker.latest)
+        if (durability := self._launch.request.durability) and durability.may_move:
+            return await self._rebuild(at, tracker)
+        if not tracker.first:  # It had changed nothing, so it starts from the tree as it is now.
+            await self.before_turn()
         await self._settle_turn()
-        readable = tracker.trees.repository.ask
-        return [each for each in failed_trees if await readable("ls-tree", "-r", "-t", each.tree)]
+        is_readable = tracker.trees.repository.ask
+        failed_trees = [
+            each for each in at.failed_trees if await is_readable("ls-tree", "-r", "-t", each.tree)
+        ]
+        for failed in failed_trees:
+            await tracker.went_through(failed.tree)
+        return failed_trees
+
+    async def _rebuild(self, at: Checkpoint, tracker: Tracker) -> list[FailedTree] | None:
+        """The remote may have moved on, so the trees need not be the same."""
+        trees = []
+        for patch in at.patches or ():
+            if not await self._apply(patch, tracker):
+                return None
+            trees.append(tracker.latest)
+        rebuilt = [replace(failed, tree=tree) for failed, tree in zip(at.failed_trees, trees, strict=False)]
+        return rebuilt if trees else None
 
     async def _apply(self, patch: bytes, tracker: Tracker) -> bool:
         """As a turn would, so that it is the task's change."""
@@ -222,16 +239,22 @@ class WorkingTree:
     async def _go_on_from(self, start: Start, tracker: Tracker) -> None:
         """An interrupted task is judged against the project as it first found it."""
         self.project_file = start.project_file.encode("latin-1") if start.project_file else None
-        await uninterrupted(tracker.go_on_from(start.tree, start.at_ns))
-        tracker.modes |= self._journal.read().modes
+        await uninterrupted(tracker.go_on_from(start.tree, start.at_ns, self._journal.read()))
         self._reach.lift()
+
+    async def _goes_on(self, tracker: Tracker) -> bool:
+        """Whether there is work that its next start will have to answer for."""
+        durability = self._launch.request.durability
+        if not (durability and durability.is_cut_off() and tracker.first):
+            return False
+        return bool(tracker.touched or await self.ignored_edits())
 
     async def _keep_changes(self) -> None:
         launch, recorder = self._launch, self._recorder
         try:
             await self._settle_turn()
             if self.tracker:
-                await keep_change(self.tracker, launch, recorder)
+                await keep_change(self.tracker, launch, recorder, goes_on=await self._goes_on(self.tracker))
         except (LongreinError, OSError) as error:
             if not (self.tracker and recorder.start):
                 raise
