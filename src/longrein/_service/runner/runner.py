@@ -24,6 +24,7 @@ from longrein._tasks.store.database import State
 from longrein._tasks.store.records import TaskStore
 from longrein._tasks.tasks import Tasks
 from longrein.agents import SessionStarted
+from longrein.agents._internal import default_agent
 
 _MOST_STARTS = 12
 _LONG_SESSION = 50
@@ -85,8 +86,13 @@ class Runner:
         if (now := self.settings.projects.get(job.granted_by)) is None or now.path != job.spec.project:
             raise UsageError(f"The project {job.granted_by} has left the config.", "Send the task again.")
         granted = {name: getattr(now, name) for name in ("access", "allowed_tools", "allow_commands")}
+        if job.spec == replace(job.spec, **granted):
+            return job
         # With the config's agent too, since the one that the chat chose may not hold the new level.
-        return job if job.spec == replace(job.spec, **granted) else replace(job, spec=job.spec.under(now))
+        spec = job.spec.under(now)
+        if job.agent and not replace(job, spec=spec).agent:  # Unnamed, it would be the session's again.
+            spec = replace(spec, agents=(default_agent(spec.model, self.settings.config.agents).name,))
+        return replace(job, spec=spec)
 
     async def _execute(
         self, job: Job, standing: Standing, durability: Durability, preamble: str = ""

@@ -1,6 +1,8 @@
 """A project whose tasks run in worktrees."""
 
 from rig import repos
+from rig.faces import processes_in
+from rig.fault_run import SMALL_AGENT
 
 
 def test_the_buttons_settle_a_branch(daemon, telegram, repo, install_agent, model):
@@ -53,6 +55,17 @@ def test_access_that_was_lowered_holds_for_what_was_queued(daemon, repo, install
     model.script({"write": f"{repo}/a.txt", "text": "a"}, {"say": "Tried."})
     daemon.configure(repo, agent="claude", access="readonly").start().hear("Tried.")
     assert not (repo / "a.txt").exists()
+
+
+def test_an_agent_that_was_chosen_under_full_access_is_not_resumed_under_less(daemon, repo, install_agent):
+    install_agent("claude")
+    daemon.configure(repo, access="full", memory=False, more=SMALL_AGENT).start()
+    daemon.ask("/agent small", "Now: app · small")
+    daemon.ask("it 60 slowly", "⏳")
+    daemon.wait_for(lambda: "sleep 987" in processes_in(repo))
+    daemon.stop()
+    daemon.configure(repo, access="readonly", memory=False, more=SMALL_AGENT).start()
+    assert "claude takes over" in daemon.hear("was interrupted")["text"]
 
 
 def test_the_discard_button_asks_again_before_it_loses_a_hand_edit(daemon, repo, install_agent, model, home):
