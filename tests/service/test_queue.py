@@ -121,6 +121,15 @@ def test_the_daemon_runs_what_was_submitted_and_any_process_can_cancel(install_a
         assert (applied.stderr, applied.stdout) == ("", "Applied to new.py.\n")
 
 
+def test_tasks_that_wait_for_a_place_start_oldest_first(repo, home):
+    repos.write(home, {".longrein/config.toml": SMALL_AGENT + "[limits]\nmax_running = 1\n"})
+    queued = [submit(repo, "Go", "--agent=small", "--access=readonly", "--no-memory") for _ in range(6)]
+    with background("serve"):
+        assert {ending(task)["status"] for task in queued} == {"completed"}
+    started = in_file(home / ".longrein/tasks.db", "SELECT id FROM tasks ORDER BY number")
+    assert [task for (task,) in started] == queued
+
+
 def test_a_task_at_another_terminal_can_be_cancelled(repo, home):
     repos.write(home, {".longrein/config.toml": SMALL_AGENT})
     with background("run", "-C", repo, "--agent=small", "--access=full", "a 60 slowly") as running:

@@ -51,7 +51,8 @@ class Jobs:
 
     async def in_line(self) -> list[Ticket]:
         """Of the open jobs, oldest first."""
-        query = f"SELECT id, number, conversation, agent FROM longrein_tasks WHERE {_IS_OPEN} ORDER BY number"
+        columns = "id, number, conversation, agent, starts"
+        query = f"SELECT {columns} FROM longrein_tasks WHERE {_IS_OPEN} ORDER BY number"
         return [Ticket(**row) for row in await self._database.rows(query)]
 
     async def open_in(self, conversation: str) -> list[Standing]:

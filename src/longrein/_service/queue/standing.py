@@ -35,3 +35,4 @@ class Ticket:
     number: int
     conversation: str
     agent: str | None
+    starts: int

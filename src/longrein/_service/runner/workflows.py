@@ -10,7 +10,6 @@ import itertools
 import logging
 import sqlite3
 import time
-from collections import Counter
 from collections.abc import AsyncIterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -63,6 +62,7 @@ class Workflows:
         if shared:
             self._queues = {agent: _QUEUE_OF_AGENT.format(agent) for agent in shared.agents}
             self._queues[None] = _QUEUE_OF_ANY
+        self._queue_names = [*self._queues.values()] or [_LOCAL_QUEUE]
         self._enqueued_at: dict[str, float] = {}
         self._running: dict[str, Relay] = {}
         self._closing = False
@@ -88,10 +88,9 @@ class Workflows:
         self._workflow = workflow
 
     async def launch(self) -> None:
-        queues = [*self._queues.values()] or [_LOCAL_QUEUE]
-        DBOS.listen_queues(queues)
+        DBOS.listen_queues(self._queue_names)
         DBOS.launch()
-        for queue in queues:
+        for queue in self._queue_names:
             await DBOS.register_queue_async(
                 queue,
                 partition_concurrency=1,  # Each conversation is a partition.
@@ -106,21 +105,14 @@ class Workflows:
         Every worker does this, as often as it likes: a job runs once.
         """
         self._enqueued_at = {t.id: self._enqueued_at[t.id] for t in line if t.id in self._enqueued_at}
-        first_of_each: dict[str, Ticket] = {}
-        held_back: set[str] = set()
+        conversations: dict[str, list[Ticket]] = {}
         for ticket in line:
-            first = first_of_each.setdefault(ticket.conversation, ticket)
-            if self._queue_for(ticket) != self._queue_for(first):  # DBOS keeps order only within a queue.
-                held_back.add(ticket.conversation)
-            if (queue := self._queue_for(ticket)) and ticket.conversation not in held_back:
-                await self._enqueue(ticket, queue, is_next=ticket is first)
-        firsts = Counter(
-            (self._queue_for(first), first.id in self._running) for first in first_of_each.values()
-        )
-        with_room = [q for q, runs in firsts if q and not runs and firsts[q, True] < self._at_once]
-        for queue in with_room:
-            DBOS.wake_queue(queue)
-        return bool(with_room)
+            conversations.setdefault(ticket.conversation, []).append(ticket)
+        has_room = False
+        for queue in self._queue_names:
+            its = [tickets for tickets in conversations.values() if self._queue_for(tickets[0]) == queue]
+            has_room |= await self._fill(queue, its)
+        return has_room
 
     async def executors_with_work(self) -> set[str]:
         found = await DBOS.list_workflows_async(
@@ -147,6 +139,20 @@ class Workflows:
     def _queue_for(self, ticket: Ticket) -> str | None:
         """None for an agent that this worker lacks."""
         return self._queues.get(ticket.agent) if self._queues else _LOCAL_QUEUE
+
+    async def _fill(self, queue: str, conversations: Sequence[Sequence[Ticket]]) -> bool:
+        """DBOS picks among conversations at random, so of those that wait it is given only the oldest."""
+        not_here = [tickets for tickets in conversations if tickets[0].id not in self._running]
+        places = self._at_once - (len(conversations) - len(not_here))
+        begun = [tickets for tickets in conversations if tickets[0].starts]
+        waiting = [tickets for tickets in conversations if not tickets[0].starts]
+        for tickets in (*begun, *waiting[: max(places, 1)]):
+            # DBOS keeps order only within a queue.
+            for ticket in itertools.takewhile(lambda each: self._queue_for(each) == queue, tickets):
+                await self._enqueue(ticket, queue, is_next=ticket is tickets[0])
+        if has_room := bool(not_here) and places > 0:
+            DBOS.wake_queue(queue)
+        return has_room
 
     async def _enqueue(self, ticket: Ticket, queue: str, *, is_next: bool) -> None:
         """The job's row is the truth. Its workflow can have ended without it, on a full disk or because the
