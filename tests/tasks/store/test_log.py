@@ -3,6 +3,7 @@
 import asyncio
 import json
 import time
+from decimal import Decimal
 
 import pytest
 
@@ -94,3 +95,15 @@ async def test_the_log_keeps_the_newest_events_and_each_is_small():
     assert (len(events), events[0].data["message"], events[-1].data["name"]) == (EVENTS_KEPT, "2", "Write")
     assert len(events[-2].data["text"]) < 201_000
     assert len(json.dumps(events[-1].data)) < 16_000
+
+
+@pytest.mark.quick
+async def test_an_input_of_any_depth_is_logged():
+    deep = json.loads("[" * 700 + "]" * 700)
+    (event,) = logged([ToolStarted(id="1", name="Write", summary="a", input={"content": deep})])
+    assert (event.type, event.data["name"]) == ("tool.started", "Write")
+
+
+def test_a_limit_may_be_any_kind_of_number(repo):
+    report = longrein.run("Go", project=repo, agent=FakeAgent(), max_cost=Decimal("0.5"), memory=False)
+    assert asyncio.run(Tasks(state_folder()).spec(report.id)).max_cost == 0.5

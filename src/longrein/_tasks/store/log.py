@@ -6,7 +6,7 @@ import json
 import time
 from collections import deque
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from functools import cached_property
 from os.path import commonprefix
 from typing import Any
@@ -33,7 +33,7 @@ EVENTS_KEPT = 2000
 
 _FLUSH_AFTER = 0.25
 _SAID_IN_FULL = 200_000
-_TEXT_LIMIT, _ITEMS_KEPT, _EVENT_LIMIT = 2000, 20, 16_000
+_TEXT_LIMIT, _ITEMS_KEPT, _DEEPEST, _EVENT_LIMIT = 2000, 20, 8, 16_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -125,9 +125,9 @@ class LogWriter:
                 return {"verdict": verification.verdict}
             case TaskCompleted(report=report):
                 return {"status": report.status, "verdict": report.verdict}
-        data = {name: value for name, value in event.to_dict().items() if name != "type"}
-        if len(json.dumps(_bounded(data, str))) > _EVENT_LIMIT:
-            data = {name: value for name, value in data.items() if not isinstance(value, dict | list)}
+        data = _fields_of(event)
+        if len(json.dumps(plain := _bounded(data, str))) > _EVENT_LIMIT:
+            data = {name: data[name] for name, value in plain.items() if not isinstance(value, dict | list)}
         return dict(_bounded(data, self._hidden))
 
 
@@ -136,11 +136,18 @@ def _without_last_word(text: str) -> tuple[str, str]:
     return (text, "") if len(word) == _TEXT_LIMIT else (text.removesuffix(word), word)
 
 
-def _bounded(value: Any, hide: Callable[[str], str]) -> Any:
-    if isinstance(value, dict):
-        return {str(key): _bounded(item, hide) for key, item in [*value.items()][:_ITEMS_KEPT]}
-    if isinstance(value, list):
-        return [_bounded(item, hide) for item in value[:_ITEMS_KEPT]]
+def _fields_of(value: Any) -> dict[str, Any]:
+    return {field.name: getattr(value, field.name) for field in fields(value)}
+
+
+def _bounded(value: Any, hide: Callable[[str], str], depth: int = 0) -> Any:
+    room = _ITEMS_KEPT if depth < _DEEPEST else 0
+    if is_dataclass(value):
+        value = _fields_of(value)
+    if isinstance(value, Mapping):
+        return {str(key): _bounded(item, hide, depth + 1) for key, item in [*value.items()][:room]}
+    if isinstance(value, list | tuple):
+        return [_bounded(item, hide, depth + 1) for item in value[:room]]
     if value is None or isinstance(value, int | float):
         return value
     # Cut twice, so that a secret that the first cut split is gone after the second.

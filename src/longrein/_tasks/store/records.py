@@ -112,10 +112,11 @@ class TaskStore:
     def keep_spec(self, task_id: str, spec: TaskSpec) -> None:
         """Specs and events are bulky, so those of old tasks go now. Their reports stay."""
         now, expired = time.time(), "task IN (SELECT task FROM specs WHERE at < ?)"
+        document = json.dumps(to_json(spec), default=float)  # A program may give a limit as a Decimal.
         with self.state.transaction("IMMEDIATE") as database:
             for table in ("events", "specs"):
                 database.execute(f"DELETE FROM {table} WHERE {expired}", [now - DETAILS_KEPT])
-            database.execute("REPLACE INTO specs VALUES (?, ?, ?)", (task_id, now, json.dumps(to_json(spec))))
+            database.execute("REPLACE INTO specs VALUES (?, ?, ?)", (task_id, now, document))
 
     def spec(self, task_id: str) -> TaskSpec | None:
         rows = self.state.execute("SELECT spec FROM specs WHERE task = ?", task_id)
