@@ -199,7 +199,10 @@ def test_the_first_releases_state_is_read_and_one_that_cannot_be_used_is_refused
     assert "queue.db has the tables of a newer longrein" in refusal()
 
 
-def test_an_ignored_file_that_was_edited_before_a_kill_is_verified(daemon, make_repo, model, install_agent):
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM], ids=["killed", "terminated"])
+def test_an_ignored_file_that_was_edited_before_a_cut_is_verified(
+    daemon, make_repo, model, install_agent, number
+):
     repo = make_repo(repos.CALCULATOR | {".gitignore": "calc.py\n"})
     daemon.configure(repo, agent=install_agent("claude"), access="read-write", fix_rounds=0).start()
     model.script(
@@ -209,7 +212,7 @@ def test_an_ignored_file_that_was_edited_before_a_kill_is_verified(daemon, make_
     )
     daemon.telegram.send_text(USER, "Tidy add")
     daemon.wait_for(lambda: len(model.requests) == 3)
-    daemon.kill()
+    daemon.stop(number)
     assert "❌ failed" in daemon.start().hear("interrupted")["text"]
 
 

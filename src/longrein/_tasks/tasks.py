@@ -33,7 +33,7 @@ _POLL = 0.2
 
 
 class Tasks:
-    """A task is named by its id, or by the start of it."""
+    """A `task` is an id or the start of one, and a `task_id` is whole."""
 
     def __init__(self, state: Path, queue: "TaskQueue | None" = None) -> None:
         self.state = state

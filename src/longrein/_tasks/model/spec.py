@@ -17,7 +17,7 @@ PROMPT_LIMIT = 8 * 1024 * 1024
 
 @dataclass(frozen=True, kw_only=True)
 class TaskSpec:
-    """A field has one name as a flag, a keyword, a project's setting and a stored key.
+    """Flags, keywords and a project's settings fill the fields of the same names, or their plurals.
 
     It is stored as JSON, so no field is ever renamed, and a new one has a default.
     """
