@@ -107,3 +107,10 @@ async def test_an_input_of_any_depth_is_logged():
 def test_a_limit_may_be_any_kind_of_number(repo):
     report = longrein.run("Go", project=repo, agent=FakeAgent(), max_cost=Decimal("0.5"), memory=False)
     assert asyncio.run(Tasks(state_folder()).spec(report.id)).max_cost == 0.5
+
+
+@pytest.mark.quick
+async def test_a_secret_that_only_its_key_gives_away_is_masked():
+    given = {"user": "ann", "login": {"password": "w8Hq2LmZx71c"}}
+    (event,) = logged([ToolStarted(id="1", name="connect", summary="a", input=given)])
+    assert event.data["input"] == {"user": "ann", "login": {"password": "[redacted]"}}

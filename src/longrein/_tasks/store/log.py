@@ -140,15 +140,17 @@ def _fields_of(value: Any) -> dict[str, Any]:
     return {field.name: getattr(value, field.name) for field in fields(value)}
 
 
-def _bounded(value: Any, hide: Callable[[str], str], depth: int = 0) -> Any:
+def _bounded(value: Any, hide: Callable[[str], str], depth: int = 0, label: str = "") -> Any:
+    """A text is hidden together with its key, which may be all that tells of a secret."""
     room = _ITEMS_KEPT if depth < _DEEPEST else 0
     if is_dataclass(value):
         value = _fields_of(value)
     if isinstance(value, Mapping):
-        return {str(key): _bounded(item, hide, depth + 1) for key, item in [*value.items()][:room]}
+        kept = [*value.items()][:room]
+        return {str(key): _bounded(item, hide, depth + 1, f"{key}: ") for key, item in kept}
     if isinstance(value, list | tuple):
         return [_bounded(item, hide, depth + 1) for item in value[:room]]
     if value is None or isinstance(value, int | float):
         return value
     # Cut twice, so that a secret that the first cut split is gone after the second.
-    return shorten(hide(shorten(str(value), 2 * _TEXT_LIMIT)), _TEXT_LIMIT)
+    return shorten(hide(label + shorten(str(value), 2 * _TEXT_LIMIT)).removeprefix(label), _TEXT_LIMIT)
