@@ -15,7 +15,7 @@ from longrein._tasks.model.request import Durability
 RunJob = Callable[[Durability], Coroutine[None, None, None]]
 
 
-class Relay:
+class StageRelay:
     def __init__(self, run: RunJob, job_id: str, resumes: Checkpoint | None) -> None:
         self._loop = asyncio.get_running_loop()
         self._reached: asyncio.Future[Checkpoint] = self._loop.create_future()

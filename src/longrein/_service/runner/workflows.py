@@ -24,7 +24,7 @@ from longrein._core.concurrency import abandon, uninterrupted
 from longrein._core.serialization import from_json, to_json
 from longrein._service.queue.database import sqlite_url, unusable_database, unusable_shared_database
 from longrein._service.queue.standing import Ticket
-from longrein._service.runner.relay import Relay, RunJob
+from longrein._service.runner.relay import RunJob, StageRelay
 from longrein._tasks.model.checkpoint import Checkpoint
 
 _APPLICATION, _VERSION, _WORKFLOW = "longrein", "2", "task"
@@ -64,7 +64,7 @@ class Workflows:
             self._queues[None] = _QUEUE_OF_ANY
         self._queue_names = [*self._queues.values()] or [_LOCAL_QUEUE]
         self._enqueued_at: dict[str, float] = {}
-        self._running: dict[str, Relay] = {}
+        self._running: dict[str, StageRelay] = {}
         self._closing = False
 
         @DBOS.step(name="turn")
@@ -177,7 +177,7 @@ class Workflows:
         while not self._closing:
             if job_id not in self._running:
                 resumes = from_json(Checkpoint, last) if last else None
-                self._running[job_id] = Relay(self._run, job_id, resumes)
+                self._running[job_id] = StageRelay(self._run, job_id, resumes)
             relay = self._running[job_id]
             if checkpoint := await relay.next_checkpoint():
                 return dict(to_json(checkpoint))
