@@ -10,7 +10,6 @@ import itertools
 import logging
 import sqlite3
 import time
-from collections import Counter
 from collections.abc import AsyncIterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -25,7 +24,7 @@ from longrein._core.concurrency import abandon, uninterrupted
 from longrein._core.serialization import from_json, to_json
 from longrein._service.queue.database import sqlite_url, unusable_database, unusable_shared_database
 from longrein._service.queue.standing import Ticket
-from longrein._service.runner.relay import Relay, RunJob
+from longrein._service.runner.relay import RunJob, StageRelay
 from longrein._tasks.model.checkpoint import Checkpoint
 
 _APPLICATION, _VERSION, _WORKFLOW = "longrein", "2", "task"
@@ -63,8 +62,9 @@ class Workflows:
         if shared:
             self._queues = {agent: _QUEUE_OF_AGENT.format(agent) for agent in shared.agents}
             self._queues[None] = _QUEUE_OF_ANY
+        self._queue_names = [*self._queues.values()] or [_LOCAL_QUEUE]
         self._enqueued_at: dict[str, float] = {}
-        self._running: dict[str, Relay] = {}
+        self._running: dict[str, StageRelay] = {}
         self._closing = False
 
         @DBOS.step(name="turn")
@@ -88,10 +88,9 @@ class Workflows:
         self._workflow = workflow
 
     async def launch(self) -> None:
-        queues = [*self._queues.values()] or [_LOCAL_QUEUE]
-        DBOS.listen_queues(queues)
+        DBOS.listen_queues(self._queue_names)
         DBOS.launch()
-        for queue in queues:
+        for queue in self._queue_names:
             await DBOS.register_queue_async(
                 queue,
                 partition_concurrency=1,  # Each conversation is a partition.
@@ -106,21 +105,14 @@ class Workflows:
         Every worker does this, as often as it likes: a job runs once.
         """
         self._enqueued_at = {t.id: self._enqueued_at[t.id] for t in line if t.id in self._enqueued_at}
-        first_of_each: dict[str, Ticket] = {}
-        held_back: set[str] = set()
+        conversations: dict[str, list[Ticket]] = {}
         for ticket in line:
-            first = first_of_each.setdefault(ticket.conversation, ticket)
-            if self._queue_for(ticket) != self._queue_for(first):  # DBOS keeps order only within a queue.
-                held_back.add(ticket.conversation)
-            if (queue := self._queue_for(ticket)) and ticket.conversation not in held_back:
-                await self._enqueue(ticket, queue, is_next=ticket is first)
-        firsts = Counter(
-            (self._queue_for(first), first.id in self._running) for first in first_of_each.values()
-        )
-        with_room = [q for q, runs in firsts if q and not runs and firsts[q, True] < self._at_once]
-        for queue in with_room:
-            DBOS.wake_queue(queue)
-        return bool(with_room)
+            conversations.setdefault(ticket.conversation, []).append(ticket)
+        has_room = False
+        for queue in self._queue_names:
+            its = [tickets for tickets in conversations.values() if self._queue_for(tickets[0]) == queue]
+            has_room |= await self._fill(queue, its)
+        return has_room
 
     async def executors_with_work(self) -> set[str]:
         found = await DBOS.list_workflows_async(
@@ -148,6 +140,20 @@ class Workflows:
         """None for an agent that this worker lacks."""
         return self._queues.get(ticket.agent) if self._queues else _LOCAL_QUEUE
 
+    async def _fill(self, queue: str, conversations: Sequence[Sequence[Ticket]]) -> bool:
+        """DBOS picks among conversations at random, so of those that wait it is given only the oldest."""
+        not_here = [tickets for tickets in conversations if tickets[0].id not in self._running]
+        places = self._at_once - (len(conversations) - len(not_here))
+        begun = [tickets for tickets in conversations if tickets[0].starts]
+        waiting = [tickets for tickets in conversations if not tickets[0].starts]
+        for tickets in (*begun, *waiting[: max(places, 1)]):
+            # DBOS keeps order only within a queue.
+            for ticket in itertools.takewhile(lambda each: self._queue_for(each) == queue, tickets):
+                await self._enqueue(ticket, queue, is_next=ticket is tickets[0])
+        if has_room := bool(not_here) and places > 0:
+            DBOS.wake_queue(queue)
+        return has_room
+
     async def _enqueue(self, ticket: Ticket, queue: str, *, is_next: bool) -> None:
         """The job's row is the truth. Its workflow can have ended without it, on a full disk or because the
         rows came from a backup, or be an earlier version's. DBOS runs no id twice, so they are numbered.
@@ -171,7 +177,7 @@ class Workflows:
         while not self._closing:
             if job_id not in self._running:
                 resumes = from_json(Checkpoint, last) if last else None
-                self._running[job_id] = Relay(self._run, job_id, resumes)
+                self._running[job_id] = StageRelay(self._run, job_id, resumes)
             relay = self._running[job_id]
             if checkpoint := await relay.next_checkpoint():
                 return dict(to_json(checkpoint))
