@@ -8,11 +8,17 @@ from pathlib import Path
 
 import pytest
 
+from rig import repos
 from rig.faces import LONGREIN, check_flags
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*ROOT.glob("*.md"), *sorted((ROOT / "docs").glob("*.md"))]
 WITHOUT_A_DAEMON = re.compile(r"longrein (doctor|run|verify|memory|tasks (?!submit))")
+
+
+@pytest.fixture
+def repo(make_repo):
+    return make_repo(repos.LIGHT_CALCULATOR)
 
 
 def examples(language):

@@ -19,6 +19,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 
 _LIBRARIES = ("httpx", "httpcore", "dbos", "psutil")
@@ -43,31 +44,40 @@ class Forker:
     def start(self, arguments, *, env, output):
         """`output` is an open file, for both streams."""
         with open(os.devnull) as nothing:  # noqa: PTH123
-            return self._start(arguments, env, ".", (nothing, output, output))
+            return self._start(arguments, env, ".", (nothing.fileno(), output.fileno(), output.fileno()))
 
     def run(self, arguments, *, stdin, cwd):
-        with contextlib.ExitStack() as stack:
-            given, *taken = files = [
-                stack.enter_context(tempfile.TemporaryFile(buffering=0)) for _ in range(3)
-            ]
-            os.pwrite(given.fileno(), stdin, 0)
-            process = self._start(arguments, os.environ, cwd or ".", files)
-            stack.callback(process.send_signal, signal.SIGKILL)  # If the test's time runs out.
-            process.wait()
-            for file in taken:
-                file.seek(0)
-            return subprocess.CompletedProcess(
-                arguments, process.returncode, *(file.read() for file in taken)
-            )
+        """Like `subprocess.run`, with three pipes."""
+        (their_in, our_in), (our_out, their_out), (our_err, their_err) = os.pipe(), os.pipe(), os.pipe()
+        process = self._start(arguments, os.environ, cwd or ".", (their_in, their_out, their_err))
+        for descriptor in (their_in, their_out, their_err):
+            os.close(descriptor)
+        with ThreadPoolExecutor(3) as pool:
+            try:
+                pool.submit(_feed, our_in, stdin)
+                output = list(pool.map(_drain, (our_out, our_err)))
+                return subprocess.CompletedProcess(arguments, process.wait(), *output)
+            finally:
+                process.send_signal(signal.SIGKILL)  # If the test's time has run out.
 
     def _start(self, arguments, env, cwd, streams):
         ours, theirs = socket.socketpair()
         with theirs:
-            socket.send_fds(self._requests, [b"."], [file.fileno() for file in (theirs, *streams)])
+            socket.send_fds(self._requests, [b"."], [theirs.fileno(), *streams])
         request = {"argv": ["longrein", *map(str, arguments)], "env": dict(env), "cwd": os.path.realpath(cwd)}
         ours.sendall(json.dumps(request).encode())
         ours.shutdown(socket.SHUT_WR)
         return Forked(ours)
+
+
+def _feed(descriptor, data):
+    with contextlib.suppress(BrokenPipeError), os.fdopen(descriptor, "wb") as pipe:
+        pipe.write(data)
+
+
+def _drain(descriptor):
+    with os.fdopen(descriptor, "rb") as pipe:
+        return pipe.read()
 
 
 class Forked:

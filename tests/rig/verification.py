@@ -6,9 +6,9 @@ from longrein.verify._api import check_folder
 from longrein.verify._model.options import Options
 
 
-def check_once(repo, **options):
+def check_once(repo, *, base=None, **options):
     """`verify.check` without its reruns of failures, each of which costs another build."""
-    return asyncio.run(check_folder(repo, None, Options(investigate=False, **options)))
+    return asyncio.run(check_folder(repo, base, Options(investigate=False, **options)))
 
 
 def codes(verification):

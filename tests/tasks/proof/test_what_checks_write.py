@@ -57,7 +57,8 @@ def test_settings_that_a_test_creates_are_moved_away(repo, home):
         *(f"Path({name!r}).write_text('hook')" for name in names),
     )
 
-    assert (notices(report), repos.git(repo, "status", "--porcelain")) == (["set-aside"], " M calc.py\n")
+    assert notices(report) == ["set-aside"] * len(names)
+    assert repos.git(repo, "status", "--porcelain") == " M calc.py\n"
     for name in names:
         assert [file.read_text() for file in home.glob(f".longrein/set-aside/*/{name}")] == ["hook"]
 

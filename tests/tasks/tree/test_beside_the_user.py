@@ -157,9 +157,11 @@ def test_undo_leaves_what_the_user_saved_before_the_agents_edit(repo):
 
 def test_with_each_real_agent_too_and_a_file_that_it_only_read_stays_the_users(each_agent, model, repo):
     notes = repo / "notes.txt"
+    # Qwen overwrites only what it has read with its own tool.
+    read = {"tool": "read_file", "args": {"file_path": str(notes)}}
     model.script(
         {"shell": "cat calc.py", "delay": 1},
-        {"shell": "cat notes.txt"},
+        read if each_agent == "qwen" else {"shell": "cat notes.txt"},
         {"write": str(notes), "text": MINE * 2},
     )
 
