@@ -41,7 +41,7 @@ def unsafe_lines(code):
 
 def test_no_pattern_has_a_possessive_quantifier_or_an_atomic_group():
     found = {str(file.relative_to(SOURCE)): unsafe_lines(file.read_bytes()) for file in SOURCE.rglob("*.py")}
-    assert "agents/_shell.py" in found
+    assert "agents/_access/shell.py" in found
     assert {file: lines for file, lines in found.items() if lines} == {}
 
 
