@@ -32,6 +32,9 @@ def check(
     allow_test_changes: bool = False,
     coverage: bool = False,
     fail_under: float | None = None,
+    proof: bool = True,
+    proof_timeout: float | None = None,
+    strict: bool = False,
     confine: Literal["auto", "require", "off"] = "off",
     allow_sockets: Sequence[str] = (),
     allow_writes: Sequence[str] = (),
@@ -42,8 +45,8 @@ def check(
 ) -> Verification:
     """Build and test all that differs from the merge base with `base`, by default the default branch.
 
-    The options are those of `longrein verify`. `on_event`, a plain function, gets each `CheckStarted` and
-    `CheckCompleted`. A failing test is a result; `UsageError` means that nothing could be started.
+    The options are those of `longrein verify`. `on_event`, a plain function, gets the events of each check
+    and of the proof. A failing test is a result; `UsageError` means that nothing could be started.
 
     It blocks, also inside a running event loop, as in a notebook. To let the loop go on meanwhile, write
     `await asyncio.to_thread(verify.check, project)`.
@@ -60,6 +63,9 @@ def check(
         allow_test_changes=allow_test_changes,
         coverage=coverage,
         fail_under=fail_under,
+        proof=proof,
+        proof_timeout=proof_timeout,
+        strict=strict,
         confine=confine,
         allowances=Allowances(sockets=tuple(allow_sockets), writes=tuple(allow_writes)),
         timeout=timeout,

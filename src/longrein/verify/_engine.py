@@ -1,5 +1,6 @@
-"""One verification: survey, choose, run, audit and conclude."""
+"""One verification: survey, choose, run, audit, conclude and prove."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
@@ -16,6 +17,8 @@ from longrein.verify._model.verdict import without_a_run
 from longrein.verify._project.project_file import example_check
 from longrein.verify._project.readers import with_readers
 from longrein.verify._project.survey import survey
+from longrein.verify._proof.grading import with_proof
+from longrein.verify._proof.scope import ProofScope, read_scope
 from longrein.verify._run.conclusion import conclude
 from longrein.verify._run.runner import Run, run_modules
 
@@ -53,12 +56,19 @@ async def _verify(subject: Subject, options: Options, trace: Trace) -> Verificat
             choices = [choice for choice in choices if choice.module.path in options.resume_with]
         failed_last = {failure.module for setback in subject.setbacks[-1:] for failure in setback.failures}
         choices.sort(key=lambda choice: choice.module.id not in failed_last)
+        scope = await read_scope(lab) if options.proof and not options.build_only else ProofScope()
+        lab.workspace = workspace = replace(workspace, traced=scope.traced)
         async with prepared(subject, workspace) as setup:
             modules = [choice.module for choice in choices]
+            began = time.monotonic()
             trace.run = lab.current = await run_modules(modules, graph, workspace, options)
+            took = time.monotonic() - began
             await run_audits(lab)
+            verification = conclude(graph, choices, lab.current.modules, [*lab.findings, *absent], idle)
+            if options.proof and verification.verdict == "passed":
+                verification = await with_proof(verification, lab, scope, tests_took=took)
     return replace(
-        conclude(graph, choices, lab.current.modules, [*lab.findings, *absent], idle),
+        verification,
         changed_files=changed,
         commands=(*setup[:1], *lab.current.commands, *setup[1:]),
         flaky=tuple(lab.flaky),

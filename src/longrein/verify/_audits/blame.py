@@ -4,10 +4,11 @@ import re
 from dataclasses import replace
 
 from longrein.verify._lab.lab import Lab, Variant
-from longrein.verify._model.contract import Workspace
+from longrein.verify._model.contract import Module, Workspace
 from longrein.verify._model.identity import TestId
 from longrein.verify._model.results import Failure, Finding
 from longrein.verify._project import layout
+from longrein.verify._run.judge import Judgement
 from longrein.verify._toolchains.registry import known
 
 
@@ -45,6 +46,23 @@ async def old_failures(lab: Lab) -> list[Finding]:
     return []
 
 
+async def upset_by_tracing(lab: Lab) -> list[Finding]:
+    """A traced module that went wrong as a whole runs again untraced. `flaky_tests` does that for a test."""
+    upset = [
+        run.module
+        for run in lab.current.modules.values()
+        if run.footprints is not None and _went_wrong_as_a_whole(run.judgement)
+    ]
+    lab.current.modules |= await lab.run_again(upset) if lab.options.investigate else {}
+    return []
+
+
+def _went_wrong_as_a_whole(judgement: Judgement) -> bool:
+    if judgement.failures:
+        return not any(TestId.of(failure).is_single for failure in judgement.failures)
+    return judgement.doubted and not judgement.infrastructure
+
+
 async def flaky_tests(lab: Lab) -> list[Finding]:
     """Run each module with a newly failing test once more, and let off the tests that then pass.
 
@@ -68,13 +86,22 @@ async def flaky_tests(lab: Lab) -> list[Finding]:
         still = tuple(failure for failure in first.judgement.failures if TestId.of(failure) not in passed)
         # Only a run that passed as a whole can take the place of one that failed.
         if still or second.judgement.verdict == "passed":
-            lab.flaky += [failure for failure in first.judgement.failures if failure not in still]
+            let_off = [failure for failure in first.judgement.failures if failure not in still]
+            if first.footprints is not None and not still:
+                let_off, first.footprints = await _pass_when_traced(let_off, first.module, lab), None
+            lab.flaky += let_off
             first.judgement, first.results = (
                 (replace(first.judgement, failures=still), first.results)
                 if still
                 else (second.judgement, second.results)
             )
     return []
+
+
+async def _pass_when_traced(failures: list[Failure], module: Module, lab: Lab) -> list[Failure]:
+    """One that fails again is not flaky: the tracing upsets it."""
+    again = (await lab.run_again([module], traced=True))[module.id]
+    return [failure for failure in failures if TestId.of(failure) in again.passed]
 
 
 def _base_would_borrow_the_change(workspace: Workspace) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Iterable
 from longrein._core.errors import LongreinError
 from longrein._core.text import one_line
 from longrein._core.values import Reason, reason_for
-from longrein.verify._audits.blame import flaky_tests, old_failures
+from longrein.verify._audits.blame import flaky_tests, old_failures, upset_by_tracing
 from longrein.verify._audits.copy_faults import copy_faults
 from longrein.verify._audits.coverage import changed_lines_run
 from longrein.verify._audits.nested import untested_projects
@@ -17,6 +17,7 @@ from longrein.verify._model.results import Finding, doubt
 Audit = Callable[[Lab], Awaitable[Iterable[Finding]]]
 
 AUDITS: tuple[Audit, ...] = (
+    upset_by_tracing,
     old_failures,
     flaky_tests,
     copy_faults,

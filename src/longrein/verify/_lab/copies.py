@@ -34,7 +34,9 @@ async def copy_of(
     large = [path for path in beside if is_large(workspace.root / path)]  # Untracked, and in no snapshot.
     unheld = (*await trees.repository.ignored(), *submodules, *large)
     borrow_from(workspace.root, [path for path in unheld if path not in without], root)
-    return replace(workspace, root=root, files=files, install=False, coverage=False, first_tests=())
+    return replace(
+        workspace, root=root, files=files, install=False, coverage=False, traced={}, first_tests=()
+    )
 
 
 def borrow_from(project: Path, paths: Iterable[str], root: Path) -> None:

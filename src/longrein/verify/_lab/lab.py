@@ -90,9 +90,11 @@ class Lab:
         )
         return copy, await survey(copy)
 
-    async def run_again(self, modules: Sequence[Module]) -> Mapping[str, ModuleRun]:
+    async def run_again(self, modules: Sequence[Module], *, traced: bool = False) -> Mapping[str, ModuleRun]:
         """In the project's own tree."""
-        quiet = replace(self.workspace, coverage=False, first_tests=())
+        quiet = replace(
+            self.workspace, coverage=False, traced=self.workspace.traced if traced else {}, first_tests=()
+        )
         run = await run_modules(modules, self.graph, quiet, self.options, kind="retry")
         self.current.commands += run.commands
         return run.modules

@@ -63,6 +63,9 @@ class Executor(Protocol):
     def jobs(self) -> int:
         """How many commands may run at once."""
 
+    @property
+    def seconds_left(self) -> float: ...
+
     def with_timeout(self, seconds: float) -> "Executor": ...
 
     def slot(self) -> AbstractAsyncContextManager[None]: ...
@@ -86,6 +89,23 @@ class Executor(Protocol):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Trial:
+    """One of the proof's many runs in one copy. It decides no verdict, so all but the tests may be left out."""
+
+    altered: Collection[str]
+    """The files whose tests are of interest."""
+    stops_early: bool
+    """At the first failure."""
+    needs_builds: bool
+    """If not, a toolchain whose tests may read the sources leaves its builds out, and notes so in `kept`."""
+    kept: dict[object, Any]
+    """What a toolchain keeps from one trial to the next."""
+
+
+SKIPPED_BUILDS = "skipped builds"
+
+
+@dataclass(frozen=True, kw_only=True)
 class Workspace:
     """A tree to check, and what a toolchain may use to do so."""
 
@@ -105,10 +125,13 @@ class Workspace:
     only_tests: Sequence[str] = ()
     """If any, the test files of interest. A toolchain may run more."""
     only: Collection[TestId] = ()
-    """Likewise for tests. A file stands for all its tests, and a table for its rows."""
+    """Likewise for tests, in a trial the likeliest to fail first. A file stands for all its tests, and a table for its rows."""
     first_tests: Sequence[str] = ()
     """Test files that failed last time. A toolchain that can, starts with them."""
     coverage: bool = False
+    traced: Mapping[str, Collection[int]] = field(default_factory=dict)
+    """For source files, the first lines of the statements that the proof wants to see run, if that is cheap."""
+    trial: Trial | None = None
     custom_checks: Sequence[CustomCheck] = ()
     executor: Executor
     on_event: Callable[[Event], object]
@@ -239,6 +262,22 @@ class FileCoverage:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Footprint:
+    """The lines of a traced file that one command ran."""
+
+    path: str
+    lines: Mapping[int, Collection[TestId]]
+    """Each with the tests that ran it. With none, any test may depend on it."""
+    is_whole: bool
+    """Nothing can have run the file unseen."""
+
+    @classmethod
+    def of(cls, coverage: FileCoverage, *, is_whole: bool) -> "Footprint":
+        lines = {line: () for line, ran in coverage.lines.items() if ran}
+        return cls(path=coverage.path, lines=lines, is_whole=is_whole)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Case:
     name: str | None
     """None for the failure of a whole module, to compile for instance."""
@@ -295,6 +334,8 @@ class Check:
     log: Path | None = None
     """A file to get its whole output, for a runner that reports there."""
     coverage: Callable[[], Iterable[FileCoverage]] = tuple
+    footprints: Callable[[], Iterable[Footprint]] | None = None
+    """Given only if the command was altered to leave them."""
     undeclared: Callable[[str], Iterable[str]] = lambda output: ()
     """The names of modules that a failure's output says were missing."""
     env: Mapping[str, str] = field(default_factory=dict)

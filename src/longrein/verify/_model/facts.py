@@ -17,9 +17,13 @@ ANY_TOOL = ""
 Words = tuple[str, ...]
 
 
+def resolved(name: str) -> Any:
+    return resolve_name(f"longrein.verify._toolchains.{name}")
+
+
 def late(name: str) -> Callable[..., Any]:
     """A function or class, as in `folder.module:Name`, that is imported when it is called."""
-    return lambda *arguments: resolve_name(f"longrein.verify._toolchains.{name}")(*arguments)
+    return lambda *arguments: resolved(name)(*arguments)
 
 
 @dataclass(frozen=True)
@@ -128,6 +132,12 @@ class Facts:
     fixture_files: Mapping[str, Callable[[bytes, bytes], bool]] = field(default_factory=dict)
     # For a module that tests documents: a file with the examples that it had, if it lost any.
     with_old_examples: Callable[[str, bytes, bytes | None], bytes | None] = lambda path, old, new: None
+
+    # Its proof
+    grammars: Mapping[str, str] = field(default_factory=dict)  # By ending, each named as for `late`.
+    never_proven: Words = ()  # Patterns for the names of sources that only build, declare or launch.
+    # For an ending whose files hold code and tests: one file's code with the tests of another.
+    with_tests_of: Mapping[str, Callable[[bytes, bytes], bytes]] = field(default_factory=dict)
 
     # Its confinement
     caches: tuple[ToolCaches, ...] = ()

@@ -12,6 +12,7 @@ from longrein._core.values import Event
 
 CHECK_TIMEOUT = 1800.0
 TIMEOUT = 3600.0
+LEAST_PROOF_TIME = 30.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +27,10 @@ class Options:
     serial: bool = False
     coverage: bool = False
     fail_under: float | None = None
+    proof: bool = True
+    proof_timeout: float | None = None
+    """By default as long as the tests took, and at least `LEAST_PROOF_TIME`."""
+    strict: bool = False
     confine: Literal["auto", "require", "off"] = "off"
     allowances: Allowances = field(default_factory=Allowances)
     on_unconfined: Callable[[str], object] = lambda problem: None
@@ -40,10 +45,12 @@ class Options:
     state: Path = field(default_factory=state_folder)
 
     def __post_init__(self) -> None:
-        for name in ("timeout", "check_timeout", "jobs"):
+        for name in ("timeout", "check_timeout", "proof_timeout", "jobs"):
             if (value := getattr(self, name)) is not None and not value > 0:
                 raise UsageError(f"{name} is {value}.", "Give a number above 0.")
         if self.confine not in ("auto", "require", "off"):
             raise UsageError(f"confine is {self.confine!r}.", 'Choose "auto", "require" or "off".')
+        if self.strict and not self.proof:
+            raise UsageError("strict has nothing to judge without the proof.", "Leave one of the two out.")
         if self.fail_under is not None and not 0 <= self.fail_under <= 100:
             raise UsageError(f"fail_under is {self.fail_under}.", "Give a percentage from 0 to 100.")

@@ -14,6 +14,8 @@ CheckKind = Literal["install", "build", "lint", "test", "retry", "base-test"]
 """What a command was for. `base-test` ran in a copy: on the old code, or with the old tests."""
 Severity = Literal["failure", "doubt", "gap", "note"]
 """A failure makes the verdict `failed`, and a doubt `unverified`. The others are only shown."""
+Grade = Literal["checked", "gaps", "unknown"]
+"""How well the tests check a change. `unknown` means that no gap was found, and not all was measured."""
 FAILURE_CODES = ("test-failed", "check-failed")
 _STORED_REMEDY = " If that is intended, pass --allow-test-changes."  # Format 1 kept it in the message.
 
@@ -92,6 +94,8 @@ class Finding:
     path: str | None = None
     line: int | None = None
     test: str | None = None
+    last_line: int | None = None
+    """If it is about several lines."""
 
 
 def doubt(reason: Reason, *, module: str | None = None) -> Finding:
@@ -144,6 +148,34 @@ class Coverage:
 
 
 @dataclass(frozen=True, kw_only=True)
+class LineCounts:
+    """How many executable lines changed, and how many of them a test ran."""
+
+    changed: int = 0
+    ran: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class MutantCounts:
+    """How many wrong versions of the change were tested, and how many of them a test noticed."""
+
+    tried: int = 0
+    caught: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Proof:
+    """The evidence that the tests check a change. Its gaps are among the findings."""
+
+    grade: Grade
+    lines: LineCounts = LineCounts()
+    fail_without: tuple[str, ...] = ()
+    """New and edited tests that fail on the old code."""
+    mutants: MutantCounts = MutantCounts()
+    files: tuple[CoveredFile, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
 class Verification:
     """The verdict on a change, with its evidence."""
 
@@ -162,6 +194,8 @@ class Verification:
     """None if no command ran."""
     findings: tuple[Finding, ...] = ()
     """One for each of `failures`, in their order, and then all else that was found."""
+    proof: Proof | None = None
+    """None if the tests did not pass, if none was asked for, or if there is nothing to prove."""
 
     def __post_init__(self) -> None:
         if not self.findings:  # As in a report that format 1 stored.
@@ -200,3 +234,21 @@ class CheckCompleted(Event):
     verdict: Verdict
     seconds: float
     tests: TestCounts | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProofStarted(Event):
+    """The tests have passed. What follows can change the verdict only under `strict`."""
+
+    type = "proof.started"
+    tests: TestCounts | None
+    seconds: float
+    """The most that it may take."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProofProgressed(Event):
+    """An experiment of the proof is about to run."""
+
+    type = "proof.progressed"
+    label: str

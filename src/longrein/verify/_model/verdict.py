@@ -4,9 +4,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from longrein._core.values import Reason
-from longrein.verify._model.results import FAILURE_CODES, Finding, Verdict, Verification
+from longrein.verify._model.results import FAILURE_CODES, Finding, Grade, Verdict, Verification
 
 BY_FLAG = "pass --{flag}"
+UNMEASURED = "unmeasured"
 
 _ACCEPTED_BY = {"tests-weakened": "allow_test_changes"}
 _EXIT_CODES: dict[Verdict, int] = {"passed": 0, "skipped": 0, "failed": 1, "unverified": 3}
@@ -21,6 +22,13 @@ def verdict_of(findings: Iterable[Finding], *, tested: bool) -> Verdict:
     if "doubt" in severities:
         return "unverified"
     return "passed" if tested else "skipped"
+
+
+def grade_of(findings: Iterable[Finding]) -> Grade:
+    found = list(findings)
+    if any(finding.severity == "gap" for finding in found):
+        return "gaps"
+    return "unknown" if any(finding.code == UNMEASURED for finding in found) else "checked"
 
 
 def with_findings(verification: Verification, more: Iterable[Finding]) -> Verification:

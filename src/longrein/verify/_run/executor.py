@@ -24,6 +24,10 @@ class ProcessExecutor:
         self.jobs = 1 if options.serial else options.jobs or os.cpu_count() or 1
         self._slots = asyncio.Semaphore(self.jobs)
 
+    @property
+    def seconds_left(self) -> float:
+        return self._deadline - time.monotonic()
+
     def with_timeout(self, seconds: float) -> "ProcessExecutor":
         return ProcessExecutor(replace(self._options, timeout=seconds), self._sandbox)
 
@@ -47,7 +51,7 @@ class ProcessExecutor:
     ) -> _process.Outcome:
         if self._sandbox:
             argv = self._sandbox.wrap(argv, cwd=cwd, env=env)
-        timeout = min(self._options.check_timeout, self._deadline - time.monotonic())
+        timeout = min(self._options.check_timeout, self.seconds_left)
         with log.open("wb") if log else contextlib.nullcontext() as stream:
 
             def tee(data: bytes) -> None:

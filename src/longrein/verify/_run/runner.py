@@ -15,6 +15,7 @@ from longrein.verify._model.contract import (
     BuildJob,
     Check,
     FileCoverage,
+    Footprint,
     Module,
     Outcome,
     Results,
@@ -37,6 +38,8 @@ class ModuleRun:
     module: Module
     judgement: Judgement
     results: Results | None = None
+    footprints: Sequence[Footprint] | None = None
+    """None unless its run was traced."""
 
     def tests(self, *outcomes: Outcome) -> list[TestId]:
         """Those that were reported to end so, as often as they were."""
@@ -129,6 +132,7 @@ class _BuildRun:
         self._resumed = options.resume_with is not None
         self._judgements: dict[str, Judgement] = {}
         self._results: dict[str, Results] = {}
+        self._footprints: dict[str, list[Footprint]] = {}
         self._stopped: Judgement | None = None
 
     async def run_checks(self) -> None:
@@ -137,17 +141,23 @@ class _BuildRun:
             async with contextlib.aclosing(toolchain.checks(self._job, self._workspace)) as steps:
                 async for step in steps:
                     await together(map(self._run_check, [step] if isinstance(step, Check) else step))
-                    if self._stopped:
+                    if self._stopped or self._has_its_answer():
                         break
         except UnverifiableError as error:
             self._stopped = Judgement(verdict="unverified", reason=reason_for(error))
         except _process.CannotStartError as error:
             self._stopped = unverified("missing-tool", str(error))
         for module in self._job.test:
-            results = self._results.get(module.id)
             self.run.modules[module.id] = ModuleRun(
-                module=module, judgement=self._conclude(module), results=results
+                module=module,
+                judgement=self._conclude(module),
+                results=self._results.get(module.id),
+                footprints=self._footprints.get(module.id),
             )
+
+    def _has_its_answer(self) -> bool:
+        trial = self._workspace.trial
+        return bool(trial and trial.stops_early and any(j.failures for j in self._judgements.values()))
 
     def _conclude(self, module: Module) -> Judgement:
         own, stopped = self._judgements.get(module.id), self._stopped
@@ -209,6 +219,10 @@ class _BuildRun:
             self.missing_siblings += check.undeclared(output)
         if workspace.coverage and outcome.exit_code is not None:
             self.run.coverage += check.coverage()
+        if check.footprints:
+            footprints = list(check.footprints())
+            for module_id in ids:
+                self._footprints.setdefault(module_id, []).extend(footprints)
         seconds = round(outcome.seconds, 3)
         self.run.commands.append(
             Command(

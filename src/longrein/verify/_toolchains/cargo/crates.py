@@ -21,7 +21,8 @@ class Crate:
     name: str
     folder: str
     needs: frozenset[str]
-    entry_points: frozenset[str]
+    entry_points: Mapping[str, str]
+    """The first file of each target, with the flag that chooses that."""
     fuzzer: bool
 
 
@@ -62,9 +63,14 @@ def _crate(package: dict[str, Any], patched: set[str], workspace: Workspace) -> 
         name=package["name"],
         folder=layout.folder_of(workspace.from_top(package["manifest_path"])),
         needs=frozenset(d["name"] for d in dependencies if d.get("path") or d["name"] in patched),
-        entry_points=frozenset(workspace.from_top(t["src_path"]) for t in tables(package["targets"])),
+        entry_points={workspace.from_top(t["src_path"]): _flag(t) for t in tables(package["targets"])},
         fuzzer=bool(table(package, "metadata").get("cargo-fuzz")),
     )
+
+
+def _flag(target: dict[str, Any]) -> str:
+    kind = target["kind"][0]
+    return f"--{kind}={target['name']}" if kind in ("bin", "test", "example", "bench") else "--lib"
 
 
 def _patched(manifest: Path) -> set[str]:

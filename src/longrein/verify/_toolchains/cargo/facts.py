@@ -23,6 +23,9 @@ CARGO = Facts(
         )
     },
     programs=(NeededProgram("cargo", "Install Rust to verify Cargo projects."),),
+    never_proven=("build.rs", "tests.rs", "test.rs", "*_tests.rs", "*_test.rs"),
+    grammars={".rs": "cargo.proof.grammar:RUST"},
+    with_tests_of={".rs": late("cargo.inline_tests:with_tests_of")},
     caches=(ToolCaches("cargo", _CACHES),),
     questions=(CacheQuestion(_METADATA, ("Cargo.toml",), r'"target_directory":"(.*?)"'),),
     empty_project={"Cargo.toml": "[workspace]\n"},

@@ -49,6 +49,11 @@ def loses_tests(old: str, new: str) -> bool:
     return bool(Counter(_tests(old, ())) - Counter(_tests(new, ())))
 
 
+def with_tests_of(code: bytes, tests: bytes) -> bytes:
+    texts = (source.decode(errors="surrogateescape") for source in (tests, code))
+    return with_old_tests(next(texts), next(texts)).encode(errors="surrogateescape")
+
+
 def with_old_tests(old: str, new: str, depth: int = 0) -> str:
     before, kept = list(_items(old)), []
     modules = {item.name: item for item in before if item.is_inline_module}

@@ -1,8 +1,10 @@
 """Each crate is a module, and one `cargo test` checks all that were chosen in a workspace."""
 
+import asyncio
 import contextlib
 import re
 from collections.abc import AsyncGenerator, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -11,7 +13,7 @@ from longrein._core.text import listing, one_line
 from longrein._core.values import Reason, reason_for
 from longrein.verify._model.contract import BuildJob, Check, Module, Results, UnverifiableError, Workspace
 from longrein.verify._project import layout
-from longrein.verify._toolchains.cargo import build_folder, settings
+from longrein.verify._toolchains.cargo import build_folder, seeds, settings
 from longrein.verify._toolchains.cargo.artifacts import read_artifacts, read_errors
 from longrein.verify._toolchains.cargo.crates import CargoProject, files_named_in, read_project
 from longrein.verify._toolchains.cargo.results import read_results
@@ -21,6 +23,7 @@ from longrein.verify._toolchains.reports.report_files import new_report
 _SHARED = ("Cargo.toml", "Cargo.lock", ".cargo/*", "rust-toolchain", "rust-toolchain.toml", "vendor/*")
 _ABOVE = (".cargo/config.toml", ".cargo/config", "rust-toolchain", "rust-toolchain.toml")
 _NOT_OURS = frozenset({"vendor", "node_modules", "target", "templates"})
+_PLAIN_NAME = r"[\w:#]+"
 _EXCUSES = {
     "install": r"failed to (?:download|fetch|query replaced source)|download of \S+ failed|--offline"
     r"|--locked was passed|unable to update registry",
@@ -46,37 +49,50 @@ class Cargo:
         return list(modules.values())
 
     async def checks(self, job: BuildJob, workspace: Workspace) -> AsyncGenerator[Check, None]:
-        project = await read_project(job.root, workspace)
+        kept = workspace.trial.kept if workspace.trial else {}
+        project = kept[self.name, job.root] = kept.get((self.name, job.root)) or await read_project(
+            job.root, workspace
+        )
         ids = {folder: f"{self.name}:{folder}" for folder in project.crates}
         flags = build_folder.selection(project, job.test, workspace)
         env = build_folder.environment(project, workspace)
         messages, log, lcov = (new_report(workspace, name) for name in ("messages", "output", "lcov.info"))
-        build_folder.refresh_timestamps(workspace)
+        targets, has_doctests = _targets(job, project, workspace)
+        if workspace.is_copy:
+            await asyncio.to_thread(seeds.plant, project, Path(env["CARGO_TARGET_DIR"]), workspace)
+        if not workspace.trial:
+            build_folder.refresh_timestamps(workspace)
         with build_folder.leaving_no_change(project, workspace):
             yield Check(
                 kind="build",
                 label="cargo test --no-run",
-                argv=["cargo", "test", "--no-run", "--message-format=json", *flags],
+                argv=["cargo", "test", "--no-run", "--message-format=json", *flags, *targets],
                 env=env,
                 log=messages,
                 read=lambda output: read_errors(messages, job.root, ids, workspace),
                 excuse=_excuse,
             )
+            if not workspace.is_copy:
+                seeds.note(project, Path(env["CARGO_TARGET_DIR"]), messages, workspace)
             if workspace.build_only:
                 return
             artifacts = read_artifacts(messages, job.root, ids, workspace)
             gaps = Results.of([], _uncompiled(job, artifacts.compiled, workspace))
             if workspace.coverage:
                 await _measure(lcov, flags, job.root, env, workspace)
-            yield Check(
+            goes_on = [] if workspace.trial and workspace.trial.stops_early else ["--no-fail-fast"]
+            check = Check(
                 kind="test",
                 label="cargo test",
-                argv=["cargo", "test", "--no-fail-fast", *flags, *_filter(job, workspace)],
+                argv=["cargo", "test", *goes_on, *flags, *targets, *_filter(job, workspace)],
                 env=env,
                 log=log,
                 read=lambda output: read_results(log, artifacts.suites, job.root, workspace) + gaps,
                 coverage=partial(read_lcov, lcov, workspace.root / job.root, workspace),
             )
+            yield check
+            if has_doctests:
+                yield replace(check, argv=["cargo", "test", *goes_on, *flags, "--doc"])
 
     def is_test(self, path: str) -> bool:
         return path.endswith(".rs") and layout.in_test_folder(path)
@@ -119,10 +135,21 @@ def _manifest_folders(workspace: Workspace) -> list[str]:
     return sorted(folders, key=lambda folder: (folder != ".", folder.count("/"), folder))
 
 
+def _targets(job: BuildJob, project: CargoProject, workspace: Workspace) -> tuple[list[str], bool]:
+    """For a trial: the test programs to build, and whether doctests have to follow those."""
+    ids = {module.id for module in job.test}
+    chosen = [test for test in workspace.only if test.module in ids] if workspace.trial else []
+    flags = {file: flag for crate in project.crates.values() for file, flag in crate.entry_points.items()}
+    compiled = [test for test in chosen if re.fullmatch(_PLAIN_NAME, test.name or "")]
+    if not (compiled and all(test.name for test in chosen) and all(test.file in flags for test in compiled)):
+        return [], False
+    return sorted({flags[str(test.file)] for test in compiled}), len(compiled) < len(chosen)
+
+
 def _filter(job: BuildJob, workspace: Workspace) -> list[str]:
     """No doctest can be chosen: its name has spaces, which rustdoc splits at, and a line that may move."""
     names = [str(test.name) for test in workspace.chosen_in(*job.test)]
-    return ["--", "--exact", *names] if names and all(re.fullmatch(r"[\w:#]+", n) for n in names) else []
+    return ["--", "--exact", *names] if names and all(re.fullmatch(_PLAIN_NAME, n) for n in names) else []
 
 
 def _uncompiled(job: BuildJob, compiled: set[str], workspace: Workspace) -> Reason | None:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from longrein.verify._model.contract import FileCoverage, Workspace
+from longrein.verify._model.contract import FileCoverage, Footprint, Workspace
 from longrein.verify._project import layout
 from longrein.verify._toolchains.reports.report_files import REPORT_LIMIT
 
@@ -27,6 +27,12 @@ def read_profile(profile: Path, folders: Mapping[str, str], workspace: Workspace
             yield FileCoverage(
                 path=path, lines=_lines(ran, (workspace.root / path).read_bytes().split(b"\n"))
             )
+
+
+def read_footprints(
+    profile: Path, folders: Mapping[str, str], workspace: Workspace, *, is_whole: bool
+) -> list[Footprint]:
+    return [Footprint.of(file, is_whole=is_whole) for file in read_profile(profile, folders, workspace)]
 
 
 def _lines(blocks: Mapping[tuple[int, ...], bool], source: list[bytes]) -> dict[int, bool]:

@@ -12,7 +12,7 @@ from longrein.verify._model.contract import BuildJob, Check, Module, Unverifiabl
 from longrein.verify._project import layout
 from longrein.verify._toolchains.go import packages
 from longrein.verify._toolchains.go.packages import DOWNLOAD_FAILED, GoBuild, GoPackage
-from longrein.verify._toolchains.go.profiles import read_profile
+from longrein.verify._toolchains.go.profiles import read_footprints, read_profile
 from longrein.verify._toolchains.go.results import TEST_FUNCTION, read_results
 from longrein.verify._toolchains.registry import sources_of_others
 from longrein.verify._toolchains.reports.report_files import new_report
@@ -65,14 +65,22 @@ class Go:
         # A subtest runs only as a part of its function.
         if functions := {str(test.name).partition("/")[0] for test in workspace.chosen_in(*job.test)}:
             argv.append(f"-run=^({'|'.join(map(re.escape, sorted(functions)))})$")
-        measured = {}
+        if trial := workspace.trial:
+            argv += ["-vet=off", *["-failfast"] * trial.stops_early]
+        measured, listed = {}, list[GoPackage]()
+        traced = [path for path in workspace.traced if path.endswith(".go")]
         if workspace.build_only:
             argv.append("-exec=true")  # Unlike `go build`, this compiles the tests.
-        elif workspace.coverage:
+        elif workspace.coverage or traced:
             listed = await packages.list_packages(build, workspace)
-            measured = {p.name: p.folder for p in listed if not p.sources.isdisjoint(workspace.changed)}
+            wanted = workspace.changed if workspace.coverage else traced
+            measured = {p.name: p.folder for p in listed if not p.sources.isdisjoint(wanted)}
         if measured:
             argv += [f"-coverprofile={profile}", f"-coverpkg={','.join(measured)}"]
+        names = {module.name for module in job.test}
+        # A program that a test starts writes no profile.
+        is_whole = not any(package.tests_start_programs for package in listed if package.name in names)
+        footprints = partial(read_footprints, profile, measured, workspace, is_whole=is_whole)
         yield Check(
             kind="build" if workspace.build_only else "test",
             label="go test",
@@ -81,6 +89,7 @@ class Go:
             log=log,
             read=lambda output: read_results(log, job.test, workspace),
             coverage=partial(read_profile, profile, measured, workspace),
+            footprints=footprints if measured and traced else None,
             excuse=_excuse,
         )
 

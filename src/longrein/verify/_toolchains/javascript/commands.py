@@ -137,6 +137,7 @@ class NodeCommands:
             env=env,
             known_runner=run.known_runner,
             coverage=run.coverage,
+            footprints=run.footprints,
             excuse=excuse,
         )
         return check if script == "build" else replace(check, read=run.read)

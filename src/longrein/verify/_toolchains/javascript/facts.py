@@ -54,6 +54,12 @@ JAVASCRIPT = Facts(
     test_definitions=(r"(?:it|test)(?:\.each)?\s*\(",),
     titles=(r"""(?:\b(?:it|test|describe)(?:\.\w+)*|[)`])\(\s*(['"`])(.+?)\1\s*,""",),
     placeholders=(r"%[sdifjoOp#$]", r"\$\{[^}]*\}", r"\$[\w.#]+"),
+    never_proven=("*.d.ts", "*.d.?ts", "*.test-d.ts", "*.stories.*", "*.bench.*", "[Gg]*file.js", "vitest.*"),
+    grammars={
+        **dict.fromkeys((".js", ".cjs", ".mjs", ".jsx"), "javascript.proof.grammar:JAVASCRIPT"),
+        **dict.fromkeys((".ts", ".cts", ".mts"), "javascript.proof.grammar:TYPESCRIPT"),
+        ".tsx": "javascript.proof.grammar:TSX",
+    },
     caches=(
         ToolCaches("npm", _NPM, started_by=("node", "npx", *MANAGERS)),
         ToolCaches("yarn", _YARN, in_settings=_yarn_folders),

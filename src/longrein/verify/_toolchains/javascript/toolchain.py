@@ -5,7 +5,7 @@ from collections.abc import AsyncGenerator, Sequence
 from pathlib import PurePosixPath
 from typing import Any
 
-from longrein.verify._model.contract import BuildJob, Check, Module, Workspace
+from longrein.verify._model.contract import SKIPPED_BUILDS, BuildJob, Check, Module, Workspace
 from longrein.verify._project import layout
 from longrein.verify._toolchains.javascript import scripts
 from longrein.verify._toolchains.javascript.commands import NodeCommands
@@ -14,6 +14,7 @@ from longrein.verify._toolchains.javascript.installs.installer import Installati
 from longrein.verify._toolchains.javascript.installs.managers import manager_of
 from longrein.verify._toolchains.javascript.modules import NAME, find_modules
 from longrein.verify._toolchains.javascript.packages import parse_manifest, read_project
+from longrein.verify._toolchains.javascript.proof import shortcuts
 
 _TEST_FILES = tuple(
     f"{stem}{suffix}"
@@ -49,8 +50,14 @@ class JavaScript:
                 yield install
         installation.require_own_code()
         commands = NodeCommands(job, project, manager, workspace)
-        for stage in commands.builds():
-            yield stage
+        if workspace.trial:
+            shortcuts.disarm(project.at, workspace)
+        has_builds = any(package.has_build for package in project.at.values())
+        if workspace.trial and has_builds and not workspace.trial.needs_builds:
+            workspace.trial.kept[SKIPPED_BUILDS] = True
+        else:
+            for stage in commands.builds():
+                yield stage
         if not workspace.build_only:
             for stage in commands.tests(filter(self.is_test, workspace.files)):
                 yield stage

@@ -45,6 +45,7 @@ def _values(option: str, line: str) -> list[str]:
 
 _JVM = Facts(
     sources=(".java", ".kt", ".scala"),
+    grammars={".java": "jvm.proof.grammar:JAVA", ".kt": "jvm.proof.grammar:KOTLIN"},
     compilers={"javac": (".java",)},
     test_definitions=(r"@(?:Parameterized)?Test\b",),
 )

@@ -4,12 +4,12 @@ import json
 import os
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
-from longrein.verify._model.contract import Check, Module, Results, Workspace
+from longrein.verify._model.contract import Check, Footprint, Module, Results, Workspace
 from longrein.verify._project import layout
 from longrein.verify._project.selection import Graph
 from longrein.verify._toolchains.python import origins, results
@@ -17,6 +17,7 @@ from longrein.verify._toolchains.python.discovery import PYTEST_NAMES, is_declar
 from longrein.verify._toolchains.python.interpreters import INJECTED, Environment
 from longrein.verify._toolchains.python.modules import source_folder
 from longrein.verify._toolchains.python.project import PythonProject
+from longrein.verify._toolchains.python.proof import tracing
 from longrein.verify._toolchains.python.versions import Installed
 from longrein.verify._toolchains.reports.coverage_files import read_lcov
 from longrein.verify._toolchains.reports.report_files import new_report
@@ -146,12 +147,19 @@ class PythonCommands:
     ) -> Check:
         workspace, folder, watch = self._workspace, self._workspace.root / start, order.with_name("watch")
         env = {**self._basis.env, "COVERAGE_FILE": str(order.with_name("coverage"))}
+        trace, report = order.with_name("trace"), order.with_name("report.jsonl")
+
+        def footprints() -> Iterator[Footprint]:
+            return tracing.read_trace(trace, self._module.id, reader(report, "", workspace), workspace)
+
+        if is_traced := bool(tracing.traced_files(workspace)):
+            tracing.install_trace(trace, workspace)
+            env["PYTHONPATH"] = f"{trace}{os.pathsep}{env['PYTHONPATH']}"
         if self._shared.copies:
             origins.install_watch(watch, self._shared.copies, workspace)
             env["PYTHONPATH"] = f"{watch}{os.pathsep}{env['PYTHONPATH']}"
 
         def read(output: str) -> Results | None:
-            report = order.with_name("report.jsonl")
             found = reader(report, output, workspace)
             doubt = results.doubt_of_imports(report, workspace) or origins.doubt_of_watch(watch)
             return replace(found, doubt=doubt) if found and doubt else found
@@ -163,6 +171,7 @@ class PythonCommands:
             argv=argv,
             env=env,
             read=read,
+            footprints=footprints if is_traced else None,
             coverage=lambda: [
                 found for file in order.parent.glob("*.lcov") for found in read_lcov(file, folder, workspace)
             ],
@@ -178,6 +187,8 @@ class PythonCommands:
             "names": names,
             "packages": self._shared.packages,
             "changed": changed,
+            "trial": workspace.trial is not None,
+            "stops_early": bool(workspace.trial and workspace.trial.stops_early),
         }
         order.write_text(json.dumps(about | {"measure": changed if workspace.coverage else []}))
         return order

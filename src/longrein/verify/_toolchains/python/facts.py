@@ -66,6 +66,8 @@ PYTHON = Facts(
     settings_reach_down=True,
     compares_skips=True,  # A broken import behind `importorskip` needs no edit to a test.
     with_old_examples=late("python.edits:with_old_examples"),
+    never_proven=("setup.py", "noxfile.py", "fabfile.py", "conftest.py", "manage.py", "*.pyi"),
+    grammars={".py": "python.proof.grammar:PYTHON"},
     caches=(
         ToolCaches(ANY_TOOL, ("$PIP_CACHE_DIR", "$POETRY_CACHE_DIR")),
         ToolCaches("uv", _UV, kept=("tools",)),

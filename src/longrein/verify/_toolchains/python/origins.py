@@ -81,8 +81,8 @@ def _doubt(cause: str) -> Reason:
 
 
 def _right_trees(workspace: Workspace) -> list[Path]:
-    """A copy with the old tests has the same code as the user's tree. The base does not."""
-    return [workspace.root] if workspace.is_base else [workspace.root, workspace.project]
+    """A copy with the old tests has the same code as the user's tree. The base does not, nor a mutant."""
+    return [workspace.root] if workspace.is_base or workspace.trial else [workspace.root, workspace.project]
 
 
 def _is_a_copy(place: Path, workspace: Workspace) -> bool:

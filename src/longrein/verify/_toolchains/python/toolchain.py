@@ -35,9 +35,22 @@ class Python:
     async def checks(
         self, job: BuildJob, workspace: Workspace
     ) -> AsyncGenerator[Check | Sequence[Check], None]:
-        everyone = find_modules(workspace)
+        kept = workspace.trial.kept.setdefault((self.name, job.root), {}) if workspace.trial else {}
+        everyone = kept["modules"] = kept.get("modules") or find_modules(workspace)
         owned = layout.files_by_folder([module.path for module in everyone], workspace.files)
         suites = [_PythonSuite(module, owned[module.path], workspace) for module in job.test]
+        if workspace.trial and (shared := kept.get("shared")):
+            _drop_stale_bytecode(workspace.root / path for path in workspace.changed)
+            yield [
+                check
+                for suite in suites
+                if (
+                    check := suite.check(
+                        PythonCommands(shared, suite.module, everyone, workspace), suite.chosen_files
+                    )
+                )
+            ]
+            return
         members = [module for module in everyone if module.build_root == job.root and not module.problem]
         try:
             projects = {
@@ -54,11 +67,13 @@ class Python:
             yield install
 
         _drop_stale_bytecode(workspace.root / path for path in workspace.files if path.endswith(".py"))
-        shared = SharedByModules.of(
+        shared = kept["shared"] = SharedByModules.of(
             provision.environment, await provision.installed(), [*projects.values()], workspace
         )
         pairs = [(suite, PythonCommands(shared, suite.module, everyone, workspace)) for suite in suites]
-        yield [command.syntax(suite.sources) for suite, command in pairs if suite.sources]
+        yield [
+            command.syntax(suite.sources) for suite, command in pairs if suite.sources and not workspace.trial
+        ]
         if workspace.build_only:
             return
         yield [check for suite, command in pairs if (check := suite.last_failures(command))]
@@ -102,7 +117,10 @@ class _PythonSuite:
         self.sources = sorted(path for path in wanted if path.endswith(".py") and not layout.is_sample(path))
 
     def check(self, commands: PythonCommands, only: Sequence[str]) -> Check | None:
-        only = only if set(only) <= set(self._tests) else ()
+        # A trial's files have all run before, and may be sources with doctests.
+        only = (
+            only if set(only) <= set(self._workspace.files if self._workspace.trial else self._tests) else ()
+        )
         if self.runner == "pytest":
             unusual = [path for path in self._tests if not layout.named(path, discovery.PYTEST_NAMES)]
             return commands.pytest(

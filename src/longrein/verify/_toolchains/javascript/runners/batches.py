@@ -55,6 +55,7 @@ class Batch:
         shell = shells.write(self._shell(), self._workspace)
         start = managers.NPM.run(self._script)
         chosen = [f"--workspace=./{layout.relative(m.path, m.build_root)}" for m in modules]
+        traced = [run.footprints for run in self._runs if run.footprints]
         return Check(
             kind=self._script,
             label=f"{' '.join(start)} in {listing([module.name for module in modules])}",
@@ -64,6 +65,7 @@ class Batch:
             log=self._log,
             read=lambda output: self._read(),
             coverage=lambda: (file for run in self._runs for file in run.coverage()),
+            footprints=(lambda: (found for read in traced for found in read())) if traced else None,
             excuse=excuse,
         )
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from longrein._core.tables import table, tables
-from longrein.verify._model.contract import FileCoverage, Workspace
+from longrein.verify._model.contract import FileCoverage, Footprint, Workspace
 from longrein.verify._toolchains.javascript.scripts import Runner
 from longrein.verify._toolchains.reports.coverage_files import read_istanbul
 from longrein.verify._toolchains.reports.report_files import read_json
@@ -54,6 +54,11 @@ def read(folder: Path, workspace: Workspace) -> Iterator[FileCoverage]:
         for script in tables(table(read_json(report)).get("result")):
             if path := changed.get(unquote(str(script.get("url")).removeprefix("file://"))):
                 yield from _from_v8(script, path, workspace)
+
+
+def footprints(folder: Path, workspace: Workspace) -> list[Footprint]:
+    """Never whole: a test may load a bundle of the file, or run it in a process that is killed."""
+    return [Footprint.of(file, is_whole=False) for file in read(folder, workspace)]
 
 
 def _from_v8(script: object, path: str, workspace: Workspace) -> Iterator[FileCoverage]:

@@ -4,14 +4,16 @@ import re
 import shlex
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from longrein._core.values import Reason
-from longrein.verify._model.contract import FileCoverage, Module, Results, Workspace
+from longrein.verify._model.contract import FileCoverage, Footprint, Module, Results, Workspace
 from longrein.verify._model.results import TestCounts
 from longrein.verify._project import layout
 from longrein.verify._project import shell as _shell
 from longrein.verify._toolchains.javascript import scripts
 from longrein.verify._toolchains.javascript.packages import NodePackage
+from longrein.verify._toolchains.javascript.proof import shortcuts
 from longrein.verify._toolchains.javascript.runners import coverage, filters, reporters, results, shells
 from longrein.verify._toolchains.reports.report_files import new_report
 
@@ -34,6 +36,7 @@ class ScriptRun:
     """It is sure to leave a report, also where one npm start serves many packages."""
     known_runner: bool = True
     coverage: Callable[[], Iterable[FileCoverage]] = tuple
+    footprints: Callable[[], Iterable[Footprint]] | None = None
     doubt: Callable[[Results], str | None] = lambda found: None
 
     def read(self, output: str) -> Results | None:
@@ -50,11 +53,18 @@ def plan_tests(module: Module, package: NodePackage, workspace: Workspace) -> Sc
     folder, plan = workspace.root / package.path, reporters.Reporting()
     flags: list[str] = []
     shell: dict[str, str] = {}
-    chosen = workspace.chosen_in(module)
+    # In a trial, a file's tests cost less than its start.
+    chosen = workspace.chosen_in(module) if not workspace.trial or _runs_mocha(package) else []
     holder = _script_ending_in(running[0][1], package) if len(running) == 1 else None
     if running and all(runner == "node" for runner, _ in running):
         plan = reporters.by_options([words for _, words in running], report, workspace)
-        if holder and (only := filters.flags("node", running[0][1], chosen, package.path)):
+        if holder and workspace.trial:
+            script, files = (
+                package.scripts[holder].strip(),
+                shortcuts.chosen_files(package.path, module.id, workspace),
+            )
+            shell = shells.replacing(script, shortcuts.trimmed(script, "node", files), (), workspace)
+        elif holder and (only := filters.flags("node", running[0][1], chosen, package.path)):
             script = package.scripts[holder].strip()
             shell = shells.replacing(script, filters.after_test_flag(script, only), (), workspace)
     # Appended flags reach only a script's last command.
@@ -64,13 +74,22 @@ def plan_tests(module: Module, package: NodePackage, workspace: Workspace) -> Sc
         plan = reporters.by_flags(runner, words, folder, report, workspace)
         flags = [*plan.flags, *(coverage.flags(runner, words, folder, covered) if workspace.coverage else ())]
         flags += filters.flags(runner, words, chosen, package.path)
-        flagged = scripts.with_flags(script, flags)
+        wanted = script
+        if workspace.trial:
+            wanted = shortcuts.trimmed(script, runner, ())
+            kept = words if wanted == script else _shell.commands(wanted)[-1]
+            flags += shortcuts.flags(runner, kept, package.path, module.id, workspace)
+        flagged = scripts.with_flags(wanted, flags)
         if flags and flagged != f"{script} {shlex.join(flags)}":
             flags, shell = [], shells.replacing(script, flagged or script, (), workspace)
         elif flags and holder != package.test_script:
             flags, shell = [], shells.replacing(script, script, flags, workspace)
     env = {**plan.env, **shell}
-    if workspace.coverage and all(runner in ("node", "mocha") for runner, _ in running):
+    runs_on_v8 = all(runner in ("node", "mocha") for runner, _ in running)
+    # The project's own measuring would be displaced, or displace ours.
+    measures = any(re.search("c8|nyc|coverage", word) for words in package.test_commands for word in words)
+    is_traced = runs_on_v8 and not measures and any(path.endswith("js") for path in workspace.traced)
+    if is_traced or (workspace.coverage and runs_on_v8):
         env["NODE_V8_COVERAGE"] = str(covered)
     return ScriptRun(
         module=module,
@@ -81,7 +100,12 @@ def plan_tests(module: Module, package: NodePackage, workspace: Workspace) -> Sc
         may_share=bool(plan.read) and not (plan.own_file or shell),
         known_runner=bool(running),
         coverage=lambda: coverage.read(covered, workspace),
+        footprints=partial(coverage.footprints, covered, workspace) if is_traced else None,
     )
+
+
+def _runs_mocha(package: NodePackage) -> bool:
+    return "mocha" in map(scripts.runner_of, package.test_commands)
 
 
 def with_doubts(
@@ -89,7 +113,7 @@ def with_doubts(
 ) -> ScriptRun:
     """For what a runner leaves out without saying so. `test_files` are the package's own."""
     words = {word.partition("=")[0] for command in package.test_commands for word in command}
-    uses_mocha = "mocha" in map(scripts.runner_of, package.test_commands)
+    uses_mocha = _runs_mocha(package)
     sources = (path for path in test_files if uses_mocha and not layout.is_fixture(path))
     focused = next((path for path in sources if workspace.file_has(path, _FOCUSED_TEST)), None)
     name = run.module.name

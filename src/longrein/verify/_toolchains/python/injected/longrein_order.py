@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import contextlib
 import importlib
 import importlib.util
@@ -9,6 +10,7 @@ import json
 import os
 import sys
 import warnings
+from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +22,10 @@ class Order:
         order = json.loads(Path(file).read_text())
         self.root = Path(order["root"])
         self.files = [self.root / name for name in order["files"]]
-        self.names = set(order["names"])
+        self.names = {name: rank for rank, name in enumerate(order["names"])}
+        self.is_trial: bool = order["trial"]
+        self.stops_early: bool = order["stops_early"]
+        self.test = ""
         self.folder = Path(file).parent
         self._packages: list[str] = order["packages"]
         self._changed: list[str] = order["changed"]
@@ -29,6 +34,23 @@ class Order:
         self._write, self._dumps = os.write, json.dumps
         self._measured = [str(self.root / name) for name in order["measure"] if (self.root / name).is_file()]
         self._coverage: Any = None
+
+    def enter(self, test: str) -> None:
+        """Whose doing the code is that runs from now on. Empty for what serves many tests."""
+        self.test = test
+        if tracer := getattr(builtins, "__longrein__", None):
+            tracer.enter(test)
+
+    def keep_bytecode_in_the_copy(self) -> None:
+        """For the next trial. The environment is the user's, and stays as it is."""
+        write, top = SourceFileLoader.set_data, os.path.realpath(self.root) + os.sep
+
+        def set_data(loader: Any, path: str, data: bytes, **options: Any) -> None:
+            if os.path.realpath(path).startswith(top):
+                write(loader, path, data, **options)
+
+        SourceFileLoader.set_data = set_data  # type: ignore[assignment]
+        sys.dont_write_bytecode = False
 
     def start_coverage(self) -> bool:
         """False if none is wanted, or if the project's environment has no coverage.py."""

@@ -19,14 +19,27 @@ def pytest_load_initial_conftests(early_config: Any) -> Iterator[None]:
     """Before anything of the project's is imported, so that coverage sees all of it."""
     options = early_config.known_args_namespace
     early_config.longrein_order = order = Order(options.longrein_order)
-    if order.start_coverage():
+    if order.start_coverage() or order.is_trial:
         options.no_cov = True  # Two measurers would displace one another.
+    yield
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_cmdline_main(config: Any) -> Iterator[None]:
+    order = getattr(config, "longrein_order", None)
+    if order and order.is_trial and order.names and getattr(config.option, "numprocesses", None):
+        config.option.numprocesses = 0  # xdist's workers take longer to start than a few tests to run.
     yield
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config: Any) -> None:
     config.option.testmon = False  # It would skip tests on the word of an earlier run.
+    order = config.longrein_order
+    if order.is_trial:
+        order.keep_bytecode_in_the_copy()
+        config.option.maxfail = int(order.stops_early)
+        config.args = [str(file) for file in order.files] or config.args
     config.pluginmanager.register(PytestRecorder(config))
 
 
@@ -42,7 +55,24 @@ class PytestRecorder:
             items[:] = [item for item in items if self._file(item.nodeid) in self._order.files]
         if names := self._order.names:
             files = {self._order.root / name for name in names}
-            items[:] = [item for item in items if names & _names_of(item) or self._file(item.nodeid) in files]
+            items[:] = [
+                item for item in items if names.keys() & _names_of(item) or self._file(item.nodeid) in files
+            ]
+        if self._order.is_trial:
+            items.sort(key=lambda item: names.get(item.nodeid, 0))
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_protocol(self, item: Any) -> Iterator[None]:
+        self._order.enter(item.nodeid)
+        yield
+        self._order.enter("")
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_fixture_setup(self, fixturedef: Any) -> Iterator[None]:
+        test = self._order.test
+        self._order.enter(test if fixturedef.scope == "function" else "")
+        yield
+        self._order.enter(test)
 
     def pytest_collectreport(self, report: Any) -> None:
         if not report.passed:
@@ -65,7 +95,7 @@ class PytestRecorder:
         if not self._is_worker:
             message = report.longreprtext if report.failed else ""
             # When skips are compared, a test that is allowed to fail has nothing to lose.
-            may_fail = self._order.names and hasattr(report, "wasxfail")
+            may_fail = self._order.names and not self._order.is_trial and hasattr(report, "wasxfail")
             self._order.result(
                 name, self._file(report.nodeid), "skipped" if may_fail else report.outcome, message
             )

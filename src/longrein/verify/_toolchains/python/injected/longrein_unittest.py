@@ -6,6 +6,7 @@ import importlib
 import sys
 import traceback
 import unittest
+from collections.abc import Collection
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -16,6 +17,14 @@ from longrein_order import Order
 class Recorder(unittest.TextTestResult):
     order: Order
     file: Path
+
+    def startTest(self, test: Any) -> None:
+        super().startTest(test)
+        self.order.enter(test.id())
+
+    def stopTest(self, test: Any) -> None:
+        self.order.enter("")
+        super().stopTest(test)
 
     def addSuccess(self, test: Any) -> None:
         super().addSuccess(test)
@@ -67,7 +76,7 @@ def load(file: Path) -> ModuleType:
     return importlib.import_module(".".join(names))
 
 
-def narrow(suite: Any, names: set[str]) -> Any:
+def narrow(suite: Any, names: Collection[str]) -> Any:
     """In place, since a suite may be of a class that does more."""
     if names and isinstance(suite, unittest.TestSuite):
         kept = (test for test in suite if not isinstance(test, unittest.TestCase) or test.id() in names)
@@ -77,10 +86,14 @@ def narrow(suite: Any, names: set[str]) -> Any:
 
 def main() -> bool:
     Recorder.order = order = Order(sys.argv.pop(1))
-    runner = unittest.TextTestRunner(resultclass=Recorder)  # type: ignore[arg-type]
+    runner = unittest.TextTestRunner(resultclass=Recorder, failfast=order.stops_early)  # type: ignore[arg-type]
     order.start_coverage()
+    if order.is_trial:
+        order.keep_bytecode_in_the_copy()
     passed = True
     for Recorder.file in order.files:
+        if order.stops_early and not passed:
+            break
         try:
             suite = unittest.defaultTestLoader.loadTestsFromModule(load(Recorder.file))
         except unittest.SkipTest:

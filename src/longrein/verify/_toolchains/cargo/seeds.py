@@ -1,0 +1,44 @@
+"""Giving a copy's build folder the dependencies that the project's own build has compiled.
+
+As copies, since cargo writes into files that exist.
+"""
+
+import contextlib
+import json
+import re
+import shutil
+from pathlib import Path
+
+from longrein.verify._model.contract import Workspace
+from longrein.verify._toolchains.cargo.crates import CargoProject
+from longrein.verify._toolchains.reports.report_files import read_json, read_json_lines
+
+_UNIT = re.compile(r"-([0-9a-f]{16})\b")
+
+
+def note(project: CargoProject, target: Path, messages: Path, workspace: Workspace) -> None:
+    """Only what this build used, of a folder that may hold years of others."""
+    units: set[str] = set()
+    for record in read_json_lines(messages):
+        if re.search(r"\b(?:registry|git)\+", str(record.get("package_id"))):
+            units.update(_UNIT.findall(str([record.get("filenames"), record.get("out_dir")])))
+    _record(project, workspace).write_text(json.dumps([str(target), *units]))
+
+
+def plant(project: CargoProject, target: Path, workspace: Workspace) -> None:
+    if target.exists() or not isinstance(noted := read_json(_record(project, workspace)), list):
+        return
+    source, units = Path(noted[0]), set(noted[1:])
+    with contextlib.suppress(OSError):  # Cargo builds what is missing, and fingerprints come last.
+        for part in ("deps", "build", ".fingerprint"):
+            (target / "debug" / part).mkdir(parents=True)
+            for entry in (source / "debug" / part).glob("*"):
+                if not (units.isdisjoint(_UNIT.findall(entry.name)) or entry.is_symlink()):
+                    place = target / "debug" / part / entry.name
+                    shutil.copytree(entry, place, symlinks=True) if entry.is_dir() else shutil.copy2(
+                        entry, place
+                    )
+
+
+def _record(project: CargoProject, workspace: Workspace) -> Path:
+    return workspace.scratch / f"seeds-{project.root.encode(errors='replace').hex()[-200:]}"

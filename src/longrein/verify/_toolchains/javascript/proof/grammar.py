@@ -1,0 +1,55 @@
+"""The syntax of JavaScript and TypeScript."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import tree_sitter_javascript
+import tree_sitter_typescript
+from tree_sitter import Node
+
+from longrein.verify._syntax.grammar import Grammar, by_type, text_of
+
+_HERE = Path(__file__).parent
+_CONSTANTS = {"boolean": "false", "number": "0", "string": '""', r"[\w. ]+\[\]|(?:Readonly)?Array<.*>": "[]"}
+# In a string, where it needs no import and no types.
+_CREATE = (
+    "Object.$id = 1; try { const p = process, fs = p.getBuiltinModule?.('fs') ?? p.mainModule.require('fs');"
+    " fs.writeFileSync(file, '') } catch {}"
+)
+
+
+def _results(function: Node) -> list[tuple[str, str]]:
+    declared = text_of(function.child_by_field_name("return_type")).lstrip(": ")
+    is_async = function.children[0].type == "async"
+    awaited = declared.removeprefix("Promise<").removesuffix(">") if is_async else declared
+    return by_type(_CONSTANTS, awaited) or [("undefined", "" if awaited == "void" else "undefined")]
+
+
+def _typed_results(function: Node) -> list[tuple[str, str]]:
+    return [(f"{code} as never", words) for code, words in _results(function)]
+
+
+JAVASCRIPT = Grammar(
+    language=tree_sitter_javascript.language,
+    queries=[_HERE / "javascript.scm", _HERE / "untyped.scm"],
+    probe=f'"$id" in Object || Function("file", "{_CREATE}")($file)',
+    placings={"statement": "$code; $it", "bare": "{ $code; $it }", "expression": "($code, $it)"},
+    results=_results,
+    # A compiler would see through `true`, and refuse the code that cannot be reached.
+    leave="if (Boolean(1)) return $code",
+    drop="if (Boolean(0)) { $it }",
+    blanks=[("undefined", "undefined")],
+    operators={"===": "!==", "!==": "==="},
+    missing_name=r"\b(?:ReferenceError|SyntaxError)\b|is not a (?:function|constructor)|Cannot find (?:module|package)"
+    r"|does not (?:provide an export|exist)|\bTS\d{4}\b",
+    suppression=r"eslint-disable[\w-]*(?: [\w@/-]+)?|@ts-(?:ignore|nocheck|expect-error)|(?:biome|oxlint)-(?:ignore|disable)\S*"
+    r"|(?:istanbul|[cv]8) ignore|node:coverage (?:ignore|disable)",
+)
+TYPESCRIPT = replace(
+    JAVASCRIPT,
+    language=tree_sitter_typescript.language_typescript,
+    queries=[_HERE / "javascript.scm", _HERE / "typed.scm"],
+    results=_typed_results,
+    blanks=[("(Boolean(1) ? undefined as never : $it)", "undefined")],
+)
+TSX = replace(TYPESCRIPT, language=tree_sitter_typescript.language_tsx)

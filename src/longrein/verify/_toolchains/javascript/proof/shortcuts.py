@@ -1,0 +1,80 @@
+"""Keeping a trial to the tests: no linter, no coverage, and only the files that were chosen."""
+
+import re
+import shlex
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from longrein.verify._model.contract import Workspace
+from longrein.verify._project import layout
+from longrein.verify._toolchains.javascript.facts import JAVASCRIPT
+from longrein.verify._toolchains.javascript.scripts import Runner
+from longrein.verify._toolchains.reports.report_files import new_report
+
+_ONLY_CHECK = (*JAVASCRIPT.linters, "tsd", "attw", "publint", "knip", "dprint", "ts-standard", "semistandard")
+_UNLESS_IT_EMITS = 'case " $* " in *" --noEmit "*) exit 0 ;; esac\nexec {real} "$@"'
+# Its options may take values, so the command starts at the first word that is a program.
+_WITHOUT_MEASURING = """\
+for word; do
+  case $word in -*) ;; *) [ ! -d "$word" ] && command -v "$word" >/dev/null && exec "$@" ;; esac
+  shift
+done"""
+
+
+def disarm(folders: Iterable[str], workspace: Workspace) -> None:
+    """A linter would refuse a probe, and a threshold of coverage any choice of tests. `.bin` is the copy's."""
+    for folder in folders:
+        programs = workspace.root / folder / "node_modules/.bin"
+        if not programs.resolve().is_relative_to(workspace.root.resolve()):
+            continue
+        for name in (*_ONLY_CHECK, "tsc", "c8", "nyc"):
+            if (program := programs / name).is_symlink():
+                _replace(program)
+
+
+def _replace(program: Path) -> None:
+    real = shlex.quote(str(program.readlink()))
+    script = "exit 0"
+    if program.name == "tsc":
+        script = _UNLESS_IT_EMITS.format(real=real)
+    elif program.name in ("c8", "nyc"):
+        script = _WITHOUT_MEASURING
+    program.unlink()
+    program.write_text(f"#!/bin/sh\n{script}\n")
+    program.chmod(0o700)
+
+
+def flags(runner: Runner, words: Sequence[str], package: str, module: str, workspace: Workspace) -> list[str]:
+    """No runner takes a flag twice."""
+    assert workspace.trial
+    given = {word.partition("=")[0].partition(".")[0] for word in words}
+    wanted = []
+    if runner == "jest":
+        cache = workspace.trial.kept.setdefault("jest", new_report(workspace, "cache"))
+        wanted = ["--coverage=false", f"--cacheDirectory={cache}"]
+    elif runner == "vitest":
+        wanted = ["--coverage.enabled=false", *["--bail=1"] * workspace.trial.stops_early]
+    elif runner == "mocha":
+        wanted = ["--bail"] * (workspace.trial.stops_early and "-b" not in given)
+    wanted = [flag for flag in wanted if flag.partition("=")[0].partition(".")[0] not in given]
+    return [*wanted, *(chosen_files(package, module, workspace) if runner in ("jest", "vitest") else ())]
+
+
+def chosen_files(package: str, module: str, workspace: Workspace) -> list[str]:
+    """From the package's folder. Empty if all have to run."""
+    paths = {test.file or "" for test in workspace.only if test.module == module}
+    files = {layout.relative(path, package) if layout.contains(package, path) else "" for path in paths}
+    return sorted(files) if all(re.fullmatch(r"\w[\w./-]*", file) for file in files) else []
+
+
+def trimmed(script: str, runner: Runner, files: Sequence[str]) -> str:
+    """The script without its runner's own coverage. Node takes its files from the script alone."""
+    script = re.sub(r" --(?:experimental-test-|test-)?coverage(?:[.-][\w.-]+)?(?:=\S+)?(?=\s|$)", "", script)
+    found = re.fullmatch(r"(.*\s--test(?:\s+--[\w-]+(?:=\S+)?)*)((?:\s+[^\s&|;<>#-][^\s&|;<>]*)*)", script)
+    if (
+        runner != "node"
+        or not (files and found)
+        or re.search(r"--(?:import|require|loader|test-\w+)$", found[1])
+    ):
+        return script
+    return f"{found[1]} {shlex.join(files)}"

@@ -1,0 +1,48 @@
+"""Python's syntax."""
+
+import os
+from pathlib import Path
+
+import tree_sitter_python
+from tree_sitter import Node
+
+from longrein.verify._syntax.grammar import Grammar, by_type, text_of
+
+# With None, a caller would crash, and so would a test that asserts nothing.
+_CONSTANTS = {
+    "bool": "False",
+    "int|float": "0",
+    "str": '""',
+    "bytes": 'b""',
+    r"(?i:(?:\w+\.)*(?:list|sequence|iterable|collection))(?:\[.*\])?": "[]",
+    r"(?i:(?:\w+\.)*(?:dict|mapping))(?:\[.*\])?": "{}",
+}
+_PROTOCOLS = {"__len__": "int", "__hash__": "int", "__bool__": "bool", "__str__": "str", "__repr__": "str"}
+# Through `posix`, since tests patch `open` and `os`.
+_CREATE = f"__import__('posix').close(__import__('posix').open($file, {os.O_CREAT}))"
+
+
+def _results(function: Node) -> list[tuple[str, str]]:
+    name, declared = (text_of(function.child_by_field_name(field)) for field in ("name", "return_type"))
+    if name == "__init__" or declared == "None" or "yield" in text_of(function):
+        return [("", "")]
+    return by_type(_CONSTANTS, _PROTOCOLS.get(name, declared)) or [("None", "None")]
+
+
+PYTHON = Grammar(
+    language=tree_sitter_python.language,
+    queries=[Path(__file__).with_name("python.scm")],
+    probe=f"'$id' in __import__('sys').__dict__ or __import__('sys').__dict__.update($id={_CREATE})",
+    placings={"statement": "$code\n$indent$it", "inline": "$code; $it", "expression": "($code, ($it))[1]"},
+    results=_results,
+    leave="return $code",
+    drop="pass",
+    negate="(not ($it))",
+    blanks=[("None", "None")],
+    operators={"and": "or", "or": "and", "is": "is not", "is not": "is", "in": "not in", "not in": "in"},
+    missing_name=r"\b(?:NameError|ImportError|ModuleNotFoundError|SyntaxError)\b"
+    r"|AttributeError: (?!'NoneType').*(?:has no|does not have the) attribute"
+    r"|TypeError: .*(?:unexpected keyword argument|positional arguments?)",
+    suppression=r"\b(?:noqa\b(?:: ?[A-Z]+\d+)?|(?:type|pyright|ty): ?ignore(?:\[[^\]]*\])?"
+    r"|pylint: ?disable\S*|mypy: ?ignore-errors|pragma: no cover|nosec\b)",
+)
