@@ -18,7 +18,13 @@ BUILT_IN = (
     ProgramAgent(
         name="claude", package="@anthropic-ai/claude-code", tested_version="2.1.358", module="claude"
     ),
-    ProgramAgent(name="codex", package="@openai/codex", tested_version="0.177.3", module="codex"),
+    ProgramAgent(
+        name="codex",
+        package="@openai/codex",
+        tested_version="0.177.3",
+        module="codex",
+        _asks_after_trying=True,
+    ),
     ProgramAgent(
         name="gemini",
         package="@google/gemini-cli",

@@ -6,8 +6,10 @@ from pathlib import Path
 import pytest
 
 import longrein
+from longrein import agents
 from longrein._git.large_files import LARGE
 from longrein._tasks.tree.branch_watch import is_a_move
+from longrein._tasks.tree.reach import Reach
 from longrein.agents import Adapter
 from longrein.agents._internal import only_looks
 from longrein.testing import FakeAgent
@@ -102,6 +104,20 @@ def test_a_refused_command_changed_nothing(install_agent, model, repo):
     model.script({"shell": "make clean", "delay": 1}, {"say": "I may not."})
     _, report = during_a_request(repo, model, install_agent("claude"), saving(repo, HALF_TYPED))
     assert report["changed_files"] == []
+
+
+@pytest.mark.quick
+@pytest.mark.parametrize(("name", "may_have_written"), [("claude", False), ("codex", True)])
+def test_a_refusal_that_follows_a_try_in_the_sandbox_rules_out_no_edit(name, may_have_written):
+    reach = Reach(agents.get_agent(name))
+    for event in (
+        agents.ToolStarted(id="call", name="shell", summary="make", input={"command": "make"}),
+        agents.ApprovalRequested(id="ask", kind="command", tool="shell", summary="run make", command="make"),
+        agents.ApprovalResolved(id="ask", summary="run make", approved=False, by="nobody"),
+        agents.ToolCompleted(id="call", ok=False),
+    ):
+        reach.see(event)
+    assert reach.is_unbounded == may_have_written
 
 
 def test_what_a_command_wrote_before_a_sandbox_stopped_it_is_verified(install_agent, model, repo, home):

@@ -40,6 +40,7 @@ class Reach:
     def take_on(self, agent: Agent) -> None:
         """Only of our own adapters do we know that they report every tool call."""
         self._is_unbounded |= not getattr(agent, "_reports_every_call", False)
+        self._refusals_come_late = getattr(agent, "_asks_after_trying", False)
 
     def lift(self) -> None:
         """From now on, whatever changes can be the agent's."""
@@ -64,7 +65,7 @@ class Reach:
                 self._requests[event.id] = event
             case ApprovalResolved(approved=False, by=by) if by != "level" and event.id in self._requests:
                 # "level" may be a sandbox that stopped a command halfway.
-                self._refused.add(self._requests[event.id].command)
+                self._refused.update(() if self._refusals_come_late else [self._requests[event.id].command])
             case ApprovalResolved(approved=True) if (
                 getattr(self._requests.get(event.id), "kind", "") != "read"
             ):

@@ -50,6 +50,8 @@ class ProgramAgent:
     """Its `Driver`, imported on first use so that a run loads one agent's code."""
     bound_to_folder: bool = False
     """It finds a session only from the folder where that began."""
+    _asks_after_trying: bool = False
+    """It runs a command in its sandbox first, so one that was refused may have done a part of its work."""
     _reports_every_call: ClassVar[bool] = True
 
     @property
