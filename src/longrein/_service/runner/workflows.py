@@ -187,7 +187,7 @@ class Workflows:
                     return None
                 _log.error("Task %s will be tried again: %s", job_id, relay.work.exception())
                 await asyncio.sleep(_RETRY)
-        return await asyncio.Future()  # Returning would record the step as done.
+        raise asyncio.CancelledError  # Any other end would be recorded as the step's.
 
     def _let_go(self, job_id: str) -> None:
         """If a checkpoint could not be stored, the job still waits at it. It is started anew."""
