@@ -22,6 +22,7 @@ def pytest_addoption(parser):
     parser.addoption(
         "--pin", action="store_true", help="Add what has become public to tests/release/surface."
     )
+    parser.addoption("--repeats", action="store_true", default=IN_CI, help="Run the `repeat` cases too.")
 
 
 @pytest.hookimpl(wrapper=True)
@@ -30,10 +31,20 @@ def pytest_xdist_auto_num_workers():
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
     for item in items:
         if "need" in item.fixturenames:
             item.add_marker("programs")
+    if not config.getoption("repeats"):
+        leave_out_repeats(config, items)
+
+
+def leave_out_repeats(config, items):
+    """Never the last case of a test."""
+    kept = {item.nodeid.partition("[")[0] for item in items if not item.get_closest_marker("repeat")}
+    repeats = {i for i in items if i.get_closest_marker("repeat") and i.nodeid.partition("[")[0] in kept}
+    config.hook.pytest_deselected(items=list(repeats))
+    items[:] = [item for item in items if item not in repeats]
 
 
 def pytest_collection_finish():
@@ -75,6 +86,7 @@ def need(tmp_path, home):
                 (pytest.fail if IN_CI else pytest.skip)(f"{wanted} is not installed: run `make programs`")
             if not (tmp_path / "bin" / name).exists():
                 (tmp_path / "bin" / name).symlink_to(path)
+            programs.start_quickly(tmp_path / "bin" / name)
 
     return put_on_path
 
@@ -83,7 +95,6 @@ def need(tmp_path, home):
 def install_agent(need, tmp_path, home, model):
     def install(name, **settings):
         need("node", name)
-        programs.start_quickly(tmp_path / "bin" / name)
         wiring.WIRE[name](home, model.url, **settings)
         return name
 

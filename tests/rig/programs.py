@@ -1,12 +1,16 @@
 """The pinned programs that `make programs` installs, and the environment that they run in."""
 
+import contextlib
+import functools
 import os
 import shlex
 import shutil
 import subprocess
 import sys
 import sysconfig
+import tempfile
 import venv
+import zlib
 from pathlib import Path
 
 TOOLS = Path(__file__).parents[2] / ".tools"
@@ -45,20 +49,45 @@ def find(name):
     return shutil.which(name, path=_SEARCH if name in _FROM_THE_MACHINE else PINNED)
 
 
+@functools.cache
+def node_with_snapshot():
+    """conda-forge's Node lacks the start-up snapshot of the official builds, and so takes twice as long."""
+    node = Path(find("node")).resolve()
+    folder = CACHE / f"node-{zlib.crc32(f'{node} {node.stat().st_mtime_ns}'.encode())}"
+    if not folder.exists():
+        CACHE.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
+            (made := Path(scratch, "made")).mkdir()
+            subprocess.run([node, "--build-snapshot", "node:generate_default_snapshot"], cwd=made, check=True)
+            # Not as a flag, which programs pass on to worker threads, and these refuse.
+            option = shlex.quote(f'--snapshot-blob="{folder}/snapshot.blob"')
+            start = f'NODE_OPTIONS={option}" $NODE_OPTIONS" exec {shlex.quote(str(node))} "$@"'
+            _write_script(made / "node", start)
+            with contextlib.suppress(OSError):  # Another worker was first.
+                made.rename(folder)
+    return folder / "node"
+
+
+def _write_script(file, script):
+    file.write_text(f"#!/bin/sh\n{script}\n")
+    file.chmod(0o755)
+
+
 def start_quickly(link):
-    """Set the runtime under an agent for a short life. What the agent does stays the same."""
-    if link.is_symlink() and (setting := _QUICK_START.get(link.name)):
+    """Set Node, or the runtime under an agent, for a short life. What the program does stays the same."""
+    if link.name == "node":
+        link.unlink()
+        link.symlink_to(node_with_snapshot())
+    elif link.is_symlink() and (setting := _QUICK_START.get(link.name)):
         program = shlex.quote(str(link.readlink()))
         link.unlink()
-        link.write_text(f'#!/bin/sh\n{setting} exec {program} "$@"\n')
-        link.chmod(0o755)
+        _write_script(link, f'{setting} exec {program} "$@"')
 
 
 def put_first(folder, name, script):
     """A shell script, ahead of any program of that name. The `home` fixture restores PATH."""
     (program := folder / "first" / name).parent.mkdir(exist_ok=True)
-    program.write_text(f"#!/bin/sh\n{script}\n")
-    program.chmod(0o755)
+    _write_script(program, script)
     os.environ["PATH"] = f"{program.parent}{os.pathsep}{os.environ['PATH']}"
 
 
