@@ -6,9 +6,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from longrein.testing import ScriptedModel
-from rig import programs, repos, wiring
+from rig import forking, programs, repos, wiring
 
-pytest_plugins = ["rig.serving"]
+pytest_plugins = ["rig.proving", "rig.serving"]
 pytest.register_assert_rewrite("rig.faces")
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -63,7 +63,7 @@ def model():
 
 
 @pytest.fixture(autouse=True)
-def home(tmp_path, model, python_with_pytest, monkeypatch):
+def home(tmp_path, model, python_with_pytest, monkeypatch, request):
     """Every test starts from an empty home and an environment with none of the machine's settings."""
     for name in [name for name in os.environ if not name.startswith("PYTEST_")]:
         monkeypatch.delenv(name)
@@ -71,6 +71,9 @@ def home(tmp_path, model, python_with_pytest, monkeypatch):
     env["PATH"] = env["PATH"].replace(os.pathsep, f"{os.pathsep}{python_with_pytest}/bin{os.pathsep}", 1)
     for name, value in env.items():
         monkeypatch.setenv(name, value)
+    if not request.node.get_closest_marker("proof"):
+        monkeypatch.setenv(forking.NO_PROOF, "1")
+        monkeypatch.setattr(*forking.WITHOUT_PROOF)
     monkeypatch.chdir(tmp_path)
     return Path(env["HOME"])
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from longrein.verify._lab.lab import Lab, Variant
-from longrein.verify._model.contract import SKIPPED_BUILDS, Trial, UnverifiableError, Workspace
+from longrein.verify._model.contract import SKIPPED_BUILDS, ProofTrial, UnverifiableError, Workspace
 from longrein.verify._model.identity import TestId
 from longrein.verify._model.results import Failure, ProofProgressed
 from longrein.verify._project.selection import Graph
@@ -79,7 +79,7 @@ class Bench:
         workspace = replace(
             copy,
             only=tests if any(test.name for test in tests) else (),
-            trial=Trial(
+            trial=ProofTrial(
                 altered=files, stops_early=stops_early, needs_builds=self._needs_builds, kept=self._kept
             ),
             executor=copy.executor.with_timeout(min(left, patience or left)),

@@ -89,8 +89,8 @@ class Executor(Protocol):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Trial:
-    """One of the proof's many runs in one copy. It decides no verdict, so all but the tests may be left out."""
+class ProofTrial:
+    """One of the proof's many runs in one copy. It decides no verdict, so only the tests have to run."""
 
     altered: Collection[str]
     """The files whose tests are of interest."""
@@ -125,13 +125,16 @@ class Workspace:
     only_tests: Sequence[str] = ()
     """If any, the test files of interest. A toolchain may run more."""
     only: Collection[TestId] = ()
-    """Likewise for tests, in a trial the likeliest to fail first. A file stands for all its tests, and a table for its rows."""
+    """Likewise for tests. A file stands for all its tests, and a table for its rows.
+
+    In a trial, the likeliest to fail come first.
+    """
     first_tests: Sequence[str] = ()
     """Test files that failed last time. A toolchain that can, starts with them."""
     coverage: bool = False
     traced: Mapping[str, Collection[int]] = field(default_factory=dict)
-    """For source files, the first lines of the statements that the proof wants to see run, if that is cheap."""
-    trial: Trial | None = None
+    """For source files, the first lines of the statements to watch for the proof, if that is cheap."""
+    trial: ProofTrial | None = None
     custom_checks: Sequence[CustomCheck] = ()
     executor: Executor
     on_event: Callable[[Event], object]

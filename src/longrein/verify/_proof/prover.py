@@ -13,6 +13,7 @@ from longrein.verify._proof.old_code import OnOldCode, on_old_code
 from longrein.verify._proof.scope import ProofScope, unmeasured
 from longrein.verify._proof.trials import Examiner, joined
 from longrein.verify._proof.witnesses import Witnesses
+from longrein.verify._syntax.comparison import ChangedFunction
 from longrein.verify._syntax.outline import Statement
 
 # Mutants that cannot change the grade are begun only within this share of the tests' time, or these seconds.
@@ -86,6 +87,7 @@ class Prover:
     async def _find_what_runs(self) -> bool:
         """False if the copy is of no use. The first run also shows which tests pass there, and how fast."""
         examiner, witnesses = self._examiner, self._witnesses
+        wanted: list[tuple[ChangedFunction, Statement | None]]
         wanted = [(change, site) for site, change in self._sites.items() if site not in self._missed]
         wanted += [
             (change, None) for change in self._scope.functions if change.values and not change.statements

@@ -41,7 +41,7 @@ class ProofScope:
 
     @property
     def traced(self) -> dict[str, set[int]]:
-        lines = defaultdict(set)
+        lines = defaultdict[str, set[int]](set)
         for change in self.functions:
             lines[change.file.path].update(site.line for site in change.sites)
         return dict(lines)

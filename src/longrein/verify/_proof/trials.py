@@ -13,7 +13,7 @@ from longrein.verify._proof.witnesses import Selection, Witnesses
 from longrein.verify._syntax.comparison import ChangedFunction
 from longrein.verify._syntax.mutants import Mutant
 from longrein.verify._syntax.outline import Outline, Statement
-from longrein.verify._syntax.rewriting import placing, probe, rewritten
+from longrein.verify._syntax.rewriting import Rewrite, placing, probe, rewritten
 
 Fate = Literal["caught", "survived", "unviable", "unsure"]
 """An `unviable` mutant does not compile, and is not counted."""
@@ -23,7 +23,7 @@ _MOST_CONFIRMED = 20
 
 
 class Examiner:
-    """A mutant carries a probe, which is its control: unless that ran, neither a pass nor a failure counts."""
+    """A mutant carries a probe as its control: unless that ran, neither a pass nor a failure counts."""
 
     def __init__(
         self, bench: Bench, witnesses: Witnesses, sites: Mapping[Statement, Outline], tests_took: float
@@ -159,7 +159,7 @@ class Examiner:
         return "survived" if control.failures else "unsure"
 
     def _with_probes(self, sites: Mapping[Statement, Outline]) -> dict[str, bytes]:
-        rewrites = {file: [] for file in sites.values()}  # type: ignore[var-annotated]
+        rewrites = defaultdict[Outline, list[Rewrite]](list)
         for name, site in self._sites.items():
             rewrites[sites[site]].append(
                 placing(probe(self._bench.probes / name, sites[site]), site, sites[site])

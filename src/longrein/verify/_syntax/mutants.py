@@ -55,7 +55,8 @@ class Mutant:
         file, old = self.change.file, self.change.old
         if self.rewrite:
             return rewritten(file.source, [*_probing(self.site, marker, file), self.rewrite])
-        assert old and self.change.function.body
+        assert old
+        assert self.change.function.body
         body = rewritten(old.file.source, _probing(self._old_entry, marker, old.file), old.function.body)
         return rewritten(
             file.source, [verbatim(self.change.function.body, body.decode(errors="surrogateescape"))]

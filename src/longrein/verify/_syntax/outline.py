@@ -93,7 +93,7 @@ class Function:
         return f"{self.name}()" if self.name else "this function" if self.node else "this file"
 
 
-class _Place(NamedTuple):
+class _Context(NamedTuple):
     function: Function
     statement: Statement | None = None
     scope: str = ""
@@ -112,7 +112,7 @@ class Outline:
         self._bodies: dict[int, Node] = {}
         for _, captures in QueryCursor(grammar.query).matches(self.root):
             self._note(captures)
-        stack = [(self.root, _Place(self.functions[0]))]
+        stack = [(self.root, _Context(self.functions[0]))]
         while stack:  # Generated code nests deeper than Python recurses.
             node, around = stack.pop()
             if inside := self._enter(node, around):
@@ -152,7 +152,7 @@ class Outline:
                 if "body" in captures:
                     self._bodies[node.id] = captures["body"][0]
 
-    def _enter(self, node: Node, place: _Place) -> _Place | None:
+    def _enter(self, node: Node, place: _Context) -> _Context | None:
         """The place of its children. None if they are of no interest."""
         roles = self._roles.get(node.id, set())
         if "skip" in roles or "comment" in roles:
@@ -169,7 +169,7 @@ class Outline:
                 place.statement.tokens.append(token)
         return None
 
-    def _take_roles(self, node: Node, roles: set[str], place: _Place) -> _Place:
+    def _take_roles(self, node: Node, roles: set[str], place: _Context) -> _Context:
         if "unprobed" in roles:
             place = place._replace(is_probed=False)
         placing = next((role for role in _PLACINGS if role in roles), None)

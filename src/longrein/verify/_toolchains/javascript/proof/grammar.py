@@ -40,10 +40,10 @@ JAVASCRIPT = Grammar(
     drop="if (Boolean(0)) { $it }",
     blanks=[("undefined", "undefined")],
     operators={"===": "!==", "!==": "==="},
-    missing_name=r"\b(?:ReferenceError|SyntaxError)\b|is not a (?:function|constructor)|Cannot find (?:module|package)"
-    r"|does not (?:provide an export|exist)|\bTS\d{4}\b",
-    suppression=r"eslint-disable[\w-]*(?: [\w@/-]+)?|@ts-(?:ignore|nocheck|expect-error)|(?:biome|oxlint)-(?:ignore|disable)\S*"
-    r"|(?:istanbul|[cv]8) ignore|node:coverage (?:ignore|disable)",
+    missing_name=r"\b(?:ReferenceError|SyntaxError)\b|is not a (?:function|constructor)"
+    r"|Cannot find (?:module|package)|does not (?:provide an export|exist)|\bTS\d{4}\b",
+    suppression=r"eslint-disable[\w-]*(?: [\w@/-]+)?|@ts-(?:ignore|nocheck|expect-error)"
+    r"|(?:biome|oxlint)-(?:ignore|disable)\S*|(?:istanbul|[cv]8) ignore|node:coverage (?:ignore|disable)",
 )
 TYPESCRIPT = replace(
     JAVASCRIPT,

@@ -22,7 +22,7 @@ done"""
 
 
 def disarm(folders: Iterable[str], workspace: Workspace) -> None:
-    """A linter would refuse a probe, and a threshold of coverage any choice of tests. `.bin` is the copy's."""
+    """A linter would refuse a probe, and a threshold of coverage any choice of tests."""
     for folder in folders:
         programs = workspace.root / folder / "node_modules/.bin"
         if not programs.resolve().is_relative_to(workspace.root.resolve()):

@@ -62,7 +62,7 @@ def get_code(loader: Any, name: str) -> Any:
     number = number_of(str(loader.path))
     if number is None or type(loader).source_to_code is not _to_code:
         return _get_code(loader, name)
-    tree = _compile(loader.get_data(loader.path), loader.path, "exec", _ast.PyCF_ONLY_AST, True)
+    tree: Any = _compile(loader.get_data(loader.path), loader.path, "exec", _ast.PyCF_ONLY_AST, True)
     add_calls(tree, number)
     _ours.append(_compile(tree, loader.path, "exec", 0, True))
     return _ours[-1]
