@@ -1,6 +1,6 @@
 """The modules of Gradle builds."""
 
-from collections.abc import AsyncGenerator, Iterator, Mapping, Sequence
+from collections.abc import AsyncGenerator, Iterable, Iterator, Mapping, Sequence
 
 from longrein.verify._model.contract import BuildJob, Check, Module, UnverifiableError, Workspace
 from longrein.verify._project import layout
@@ -8,6 +8,7 @@ from longrein.verify._toolchains.jvm import settings, sources
 from longrein.verify._toolchains.jvm.facts import SUFFIXES
 from longrein.verify._toolchains.jvm.gradle_model import BUILD_FILES, GradleBuild, read_build
 from longrein.verify._toolchains.jvm.gradle_run import GradleRun
+from longrein.verify._toolchains.jvm.proof.direct import direct_checks
 
 _SETTINGS = ("settings.gradle", "settings.gradle.kts")
 _MANIFESTS = (*_SETTINGS, "build.gradle", "build.gradle.kts")
@@ -42,7 +43,10 @@ class Gradle:
         return [*(module for root in builds for module in self._modules(root, builds, workspace)), *unchecked]
 
     async def checks(self, job: BuildJob, workspace: Workspace) -> AsyncGenerator[Check, None]:
-        for check in GradleRun(job, (await read_build(job.root, workspace)).projects, workspace).checks():
+        checks: Iterable[Check] | None = direct_checks(job, workspace)
+        if checks is None:
+            checks = GradleRun(job, (await read_build(job.root, workspace)).projects, workspace).checks()
+        for check in checks:
             yield check
 
     def is_test(self, path: str) -> bool:

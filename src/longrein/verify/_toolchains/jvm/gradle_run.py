@@ -8,6 +8,7 @@ from longrein.verify._model.contract import BuildJob, Check, FileCoverage, Resul
 from longrein.verify._toolchains.jvm.gradle_model import GradleProject, gradle
 from longrein.verify._toolchains.jvm.jacoco import read_jacoco
 from longrein.verify._toolchains.jvm.launcher import trouble
+from longrein.verify._toolchains.jvm.proof import launches
 from longrein.verify._toolchains.jvm.results import Reports, read_log, read_results
 from longrein.verify._toolchains.jvm.sources import chosen_classes
 from longrein.verify._toolchains.reports.report_files import new_report
@@ -35,6 +36,7 @@ class GradleRun:
             tasks.append("-Plongrein.coverage=true")
         if classes := chosen_classes(self._job.test, workspace):
             tasks.append(f"-Plongrein.only={','.join(f'{name},{name}$*' for name in classes)}")
+        tasks += ["--no-build-cache"] if workspace.trial else ["-Plongrein.launches"] * bool(workspace.traced)
         command = gradle(self._job.root, workspace, "report.gradle")
         yield Check(
             kind="build" if workspace.build_only else "test",
@@ -45,6 +47,8 @@ class GradleRun:
             coverage=self._coverage,
             excuse=lambda _, output: trouble(output),
         )
+        for project in self._tested if workspace.traced else ():
+            launches.note(project.id, list(launches.of_gradle(self._folder(project), workspace)), workspace)
 
     def _folder(self, project: GradleProject) -> Path:
         """As report.gradle names it."""

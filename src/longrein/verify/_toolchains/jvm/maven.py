@@ -1,6 +1,6 @@
 """The modules of Maven builds."""
 
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator, Iterable, Sequence
 
 from longrein.verify._model.contract import BuildJob, Check, Module, UnverifiableError, Workspace
 from longrein.verify._project import layout
@@ -8,6 +8,7 @@ from longrein.verify._toolchains.jvm import settings, sources
 from longrein.verify._toolchains.jvm.facts import SUFFIXES
 from longrein.verify._toolchains.jvm.maven_model import MavenProject, read_reactor
 from longrein.verify._toolchains.jvm.maven_run import MavenRun
+from longrein.verify._toolchains.jvm.proof.direct import direct_checks
 
 _SHARED_FILES = ("pom.xml", ".mvn/*", "mvnw")
 
@@ -38,8 +39,11 @@ class Maven:
         return list(modules.values())
 
     async def checks(self, job: BuildJob, workspace: Workspace) -> AsyncGenerator[Check, None]:
-        reactor = await read_reactor(job.root, workspace)
-        for check in MavenRun(job, reactor, await _tracked(workspace), workspace).checks():
+        checks: Iterable[Check] | None = direct_checks(job, workspace)
+        if checks is None:
+            reactor = await read_reactor(job.root, workspace)
+            checks = MavenRun(job, reactor, await _tracked(workspace), workspace).checks()
+        for check in checks:
             yield check
 
     def is_test(self, path: str) -> bool:

@@ -21,6 +21,7 @@ from longrein.verify._toolchains.jvm import sources
 from longrein.verify._toolchains.jvm.jacoco import read_jacoco
 from longrein.verify._toolchains.jvm.launcher import trouble
 from longrein.verify._toolchains.jvm.maven_model import MavenProject, maven
+from longrein.verify._toolchains.jvm.proof import launches
 from longrein.verify._toolchains.jvm.results import Reports, read_log, read_results
 from longrein.verify._toolchains.reports.report_files import new_report
 
@@ -30,6 +31,8 @@ _COMPILER_STATE = ("maven-status", "generated-sources/annotations", "generated-t
 _PLUGINS_THAT_NEED_JARS = ("maven-shade-plugin", "maven-dependency-plugin", "maven-plugin-plugin")
 # Failures are read from the reports. Left to Maven, one would keep the tests of all dependents from running.
 _RUN_EVERY_TEST = ("-DskipTests=false", "-Dmaven.test.skip=false", "-Dmaven.test.failure.ignore=true")
+# They would refuse a probe, or a choice of tests.
+_CHECKERS = ("checkstyle", "spotless.check", "rat", "enforcer", "jacoco", "pmd", "spotbugs", "animal.sniffer", "fmt")
 _FAILED_GOAL = (
     r"(?ms)^\[ERROR\] Failed to execute goal [^\n]*?on project ([^\s:]+): "
     r".*?(?=-> \[Help|^\[ERROR\] Failed to execute goal|\Z)"
@@ -59,6 +62,8 @@ class MavenRun:
         names = ",".join(project.name for project in self._built)
         command = [*maven(self._job.root, workspace), "--fail-at-end", "--projects", names, "--also-make"]
         command.append("-Dmaven.build.cache.enabled=false")
+        if workspace.trial:
+            command += (f"-D{name}.skip" for name in _CHECKERS)
         # With Failsafe, this would have Surefire run an integration test, and without its set-up.
         if phase != "verify" and (classes := sources.chosen_classes(self._job.test, workspace)):
             chosen = ",".join(name.replace(".", "/") + inner for name in classes for inner in ("", "$*"))
@@ -83,6 +88,16 @@ class MavenRun:
                     trouble(output) or Reason(code="coverage", message="JaCoCo could not write its report.")
                 ),
             )
+        if workspace.traced and not self._has_failsafe_reports():
+            for project in self._tested:
+                reports, surefire = project.output("surefire-reports"), project.plugin("maven-surefire-plugin")
+                found = launches.of_surefire(workspace.root / reports, project.pom, surefire, workspace)
+                launches.note(project.id, list(found), workspace)
+
+    def _has_failsafe_reports(self) -> bool:
+        """Those tests need what the build sets up around them."""
+        folders = (self._workspace.root / project.output("failsafe-reports") for project in self._tested)
+        return any(any(folder.glob("TEST-*.xml")) for folder in folders)
 
     def _check(self, argv: Sequence[str], label: str) -> Check:
         return Check(

@@ -51,6 +51,7 @@ JAVA = Grammar(
     probe=f"if ({_IS_FIRST}) new java.io.File($file).mkdir()",
     placings={"statement": "$code; $it", "bare": "{ $code; $it }", "first": "$it $code;"},
     results=_java_results,
+    missing_name=r"\b(?:NoSuch(?:Method|Field)|NoClassDefFound|ClassFormat|AbstractMethod|IllegalAccess)Error\b",
     blanks=[("(true ? null : $it)", "null")],
     suppression=r"^@Suppress\w*\(.*\)|NOSONAR|NOPMD|CHECKSTYLE:OFF",
 )
