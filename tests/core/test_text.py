@@ -44,6 +44,11 @@ def test_a_mark_settles_it_and_is_left_out(encoding):
 
 
 @pytest.mark.parametrize("encoding", WIDE)
+def test_a_marked_file_that_was_cut_loses_only_its_last_character(encoding):
+    assert decode("\ufeffhéllo wörld".encode(encoding)[:-1]) == "héllo wörl\ufffd"
+
+
+@pytest.mark.parametrize("encoding", WIDE)
 def test_a_wide_encoding_that_starts_in_ascii_needs_no_mark(encoding):
     for text in ("a", "x = 1", *(f"# {text}" for text in texts(WESTERN + OTHER))):
         assert decode(text.encode(encoding)) == text

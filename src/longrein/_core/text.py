@@ -16,7 +16,8 @@ _SURROGATE = r"[\ud800-\udfff]"
 
 def decode(data: bytes) -> str:
     """Read text as editors save it: UTF-8, UTF-16, UTF-32 or Windows-1252."""
-    return str(_decoded(data).unicode_markup)
+    leaves_no_doubt = json.detect_encoding(data) in ("utf-16", "utf-32") or (data.isascii() and 0 not in data)
+    return decode_json(data) if leaves_no_doubt else str(_decoded(data).unicode_markup)
 
 
 def encoding_of(data: bytes) -> str:
