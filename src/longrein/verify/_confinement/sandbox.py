@@ -13,10 +13,16 @@ from longrein._core.concurrency import together
 from longrein._core.protected import is_protected
 from longrein._core.text import one_line
 from longrein.verify._confinement import bubblewrap
-from longrein.verify._confinement import caches as _caches
-from longrein.verify._confinement import sockets as _sockets
-from longrein.verify._confinement.caches import Cache
+from longrein.verify._confinement.caches import (
+    Cache,
+    UserSettings,
+    in_environment,
+    in_settings,
+    questions_for,
+    tools_of,
+)
 from longrein.verify._confinement.mounts import Mounts, real
+from longrein.verify._confinement.sockets import Socket, guarded, runtime_folders
 from longrein.verify._model.contract import UnverifiableError
 from longrein.verify._model.facts import CacheQuestion
 from longrein.verify._model.options import Options
@@ -36,7 +42,7 @@ class Sandbox:
     start: Sequence[str]
     mounts: Mounts
     caches: Sequence[Cache]
-    hidden_sockets: Sequence[_sockets.Socket]
+    hidden_sockets: Sequence[Socket]
     links: Sequence[Path] = ()
     """Ours in the state folder, which is otherwise hidden."""
 
@@ -44,7 +50,7 @@ class Sandbox:
         program = argv[0] if os.sep in argv[0] else _process.find_program(argv[0], env)
         if program is None or not (cwd / program).exists():
             return list(argv)  # So that it fails to start, and is named as missing.
-        tools = _caches.tools_of(argv, env)
+        tools = tools_of(argv, env)
         _create(cache.folder for cache in self.caches if cache.tool in tools)
         links = [word for link in self.links for word in ("--symlink", str(link.readlink()), str(link))]
         return [*self.start, *self.mounts.arguments(), *links, "--chdir", str(cwd), "--", program, *argv[1:]]
@@ -103,24 +109,24 @@ class _Layout:
         self._home = real(Path(env["HOME"]))
         self._runtime = [
             folder
-            for folder in _sockets.runtime_folders(env)
+            for folder in runtime_folders(env)
             if folder not in _TEMPORARY and not self._home.is_relative_to(folder)
         ]
 
     async def sandbox(self, start: Sequence[str], files: Sequence[str]) -> Sandbox:
         _create([self._state / "environments", *self._allowances.folders])
-        caches = [*_caches.in_environment(self._env)]
+        caches = [*in_environment(self._env)]
         first = self._mounts(caches)
 
         def is_the_users(file: Path) -> bool:
             ours = real(file).is_relative_to(self._tree) or first.may_write(file) or first.is_steerable(file)
             return file.is_absolute() and not ours
 
-        caches += _caches.in_settings(_caches.UserSettings(self._env, is_the_users))
-        caches += await self._ask(start, _caches.questions_for(files), self._mounts(caches))
+        caches += in_settings(UserSettings(self._env, is_the_users))
+        caches += await self._ask(start, questions_for(files), self._mounts(caches))
         mounts = self._mounts(caches)
 
-        sockets = _sockets.guarded(self._env, self._tree)
+        sockets = guarded(self._env, self._tree)
         named = [path for path in self._allowances.socket_paths if not mounts.is_steerable(path)]
         allowed = [socket.path for socket in sockets if socket.is_allowed(self._allowances, named)]
         hidden = [socket for socket in sockets if real(socket.path) not in map(real, allowed)]

@@ -287,6 +287,7 @@ class Results:
 class Check:
     kind: Literal["install", "build", "lint", "test"]
     label: str
+    label_names_module: bool = False
     argv: Sequence[str]
     modules: Sequence[Module] = ()
     """Those that it builds or tests. By default, all that the job is to test."""

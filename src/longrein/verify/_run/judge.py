@@ -157,7 +157,7 @@ def _judge_one(
         return Judgement(verdict="unverified", reason=results.doubt, doubted=True)
     if not results.counts.passed:
         how = "skipped every test" if results.counts.skipped else "found no test"
-        where = "" if check.label.endswith(f" in {module.name}") else f" in {module.name}"
+        where = "" if check.label_names_module else f" in {module.name}"
         return unverified("no-tests", f"{check.label} {how}{where}.")
     return Judgement(verdict="passed", evidence="tests")
 

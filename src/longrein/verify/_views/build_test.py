@@ -21,12 +21,14 @@ from longrein.verify._model.results import Command, Finding, Verification
 from longrein.verify._model.verdict import with_findings
 from longrein.verify._project.project_file import read_project_file
 
-Report = dict[str, Any]
+QwenReport = dict[str, Any]
 
 _STOPS = ("timeout", "disk", "install", "killed", "missing-tool")
 
 
-async def build_test(plan_file: Path, worktree: Path, options: Options, *, earlier: Path | None) -> Report:
+async def build_test(
+    plan_file: Path, worktree: Path, options: Options, *, earlier: Path | None
+) -> QwenReport:
     """`earlier` is a report to resume: its suites that ran out of time run again, and nothing else."""
     plan = _read_object(plan_file, "plan")
     changed, identity = _changed_files(plan), _identity(plan, plan_file, worktree)
@@ -53,8 +55,8 @@ async def build_test(plan_file: Path, worktree: Path, options: Options, *, earli
     return report if before is None else _merged(before, report, verification)
 
 
-def _report(verification: Verification, trace: Trace, options: Options) -> Report:
-    def of_kind(*kinds: str) -> list[Report]:
+def _report(verification: Verification, trace: Trace, options: Options) -> QwenReport:
+    def of_kind(*kinds: str) -> list[QwenReport]:
         return [_command(c, verification, options) for c in verification.commands if c.kind in kinds]
 
     runs = trace.run.modules.values()
@@ -87,13 +89,13 @@ def _report(verification: Verification, trace: Trace, options: Options) -> Repor
     return {**report, "testScope": {"workspaces": ran, **({"notRun": timed_out} if timed_out else {})}}
 
 
-def _conclusion(verification: Verification) -> Report:
+def _conclusion(verification: Verification) -> QwenReport:
     verdict, reasons = verification.verdict, verification.reasons
     ok = verdict != "failed" and all(reason.code not in _STOPS for reason in reasons)
     return {"ok": ok, "verdict": verdict, "reasons": to_json(reasons)}
 
 
-def _command(command: Command, verification: Verification, options: Options) -> Report:
+def _command(command: Command, verification: Verification, options: Options) -> QwenReport:
     deadline = min(options.check_timeout, options.timeout)
     entry = {
         "command": shlex.join(command.argv),
@@ -109,7 +111,7 @@ def _command(command: Command, verification: Verification, options: Options) -> 
     return {**entry, "failingFiles": sorted(files)} if files and command.kind == "test" else entry
 
 
-def _merged(before: Report, now: Report, resumed: Verification) -> Report:
+def _merged(before: QwenReport, now: QwenReport, resumed: Verification) -> QwenReport:
     """The earlier report's timeouts are what has been run again; the rest of its judgements stand."""
     standing = [
         Finding(code=str(reason.get("code")), severity="doubt", message=str(reason.get("message")))
@@ -149,7 +151,7 @@ def _changed_files(plan: Mapping[str, Any]) -> Sequence[str]:
     return sorted({*map(str, normal)})
 
 
-def _identity(plan: Mapping[str, Any], plan_file: Path, worktree: Path) -> Report:
+def _identity(plan: Mapping[str, Any], plan_file: Path, worktree: Path) -> QwenReport:
     status = worktree.stat()
     return {
         "root": str(worktree),
@@ -159,7 +161,7 @@ def _identity(plan: Mapping[str, Any], plan_file: Path, worktree: Path) -> Repor
     }
 
 
-def _resumable(file: Path, identity: Report) -> Report:
+def _resumable(file: Path, identity: QwenReport) -> QwenReport:
     report = _read_object(file, "report")
     scope = table(report, "testScope")
     lists = (report.get("test"), report.get("reasons"), scope.get("notRun", []), scope.get("workspaces", []))

@@ -131,6 +131,7 @@ class NodeCommands:
         check = Check(
             kind="lint" if script == "test" and module.role == "lint" else script,
             label=label if module.path == self._job.root else f"{label} in {module.name}",
+            label_names_module=module.path != self._job.root,
             argv=self._manager.run(run.script, run.flags),
             modules=[module],
             folder=module.path,
