@@ -3,12 +3,18 @@
 import asyncio
 import contextlib
 import secrets
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Annotated
 
 from longrein._channels.chat.messenger import Incoming, Keyboard, Messenger, Place
 
 ANN = "U:ann"
 ROOM = Place("memory", "!room:a/b", "0017.50")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Keys:
+    token: Annotated[str | None, "What the service knows us by."] = field(default=None, repr=False)
 
 
 @dataclass

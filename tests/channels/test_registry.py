@@ -3,29 +3,32 @@
 import asyncio
 import contextlib
 import logging
+import os
 import sqlite3
 
 import pytest
 from channels import memory_chat
 from channels.memory_chat import ROOM, MemoryChat
 
-from longrein._channels import registry
 from longrein._channels.channel import Channel
 from longrein._channels.chat.messenger import Place
 from longrein._channels.keys import qualified
-from longrein._channels.registry import ChannelEntry
 from longrein._cli.commands.serve import run_faces
-from longrein._config import load_settings
+from longrein._config import config_file, load_config, load_settings
+from longrein._config.channels import CHANNELS, ChannelEntry
 from longrein._core.concurrency import abandon
 from longrein._core.disk.state import prepare, state_folder
+from longrein._core.errors import UsageError
 from longrein._service.daemon import run_daemon
+from longrein._service.instance import withhold
 from longrein._tasks.model.job import Job
 from longrein._tasks.model.origin import Origin
 from longrein._tasks.model.spec import TaskSpec
 from rig.daemon import ECHO, USER
 from rig.faces import PATIENCE
 
-MEMORY_CHAT = ChannelEntry("channels.memory_chat:open_chat", lambda settings: True)
+MEMORY_CHAT = "memory_chat"
+KEYS = "channels.memory_chat:Keys"
 WHO = """
 from longrein.plugins import Command, Plugin
 
@@ -51,14 +54,14 @@ def service(monkeypatch):
 @pytest.fixture
 def serve(monkeypatch, tmp_path, repo):
     """Runs the daemon with more lines in the registry. It yields a function that waits for a true value."""
-    released = registry.CHANNELS
+    monkeypatch.setitem(CHANNELS, MEMORY_CHAT, ChannelEntry(KEYS, "channels.memory_chat:open_chat"))
+    monkeypatch.setitem(CHANNELS, "off", ChannelEntry("no.such.module:Keys", "no.such.module:open"))
     monkeypatch.setattr(logging.root, "handlers", [])
 
     @contextlib.asynccontextmanager
-    async def running(*entries, more=""):
+    async def running(channel, more=""):
         project = f'[projects.app]\npath = "{repo}"\nagent = "Echo"\naccess = "read-write"\nmemory = false\n'
-        (config := tmp_path / "serve.toml").write_text(project + ECHO + more)
-        monkeypatch.setattr(registry, "CHANNELS", (*released, *entries))
+        (config := tmp_path / "serve.toml").write_text(project + ECHO + more + f"\n[{channel}]\n")
         daemon = asyncio.create_task(run_daemon(load_settings(config), prepare(state_folder()), run_faces))
 
         async def until(condition):
@@ -107,6 +110,21 @@ async def test_a_new_chat_takes_a_task_asks_and_reports_with_no_telegram(serve, 
         service.write("yes")
         assert (await until(saying(service, "allow_once"))).reply_to == task
         assert not saying(service, "stranger")()
+
+
+def test_a_new_channels_table_is_checked_and_its_token_kept_secret(serve, repo, monkeypatch):
+    token = "a-token-of-the-memory-chat"
+    monkeypatch.setenv("ANY_NAME", token)
+    file = config_file(prepare(state_folder()))
+    file.write_text(f'[projects.app]\npath = "{repo}"\n[memory_chat]\ntoken = "{token}"\n')
+
+    withhold(settings := load_settings(file))
+
+    assert (settings.without_secrets(f"It is {token}"), os.getenv("ANY_NAME")) == ("It is [secret]", None)
+    assert load_config(state_folder()) == settings.config
+    file.write_text(file.read_text().replace("token =", "tokn ="))
+    with pytest.raises(UsageError, match=r"memory_chat\.tokn is not a setting"):
+        load_settings(file)
 
 
 async def test_two_chats_with_the_same_ids_share_nothing(
@@ -177,14 +195,13 @@ async def test_a_channel_hears_only_of_its_own_tasks_and_one_that_is_off_misses_
     monkeypatch.setitem(
         globals(), "open_timer", lambda runner: contextlib.nullcontext(Timer(runner, reports))
     )
-    timer = ChannelEntry(f"{__name__}:open_timer", lambda settings: True)
-    never_imported = ChannelEntry("no.such.module:open", lambda settings: False)
+    monkeypatch.setitem(CHANNELS, "timer", ChannelEntry(KEYS, f"{__name__}:open_timer"))
 
     async with serve(MEMORY_CHAT, more="[limits]\napproval_timeout = 600\n") as until:
         task = service.write("Something unclear")
         await until(saying(service, "The agent wants to"))
 
-    async with serve(timer, never_imported, more="[limits]\napproval_timeout = 0.01\n") as until:
+    async with serve("timer", more="[limits]\napproval_timeout = 0.01\n") as until:
         statuses = "SELECT status FROM longrein_tasks ORDER BY number"
         await until(lambda: rows("queue.db", statuses) == [("done",), ("told",)])
     assert [text.endswith("Sweep up") for text in reports] == [True]

@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from longrein._config import KEYS, Voice, Webhooks, load_settings, load_worker_settings
+from longrein._config import Voice, Webhooks, all_keys, load_settings, load_worker_settings
 from longrein._config.schema import ByName, ConfigReader, Table, whole
 from longrein._config.settings import Limits
 from longrein._core.errors import UsageError
@@ -137,14 +137,14 @@ def places(document):
 def test_every_key_of_devbridge_is_read(tmp_path, home):
     read = load("json", THEIRS)
     web, api = read.projects.values()
-    assert (read.telegram.bot_token, read.telegram.allowed_users) == (TOKEN, (7, 8))
+    assert (read.channels["telegram"].bot_token, read.channels["telegram"].allowed_users) == (TOKEN, (7, 8))
     assert (web.path, web.agent, web.model, web.access) == (tmp_path / "bin", "gemini", "flash", "full")
     assert (web.description, web.allowed_tools) == ("Café", ("read_file", "run_shell_command"))
     assert (api.path, api.agent, api.model, api.access) == (home, "claude", "sonnet", "readonly")
     assert read.commands == {"test": ("npm", "test", "--", "'a", "b'")}
     assert read.plugins == {"@devbridge/plugin-git": {}, "mine": {"depth": 2}}
     assert read.limits == Limits(timeout=900, idle_timeout=90, command_timeout=9, session_ttl_hours=0.5)
-    assert (read.telegram.max_message_length, read.warnings) == (2000, ())
+    assert (read.channels["telegram"].max_message_length, read.warnings) == (2000, ())
     assert read.webhooks == Webhooks(
         port=9000,
         bind="localhost",
@@ -180,7 +180,7 @@ def test_what_would_weaken_a_level_keeps_it_and_warns():
     }
     read = load("json", {"telegram": {**BOT, "allowed_users": [7, "-100"]}, "projects": projects})
     assert (read.projects["a"].access, read.projects["b"].allowed_tools) == ("readonly", ("Read",))
-    assert (read.telegram.allowed_users, read.telegram.allowed_groups) == ((7,), ())
+    assert (read.channels["telegram"].allowed_users, read.channels["telegram"].allowed_groups) == ((7,), ())
     expected = (
         "projects.a.permision_level is not a setting, and is ignored. Did you mean permission_level?",
         "projects.a.skip_permissions is ignored",
@@ -201,7 +201,10 @@ def test_every_key_of_the_toml_is_read(tmp_path, home, monkeypatch):
         "allowed_tools": ("read",),
         "allow_commands": ("npm test",),
     }
-    assert (read.telegram.allowed_groups, read.telegram.notified_chats) == ((-100,), (7, -100))
+    assert (read.channels["telegram"].allowed_groups, read.channels["telegram"].notified_chats) == (
+        (-100,),
+        (7, -100),
+    )
     assert read.commands == {"test": ("npm", "test", "--", "a b"), "words": ("echo", "a b")}
     assert read.voice == Voice(model="tiny", language="pt")
     assert read.webhooks == Webhooks(
@@ -216,7 +219,10 @@ def test_every_key_of_the_toml_is_read(tmp_path, home, monkeypatch):
     monkeypatch.setenv("LONGREIN_TELEGRAM_TOKEN", " 9:other\n")
     (tmp_path / "elsewhere/app").mkdir()
     read = load("toml", changed(OURS, ("projects", "app", "path"), "app"))
-    assert (read.telegram.bot_token, read.projects["app"].path) == ("9:other", tmp_path / "elsewhere/app")
+    assert (read.channels["telegram"].bot_token, read.projects["app"].path) == (
+        "9:other",
+        tmp_path / "elsewhere/app",
+    )
 
 
 def test_the_sample_and_the_manual_have_every_key():
@@ -224,14 +230,15 @@ def test_the_sample_and_the_manual_have_every_key():
         is_named = keys[0] in ("agents", "projects", "commands", "plugins")
         return ".".join((keys[0], "NAME", *keys[2:]) if is_named else keys)
 
-    assert set(KEYS) <= {*map(general, places(OURS))}
+    keys = all_keys()
+    assert set(keys) <= {*map(general, places(OURS))}
     page = (ROOT / "docs/configuration.md").read_text()
-    keys, variables = page.split("## Environment variables")
-    rows = re.findall(r"(?m)^\| `([a-z][\w.]+)` \| .*? \| (.*) \|$", keys.partition("## The keys")[2])
-    assert [key for key, _ in rows] == list(KEYS)
+    tables, variables = page.split("## Environment variables")
+    rows = re.findall(r"(?m)^\| `([a-z][\w.]+)` \| .*? \| (.*) \|$", tables.partition("## The keys")[2])
+    assert [key for key, _ in rows] == list(keys)
     for key, meaning in rows:
-        assert KEYS[key]
-        assert re.sub(r"\]\(.*?\)|[\[`]", "", meaning).startswith(KEYS[key].removesuffix("."))
+        assert keys[key]
+        assert re.sub(r"\]\(.*?\)|[\[`]", "", meaning).startswith(keys[key].removesuffix("."))
     files = (file for file in (ROOT / "src").rglob("*") if file.suffix in (".py", ".js", ".cjs", ".mjs"))
     source = "".join(file.read_text() for file in files)
     assert {*re.findall(r"\bLONGREIN_[A-Z_]+", source)} == {*re.findall(r"\bLONGREIN_[A-Z_]+", variables)}

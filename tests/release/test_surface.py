@@ -12,7 +12,7 @@ import pytest
 
 from longrein._channels.chat.commands import ACTIONS, COMMANDS
 from longrein._channels.chat.extensions.bundled import git, github
-from longrein._config import KEYS
+from longrein._config import all_keys
 from longrein._http.routes import ROUTES
 from longrein.verify._project import project_file
 from rig.faces import commands
@@ -80,7 +80,7 @@ def test_config_keys_and_variables(pinned):
     page = (ROOT / "docs/configuration.md").read_text()  # Another test holds it against the source.
     of_a_project = [*project_file.KEYS, *(f"checks.{key}" for key in project_file.CHECK_KEYS)]
     variables = re.findall(r"(?m)^\| `(LONGREIN_\w+)`", page)
-    pinned("config", {*KEYS, *variables, *(f"longrein.toml {key}" for key in of_a_project)})
+    pinned("config", {*all_keys(), *variables, *(f"longrein.toml {key}" for key in of_a_project)})
 
 
 def test_codes_stay_and_are_explained(pinned):

@@ -90,7 +90,10 @@ def test_flags_scan_two_levels_and_any_name_stays_text(config, telegram, tmp_pat
     assert list(read.projects) == ["my.home", "app", odd, "b-app", "php", "rust"]
     assert read.projects[odd].path == tmp_path / "src" / odd
     assert {project.access for project in read.projects.values()} == {"readonly"}
-    assert (read.telegram.allowed_users, read.commands["test-cargo"]) == ((7, 8), ("cargo", "test"))
+    assert (read.channels["telegram"].allowed_users, read.commands["test-cargo"]) == (
+        (7, 8),
+        ("cargo", "test"),
+    )
     assert (len(telegram.pending), telegram.token in done.stdout) == (1, False)
 
 

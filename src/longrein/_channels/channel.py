@@ -4,9 +4,9 @@
 from abc import ABC, abstractmethod
 
 from longrein._http.webhooks.notices import Audience
-from longrein._service.queue.standing import Standing
 from longrein._tasks.model.asks import Asked
 from longrein._tasks.model.report import Report
+from longrein._tasks.model.standing import Standing
 
 
 class Channel(ABC):

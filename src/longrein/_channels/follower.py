@@ -5,10 +5,9 @@ import logging
 from collections.abc import Mapping, Sequence
 
 from longrein._channels.channel import Channel
-from longrein._core.concurrency import settled
+from longrein._core.concurrency import Signal, settled
 from longrein._core.errors import LongreinError
-from longrein._service.queue.desk import Desk
-from longrein._service.queue.standing import Standing
+from longrein._tasks.model.standing import Standing
 from longrein._tasks.tasks import Tasks
 from longrein._tasks.views.digest import Digest
 
@@ -18,16 +17,16 @@ _RETRY = 2.0
 _log = logging.getLogger("longrein")
 
 
-async def follow(tasks: Tasks, desk: Desk, channel: Channel) -> None:
+async def follow(tasks: Tasks, changed: Signal, channel: Channel) -> None:
     """For ever. Nobody follows a channel that is off, so its reports wait in the queue."""
     digests: dict[str, Digest] = {}
     while True:
-        change = desk.changed.next()
+        change = changed.next()
         try:
-            untold = await desk.jobs.untold()
+            untold = await tasks.untold()
             jobs = [job for job in untold if job.origin and job.origin.channel == channel.name]
             digests = {job.id: digests.get(job.id) or Digest() for job in jobs}
-            await _tell(tasks, desk, channel, jobs, digests)
+            await _tell(tasks, channel, jobs, digests)
         except Exception as error:
             is_a_bug = not isinstance(error, LongreinError)
             _log.error("Cannot follow the tasks of %s. %s", channel.name, error, exc_info=is_a_bug)
@@ -37,20 +36,18 @@ async def follow(tasks: Tasks, desk: Desk, channel: Channel) -> None:
 
 
 async def _tell(
-    tasks: Tasks, desk: Desk, channel: Channel, jobs: Sequence[Standing], digests: Mapping[str, Digest]
+    tasks: Tasks, channel: Channel, jobs: Sequence[Standing], digests: Mapping[str, Digest]
 ) -> None:
     for job in jobs:  # First of all, since the user is waiting for these.
         if job.report:
             await channel.report(job, job.report)
-    asks = await desk.asks.all() if jobs else []
+    asks = await tasks.asks() if jobs else []
     for job in jobs:
         its_asks = [asked for asked in asks if asked.job == job.id]
         for asked in its_asks:
             await channel.ask(job, asked)
         if job.report:
-            if its_asks:
-                await desk.asks.drop_all_of(job.id)
-            await desk.jobs.mark_told(job.id)
+            await tasks.mark_told(job.id, has_asks=bool(its_asks))
         elif job.status == "running":
             queued = sum(
                 other.status == "queued" and other.conversation == job.conversation for other in jobs

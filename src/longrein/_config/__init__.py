@@ -7,16 +7,17 @@ from longrein._core.imports.lazy import on_first_use
 FIX_ROUNDS = 2
 
 if TYPE_CHECKING:
+    from longrein._config.channels import CHANNELS
     from longrein._config.kinds import is_bot_token
     from longrein._config.reach import check_out_of_reach
     from longrein._config.reader import (
-        api_url,
         find_config,
         load_settings,
         load_worker_settings,
         parse_settings,
     )
-    from longrein._config.settings import KEYS, ProjectSettings, Settings, Telegram, Voice, Webhooks
+    from longrein._config.settings import ProjectSettings, Settings, Voice, Webhooks, all_keys
+    from longrein._config.telegram import Telegram, api_url
     from longrein._config.user import Config, config_file, load_config
 else:
     __getattr__ = on_first_use(__file__)

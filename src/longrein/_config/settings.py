@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from longrein._config import FIX_ROUNDS, kinds
+from longrein._config.channels import CHANNELS, secrets_of
 from longrein._config.schema import ByName, Table, whole
 from longrein._config.user import Config
 from longrein._process import environments
@@ -18,16 +19,6 @@ if TYPE_CHECKING:  # `longrein verify` looks up the tables' names, and needs no 
 _Strings = tuple[str, ...]
 _GITHUB_EVENTS = ("push", "pull_request", "issues", "workflow_run")
 _BRANCHES = ("main", "master", "develop")
-
-
-@dataclass(frozen=True, kw_only=True)
-class Telegram:
-    bot_token: Annotated[str, "From @BotFather.", kinds.bot_token] = field(repr=False)
-    allowed_users: Annotated[tuple[int, ...], "Ids of the users who are admitted.", kinds.chat_ids] = ()
-    allowed_groups: Annotated[tuple[int, ...], "Ids of the groups that are admitted.", kinds.chat_ids] = ()
-    max_message_length: Annotated[int, "Longer answers are split.", kinds.message_length] = 4096
-    notified_chats: tuple[int, ...] = ()
-    api_url: str = "https://api.telegram.org"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,7 +75,8 @@ class Settings:
     file: Path | None = None
     config: Config = field(default_factory=Config)
     """What every task has, at a terminal too."""
-    telegram: Annotated[Telegram | None, Table(Telegram)] = None
+    channels: Mapping[str, Any] = field(default_factory=dict)
+    """The tables of those that are on."""
     projects: Annotated[Mapping[str, ProjectSettings], ByName(Table(ProjectSettings))] = field(
         default_factory=dict
     )
@@ -105,12 +97,17 @@ class Settings:
             text = text.replace(secret, "[secret]")
         return text
 
+    @property
+    def tokens(self) -> list[str]:
+        """The channels' own secrets."""
+        return [token for table in self.channels.values() for token in secrets_of(table)]
+
     @functools.cached_property
     def secrets(self) -> list[str]:
-        token = self.telegram.bot_token if self.telegram else ""
         withheld = os.environ.keys() - environments.for_checks().keys()
         names = {name for name in withheld if not name.startswith("GIT_")} | {"GH_TOKEN", "GITHUB_TOKEN"}
-        found = (token, token.rpartition(":")[2], *(os.environ.get(name, "") for name in names))
+        tails = (token.rpartition(":")[2] for token in self.tokens)  # After the id of an account.
+        found = (*self.tokens, *tails, *(os.environ.get(name, "") for name in names))
         # A short one is a placeholder, and may be an ordinary word.
         secrets = [secret for secret in found if len(secret) >= 12]
         if self.webhooks and self.webhooks.secret and len(self.webhooks.secret) >= 6:
@@ -118,5 +115,7 @@ class Settings:
         return secrets
 
 
-KEYS = dict((*Table(Config).described(), *Table(Settings).described()))
-"""Every key that config.toml may have, with its description. The user chooses each NAME."""
+def all_keys() -> dict[str, str]:
+    """Every key that config.toml may have, with its description. The user chooses each NAME."""
+    of_channels = (key for name, entry in CHANNELS.items() for key in entry.keys.described(f"{name}."))
+    return dict((*Table(Config).described(), *of_channels, *Table(Settings).described()))

@@ -94,11 +94,12 @@ def load_config(state: Path) -> Config:
 
 def config_from(reader: ConfigReader, document: Mapping[str, Any], base: Config) -> Config:
     """Whatever the document leaves out comes from `base`. Of the daemon's tables, only the names count."""
+    from longrein._config.channels import CHANNELS
     from longrein._config.settings import Settings
 
     if "notifications" in document:  # DevBridge's word for the table.
         reader.fail("notifications is not a setting.", "Did you mean webhooks?")
-    reader.check_keys(document, "", (*Table(Config).keys, *Table(Settings).keys))
+    reader.check_keys(document, "", (*Table(Config).keys, *CHANNELS, *Table(Settings).keys))
     values = Table(Config).values(reader, document, base=base)
     named = values.pop("agents", {})
     kept = (agent for agent in base.agents if agent.name not in named)

@@ -97,8 +97,8 @@ def start_logging(state: Path, without_secrets: Callable[[str], str], name: str 
 
 
 def withhold(settings: Settings) -> None:
-    """Keep the bot's token from every child, under whatever name it was exported."""
-    if settings.telegram and (token := settings.telegram.bot_token) in settings.secrets:
+    """Keep the channels' tokens from every child, under whatever name they were exported."""
+    for token in set(settings.tokens).intersection(settings.secrets):
         for name in [name for name, value in os.environ.items() if token in value]:
             del os.environ[name]
 

@@ -77,7 +77,7 @@ def _daemon(state: Path) -> ToolStatus | None:
     if not (file := config_file(state)).is_file():
         return None
     try:
-        if load_settings(file, {**os.environ, **read_environment(state)}).telegram is None:
+        if not load_settings(file, {**os.environ, **read_environment(state)}).channels:
             return None
     except LongreinError as error:
         return ToolStatus(name="daemon", path=str(file), problem=str(error))

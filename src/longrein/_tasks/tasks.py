@@ -15,11 +15,12 @@ from longrein._tasks.model.request import TaskRequest
 from longrein._tasks.store.database import State
 
 if TYPE_CHECKING:
-    from longrein._tasks.model.asks import Answer
+    from longrein._tasks.model.asks import Answer, Asked
     from longrein._tasks.model.events import Emit
     from longrein._tasks.model.job import Job
     from longrein._tasks.model.report import Report
     from longrein._tasks.model.spec import TaskSpec
+    from longrein._tasks.model.standing import Standing
     from longrein._tasks.store.cleanup import Remnant
     from longrein._tasks.store.log import LoggedEvent
     from longrein._tasks.store.queue import TaskQueue
@@ -52,8 +53,28 @@ class Tasks:
 
     async def submit(self, job: "Job") -> None:
         """The same id twice is one task."""
-        assert self._queue
-        await self._queue.jobs.add(job)
+        await self._its_queue.jobs.add(job)
+
+    async def standing(self, task_id: str) -> "Standing | None":
+        return await self._its_queue.jobs.standing(task_id)
+
+    async def open_in(self, conversation: str) -> list["Standing"]:
+        return await self._its_queue.jobs.open_in(conversation)
+
+    async def latest_in(self, conversation: str, limit: int) -> list["Standing"]:
+        return await self._its_queue.jobs.latest_in(conversation, limit)
+
+    async def asks(self) -> list["Asked"]:
+        return await self._its_queue.asks.all()
+
+    async def untold(self) -> list["Standing"]:
+        """Those whose origin has yet to get a report."""
+        return await self._its_queue.jobs.untold()
+
+    async def mark_told(self, task_id: str, *, has_asks: bool) -> None:
+        if has_asks:
+            await self._its_queue.asks.drop_all_of(task_id)
+        await self._its_queue.jobs.mark_told(task_id)
 
     def check_agents(self, request: TaskRequest) -> None:
         check_agents(request, self.state)
@@ -178,6 +199,11 @@ class Tasks:
             remedy = "Name one from `longrein tasks list`."
             raise UsageError(f"No task has run in {project}.", remedy, code="unknown-task")
         return await self.get(newest[0].id)
+
+    @property
+    def _its_queue(self) -> "TaskQueue":
+        assert self._queue
+        return self._queue
 
     @contextlib.contextmanager
     def _store(self) -> Iterator["TaskStore"]:

@@ -21,10 +21,10 @@ from longrein._channels.chat.router import Router
 from longrein._channels.chat.status import Status, shown_statuses
 from longrein._channels.chat.store import ChatStore
 from longrein._core.concurrency import Background
-from longrein._service.queue.standing import Standing
 from longrein._service.runner.runner import Runner
 from longrein._tasks.model.asks import Asked
 from longrein._tasks.model.report import Report
+from longrein._tasks.model.standing import Standing
 
 _TIDY_EVERY = 600.0
 
@@ -44,7 +44,7 @@ async def open_chats(runner: Runner, messengers: Sequence[Messenger]) -> AsyncIt
                 inbox=Inbox(store),
                 outbox=Outbox(store, by_name, background, runner.settings.secrets),
                 tasks=runner.tasks,
-                desk=runner.desk,
+                sessions=runner.desk.sessions,
                 runner=runner,
                 background=background,
                 commands={command.name: command for command in COMMANDS},
@@ -90,7 +90,7 @@ class ChatChannel(Channel):
     async def _remove_stale_statuses(self) -> None:
         """Those that were on their way when their task ended, just before the daemon did."""
         for task in shown_statuses(self._bot):
-            job = await self._bot.desk.jobs.standing(task)
+            job = await self._bot.tasks.standing(task)
             if job and job.status == "told" and _place(job).channel == self.name:
                 Status(self._bot, _place(job), task).remove()
 

@@ -17,7 +17,7 @@ from longrein._channels.chat.store import ChatStore
 from longrein._config import Settings
 from longrein._core.concurrency import Background, abandon
 from longrein._core.errors import LongreinError
-from longrein._service.queue.desk import Desk
+from longrein._service.queue.sessions import Sessions
 from longrein._service.runner.runner import Runner
 from longrein._tasks.tasks import Tasks
 
@@ -58,8 +58,7 @@ class Bot:
     inbox: Inbox
     outbox: Outbox
     tasks: Tasks
-    desk: Desk
-    """For what only a conversation has: its line of tasks, and its sessions."""
+    sessions: Sessions
     runner: Runner
     background: Background
     commands: dict[str, ChatCommand]

@@ -50,7 +50,7 @@ async def answered_by(call: ChatCall) -> bool:
     inbox, message = call.bot.inbox, call.incoming
     if message.uploads or message.forwarded:
         return False
-    asks = await call.bot.desk.asks.all()
+    asks = await call.bot.tasks.asks()
     if (targets := inbox.targets(message)) is not None:
         asked = next((asked for asked in asks if asked.id in targets), None)
     else:
@@ -68,7 +68,7 @@ async def _shown_and_open(call: ChatCall, asks: Sequence[Asked]) -> Asked | None
     """What the user could see when writing this message. A task asks one thing at a time."""
     bot, message = call.bot, call.incoming
     waiting = [asked for asked in asks if asked.answer is None]
-    ours = {job.id for job in await bot.desk.jobs.open_in(call.conversation.key)} if waiting else ()
+    ours = {job.id for job in await bot.tasks.open_in(call.conversation.key)} if waiting else ()
     for asked in waiting:
         shown = bot.outbox.message_id(_key(asked)) if asked.job in ours else None
         is_meant = message.replies_to in (None, shown)

@@ -12,7 +12,7 @@ from longrein._channels.chat.render.reports import describe_progress
 from longrein._channels.chat.render.rich import Rich
 from longrein._core.concurrency import settled
 from longrein._core.errors import LongreinError
-from longrein._service.queue.standing import Standing
+from longrein._tasks.model.standing import Standing
 
 _QUIET_AT_FIRST = 1.5  # A quick answer needs no status.
 _BETWEEN_LOOKS = 0.25

@@ -49,7 +49,7 @@ async def run_in(call: ChatCall, details: Mapping[str, Any]) -> None:
 
 async def _is_queued(call: ChatCall, message: Incoming) -> bool:
     """It is, if the daemon died between queuing it and noting so."""
-    return await call.bot.desk.jobs.standing(job_id(message.key)) is not None
+    return await call.bot.tasks.standing(job_id(message.key)) is not None
 
 
 async def _submit(call: ChatCall, message: Incoming) -> None:
@@ -59,7 +59,7 @@ async def _submit(call: ChatCall, message: Incoming) -> None:
         offers = [Offer(name, "run-in", {"project": name, "message": held}) for name in bot.settings.projects]
         call.reply("Which project is this for? Choose below, or with /project and send it again.", offers)
         return
-    if len(waiting := await bot.desk.jobs.open_in(conversation.key)) >= bot.settings.limits.max_queued:
+    if len(waiting := await bot.tasks.open_in(conversation.key)) >= bot.settings.limits.max_queued:
         cause = f"The queue is full ({counted(len(waiting), 'message')}), so this one was not taken."
         raise UsageError(cause, "Send it again later, or empty the queue with /cancel all.")
     spoken = [await _transcribe(call, upload) for upload in message.uploads if upload.is_speech]

@@ -10,11 +10,7 @@ _PATIENCE = 10.0
 
 async def begin(call: ChatCall) -> None:
     bot, conversation = call.bot, call.conversation
-    if (
-        conversation.project
-        and bot.runner.pool.has_room
-        and not await bot.desk.jobs.open_in(conversation.key)
-    ):
+    if conversation.project and bot.runner.pool.has_room and not await bot.tasks.open_in(conversation.key):
         bot.background.start(bot.runner.warm_up(conversation.job(call.incoming.key, "…")), key=_key(call))
 
 

@@ -29,7 +29,7 @@ _log = logging.getLogger("longrein")
 
 @contextlib.asynccontextmanager
 async def open_telegram(runner: Runner) -> AsyncIterator[Messenger]:
-    settings = runner.settings.telegram
+    settings = runner.settings.channels["telegram"]
     assert settings
     async with open_api(settings.bot_token, settings.api_url) as api:
         yield TelegramMessenger(api, settings)

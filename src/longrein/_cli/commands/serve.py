@@ -58,6 +58,8 @@ async def run_faces(runner: "Runner") -> None:
         if not channels:
             logging.getLogger("longrein").warning("No chat is served. `longrein init` sets one up.")
         work = [asyncio.create_task(channel.receive()) for channel in channels]
-        work += (asyncio.create_task(follow(runner.tasks, runner.desk, channel)) for channel in channels)
+        work += (
+            asyncio.create_task(follow(runner.tasks, runner.desk.changed, channel)) for channel in channels
+        )
         stack.push_async_callback(abandon, *work)
         await asyncio.gather(*work, asyncio.Future())

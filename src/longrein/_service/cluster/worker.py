@@ -19,7 +19,6 @@ from longrein._service.cluster import remotes
 from longrein._service.cluster.membership import joined
 from longrein._service.instance import start_logging, worker_number
 from longrein._service.queue.desk import Desk, open_desk
-from longrein._service.queue.standing import Standing
 from longrein._service.runner.pool import SessionPool
 from longrein._service.runner.runner import Runner
 from longrein._service.runner.workflows import Shared, open_workflows
@@ -29,6 +28,7 @@ from longrein._tasks.model.job import Job
 from longrein._tasks.model.report import Report
 from longrein._tasks.model.request import Durability
 from longrein._tasks.model.spec import TaskSpec
+from longrein._tasks.model.standing import Standing
 from longrein._tasks.tasks import Tasks
 from longrein.agents import Access, flatten_messages
 

@@ -12,10 +12,10 @@ from longrein._core.text import one_line
 from longrein._service.cluster.remotes import remote_of
 from longrein._service.queue.database import Database
 from longrein._service.queue.documents import read_job, read_origin, write_job
-from longrein._service.queue.standing import Standing, Ticket
 from longrein._tasks.model.job import Job
 from longrein._tasks.model.report import Report
 from longrein._tasks.model.spec import TaskSpec
+from longrein._tasks.model.standing import Standing, Ticket
 from longrein._tasks.store import log
 
 _COLUMNS = "id, conversation, session_key, title, origin, status, stop, starts, report"

@@ -14,12 +14,12 @@ from longrein._core.text import from_longrein
 from longrein._core.values import Event, Reason, reason_for
 from longrein._service.queue.asks import StoredAsker
 from longrein._service.queue.desk import Desk
-from longrein._service.queue.standing import Standing
 from longrein._service.runner.pool import SessionPool
 from longrein._tasks.loop.launch import launched
 from longrein._tasks.model.job import Job
 from longrein._tasks.model.report import Report
 from longrein._tasks.model.request import Durability, OpenSession, TaskRequest
+from longrein._tasks.model.standing import Standing
 from longrein._tasks.store.database import State
 from longrein._tasks.store.records import TaskStore
 from longrein._tasks.tasks import Tasks

@@ -23,9 +23,9 @@ from sqlalchemy.exc import SQLAlchemyError
 from longrein._core.concurrency import abandon, uninterrupted
 from longrein._core.serialization import from_json, to_json
 from longrein._service.queue.database import sqlite_url, unusable_database, unusable_shared_database
-from longrein._service.queue.standing import Ticket
 from longrein._service.runner.relay import RunJob, StageRelay
 from longrein._tasks.model.checkpoint import Checkpoint
+from longrein._tasks.model.standing import Ticket
 
 _APPLICATION, _VERSION, _WORKFLOW = "longrein", "2", "task"
 _SCHEMA = "longrein_workflows"  # The default may hold another application's, which we would take over.

@@ -7,6 +7,7 @@ from longrein._tasks.store.log import LoggedEvent
 
 _STEPS_SHOWN = 4
 _TEXT_SHOWN = 500
+_REPEATS: dict[object, str] = {"retry": " again", "base-test": " in a copy"}
 
 
 class Digest:
@@ -41,7 +42,9 @@ def _step_of(event: LoggedEvent) -> str:
         case "tool.started", {"name": name, "summary": summary}:
             return f"{name} {summary}"
         case "check.started", {"label": label}:
-            return f"Running {label}"
+            return f"Running {label}{_REPEATS.get(event.data.get('kind'), '')}"
+        case "verification.completed", {"verdict": verdict} if verdict != "skipped":
+            return f"Verdict: {verdict}"
         case "fix.started", {"round": number, "of": rounds}:
             return f"Fix round {number} of {rounds}"
         case "fallback.started", {"agent": agent}:

@@ -29,7 +29,7 @@ async def typed_undo(call: ChatCall) -> None:
 
 async def _meant(call: ChatCall) -> str:
     """The task that the command names, or else the last that changed files. Only of this conversation."""
-    jobs = await call.bot.desk.jobs.latest_in(call.conversation.key, _TASKS_SEARCHED)
+    jobs = await call.bot.tasks.latest_in(call.conversation.key, _TASKS_SEARCHED)
     if not call.text:
         found = [job for job in jobs if job.status == "running" or (job.report and job.report.changed_files)][
             :1

@@ -29,7 +29,7 @@ async def start(call: ChatCall) -> Piece:
 
 async def status(call: ChatCall) -> Piece:
     project = call.conversation.require_project()
-    jobs, record = await call.bot.desk.jobs.open_in(call.conversation.key), await _session(call, project)
+    jobs, record = await call.bot.tasks.open_in(call.conversation.key), await _session(call, project)
     running = [f"Running: {job.title}" for job in jobs if job.status == "running"]
     queued = len(jobs) - len(running)
     return lines(
@@ -43,7 +43,7 @@ async def status(call: ChatCall) -> Piece:
 
 
 async def tasks(call: ChatCall) -> Piece:
-    jobs = await call.bot.desk.jobs.latest_in(call.conversation.key, _TASKS_LISTED)
+    jobs = await call.bot.tasks.latest_in(call.conversation.key, _TASKS_LISTED)
     reports = [await call.bot.tasks.get(job.id) for job in jobs if job.report]
     undone = {report.id for report in reports if report.undone}
     return lines(*(describe_briefly(job, undone=job.id in undone) for job in jobs)) or "No tasks here yet."
@@ -60,7 +60,7 @@ async def sessions(call: ChatCall) -> Piece:
 async def terminal(call: ChatCall) -> Piece:
     if (record := await _session(call, call.conversation.require_project())) is None:
         return "There is no session here yet."
-    if await call.bot.desk.jobs.open_in(call.conversation.key):
+    if await call.bot.tasks.open_in(call.conversation.key):
         return "A task is still using the session. Wait for it, or stop it with /cancel all."
     await warm_up.finish(call)
     await call.bot.runner.pool.drop(record.session_key)  # Some agents let only one process have it.
@@ -70,8 +70,8 @@ async def terminal(call: ChatCall) -> Piece:
 
 
 async def _session(call: ChatCall, project: ProjectSettings) -> SessionRecord | None:
-    record = await call.bot.desk.sessions.get(call.conversation.session_key(project))
-    return None if record is None or call.bot.desk.sessions.has_expired(record) else record
+    record = await call.bot.sessions.get(call.conversation.session_key(project))
+    return None if record is None or call.bot.sessions.has_expired(record) else record
 
 
 def _usage(record: SessionRecord) -> str:

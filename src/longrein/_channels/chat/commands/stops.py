@@ -8,12 +8,12 @@ from longrein._channels.chat.render.reports import STOPPED
 from longrein._channels.chat.render.rich import Piece, lines
 from longrein._channels.chat.status import shown_statuses
 from longrein._core.text import counted
-from longrein._service.queue.standing import Standing
 from longrein._service.service import end_sessions
+from longrein._tasks.model.standing import Standing
 
 
 async def cancel(call: ChatCall) -> Piece | None:
-    jobs = await call.bot.desk.jobs.open_in(call.conversation.key)
+    jobs = await call.bot.tasks.open_in(call.conversation.key)
     if call.text.lower() not in ("", "all"):
         if await _stop(call, [job for job in jobs if job.id.startswith(call.text)][:1]):
             return None  # A stopped task says so itself.
@@ -27,10 +27,10 @@ async def cancel(call: ChatCall) -> Piece | None:
 async def clear(call: ChatCall) -> Piece:
     bot, conversation = call.bot, call.conversation
     project = conversation.require_project()
-    jobs = await bot.desk.jobs.open_in(conversation.key)
+    jobs = await bot.tasks.open_in(conversation.key)
     await _stop(call, [job for job in jobs if job.status == "running"])
     bot.cancel_slow_commands(call.place)
-    await bot.desk.sessions.clear(conversation.session_key(project))
+    await bot.sessions.clear(conversation.session_key(project))
     conversation.start_afresh(project, call.incoming.key)
     bot.background.start(end_sessions(bot.runner))
     queued = sum(job.status == "queued" for job in jobs)

@@ -38,10 +38,10 @@ async def run_program(
 
 def _environment(settings: Settings) -> dict[str, str]:
     """Our secrets are withheld under whatever name the user keeps them."""
-    token = settings.telegram and settings.telegram.bot_token
     secret = settings.webhooks and settings.webhooks.secret
     return {
         name: value
         for name, value in environments.for_checks().items()
-        if not (token and token in value) and not (value == secret and secret in settings.secrets)
+        if not any(token in value for token in settings.tokens)
+        and not (value == secret and secret in settings.secrets)
     }

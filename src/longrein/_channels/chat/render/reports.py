@@ -6,8 +6,8 @@ from longrein._channels.chat.render.rich import Piece, Rich, bold, code, italic,
 from longrein._core.errors import LongreinError
 from longrein._core.secrets.mask import masked
 from longrein._core.text import counted, listing, one_line
-from longrein._service.queue.standing import Standing
 from longrein._tasks.model.report import Report
+from longrein._tasks.model.standing import Standing
 from longrein._tasks.views.phrases import outcome_of
 from longrein.verify import Verification
 from longrein.verify._internal import first_lines, summarize
