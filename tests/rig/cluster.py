@@ -8,8 +8,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from rig import repos
-from rig.faces import LONGREIN, PATIENCE, wait_until
+from rig import forking, repos
+from rig.faces import PATIENCE, wait_until
 
 _SEARCH = os.pathsep.join([*map(str, Path("/usr/lib/postgresql").glob("*/bin")), os.environ["PATH"]])
 INITDB = shutil.which("initdb", path=_SEARCH)
@@ -64,7 +64,7 @@ class Workers(contextlib.AbstractContextManager):
         repos.write(state, {"config.toml": config, "out": ""})
         with (state / "out").open("w") as out:
             env = os.environ | {"LONGREIN_HOME": str(state), **variables}
-            process = subprocess.Popen([LONGREIN, "worker", *arguments], env=env, stdout=out, stderr=out)
+            process = forking.shared().start(["worker", *arguments], env=env, output=out)
         self._processes.append(process)
         return process
 

@@ -14,12 +14,16 @@ from pathlib import Path
 
 import click
 import psutil
+import pytest
 
 from longrein._cli.main import longrein
 from rig import forking
 
 LONGREIN = str(Path(sys.executable).with_name("longrein"))
 PATIENCE = 60
+
+both_agents = pytest.mark.parametrize("agent", ["claude", "codex"], indirect=True)
+"""For a test of the `agent` fixture in which Codex is no mere repeat."""
 
 
 @dataclass
@@ -66,21 +70,22 @@ def check_flags(words):
 
 @contextlib.contextmanager
 def background(*arguments):
-    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with subprocess.Popen([LONGREIN, *map(str, arguments)], text=True, **pipes) as process:
-        try:
-            yield process
-        finally:
-            process.terminate()
+    process = forking.shared().start_with_pipes(arguments)
+    try:
+        with process.stdout, process.stderr:
+            try:
+                yield process
+            finally:
+                process.terminate()
+    finally:
+        process.wait()
 
 
 class Terminal(contextlib.AbstractContextManager):
     def __init__(self, *arguments, columns=200):
         self._ours, theirs = pty.openpty()
         termios.tcsetwinsize(theirs, (24, columns))
-        self._process = subprocess.Popen(
-            [LONGREIN, *map(str, arguments)], stdin=theirs, stdout=theirs, stderr=theirs
-        )
+        self._process = forking.shared().start_at(theirs, arguments)
         os.close(theirs)
         self._screen = b""
         self._seen = 0
@@ -136,8 +141,9 @@ def wait_until(condition):
 def processes_in(folder):
     """What is still running there, ourselves aside."""
     found = []
-    for process in psutil.process_iter(["cwd", "status", "cmdline"]):
-        inside = process.info["cwd"] and Path(process.info["cwd"]).is_relative_to(folder)
-        if inside and process.pid != os.getpid() and process.info["status"] != psutil.STATUS_ZOMBIE:
-            found.append(" ".join(process.info["cmdline"] or ()))
+    for pid in {*psutil.pids()} - {os.getpid()}:
+        with contextlib.suppress(psutil.Error):  # Tests poll this, so the rest is read only of those inside.
+            process = psutil.Process(pid)
+            if Path(process.cwd() or "/").is_relative_to(folder) and process.status() != psutil.STATUS_ZOMBIE:
+                found.append(" ".join(process.as_dict(["cmdline"])["cmdline"] or ()))
     return found

@@ -22,7 +22,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 
-_LIBRARIES = ("httpx", "httpcore", "dbos", "psutil")
+_LIBRARIES = ("httpx", "httpcore", "dbos", "psutil", "psycopg", "sqlalchemy.dialects.sqlite")
 # Scripts, and what would load the large libraries that few commands need.
 _LEFT_OUT = r"longrein\.(__main__|_mcp|ai|testing)\b|.*\.(injected|builtin)\b"
 
@@ -45,6 +45,19 @@ class Forker:
         """`output` is an open file, for both streams."""
         with open(os.devnull) as nothing:  # noqa: PTH123
             return self._start(arguments, env, ".", (nothing.fileno(), output.fileno(), output.fileno()))
+
+    def start_with_pipes(self, arguments):
+        """Its `stdout` and `stderr` are text, and the caller's to close."""
+        (our_out, their_out), (our_err, their_err) = os.pipe(), os.pipe()
+        with open(os.devnull) as nothing:  # noqa: PTH123
+            process = self._start(arguments, os.environ, ".", (nothing.fileno(), their_out, their_err))
+        os.close(their_out)
+        os.close(their_err)
+        process.stdout, process.stderr = os.fdopen(our_out), os.fdopen(our_err)
+        return process
+
+    def start_at(self, terminal, arguments):
+        return self._start(arguments, os.environ, ".", (terminal,) * 3)
 
     def run(self, arguments, *, stdin, cwd):
         """Like `subprocess.run`, with three pipes."""
@@ -104,6 +117,22 @@ class Forked:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(self.pid, number)
 
+    def terminate(self):
+        self.send_signal(signal.SIGTERM)
+
+    def kill(self):
+        self.send_signal(signal.SIGKILL)
+
+    def communicate(self):
+        with ThreadPoolExecutor(1) as pool:
+            errors = pool.submit(self.stderr.read)
+            try:
+                output = self.stdout.read()
+                self.wait()
+            finally:
+                self.kill()  # If the test's time has run out.
+        return output, errors.result()
+
     def _read(self):
         return int(self._reports.recv(16, socket.MSG_WAITALL))
 
@@ -142,6 +171,7 @@ def _serve():
     for standard, descriptor in enumerate(descriptors[1:]):
         os.dup2(descriptor, standard)
         os.close(descriptor)
+    sys.stdout.reconfigure(line_buffering=sys.stdout.isatty())
     os.chdir(request["cwd"])
     os.environ.clear()
     os.environ.update(request["env"])
