@@ -26,6 +26,8 @@ _QUICK_START = {
     # Bun's optimising compilers cost more than they win back.
     **dict.fromkeys(("claude", "opencode"), "BUN_JSC_useDFGJIT=0"),
 }
+# Nor do V8's, and a large young heap saves Gemini most of its collections.
+_NODE_FLAGS = {"gemini": "--no-opt --no-maglev --liftoff-only --min-semi-space-size=64"}
 # A fifth of a short pytest run goes on searching for garbage.
 _NO_COLLECTIONS = "import gc; gc.callbacks.append(lambda *_, freeze=gc.freeze: freeze())\n"
 
@@ -40,6 +42,7 @@ _HAS_NODE = (
 )  # With an older one, the pinned programs fail in ways that say nothing of longrein.
 
 
+@functools.cache
 def find(name):
     """An agent or a test runner is only ever our pinned copy, never the machine's."""
     if name in _PYTHON_TOOLS:
@@ -80,6 +83,8 @@ def start_quickly(link):
         link.symlink_to(node_with_snapshot())
     elif link.is_symlink() and (setting := _QUICK_START.get(link.name)):
         program = shlex.quote(str(link.readlink()))
+        if flags := _NODE_FLAGS.get(link.name):
+            program = f"node {flags} {program}"
         link.unlink()
         _write_script(link, f'{setting} exec {program} "$@"')
 
