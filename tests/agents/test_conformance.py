@@ -39,9 +39,11 @@ async def a_refusal_that_ends_the_turn_is_named(trial):
 
 
 CHECKS = {check.name: check._body for check in AGENT_CHECKS}
-# The first of each row depends on how the session began.
+# The first of each row depends on how the session began. After a resume, the others go on in that session.
 READ_WRITE = [CHECKS[name] for name in ("events", "mcp_servers", "approvals", "cancel")]
-READONLY = [CHECKS[name] for name in ("lost_session", "images", "readonly", "provider_errors")]
+READONLY = [
+    CHECKS[name] for name in ("lost_session", "follow_up_and_resume", "images", "readonly", "provider_errors")
+]
 READONLY_QUIRKS = {
     "opencode": [
         a_script_that_is_not_asked_about_writes_nothing,
@@ -64,7 +66,8 @@ class OneSession:
     @contextlib.asynccontextmanager
     async def open(self, approve=lambda request: False, **options):
         self._approve, wanted = approve, {"access": "readonly", **options}
-        if self._session is None:
+        if self._session is None or "session_id" in options:
+            await self._stack.aclose()
             self._options = {**self._extras, **wanted}
             opening = self._trial.open(approve=lambda request: self._approve(request), **self._options)
             self._session = await self._stack.enter_async_context(opening)
