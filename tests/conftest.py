@@ -49,6 +49,7 @@ def leave_out_repeats(config, items):
 
 def pytest_collection_finish():
     gc.freeze()  # Or each full collection would search all the libraries that the tests have imported.
+    gc.set_threshold(50_000)  # As longrein's own `main` does.
 
 
 @pytest.fixture(scope="session")
@@ -107,9 +108,9 @@ def each_agent(request, install_agent):
     return install_agent(request.param)
 
 
-@pytest.fixture(params=["claude", "codex"])
+@pytest.fixture(params=["claude", pytest.param("codex", marks=pytest.mark.repeat)])
 def agent(request, install_agent):
-    """The two that start quickly, for what does not depend on the adapter."""
+    """The two that start quickly, for what does not depend on the adapter. If it does, add `both_agents`."""
     return install_agent(request.param)
 
 

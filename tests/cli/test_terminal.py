@@ -10,7 +10,7 @@ import pytest
 import longrein
 from longrein.testing import FakeAgent
 from rig.faces import LONGREIN, Terminal, check_flags, cli, commands
-from rig.repos import RIGHT, WRONG
+from rig.repos import CALCULATOR, RIGHT, WRONG
 
 VISIBLE = {name: context for name, context in commands().items() if not context.command.hidden}
 
@@ -114,7 +114,8 @@ def test_a_report_is_wrapped_between_words_at_a_terminal_and_not_in_a_pipe(repo,
     assert f"Files     {files}\n" in cli("tasks", "show", report.id).stdout
 
 
-def test_a_running_check_is_a_line_that_its_result_replaces_but_stays_in_a_log(repo):
+def test_a_running_check_is_a_line_that_its_result_replaces_but_stays_in_a_log(make_repo):
+    repo = make_repo(CALCULATOR)
     with Terminal("verify", "-C", repo) as terminal:
         assert terminal.finish() == 0
     assert re.search(r"pytest…\x1b\[0m\r\x1b\[K  pytest:\x1b\[32m 2 passed", terminal.screen)
@@ -141,5 +142,5 @@ def test_show_tells_a_false_claim_from_the_attempt_that_passed(repo):
     edits = [{"calc.py": WRONG}, {"calc.py": f"{RIGHT}# Mended.\n"}]
     longrein.run("Go", project=repo, agent=FakeAgent(edits=edits, replies=["All tests pass.", "Mended."]))
     shown = cli("tasks", "show", cwd=repo).stdout
-    assert "Attempt 1 by fake: failed\nAll tests pass.\n  ✗ test_calc.py::test_add\n" in shown
+    assert "Attempt 1 by fake: failed\nAll tests pass.\n  ✗ test_calc.Add.test_add\n" in shown
     assert "Attempt 2 by fake: passed\nMended.\n" in shown

@@ -21,7 +21,8 @@ def fields(value, path=""):
             yield from fields(item, f"{path}[]")
 
 
-def test_json_fields(pinned, repo, tmp_path):
+def test_json_fields(pinned, make_repo, tmp_path):
+    repo = make_repo(repos.LIGHT_CALCULATOR)
     documents = defaultdict(list)
 
     def ask(name, *arguments):

@@ -17,13 +17,14 @@ from rig.fault_run import SMALL_AGENT
 from rig.telegram import buttons
 
 GATED_TEST = """\
-import os, time
+import os, time, unittest
 
 
-def test_gate():
-    open("entered", "w").close()
-    while not os.path.exists("gate"):
-        time.sleep(0.05)
+class Gate(unittest.TestCase):
+    def test_gate(self):
+        open("entered", "w").close()
+        while not os.path.exists("gate"):
+            time.sleep(0.05)
 """
 
 
@@ -83,7 +84,7 @@ def test_a_turn_that_is_cut_off_goes_on_in_its_session(daemon, telegram, repo, m
 def test_kills_while_an_approval_waits_and_during_verification(
     daemon, telegram, make_repo, model, install_agent
 ):
-    repo = make_repo({**repos.CALCULATOR, "test_gate.py": GATED_TEST, ".gitignore": "gate\nentered\n"})
+    repo = make_repo({**repos.LIGHT_CALCULATOR, "test_gate.py": GATED_TEST, ".gitignore": "gate\nentered\n"})
     command = {"shell": 'python -c \'open("calc.py", "a").write("# Tidy.")\''}
     model.script(command)
     daemon.configure(repo, agent=install_agent("claude"), access="read-write").start()
@@ -203,7 +204,7 @@ def test_the_first_releases_state_is_read_and_one_that_cannot_be_used_is_refused
 def test_an_ignored_file_that_was_edited_before_a_cut_is_verified(
     daemon, make_repo, model, install_agent, number
 ):
-    repo = make_repo(repos.CALCULATOR | {".gitignore": "calc.py\n"})
+    repo = make_repo(repos.LIGHT_CALCULATOR | {".gitignore": "calc.py\n"})
     daemon.configure(repo, agent=install_agent("claude"), access="read-write", fix_rounds=0).start()
     model.script(
         {"tool": "Read", "args": {"file_path": f"{repo}/calc.py"}},
@@ -218,7 +219,7 @@ def test_an_ignored_file_that_was_edited_before_a_cut_is_verified(
 
 def test_a_fix_round_that_is_cut_off_is_the_only_turn_that_is_repeated(daemon, repo, model, install_agent):
     daemon.configure(repo, agent=install_agent("claude"), access="full", fix_rounds=1, memory=False).start()
-    failing = "def test_mine():\n    assert False\n"
+    failing = "import unittest\nclass Mine(unittest.TestCase):\n    def test_mine(self): assert False\n"
     model.script(
         {"write": f"{repo}/test_mine.py", "text": failing}, {"say": "First."}, {"say": "", "delay": 60}
     )

@@ -272,10 +272,14 @@ def test_a_survivor_goes_on_after_the_last_finished_turn(
     workers, origin, repo, tmp_path, install_agent, model, meanwhile
 ):
     gate, entered = tmp_path / "gate", tmp_path / "entered"
-    wait = (
-        f"open({str(entered)!r}, 'w').close()\n    while not os.path.exists({str(gate)!r}): time.sleep(0.05)"
-    )
-    repos.commit(repo, {"test_gate.py": f"import os, time\ndef test_gate():\n    {wait}\n"})
+    waiting = f"""
+        import os, time, unittest
+        class Gate(unittest.TestCase):
+            def test_gate(self):
+                open({str(entered)!r}, "w").close()
+                while not os.path.exists({str(gate)!r}): time.sleep(0.05)
+    """
+    repos.commit(repo, {"test_gate.py": textwrap.dedent(waiting)})
     repos.git(repo, "push")
     start = ("--agent", install_agent("claude"), "--max-access=full")
     dying = workers.start("one", *start, config='[verify]\nconfine = "off"')

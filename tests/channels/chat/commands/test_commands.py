@@ -54,7 +54,8 @@ def test_projects_agents_and_models_are_chosen_for_each_conversation(
     daemon.ask("Conversations run side by side", "side by side")
 
 
-def test_help_memory_and_verification_answer_even_if_the_agent_never_starts(daemon, telegram, repo):
+def test_help_memory_and_verification_answer_even_if_the_agent_never_starts(daemon, telegram, make_repo):
+    repo = make_repo(repos.CALCULATOR)
     more = f'[agents.mute]\ncommand = "{sys.executable}"\nargs = ["-c", "import time; time.sleep(987)"]'
     daemon.configure(repo, agent="mute", more=more).start()
 
@@ -86,7 +87,8 @@ def test_help_memory_and_verification_answer_even_if_the_agent_never_starts(daem
     assert (daemon.stop(), processes_in(repo)) == (0, [])
 
 
-def test_weakened_tests_name_a_remedy_that_works_from_chat(daemon, repo):
+def test_weakened_tests_name_a_remedy_that_works_from_chat(daemon, make_repo):
+    repo = make_repo(repos.CALCULATOR)
     cases = (
         f"def test_that_adding_{n}_to_two_gives_their_sum():\n    assert add(2, {n}) == {2 + n}\n"
         for n in range(12)

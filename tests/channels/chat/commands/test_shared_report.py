@@ -13,11 +13,13 @@ def test_x(value):
 """
 
 
-def test_it_has_no_secret_of_the_config_or_the_environment(daemon, repo, model, install_agent, monkeypatch):
+def test_it_has_no_secret_of_the_config_or_the_environment(
+    daemon, make_repo, model, install_agent, monkeypatch
+):
     monkeypatch.setenv("SHOP_SECRET", "q7Zr9xT4vB8n")
     with socket.create_server(("127.0.0.1", 0)) as free:
         more = f'[webhooks]\nport = {free.getsockname()[1]}\nsecret = "Lm<3&pD6sF1g"\n'
-    repos.commit(repo, {"test_x.py": NAMED_AFTER_A_SECRET})
+    repo = make_repo({**repos.CALCULATOR, "test_x.py": NAMED_AFTER_A_SECRET})
     daemon.configure(repo, agent=install_agent("claude"), access="read-write", more=more).start()
     model.script({"write": f"{repo}/more.py", "text": "# Lm<3&pD6sF1g\n"})
 
