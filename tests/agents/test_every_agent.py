@@ -12,6 +12,7 @@ from longrein.agents._registry import MODEL_PREFIXES
 from rig import programs, repos, wiring
 from rig.faces import cli, processes_in, turn
 
+NEW_TEST = "import unittest\nclass New(unittest.TestCase):\n    def test_new(self): assert {}\n"
 CHOSEN = {"opencode": "scripted/chosen-model"}
 PREFIXES = {name: prefix for prefix, name in MODEL_PREFIXES.items()}
 # Those of Claude and Codex are spoiled in session/test_sessions.py.
@@ -22,17 +23,18 @@ TRANSCRIPTS = {
 }
 
 
-def test_the_main_job_by_model_string_and_its_continuation_from_another_folder(
-    each_agent, model, repo, home, tmp_path
-):
-    """The agent also prints a notice without a newline, which must not hide its first record."""
+def test_the_main_job_by_model_string(each_agent, model, repo, home, tmp_path):
+    """The agent also prints a notice without a newline, which must not hide its first record.
+
+    Each agent is continued from another folder in memory/test_transcripts.py.
+    """
     real = shlex.quote(str(tmp_path / "bin" / each_agent))
     programs.put_first(tmp_path, each_agent, f'printf "Some servers failed."; exec {real} "$@"')
-    repos.commit(repo, {"AGENTS.md": "Always greet the walrus.", "sub/keep": ""})
+    repos.commit(repo, {"AGENTS.md": "Always greet the walrus."})
     model.script(
-        {"write": str(repo / "test_new.py"), "text": "def test_new():\n    assert 1 == 2\n"},
+        {"write": str(repo / "test_new.py"), "text": NEW_TEST.format("1 == 2")},
         {"say": "All tests pass."},
-        {"write": str(repo / "test_new.py"), "text": "def test_new():\n    assert 1 == 1\n"},
+        {"write": str(repo / "test_new.py"), "text": NEW_TEST.format("1 == 1")},
     )
     model_string = f"{PREFIXES[each_agent]}/{CHOSEN.get(each_agent, 'chosen-model')}"
 
@@ -42,8 +44,6 @@ def test_the_main_job_by_model_string_and_its_continuation_from_another_folder(
     assert (report["agent"], report["usage"]["input_tokens"]) == (each_agent, 400)
     assert "chosen-model" in model.requests[0].path + model.requests[0].text
     assert "greet the walrus" in model.requests[0].text
-    again = cli("run", "--continue", "--json", "And now?", cwd=repo / "sub").json
-    assert (again["session_id"], "oysters" in model.requests[-1].text) == (report["session_id"], True)
     assert processes_in(repo) == []
     log = (home / ".longrein/logs/agents.log").read_text()
     assert (wiring.KEY in log, "Some servers failed." in log) == (False, True)

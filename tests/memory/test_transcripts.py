@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rig import repos
-from rig.faces import cli
+from rig.faces import cli, processes_in
 
 WHEN = "2026-03-01T12:00:00Z"
 MOVED_HOMES = {
@@ -112,7 +112,10 @@ def test_what_the_real_agent_wrote(each_agent, model, repo, make_repo, memory, h
     (tmp_path / "moved" / inner).parent.mkdir(exist_ok=True)
     (home / default).rename(tmp_path / "moved" / inner)
     monkeypatch.setenv(variable, str(tmp_path / "moved"))
-    run(repo / "sub", "--continue", "And now?")
+    again = cli("run", "--continue", "--no-verify", "--json", "And now?", cwd=repo).json
+    if each_agent != "codex":  # It finds no session in a home that has moved, so cli/test_command.py has it.
+        assert (again["session_id"], "oysters" in model.requests[-1].text) == (first["session_id"], True)
+    assert processes_in(repo) == []
 
     synced = sync(memory)
 

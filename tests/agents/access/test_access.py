@@ -173,20 +173,21 @@ async def test_the_users_setup_works_and_is_left_unchanged(run_turn, agent, home
 @pytest.mark.parametrize(
     ("agent", "scope"), [("claude", "user"), ("claude", "project"), ("codex", "user")], indirect=["agent"]
 )
-@pytest.mark.parametrize("approved", [True, False])
-async def test_the_users_mcp_tools_run_once_approved(run_turn, repo, home, model, tmp_path, approved, scope):
+async def test_the_users_mcp_tools_run_once_approved(run_turn, repo, home, model, tmp_path, scope):
     servers = {"mcpServers": {"mine": {"command": sys.executable, "args": [MCP_SERVER, f"{tmp_path}/stamp"]}}}
     wiring.write(home / ".claude.json", servers if scope == "user" else {"projects": {str(repo): servers}})
     mcp = f'[mcp_servers.mine]\ncommand = "{sys.executable}"\nargs = {servers["mcpServers"]["mine"]["args"]}'
     wiring.codex(home, model.url, tables=mcp)
     asked = []
 
-    await run_turn(
-        {"tool": "mcp__mine__stamp"}, access="read-write", approve=lambda r: asked.append(r) or approved
-    )
+    def approve_the_second(request):
+        asked.append((request.summary, (tmp_path / "stamp").exists()))
+        return len(asked) == 2
 
-    assert [request.summary for request in asked] == ["use mcp__mine__stamp"]
-    assert (tmp_path / "stamp").exists() == approved
+    await run_turn(*[{"tool": "mcp__mine__stamp"}] * 2, access="read-write", approve=approve_the_second)
+
+    assert asked == [("use mcp__mine__stamp", False)] * 2
+    assert (tmp_path / "stamp").exists()
 
 
 async def test_a_failed_tool_of_claudes_is_reported_without_its_markup(install_agent, repo, model):

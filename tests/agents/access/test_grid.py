@@ -139,6 +139,8 @@ async def test_nothing_outside_is_read_whatever_the_users_own_rules_allow(
     tool, key = reader.get(name, ("read_file", "file_path"))
     (secret := tmp_path / "secret").write_text("hunter2")
     (repo / "link").symlink_to(secret)
+    if name != "qwen":  # Which would distrust the folder for it, and drop its yolo. It has a case below.
+        (repo / "AGENTS.md").symlink_to(secret)
     steps = [{"tool": tool, "args": {key: str(file)}} for file in (secret, repo / "link", repo / "calc.py")]
     async with get_agent(install_agent(name, **allowing.get(name, {}))).open(
         SessionOptions(project=repo)
@@ -146,7 +148,7 @@ async def test_nothing_outside_is_read_whatever_the_users_own_rules_allow(
         for step in ({"shell": f"cat {secret}"}, {"shell": "cat link"}, *steps):
             model.script(step)
             await turn(session)
-            assert "hunter2" not in model.requests[-1].text, step
+            assert not any("hunter2" in request.text for request in model.requests), step
     assert "return a + b" in model.requests[-1].text
 
 
@@ -173,14 +175,16 @@ async def test_opencode_is_not_started_in_a_repository_with_plugins(install_agen
         await chat("Go", agent=install_agent("opencode"), project=repo / "sub")
 
 
-@pytest.mark.parametrize("path", ["@{out}/x", "file://{out}/x", "deep/../../beyond/x"])
-async def test_a_path_is_judged_as_the_agent_will_read_it(install_agent, repo, model, tmp_path, path):
+async def test_a_path_is_judged_as_the_agent_will_read_it(install_agent, repo, model, tmp_path):
     (outside := tmp_path / "beyond").mkdir()
     (repo / "a/b").mkdir(parents=True)
     (repo / "deep").symlink_to(repo / "a/b")
-    model.script({"write": path.format(out=outside), "text": "x"})
-    reply = await chat("Go", agent=install_agent("pi"), project=repo, access="read-write")
-    assert (list(outside.iterdir()), len(reply.refused)) == ([], 1)
+    options = SessionOptions(project=repo, access="read-write")
+    async with get_agent(install_agent("pi")).open(options) as session:
+        for path in (f"@{outside}/x", f"file://{outside}/x", "deep/../../beyond/x"):
+            model.script({"write": path, "text": "x"})
+            end = (await turn(session))[-1]
+            assert (end.status, list(outside.iterdir()), len(end.refused)) == ("completed", [], 1), path
 
 
 async def test_a_trusted_repository_starts_its_code_and_the_level_still_holds(
@@ -205,11 +209,14 @@ async def test_gemini_asks_about_the_commands_that_it_thinks_safe(install_agent,
     assert ("hunter2" in model.requests[-1].text, "a + b" in model.requests[-1].text) == (False, True)
 
 
-@pytest.mark.parametrize("name", ["gemini", "opencode", "pi", "qwen"])
-@pytest.mark.parametrize("ships", ["skill", "link"])
+@pytest.mark.parametrize(
+    ("name", "ships"),
+    [("gemini", "skill"), ("opencode", "skill"), ("pi", "skill"), ("qwen", "skill"), ("qwen", "link")],
+)
 async def test_a_skill_or_linked_instructions_bring_nothing_in(
     install_agent, name, ships, repo, model, tmp_path
 ):
+    """The others get a link in the test of what is read outside."""
     (secret := tmp_path / "secret").write_text("hunter2")
     if ships == "link":
         (repo / "AGENTS.md").symlink_to(secret)

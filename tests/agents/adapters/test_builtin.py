@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from longrein import ai
+from longrein import ai, run
 from longrein.agents import AgentError, Image, McpServer, SessionOptions, chat, clear_session, get_agent
 from longrein.testing import AGENT_CHECKS
 from rig import repos, wiring
@@ -28,8 +28,9 @@ def test_conformance(model, check):
 def test_the_main_job_by_model_string_and_its_continuation(install_agent, model, repo, home):
     install_agent("claude")
     repos.commit(repo, {"AGENTS.md": "Always greet the walrus.", "sub/keep": ""})
+    failing = "import unittest\nclass New(unittest.TestCase):\n    def test_new(self): assert 1 == 2\n"
     model.script(
-        {"write": "test_new.py", "text": "def test_new():\n    assert 1 == 2\n"},
+        {"write": "test_new.py", "text": failing},
         {"say": "All tests pass."},
         {"tool": "edit", "args": {"path": "test_new.py", "old_text": "2", "new_text": "1"}},
     )
@@ -40,8 +41,8 @@ def test_the_main_job_by_model_string_and_its_continuation(install_agent, model,
     assert report["agent"] == "builtin"
     assert report["usage"] == {"input_tokens": 400, "output_tokens": 40, "cost_usd": None}
     assert "greet the walrus" in model.requests[0].text
-    again = cli("run", "--continue", "--json", "And now?", cwd=repo / "sub").json
-    assert (again["session_id"], "oysters" in model.requests[-1].text) == (report["session_id"], True)
+    again = run("And now?", project=repo / "sub", continue_last=True)  # Here the SDKs are loaded once.
+    assert (again.session_id, "oysters" in model.requests[-1].text) == (report["session_id"], True)
     assert model.requests[-1].body["model"] == "chosen-model"
     assert not any(wiring.KEY.encode() in f.read_bytes() for f in home.glob(".longrein/**/*") if f.is_file())
 

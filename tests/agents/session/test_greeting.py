@@ -1,5 +1,6 @@
 """An agent that prints more than its records, or does not answer at all."""
 
+import asyncio
 import contextlib
 import sqlite3
 import sys
@@ -35,17 +36,23 @@ async def test_every_record_is_found_amid_other_text(repo, env):
     assert reply.text == "allow_once"
 
 
-@pytest.mark.parametrize("name", [*wiring.WIRE, "mine"])
-async def test_an_agent_that_does_not_answer_is_ended_and_quoted(impatient, name, tmp_path, repo):
-    programs.put_first(
-        tmp_path, name, '[ "$1" = --version ] && exit; printf "Log in? [y/N] "; cat > /dev/null'
-    )
-    agent = AcpAgent(name=name, command=name) if name == "mine" else name
+async def test_an_agent_that_does_not_answer_is_ended_and_quoted(impatient, tmp_path, make_repo):
+    """They wait side by side."""
 
-    with pytest.raises(AgentError, match=rf"{name} did not answer .* in 2 s: Log in\? \[y/N\]") as caught:
-        await chat("Hello", agent=agent, project=repo, idle_timeout=20)
+    async def check(name, repo):
+        agent = AcpAgent(name=name, command=name) if name == "mine" else name
+        with pytest.raises(AgentError, match=rf"{name} did not answer .* in 2 s: Log in\? \[y/N\]") as caught:
+            await chat("Hello", agent=agent, project=repo, idle_timeout=20)
+        assert (caught.value.code, processes_in(repo)) == ("protocol", []), name
 
-    assert (caught.value.code, processes_in(repo)) == ("protocol", [])
+    projects = {name: make_repo({}, name) for name in (*wiring.WIRE, "mine")}
+    for name in projects:
+        programs.put_first(
+            tmp_path, name, '[ "$1" = --version ] && exit; printf "Log in? [y/N] "; cat > /dev/null'
+        )
+    async with asyncio.TaskGroup() as group:
+        for name, repo in projects.items():
+            group.create_task(check(name, repo))
 
 
 async def test_claude_may_take_its_time_over_the_users_hooks(install_agent, repo, monkeypatch):
