@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -11,7 +12,19 @@ import pytest
 
 from rig.programs import CACHE, TOOLS
 
-_QUICK_START = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+_QUICK_START = (
+    "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData -XX:MetaspaceSize=256m"
+    " -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"
+)
+_CALL_MAVEN = """\
+#!/bin/sh
+call=$(mktemp -d "$0.XXXXXX") && mkfifo "$call/status" || exit
+printf '%s\\0' "$PWD" "$@" > "$call/request"
+echo "$call" > {calls}
+read -r status < "$call/status"
+cat "$call/output"
+exit "$status"
+"""
 _IN_CI = os.environ.get("CI") == "true"
 _PROGRAMS = {
     "java": shutil.which("java"),
@@ -20,9 +33,10 @@ _PROGRAMS = {
 }
 
 
-def install(name, tmp_path, monkeypatch):
+def install(name, tmp_path, monkeypatch, program=None):
     _require(name)
-    (tmp_path / "bin" / name).symlink_to(_PROGRAMS[name])
+    (tmp_path / "bin" / name).unlink(missing_ok=True)
+    (tmp_path / "bin" / name).symlink_to(program or _PROGRAMS[name])
     for variable, value in environment(name).items():
         monkeypatch.setenv(variable, value)
 
@@ -64,6 +78,28 @@ def gradle_daemon(folder):
         yield script
     finally:
         subprocess.run([script, "--quiet", "--stop"], cwd=folder, env=env, check=True)
+
+
+@contextlib.contextmanager
+def maven_daemon(folder):
+    """An `mvn` that sends every build to one JVM. It does not pass the environment on."""
+    _require("mvn")
+    script, calls = folder / "mvn", folder / "calls"
+    script.write_text(_CALL_MAVEN.format(calls=shlex.quote(str(calls))))
+    script.chmod(0o700)
+    os.mkfifo(calls)
+    env = {"HOME": str(folder), "PATH": os.defpath, "LANG": "C.UTF-8", **environment("mvn")}
+    about = subprocess.check_output([_PROGRAMS["mvn"], "--batch-mode", "--version"], env=env, text=True)
+    maven = re.search("Maven home: (.*)", about)[1]
+    libraries = os.pathsep.join(f"{maven}/{part}" for part in ("conf/logging", "boot/*", "lib/*"))
+    java = [_PROGRAMS["java"], "-cp", libraries, f"-Dmaven.home={maven}", env["MAVEN_OPTS"]]
+    start = shlex.join([*java, str(Path(__file__).with_name("WarmMaven.java"))])
+    # It ends when we close the pipe, or die. It is no child of ours, as tests count those.
+    with calls.open("r+b", buffering=0):
+        subprocess.run(
+            f"exec 3< calls; {start} <&3 > log 2>&1 &", shell=True, cwd=folder, env=env, check=True
+        )
+        yield script
 
 
 def source(folder, name, body):

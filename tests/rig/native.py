@@ -10,6 +10,8 @@ from rig.programs import CACHE
 
 _IN_CI = os.environ.get("CI") == "true"
 _ENV = dict(os.environ)
+GO_FLAGS = "-trimpath"
+"""So that the cache serves every folder. With other flags, go compiles its standard library again."""
 
 
 def link(name, folder, *, path=None):
@@ -26,6 +28,10 @@ def rust_programs():
     return subprocess.check_output([rustc, "--print", "sysroot"], env=_ENV, text=True).strip() + "/bin"
 
 
-def cache(name):
-    (CACHE / name).mkdir(parents=True, exist_ok=True)
-    return str(CACHE / name)
+def install_go(tmp_path, monkeypatch):
+    link("go", tmp_path / "bin")
+    (cache := CACHE / "go-build").mkdir(parents=True, exist_ok=True)
+    monkeypatch.setenv("GOCACHE", str(cache))
+    monkeypatch.setenv("GOFLAGS", GO_FLAGS)
+    monkeypatch.setenv("GOPROXY", "off")
+    monkeypatch.setenv("GOGC", "off")  # The compiler and the linker are done before memory runs short.

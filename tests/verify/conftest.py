@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from rig import fake_toolchain, repos
+from rig import fake_toolchain, jvm, repos
 
 
 @pytest.fixture(autouse=True)
@@ -24,6 +24,30 @@ def fake_repo(make_repo, monkeypatch):
         return repo
 
     return create
+
+
+@pytest.fixture(scope="session")
+def maven_daemon(tmp_path_factory):
+    with jvm.maven_daemon(tmp_path_factory.mktemp("maven")) as script:
+        yield script
+
+
+@pytest.fixture(scope="session")
+def gradle_daemon(tmp_path_factory):
+    with jvm.gradle_daemon(tmp_path_factory.mktemp("gradle")) as script:
+        yield script
+
+
+@pytest.fixture
+def warm_mvn(maven_daemon, tmp_path, home, monkeypatch):
+    """For the tests that are not about which processes a build starts, or how they are confined."""
+    jvm.install("mvn", tmp_path, monkeypatch, maven_daemon)
+
+
+@pytest.fixture
+def warm_gradle(gradle_daemon, tmp_path, home, monkeypatch):
+    """Likewise."""
+    jvm.install("gradle", tmp_path, monkeypatch, gradle_daemon)
 
 
 @pytest.fixture
@@ -65,7 +89,9 @@ def publish(home, tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def installed_pip(tmp_path_factory):
-    """Installing pip takes seconds, so environments share one."""
+    """Installing pip takes seconds, so environments share one: ours, if we have it."""
+    if (ours := Path(sysconfig.get_path("purelib"))).joinpath("pip").is_dir():
+        return ours
     folder = tmp_path_factory.mktemp("pip")
     venv.create(folder, with_pip=True, symlinks=True)
     return next(folder.glob("lib/*/site-packages"))

@@ -160,8 +160,7 @@ def test_a_page_is_tested_whatever_reads_it(make_repo, need, tmp_path, monkeypat
     if reader in ("node", "npm"):
         need("node", "npm")
     elif reader == "go":
-        native.link("go", tmp_path / "bin")
-        monkeypatch.setenv("GOCACHE", native.cache("go-build"))
+        native.install_go(tmp_path, monkeypatch)
     elif reader == "cargo":
         for name in ("cargo", "rustc", "rustdoc"):
             native.link(name, tmp_path / "bin", path=RUST)

@@ -35,8 +35,7 @@ JS_ADDS = "it('adds', () => { if (require('../calc.js').add(2, 3) !== 5) throw E
 
 @pytest.fixture
 def go_module(make_repo, tmp_path, monkeypatch):
-    native.link("go", tmp_path / "bin")
-    monkeypatch.setenv("GOCACHE", native.cache("go-build"))
+    native.install_go(tmp_path, monkeypatch)
     files = {"go.mod": "module example.com/m\n\ngo 1.21\n", "calc.go": GO_CODE}
     return lambda old: make_repo({**files, "calc_test.go": GO_TESTS % old})
 
@@ -76,7 +75,7 @@ def test_an_old_failure_that_stands_in_for_python_tests_is_not_excused(make_repo
     ],
 )
 def test_an_old_failure_in_go_is_excused_only_if_the_rest_ran(go_module, monkeypatch, old, flags, expected):
-    monkeypatch.setenv("GOFLAGS", flags)
+    monkeypatch.setenv("GOFLAGS", f"{native.GO_FLAGS} {flags}")
     repo = go_module(old)
     repos.write(repo, {"calc.go": GO_CODE + "\n"})
     assert excused(repo) == expected
@@ -220,18 +219,12 @@ def test_java_that_exits_does_not_pass_in_maven_without_a_fork(make_repo, tmp_pa
     assert exit_is_noticed(make_repo(EXITS | {"lib/pom.xml": POM}))
 
 
-def test_a_gradle_worker_that_exits_is_told_from_one_whose_tests_are_all_ignored(
-    make_repo, tmp_path, tmp_path_factory, monkeypatch
-):
-    jvm.install("gradle", tmp_path, monkeypatch)
+def test_a_gradle_worker_that_exits_is_told_from_one_whose_tests_are_all_ignored(make_repo, warm_gradle):
     plain = EXITS | {"lib/settings.gradle": "", "lib/build.gradle": GRADLE}
     ignoring = {
         "lib/build.gradle": GRADLE + "test { forkEvery = 1 }",
         "lib/gradle.properties": "org.gradle.configuration-cache=true",
         "lib/src/test/java/p/LaterTest.java": IGNORED,
     }
-    with jvm.gradle_daemon(tmp_path_factory.mktemp("gradle")) as warm:
-        (tmp_path / "bin/gradle").unlink()
-        (tmp_path / "bin/gradle").symlink_to(warm)
-        assert outcome(check_once(make_repo(plain | ignoring, "ignoring"))) == ("passed",)
-        assert exit_is_noticed(make_repo(plain, "exiting"))
+    assert outcome(check_once(make_repo(plain | ignoring, "ignoring"))) == ("passed",)
+    assert exit_is_noticed(make_repo(plain, "exiting"))

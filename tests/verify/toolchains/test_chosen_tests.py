@@ -116,9 +116,7 @@ func TestRowsToo(t *testing.T) {}
 
 
 def test_go(make_repo, narrowed, tmp_path, monkeypatch):
-    native.link("go", tmp_path / "bin")
-    monkeypatch.setenv("GOCACHE", native.cache("go-build"))
-    monkeypatch.setenv("GOFLAGS", "-trimpath")
+    native.install_go(tmp_path, monkeypatch)
     repo = make_repo({"go.mod": "module example.com/m\n\ngo 1.21\n", "a_test.go": GO})
     assert narrowed(repo) == ["TestRows", "TestRows/pick_a/b_(.*"]
 
@@ -168,8 +166,8 @@ dependencies { testImplementation 'junit:junit:4.13.2' }
 
 
 @pytest.mark.parametrize(("tool", "build"), [("mvn", {"pom.xml": POM}), ("gradle", {"build.gradle": GRADLE})])
-def test_jvm(make_repo, narrowed, tmp_path, monkeypatch, tool, build):
-    jvm.install(tool, tmp_path, monkeypatch)
+def test_jvm(make_repo, narrowed, request, tool, build):
+    request.getfixturevalue(f"warm_{tool}")
     assert narrowed(make_repo(JAVA | build)) == ["p.RowsTest.pick[a, b.*]"]
 
 

@@ -45,11 +45,7 @@ def manifest(name, more=""):
 
 @pytest.fixture
 def module(make_repo, tmp_path, monkeypatch):
-    native.link("go", tmp_path / "bin")
-    monkeypatch.setenv("GOCACHE", native.cache("go-build"))
-    monkeypatch.setenv("GOPROXY", "off")
-    monkeypatch.setenv("GOGC", "off")  # The compiler and the linker are done before memory runs short.
-    monkeypatch.setenv("GOFLAGS", "-trimpath")  # So that the cache serves every folder.
+    native.install_go(tmp_path, monkeypatch)
     files = {"go.mod": manifest("m"), "calc/calc.go": RIGHT, "calc/calc_test.go": TESTS}
     return lambda more=(): make_repo({k: v for k, v in (files | dict(more)).items() if v is not None})
 

@@ -35,35 +35,16 @@ PROJECTS = {
 }
 
 
-@pytest.fixture
-def gradle(tmp_path, home, monkeypatch):
+def test_every_test_task_of_the_dependents_runs_each_time_with_coverage(
+    make_repo, gradle_daemon, tmp_path, monkeypatch
+):
     jvm.install("gradle", tmp_path, monkeypatch)
-
-
-@pytest.fixture(scope="module")
-def daemon(tmp_path_factory):
-    with jvm.gradle_daemon(tmp_path_factory.mktemp("gradle")) as script:
-        yield script
-
-
-def use(daemon, tmp_path):
-    (tmp_path / "bin/gradle").unlink()
-    (tmp_path / "bin/gradle").symlink_to(daemon)
-
-
-@pytest.fixture
-def warm_gradle(gradle, daemon, tmp_path):
-    """For the tests that are not about which processes a build starts."""
-    use(daemon, tmp_path)
-
-
-def test_every_test_task_of_the_dependents_runs_each_time_with_coverage(make_repo, gradle, daemon, tmp_path):
     repo = make_repo(PROJECTS)
     repos.write(repo, jvm.BRANCHING)
 
     first = check_once(repo, coverage=True, confine="auto")
     assert not processes_in(repo)
-    use(daemon, tmp_path)
+    jvm.install("gradle", tmp_path, monkeypatch, gradle_daemon)
     up_to_date = check_once(repo, coverage=True)
 
     for result in (first.to_dict(), up_to_date.to_dict()):

@@ -56,12 +56,12 @@ REACTOR = {
 
 
 @pytest.fixture
-def make_repo(make_repo, tmp_path, monkeypatch):
-    jvm.install("mvn", tmp_path, monkeypatch)
+def make_repo(make_repo, warm_mvn):
     return make_repo
 
 
-def test_dependents_are_tested_and_failures_are_new_or_old(make_repo):
+def test_dependents_are_tested_and_failures_are_new_or_old(make_repo, tmp_path, monkeypatch):
+    jvm.install("mvn", tmp_path, monkeypatch)  # Started afresh, and confined.
     rerun = pom("lib", surefire="<rerunFailingTestsCount>5</rerunFailingTestsCount>")
     hidden = {".mvn/maven.config": "-DskipTests\n-Dmaven.test.failure.ignore\n-fn\n", "lib/pom.xml": rerun}
     repo = make_repo({**REACTOR, **hidden, **junit("lib", "OldTest", broken="fail()")})
