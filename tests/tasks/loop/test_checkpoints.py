@@ -25,6 +25,11 @@ FAILING = (
 LITTERING = "open('run.log', 'w').close()\n"
 
 
+@pytest.fixture
+def repo(fake_calculator):
+    return fake_calculator
+
+
 def start(repo, agent, *, resumes=None, stages=None, moves=False, **options):
     """The report, or the checkpoint that it was cut off at after that many stages."""
     reached = []
@@ -63,7 +68,7 @@ def test_a_failing_test_cannot_be_dropped_across_a_cut(make_repo, stages, moves)
 
 
 def test_work_that_a_fix_round_took_back_is_still_judged(repo):
-    agent = FakeAgent([{"test_mine.py": FAILING}, {"test_mine.py": None}])
+    agent = FakeAgent([{"test_mine.fake": "def test_mine():\n    assert False\n"}, {"test_mine.fake": None}])
     at = start(repo, agent, stages=3, fix_rounds=1)
     assert reasons(start(repo, agent, resumes=at, fix_rounds=1)) == ("unverified", ["tests-weakened"])
 
@@ -77,10 +82,10 @@ def test_an_ignored_file_is_verified(make_repo):
 
 def test_an_answer_does_not_claim_what_the_user_saved_meanwhile(repo):
     failed = longrein.run(
-        "Go", project=repo, agent=FakeAgent([{"calc.py": WRONG}]), fix_rounds=0, memory=False
+        "Go", project=repo, agent=FakeAgent([{"calc.fake": WRONG}]), fix_rounds=0, memory=False
     )
     at = start(repo, FakeAgent(replies=["It subtracts."]), stages=1, session_id=failed.session_id)
-    repos.write(repo, {"notes.py": "A = 1\n"})
+    repos.write(repo, {"notes.fake": "A = 1\n"})
 
     report = start(repo, FakeAgent(), resumes=at)
 
@@ -91,23 +96,23 @@ def test_an_answer_does_not_claim_what_the_user_saved_meanwhile(repo):
 @pytest.mark.parametrize(("in_git", "verdict"), [(True, "failed"), (False, "unverified")])
 def test_a_change_keeps_its_verdict_when_the_access_is_lowered(repo, tmp_path, in_git, verdict):
     folder = repo if in_git else Path(tempfile.mkdtemp(dir=tmp_path))
-    at = start(folder, FakeAgent([{"calc.py": WRONG}]), stages=1)
+    at = start(folder, FakeAgent([{"calc.fake": WRONG}]), stages=1)
 
-    report = start(folder, FakeAgent([{"more.py": ""}]), resumes=at, access="readonly", fix_rounds=1)
+    report = start(folder, FakeAgent([{"more.fake": ""}]), resumes=at, access="readonly", fix_rounds=1)
 
-    assert (report.verdict, report.changed_files) == (verdict, ("calc.py",))
+    assert (report.verdict, report.changed_files) == (verdict, ("calc.fake",))
 
 
 def test_the_agent_is_told_which_edits_are_not_its_own_and_the_users_version_is_kept(repo):
-    at = start(repo, FakeAgent([{"calc.py": WRONG}]), stages=2)
-    repos.write(repo, {"notes.py": "MINE = 1\n"})
-    agent = FakeAgent([{"calc.py": RIGHT + "\n", "notes.py": ""}])
+    at = start(repo, FakeAgent([{"calc.fake": WRONG}]), stages=2)
+    repos.write(repo, {"notes.fake": "MINE = 1\n"})
+    agent = FakeAgent([{"calc.fake": RIGHT + "\n", "notes.fake": ""}])
 
     report = start(repo, agent, resumes=at)
 
-    assert "no edit of yours explains notes.py. " in agent.prompts[0]
+    assert "no edit of yours explains notes.fake. " in agent.prompts[0]
     (notice,) = (notice.message for notice in report.notices if notice.code == "edited-meanwhile")
-    assert notice.startswith("notes.py had been changed")
+    assert notice.startswith("notes.fake had been changed")
     assert "--attempt 1" in notice
     assert b"+MINE = 1" in asyncio.run(Tasks(state_folder()).diff(ID, 1))
 
@@ -116,10 +121,10 @@ def test_a_fallback_stays_in_the_worktree_of_the_session(repo):
     first = longrein.run(
         "Go", project=repo, agent=FakeAgent([{"a.txt": ""}]), worktree=True, verify=False, memory=False
     )
-    agent, second = FakeAgent([{"calc.py": WRONG}]), FakeAgent([{"calc.py": RIGHT + "\n"}], name="second")
+    agent, second = FakeAgent([{"calc.fake": WRONG}]), FakeAgent([{"calc.fake": RIGHT + "\n"}], name="second")
     at = start(repo, agent, stages=2, fallback=second, fix_rounds=0, session_id=first.session_id)
 
     report = start(repo, agent, resumes=at, fallback=second, fix_rounds=0)
 
     assert (report.agent, report.verdict, report.branch) == ("second", "passed", first.branch)
-    assert (repo / "calc.py").read_text() == RIGHT
+    assert (repo / "calc.fake").read_text() == RIGHT

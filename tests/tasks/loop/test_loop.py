@@ -35,13 +35,17 @@ def test_a_failure_goes_back_to_the_agent(make_repo):
 
 
 @pytest.mark.parametrize("rounds", [0, 2])
-def test_fix_rounds_run_out_and_an_idle_round_does_not_clear_a_failure(repo, rounds):
-    report = longrein.run("Go", project=repo, agent=FakeAgent([{"calc.py": WRONG}]), fix_rounds=rounds)
+def test_fix_rounds_run_out_and_an_idle_round_does_not_clear_a_failure(fake_calculator, rounds):
+    report = longrein.run(
+        "Go", project=fake_calculator, agent=FakeAgent([{"calc.fake": WRONG}]), fix_rounds=rounds
+    )
     assert verdicts(report) == ["failed"] * (rounds + 1)
 
 
-def test_taking_a_change_back_is_tested_too(repo):
-    report = longrein.run("Go", project=repo, agent=FakeAgent([{"calc.py": WRONG}, {"calc.py": RIGHT}]))
+def test_taking_a_change_back_is_tested_too(fake_calculator):
+    report = longrein.run(
+        "Go", project=fake_calculator, agent=FakeAgent([{"calc.fake": WRONG}, {"calc.fake": RIGHT}])
+    )
     assert (verdicts(report), report.changed_files) == (["failed", "passed"], ())
 
 
@@ -114,10 +118,11 @@ def test_an_approver_that_raises_refuses(repo, tmp_path):
     assert "ZeroDivisionError" in report.notices[0].message
 
 
-def test_the_user_hears_once_that_checks_are_not_confined(repo, home):
+def test_the_user_hears_once_that_checks_are_not_confined(fake_calculator, home):
     repos.write(home, {".longrein/config.toml": '[verify]\nconfine = "off"'})
     reports = [
-        longrein.run("Go", project=repo, agent=FakeAgent([{"calc.py": text}])) for text in (MENDED, RIGHT)
+        longrein.run("Go", project=fake_calculator, agent=FakeAgent([{"calc.fake": text}]))
+        for text in (MENDED, RIGHT)
     ]
     assert [[notice.code for notice in report.notices] for report in reports] == [["unconfined"], []]
 
@@ -201,9 +206,9 @@ def test_an_agent_cannot_skip_a_failing_test_of_its_own(repo):
     assert verdicts(longrein.run("Go", project=repo, agent=agent)) == ["failed", "unverified", "passed"]
 
 
-def test_continuing_a_failed_task_without_a_change_says_that_it_still_fails(repo):
-    longrein.run("Go", project=repo, agent=FakeAgent([{"calc.py": WRONG}]), fix_rounds=0)
-    report = longrein.run("Fix it", project=repo, agent=FakeAgent(), continue_last=True)
+def test_continuing_a_failed_task_without_a_change_says_that_it_still_fails(fake_calculator):
+    longrein.run("Go", project=fake_calculator, agent=FakeAgent([{"calc.fake": WRONG}]), fix_rounds=0)
+    report = longrein.run("Fix it", project=fake_calculator, agent=FakeAgent(), continue_last=True)
     assert [notice.code for notice in report.notices] == ["still-failing"]
 
 
@@ -215,8 +220,8 @@ def test_continuing_a_failed_task_without_a_change_says_that_it_still_fails(repo
         ("full", None, "read-write"),
     ],
 )
-def test_continuing_a_session_never_widens_it_unasked(repo, first, named, level):
+def test_continuing_a_session_never_widens_it_unasked(fake_calculator, first, named, level):
     agent = FakeAgent(edits=[{}, {"new.txt": "Text"}])
-    longrein.run("Look", project=repo, agent=agent, access=first)
-    report = longrein.run("Go on", project=repo, agent=agent, access=named, continue_last=True)
-    assert (report.access, (repo / "new.txt").exists()) == (level, level != "readonly")
+    longrein.run("Look", project=fake_calculator, agent=agent, access=first)
+    report = longrein.run("Go on", project=fake_calculator, agent=agent, access=named, continue_last=True)
+    assert (report.access, (fake_calculator / "new.txt").exists()) == (level, level != "readonly")

@@ -15,9 +15,14 @@ from rig.repos import RIGHT, WRONG
 NOTED = RIGHT + "# A note.\n"
 
 
+@pytest.fixture
+def repo(fake_calculator):
+    return fake_calculator
+
+
 def agent(name, *edits):
     return FakeAgent(
-        edits=[{"calc.py": edit} if isinstance(edit, str) else edit for edit in edits], name=name
+        edits=[{"calc.fake": edit} if isinstance(edit, str) else edit for edit in edits], name=name
     )
 
 
@@ -40,9 +45,9 @@ def test_the_first_to_pass_wins_and_the_rest_are_stopped(repo):
         "stuck": (False, "cancelled"),
         "good": (True, "passed"),
     }
-    assert (report.agent, (repo / "calc.py").read_text(), report.refused) == ("good", RIGHT, ())
+    assert (report.agent, (repo / "calc.fake").read_text(), report.refused) == ("good", RIGHT, ())
     assert cli("tasks", "apply", "--json", cwd=repo).json["id"] == report.id
-    assert (repo / "calc.py").read_text() == NOTED
+    assert (repo / "calc.fake").read_text() == NOTED
 
 
 def test_waiting_for_all_compares_them_and_takes_the_smallest_that_passed(repo):
@@ -78,7 +83,8 @@ def test_changing_nothing_wins_nothing(repo):
     assert (report.agent, report.verdict) == ("wrong", "failed")
 
 
-def test_real_agents_race_from_the_command(install_agent, model, repo, home):
+def test_real_agents_race_from_the_command(install_agent, model, make_repo, home):
+    repo = make_repo(repos.LIGHT_CALCULATOR)
     model.script({"write": "new.py", "text": "A = 1\n"})  # For whichever asks first.
     agents = [f"--agent={install_agent(name)}" for name in ("claude", "codex")]
     done = cli("run", *agents, "--json", "Go", cwd=repo).json
@@ -100,7 +106,7 @@ def test_a_race_that_cannot_be_won_does_not_start(repo, home, more):
 def test_a_fallback_gets_what_was_learned_and_is_judged_from_the_start(repo):
     second = agent("second", NOTED)
     first = FakeAgent(
-        edits=[{"calc.py": WRONG, "extra.py": ""}], replies=["The sign puzzles me."], name="first"
+        edits=[{"calc.fake": WRONG, "extra.fake": ""}], replies=["The sign puzzles me."], name="first"
     )
     report = longrein.run(
         "Mend add", project=repo, agent=first, fallback=[second, agent("third")], fix_rounds=0
@@ -109,11 +115,12 @@ def test_a_fallback_gets_what_was_learned_and_is_judged_from_the_start(repo):
         ("first", "failed"),
         ("second", "passed"),
     ]
-    assert (report.agent, report.changed_files) == ("second", ("calc.py", "extra.py"))
-    assert all(words in second.prompts[0] for words in ("Mend add", "puzzles me", "test_add", "extra.py"))
+    assert (report.agent, report.changed_files) == ("second", ("calc.fake", "extra.fake"))
+    assert all(words in second.prompts[0] for words in ("Mend add", "puzzles me", "test_add", "extra.fake"))
 
 
-def test_the_cost_of_a_task_is_unknown_if_that_of_one_of_its_agents_is(install_agent, model, repo):
+def test_the_cost_of_a_task_is_unknown_if_that_of_one_of_its_agents_is(install_agent, model, make_repo):
+    repo = make_repo(repos.LIGHT_CALCULATOR)
     calc = str(repo / "calc.py")
     model.script(
         *({"tool": "Read", "args": {"file_path": calc}}, {"write": calc, "text": WRONG}, {"say": "Done."}),
@@ -137,13 +144,14 @@ def test_a_rate_limit_hands_over(monkeypatch, model, repo):
 
 
 @pytest.mark.parametrize("settings", ["", "serial = true"])
-def test_tests_that_hold_a_fixed_port_fail_no_candidate(repo, settings):
+def test_tests_that_hold_a_fixed_port_fail_no_candidate(make_repo, settings):
+    repo = make_repo(repos.LIGHT_CALCULATOR)
     with socket.create_server(("127.0.0.1", 0)) as free:
         address = free.getsockname()
-    test = "import socket, time\n\ndef test_it():\n"
-    test += f"    with socket.create_server({address}):\n        time.sleep(2)\n"
+    test = "import socket, time, unittest\nclass Port(unittest.TestCase):\n    def test_it(self):\n"
+    test += f"        with socket.create_server({address}):\n            time.sleep(2)\n"
     repos.commit(repo, {"test_port.py": test, "longrein.toml": settings})
-    agents = [agent("one", NOTED), agent("two", NOTED + "#\n")]
+    agents = [agent("one", {"calc.py": NOTED}), agent("two", {"calc.py": NOTED + "#\n"})]
     report = longrein.run("Go", project=repo, agent=agents, wait_all=True, fix_rounds=0)
     shown = [cli("tasks", "show", c.id, "--json", cwd=repo).json for c in report.candidates]
     checks = [task["attempts"][0]["verification"] for task in shown]
