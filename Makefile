@@ -8,6 +8,8 @@ unexport PYTHONDONTWRITEBYTECODE
 LLVM = $(shell rustc -vV 2>/dev/null | sed -n 's/^LLVM version: \([0-9]*\).*/\1/p')
 TOOLCHAINS = .tools/node/bin/node .tools/gradle/bin/gradle .tools/shells/bin/fish .tools/git/bin/git \
 	$(if $(LLVM),.tools/llvm-cov/bin/cargo-llvm-cov)
+# Or several workers would compile the standard library at once. The settings are those of tests/rig/native.py.
+WARM_GO = GOCACHE="$(CURDIR)/.tools/cache/go-build" GOFLAGS=-trimpath go test -run=NONE unicode/utf16 >/dev/null
 
 .PHONY: demo test quick lint bench picture programs
 
@@ -44,6 +46,7 @@ programs:
 	-@if node -e 'process.exit(parseInt(process.versions.node) < 24 ? 1 : 0)' 2>/dev/null; \
 		then $(MAKE) --no-print-directory .tools/installed; \
 		else echo "Install Node 24 or micromamba to test with the agents and with JavaScript."; fi
+	-@$(if $(shell command -v go),$(WARM_GO))
 
 .tools/node/bin/node: PACKAGES = nodejs=24
 .tools/gradle/bin/gradle: PACKAGES = gradle
