@@ -59,12 +59,17 @@ def test_each_runner_reports_each_test(package, runner):
     assert verify.check(repo).modules[0].tests == verify.TestCounts(passed=2, skipped=1)
 
     repos.write(repo, {"calc.js": WRONG})
-    (failure,) = verify.check(repo).failures
+    (failure,) = check_once(repo).failures
 
     assert (failure.test.replace(" > ", " "), failure.file) == ("add adds", "test/calc.test.js")
     assert "-1" in failure.message
 
 
+@pytest.mark.parametrize(
+    "runner",
+    ["node", "mocha", *(pytest.param(name, marks=pytest.mark.repeat) for name in ("jest", "vitest"))],
+    indirect=True,
+)
 def test_a_swallowed_exit_code_does_not_hide_a_failure(package, runner):
     repo = with_runner(package, runner, "{} || true")
     assert verify.check(repo).modules[0].evidence == "tests"
@@ -102,7 +107,7 @@ def test_an_unknown_runner_passes_on_its_exit_code_and_says_so(package):
     assert (verification.verdict, verification.modules[0].evidence) == ("passed", "exit-code")
 
     repos.write(repo, {"calc.js": WRONG})
-    assert verify.check(repo).verdict == "failed"
+    assert check_once(repo).verdict == "failed"
     repos.write(repo, {"check.js": ""})
     assert codes(verify.check(repo)) == ["tests-weakened"]
 

@@ -58,7 +58,7 @@ def test_many_members_share_a_start_and_keep_their_own_results(workspace):
 
     late = member("p2", ["p0"], scripts={"test": "node --test", "posttest": "echo too late; exit 3"})
     repos.write(repo, late | {"packages/p0/index.js": STILL_ONE, "packages/p1/index.js": ZERO})
-    broken = verify.check(repo, jobs=1)
+    broken = check_once(repo, jobs=1)
     assert verdicts(broken) == {
         "p0": "passed",
         "p1": "failed",
@@ -124,7 +124,7 @@ def test_dependencies_are_built_first_and_a_stale_build_is_not_used(workspace):
 
     repos.commit(repo, {"packages/z/index.js": "syntax error"})
     repos.write(repo, {"packages/a/note.txt": ""})
-    (failure,) = verify.check(repo, jobs=1).failures
+    (failure,) = check_once(repo, jobs=1).failures
     assert (failure.module, "SyntaxError" in failure.message) == ("javascript:packages/z", True)
 
 
