@@ -1,6 +1,7 @@
 """The real Maven and Gradle, and Java sources for them."""
 
 import contextlib
+import fcntl
 import os
 import re
 import shlex
@@ -63,21 +64,39 @@ def _require(name):
 
 
 @contextlib.contextmanager
+def turn_at(daemon):
+    """A build that finds the daemon busy would start another."""
+    with daemon.with_name("turn").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield daemon
+
+
+@contextlib.contextmanager
 def gradle_daemon(folder):
-    """A `gradle` that sends every build to one daemon, which saves seconds of start-up on each."""
+    """A `gradle` that sends every build to one daemon. The first worker starts it, and the last stops it."""
     _require("gradle")
+    folder.mkdir(exist_ok=True)
     script, registry = folder / "gradle", f"-Dorg.gradle.daemon.registry.base={folder}"
-    start = shlex.join([_PROGRAMS["gradle"], registry, "-Dorg.gradle.daemon.idletimeout=600000"])
-    script.write_text(f'#!/bin/bash\nexec {start} "${{@/#--no-daemon/--daemon}}"\n')
-    script.chmod(0o700)
-    (folder / "settings.gradle").touch()
+    start = shlex.join([_PROGRAMS["gradle"], registry, "-Dorg.gradle.daemon.idletimeout=1200000"])
     env = {"HOME": str(folder), "PATH": os.defpath, "LANG": "C.UTF-8", **environment("gradle")}
-    # Started here, it is no descendant of a check, and so outlives each.
-    subprocess.run([script, "--quiet", "help"], cwd=folder, env=env, check=True)
-    try:
-        yield script
-    finally:
-        subprocess.run([script, "--quiet", "--stop"], cwd=folder, env=env, check=True)
+    with (folder / "users").open("w") as users:
+        with turn_at(script):
+            fcntl.flock(users, fcntl.LOCK_SH)
+            if not script.exists():
+                script.write_text(f'#!/bin/bash\nexec {start} "${{@/#--no-daemon/--daemon}}"\n')
+                script.chmod(0o700)
+                (folder / "settings.gradle").touch()
+                # Started here, it is no descendant of a check, and so outlives each.
+                subprocess.run([script, "--quiet", "help"], cwd=folder, env=env, check=True)
+        try:
+            yield script
+        finally:
+            fcntl.flock(users, fcntl.LOCK_UN)
+            with contextlib.suppress(BlockingIOError):
+                fcntl.flock(users, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                if script.exists():  # Two may leave at the same moment.
+                    subprocess.run([script, "--quiet", "--stop"], cwd=folder, env=env, check=True)
+                    script.unlink()
 
 
 @contextlib.contextmanager

@@ -8,10 +8,16 @@ import pytest
 from rig import fake_toolchain, jvm, repos
 
 
+@pytest.fixture(scope="session")
+def shared_by_workers(tmp_path_factory, worker_id):
+    own = tmp_path_factory.getbasetemp()
+    return own if worker_id == "master" else own.parent
+
+
 @pytest.fixture(autouse=True)
-def node_compile_cache(home, tmp_path_factory, monkeypatch):
+def node_compile_cache(home, shared_by_workers, monkeypatch):
     """Managers and runners are megabytes of JavaScript. Node checks each cached file against its source."""
-    monkeypatch.setenv("NODE_COMPILE_CACHE", str(tmp_path_factory.getbasetemp() / "node-compile-cache"))
+    monkeypatch.setenv("NODE_COMPILE_CACHE", str(shared_by_workers / "node-compile-cache"))
 
 
 @pytest.fixture
@@ -33,8 +39,8 @@ def maven_daemon(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def gradle_daemon(tmp_path_factory):
-    with jvm.gradle_daemon(tmp_path_factory.mktemp("gradle")) as script:
+def gradle_daemon(shared_by_workers):
+    with jvm.gradle_daemon(shared_by_workers / "gradle") as script:
         yield script
 
 
@@ -48,6 +54,8 @@ def warm_mvn(maven_daemon, tmp_path, home, monkeypatch):
 def warm_gradle(gradle_daemon, tmp_path, home, monkeypatch):
     """Likewise."""
     jvm.install("gradle", tmp_path, monkeypatch, gradle_daemon)
+    with jvm.turn_at(gradle_daemon):
+        yield
 
 
 @pytest.fixture

@@ -45,7 +45,8 @@ def test_every_test_task_of_the_dependents_runs_each_time_with_coverage(
     first = check_once(repo, coverage=True, confine="auto")
     assert not processes_in(repo)
     jvm.install("gradle", tmp_path, monkeypatch, gradle_daemon)
-    up_to_date = check_once(repo, coverage=True)
+    with jvm.turn_at(gradle_daemon):
+        up_to_date = check_once(repo, coverage=True)
 
     for result in (first.to_dict(), up_to_date.to_dict()):
         assert (result["verdict"], passed_counts(result)) == ("passed", {"lib": 0, "app": 3})
