@@ -80,8 +80,8 @@ def gradle_daemon(folder):
     start = shlex.join([_PROGRAMS["gradle"], registry, "-Dorg.gradle.daemon.idletimeout=1200000"])
     env = {"HOME": str(folder), "PATH": os.defpath, "LANG": "C.UTF-8", **environment("gradle")}
     with (folder / "users").open("w") as users:
+        fcntl.flock(users, fcntl.LOCK_SH)
         with turn_at(script):
-            fcntl.flock(users, fcntl.LOCK_SH)
             if not script.exists():
                 script.write_text(f'#!/bin/bash\nexec {start} "${{@/#--no-daemon/--daemon}}"\n')
                 script.chmod(0o700)
