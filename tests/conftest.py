@@ -22,7 +22,6 @@ def pytest_addoption(parser):
     parser.addoption(
         "--pin", action="store_true", help="Add what has become public to tests/release/surface."
     )
-    parser.addoption("--repeats", action="store_true", default=IN_CI, help="Run the `repeat` cases too.")
 
 
 @pytest.hookimpl(wrapper=True)
@@ -31,20 +30,10 @@ def pytest_xdist_auto_num_workers():
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(config, items):
+def pytest_collection_modifyitems(items):
     for item in items:
         if "need" in item.fixturenames:
             item.add_marker("programs")
-    if not config.getoption("repeats"):
-        leave_out_repeats(config, items)
-
-
-def leave_out_repeats(config, items):
-    """Never the last case of a test."""
-    kept = {item.nodeid.partition("[")[0] for item in items if not item.get_closest_marker("repeat")}
-    repeats = {i for i in items if i.get_closest_marker("repeat") and i.nodeid.partition("[")[0] in kept}
-    config.hook.pytest_deselected(items=list(repeats))
-    items[:] = [item for item in items if item not in repeats]
 
 
 def pytest_collection_finish():
@@ -108,9 +97,9 @@ def each_agent(request, install_agent):
     return install_agent(request.param)
 
 
-@pytest.fixture(params=["claude", pytest.param("codex", marks=pytest.mark.repeat)])
+@pytest.fixture(params=["claude", "codex"])
 def agent(request, install_agent):
-    """The two that start quickly, for what does not depend on the adapter. If it does, add `both_agents`."""
+    """The two that start quickly, for what does not depend on the adapter."""
     return install_agent(request.param)
 
 

@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from rig import repos, wiring
-from rig.faces import Terminal, background, both_agents, cli, processes_in, wait_until
+from rig.faces import Terminal, background, cli, processes_in, wait_until
 from rig.repos import RIGHT, WRONG
 
 
@@ -46,7 +46,6 @@ def test_the_main_job(agent, model, make_repo):
     assert "Refactor add" in model.requests[-1].text
 
 
-@both_agents
 def test_json_is_one_document_with_progress_on_stderr(agent, model, repo):
     break_then_mend(model, repo)
 
@@ -60,7 +59,6 @@ def test_json_is_one_document_with_progress_on_stderr(agent, model, repo):
     assert "All tests pass." in done.stderr
 
 
-@both_agents
 def test_events_are_json_lines_and_continue_finds_the_last_session_from_another_folder(agent, model, repo):
     (repo / "sub").mkdir()
     first = cli("run", "--json", "Remember the walrus", cwd=repo).json
@@ -74,7 +72,6 @@ def test_events_are_json_lines_and_continue_finds_the_last_session_from_another_
     assert "walrus" in model.requests[-1].text
 
 
-@both_agents
 def test_the_agent_starts_in_the_named_folder_and_the_project_is_the_root(agent, model, repo):
     (repo / "docs").mkdir()
     model.script({"write": str(repo / "top.md"), "text": "x"}, {"shell": "touch here.md"})
@@ -82,7 +79,6 @@ def test_the_agent_starts_in_the_named_folder_and_the_project_is_the_root(agent,
     assert done.json["changed_files"] == ["docs/here.md", "top.md"]
 
 
-@both_agents
 def test_with_no_terminal_a_request_is_refused_and_reported(agent, model, repo, tmp_path):
     model.script({"write": str(tmp_path / "outside"), "text": "x"})
 
@@ -92,7 +88,6 @@ def test_with_no_terminal_a_request_is_refused_and_reported(agent, model, repo, 
     assert done.json["refused"] == [f"edit {tmp_path}/outside"]
 
 
-@both_agents
 def test_at_a_terminal_a_request_is_a_prompt_and_always_is_remembered(agent, model, repo, tmp_path):
     steps = [{"shell": f"touch {tmp_path}/{name}", "escalate": True} for name in ("never", "once", "always")]
     model.script(*steps)
@@ -149,7 +144,6 @@ def test_the_timeout_bounds_the_agent(agent, model, repo):
 
 
 @pytest.mark.parametrize("size", [1_000_000, 1_100_000])
-@both_agents
 def test_a_huge_prompt_arrives_whole(agent, model, repo, size):
     prompt = "<" + "word " * (size // 5) + ">"
     assert cli("run", "-", stdin=prompt, cwd=repo).exit_code == 0
@@ -232,7 +226,6 @@ def test_no_agent_at_all_points_to_doctor(repo, tmp_path, monkeypatch):
     assert (doctor.exit_code, "npm install -g @openai/codex" in doctor.stdout) == (1, True)
 
 
-@both_agents
 def test_doctor_names_versions_logins_and_remedies(agent, home, model, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path / "bin"))
 
@@ -266,7 +259,6 @@ def test_version_loads_nothing_heavy():
     assert not {"asyncio", "psutil", "sqlite3"} & set(done.stderr.split())
 
 
-@both_agents
 def test_what_an_allowed_command_changes_at_readonly_is_verified(agent, model, repo):
     model.script({"shell": "sed -i s/+/-/ calc.py", "escalate": True})
     done = cli(
@@ -275,7 +267,6 @@ def test_what_an_allowed_command_changes_at_readonly_is_verified(agent, model, r
     assert (done.exit_code, done.json["changed_files"]) == (1, ["calc.py"])
 
 
-@both_agents
 def test_the_next_task_ends_what_a_killed_longrein_left(agent, model, repo):
     (repo / "wait.sh").write_text("touch begun; sleep 987")
     model.script({"shell": "sh wait.sh"})

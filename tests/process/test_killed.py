@@ -11,7 +11,7 @@ import pytest
 
 from longrein import agents
 from rig import repos
-from rig.faces import background, both_agents, cli, processes_in, wait_until
+from rig.faces import background, cli, processes_in, wait_until
 
 # One leaves the session, one drops its environment, and one ignores SIGTERM.
 FAMILY = "setsid sleep 985 & env -i sleep 986 & trap '' TERM; sleep 987"
@@ -61,7 +61,6 @@ def kill_once_running(process, repo):
     wait_until(lambda: not processes_in(repo))
 
 
-@both_agents
 def test_a_killed_run_takes_the_agent_and_its_commands_along(agent, model, repo):
     model.script({"shell": FAMILY})
     with background("run", "-C", repo, "--access", "full", "Go") as process:

@@ -14,16 +14,12 @@ from pathlib import Path
 
 import click
 import psutil
-import pytest
 
 from longrein._cli.main import longrein
 from rig import forking
 
 LONGREIN = str(Path(sys.executable).with_name("longrein"))
 PATIENCE = 60
-
-both_agents = pytest.mark.parametrize("agent", ["claude", "codex"], indirect=True)
-"""For a test of the `agent` fixture in which Codex is no mere repeat."""
 
 
 @dataclass

@@ -13,13 +13,12 @@ from longrein._tasks.tree.reach import Reach
 from longrein.agents import Adapter
 from longrein.agents._internal import only_looks
 from longrein.testing import FakeAgent
-from rig import repos, wiring
+from rig import repos
 from rig.faces import background, cli, wait_until
 from rig.repos import RIGHT, WRONG, git
 
 HALF_TYPED = {"test_draft.py": "def test_draft(:\n"}
 MINE = "# mine\n"
-ONE_FOR_EACH_ADAPTER = ("claude", "codex", "pi", "gemini")
 
 
 class Watched(FakeAgent):
@@ -56,7 +55,6 @@ def during_a_request(repo, model, agent, meanwhile, *flags):
     return process.returncode, cli("tasks", "show", "--json", cwd=repo).json
 
 
-@pytest.mark.parametrize("agent", ["claude", pytest.param("codex", marks=pytest.mark.repeat)], indirect=True)
 def test_a_file_saved_during_an_answer_is_not_the_agents(agent, model, repo):
     model.script({"shell": "cat calc.py", "delay": 1}, {"say": "It adds."})
 
@@ -173,14 +171,6 @@ def test_undo_leaves_what_the_user_saved_before_the_agents_edit(repo):
     assert (repo / "calc.py").read_text() == MINE + RIGHT
 
 
-@pytest.mark.parametrize(
-    "each_agent",
-    [
-        pytest.param(name, marks=() if name in ONE_FOR_EACH_ADAPTER else pytest.mark.repeat)
-        for name in wiring.WIRE
-    ],
-    indirect=True,
-)
 def test_with_each_real_agent_too_and_a_file_that_it_only_read_stays_the_users(each_agent, model, repo):
     notes = repo / "notes.txt"
     # Qwen overwrites only what it has read with its own tool.

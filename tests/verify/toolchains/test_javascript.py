@@ -65,11 +65,6 @@ def test_each_runner_reports_each_test(package, runner):
     assert "-1" in failure.message
 
 
-@pytest.mark.parametrize(
-    "runner",
-    ["node", "mocha", *(pytest.param(name, marks=pytest.mark.repeat) for name in ("jest", "vitest"))],
-    indirect=True,
-)
 def test_a_swallowed_exit_code_does_not_hide_a_failure(package, runner):
     repo = with_runner(package, runner, "{} || true")
     assert verify.check(repo).modules[0].evidence == "tests"
