@@ -22,7 +22,6 @@ def pytest_addoption(parser):
     parser.addoption(
         "--pin", action="store_true", help="Add what has become public to tests/release/surface."
     )
-    parser.addoption("--repeats", action="store_true", default=IN_CI, help="Run the `repeat` cases too.")
 
 
 @pytest.hookimpl(wrapper=True)
@@ -31,24 +30,15 @@ def pytest_xdist_auto_num_workers():
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(config, items):
+def pytest_collection_modifyitems(items):
     for item in items:
         if "need" in item.fixturenames:
             item.add_marker("programs")
-    if not config.getoption("repeats"):
-        leave_out_repeats(config, items)
-
-
-def leave_out_repeats(config, items):
-    """Never the last case of a test."""
-    kept = {item.nodeid.partition("[")[0] for item in items if not item.get_closest_marker("repeat")}
-    repeats = {i for i in items if i.get_closest_marker("repeat") and i.nodeid.partition("[")[0] in kept}
-    config.hook.pytest_deselected(items=list(repeats))
-    items[:] = [item for item in items if item not in repeats]
 
 
 def pytest_collection_finish():
     gc.freeze()  # Or each full collection would search all the libraries that the tests have imported.
+    gc.set_threshold(50_000)  # As longrein's own `main` does.
 
 
 @pytest.fixture(scope="session")

@@ -24,8 +24,8 @@ def break_then_mend(model, repo):
     )
 
 
-def test_the_main_job(agent, model, repo):
-    break_then_mend(model, repo)
+def test_the_main_job(agent, model, make_repo):
+    break_then_mend(model, repo := make_repo(repos.CALCULATOR))
 
     done = cli("run", "Refactor add", cwd=repo, fresh=True)
 
@@ -59,11 +59,12 @@ def test_json_is_one_document_with_progress_on_stderr(agent, model, repo):
     assert "All tests pass." in done.stderr
 
 
-def test_events_are_json_lines_and_continue_finds_the_last_session(agent, model, repo):
+def test_events_are_json_lines_and_continue_finds_the_last_session_from_another_folder(agent, model, repo):
+    (repo / "sub").mkdir()
     first = cli("run", "--json", "Remember the walrus", cwd=repo).json
     events = [
         json.loads(line)
-        for line in cli("run", "--events", "--continue", "Who?", cwd=repo).stdout.splitlines()
+        for line in cli("run", "--events", "--continue", "Who?", cwd=repo / "sub").stdout.splitlines()
     ]
 
     assert (events[0]["type"], events[-1]["type"]) == ("task.started", "task.completed")
@@ -167,8 +168,9 @@ def test_a_prompt_and_an_attachment_are_read_as_people_save_them(
     assert "\"café\\n\\n<attachment name='my notés.txt'>\\ncrème\\nbrûlée\\n" in model.requests[0].text
 
 
-def test_escape_sequences_cannot_drive_the_terminal(agent, model, repo, monkeypatch):
+def test_escape_sequences_cannot_drive_the_terminal(agent, model, make_repo, monkeypatch):
     monkeypatch.setenv("NO_COLOR", "1")
+    repo = make_repo(repos.CALCULATOR)
     evil = "\x1b]0;title\x07\x1b[2J\x9b1mboo"
     test = f"def test_evil():\n    print({evil!r})\n    raise Exception({evil!r})\n"
     model.script(
