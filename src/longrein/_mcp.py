@@ -23,8 +23,8 @@ from longrein._tasks.memory.source import user_sources
 from longrein._version import __version__
 from longrein.memory import Hit, Memory
 from longrein.memory._internal import BackgroundSync, with_memory
-from longrein.verify import CheckStarted, Verification
-from longrein.verify._internal import Options, check_folder
+from longrein.verify import CheckStarted, ProofProgressed, Verification
+from longrein.verify._internal import Options, check_folder, summarize
 
 _TEXT_LIMIT = 4000
 _FAILURES_SHOWN = 20
@@ -110,25 +110,33 @@ class _Tools:
         context: Context,
         base: Annotated[str | None, Field(description="A git ref. Default: the default branch.")] = None,
         all: Annotated[bool, Field(description="Check unchanged modules too.")] = False,  # noqa: A002
+        proof: Annotated[bool, Field(description="Also prove that the tests check the change.")] = True,
+        proof_timeout: Annotated[float | None, Field(gt=0, description="Seconds for the proof.")] = None,
+        strict: Annotated[bool, Field(description="Pass only with the grade `checked`.")] = False,
     ) -> str:
         """Build and test what differs from the base, uncommitted work included. This runs the project's code.
 
         Only the verdict `passed` means that the change works; `unverified` means that there is no evidence.
+        A finding of severity `gap` names changed lines that no test checks: add a test that does.
         """
         doing = ["starting"]
 
         def note(event: Event) -> None:
-            if isinstance(event, CheckStarted):
+            if isinstance(event, CheckStarted | ProofProgressed):
                 doing.append(event.label)
 
         # An agent asks for this, so it is confined as a task's checks are.
-        options = Options(
-            everything=all,
-            confine=self._config.confine,
-            allowances=self._config.allowances,
-            on_event=note,
-            state=self._state,
-        )
+        with _explained():
+            options = Options(
+                everything=all,
+                proof=proof,
+                proof_timeout=proof_timeout,
+                strict=strict,
+                confine=self._config.confine,
+                allowances=self._config.allowances,
+                on_event=note,
+                state=self._state,
+            )
         async with self._verifying:
             checking, beats = asyncio.create_task(check_folder(self._project, base, options)), 0
             try:
@@ -158,7 +166,8 @@ def _brief(verification: Verification) -> dict[str, Any]:
     ]
     findings = verification.findings[: len(failures)] + verification.findings[len(verification.failures) :]
     brief = replace(verification, failures=tuple(failures), commands=tuple(commands), findings=findings)
-    return brief.to_dict() | {"failures_left_out": len(verification.failures) - len(failures)}
+    left_out = len(verification.failures) - len(failures)
+    return {"summary": summarize(verification).line, **brief.to_dict(), "failures_left_out": left_out}
 
 
 def _as_text(value: object) -> str:

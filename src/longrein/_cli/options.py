@@ -45,6 +45,21 @@ allow_preexisting = click.option(
 coverage = click.option("--coverage", is_flag=True, help="Show which of the changed lines the tests ran.")
 
 
+def proof(command: _Command) -> _Command:
+    for option in (
+        click.option(
+            "--proof-timeout",
+            type=float,
+            metavar="S",
+            help="Seconds for the proof. Default: as long as the tests took, and at least 30.",
+        ),
+        click.option("--no-proof", is_flag=True, help="Do not prove that the tests check the change."),
+        click.option("--strict", is_flag=True, help="Pass only if the tests are proven to check the change."),
+    ):
+        command = option(command)
+    return command
+
+
 class SentenceCommand(click.Command):
     """One whose argument is a sentence."""
 
@@ -114,7 +129,7 @@ def task(command: _Command) -> _Command:
                 default=FIX_ROUNDS,
                 show_default=True,
                 metavar="N",
-                help="How often failures go back to the agent.",
+                help="How often failures go back to the agent. Gaps take one of these rounds.",
             ),
             click.option(
                 "--worktree", is_flag=True, help="Work on a branch and in a folder of the task's own."
@@ -143,8 +158,9 @@ def task(command: _Command) -> _Command:
 
 
 def for_a_request(given: Mapping[str, Any]) -> dict[str, Any]:
-    negated = {name.removeprefix("no_"): not given[name] for name in ("no_verify", "no_memory")}
-    return {name: value for name, value in given.items() if not name.startswith("no_")} | negated
+    negated = {name.removeprefix("no_"): not given[name] for name in ("no_verify", "no_memory", "no_proof")}
+    plain = {name: value for name, value in given.items() if not name.startswith("no_")}
+    return plain | negated | {"close_gaps": True}
 
 
 def prompt_from(argument: str) -> str:

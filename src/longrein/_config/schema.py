@@ -51,7 +51,7 @@ def whole(*, least: int) -> Kind:
 _PLAIN: Mapping[object, Kind] = {
     bool: ConfigReader.flag,
     int: whole(least=1),
-    float: lambda reader, value, key: reader.number(value, key, least=1e-6),
+    **dict.fromkeys((float, float | None), lambda reader, value, key: reader.number(value, key, least=1e-6)),
     **dict.fromkeys((str, str | None), text),
     **dict.fromkeys((tuple[str, ...], tuple[str, ...] | None), ConfigReader.strings),
 }

@@ -43,6 +43,10 @@ class ProjectSettings:
     verify: Annotated[bool, "Whether changes are built and tested."] = True
     fix_rounds: Annotated[int, "How often failures go back to the agent.", whole(least=0)] = FIX_ROUNDS
     allow_test_changes: Annotated[bool, "Whether weakened tests are accepted."] = False
+    proof: Annotated[bool, "Whether a pass is followed by the proof that the tests check the change."] = True
+    proof_timeout: Annotated[float | None, "Seconds for the proof."] = None
+    strict: Annotated[bool, "Whether a pass needs the grade checked."] = False
+    close_gaps: Annotated[bool, "Whether gaps go back to the agent, once."] = True
     memory: Annotated[bool, "Whether tasks recall from the project's memory, and add to it."] = True
     worktree: Annotated[bool, "Whether each session works in a worktree of its own."] = False
 

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
         Summary,
         describe_counts,
         first_lines,
+        graded,
         name_of,
         summarize,
     )

@@ -40,7 +40,7 @@ STORED = {
 @pytest.mark.parametrize("face", FACES)
 def test_a_pass_shows_its_gaps_and_then_its_notes(face):
     shown = FACES[face](with_findings(PASSED, [NOTE, GAP]))
-    parts = ["Gaps", "calc.fake:41: no test runs this", "Notes", "t.fake: test_dozen: was 96, now 120"]
+    parts = ["Gaps", "calc.fake:41  no test runs this", "Notes", "t.fake  test_dozen: was 96, now 120"]
     assert sorted(parts, key=shown.index) == parts
     assert "passed, with gaps" in shown
 

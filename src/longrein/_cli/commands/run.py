@@ -35,6 +35,7 @@ from longrein._tasks.tasks import Tasks
 @click.option("--wait-all", is_flag=True, help="In a race, let every agent finish, and compare them.")
 @options.allow_test_changes
 @options.allow_preexisting
+@options.proof
 @options.coverage
 @options.timeout
 @options.as_json

@@ -26,6 +26,7 @@ from longrein.verify._internal import CHECK_TIMEOUT, Options, check_folder, exit
 @click.option("--no-install", is_flag=True, help="Never install dependencies.")
 @options.allow_test_changes
 @options.allow_preexisting
+@options.proof
 @options.coverage
 @click.option("--fail-under", type=float, metavar="PERCENT", help="Fail if fewer of the changed lines ran.")
 @click.option(
@@ -47,6 +48,7 @@ def verify(
     folder: str,
     base: str | None,
     no_install: bool,
+    no_proof: bool,
     as_json: bool,
     markdown: bool,
     junit: BinaryIO | None,
@@ -67,6 +69,7 @@ def verify(
     config = load_config(state_folder())
     chosen = Options(
         install=not no_install,
+        proof=not no_proof,
         confine="require" if config.confine == "require" else "off",
         allowances=config.allowances,
         on_event=CheckProgress(console),

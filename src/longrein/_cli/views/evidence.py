@@ -8,7 +8,7 @@ from dataclasses import replace
 from longrein._cli.terminal.console import Console, Span, Style
 from longrein._core.text import counted, listing, one_line
 from longrein._core.values import Event
-from longrein.verify import CheckCompleted, CheckStarted, Verification
+from longrein.verify import CheckCompleted, CheckStarted, ProofProgressed, ProofStarted, Verification
 from longrein.verify._internal import Summary, describe_counts, first_lines, summarize
 
 VERDICT_STYLES: dict[str, Style] = {
@@ -46,6 +46,13 @@ class CheckProgress:
                 result = describe_counts(event.tests) if event.tests else event.verdict
                 style, took = VERDICT_STYLES[event.verdict], f" ({event.seconds:.1f} s)"
                 console.paragraph("  ", f"{_describe_check(event)}: ", (result, style), (took, "dim"))
+        elif isinstance(event, ProofStarted):
+            # Not yet the word `passed` alone: under --strict, the proof can still withhold it.
+            tests = counted(event.tests.passed, "test") if event.tests else "The checks"
+            console.paragraph(("  ✓ ", "green"), (f"{tests} passed.", "green"), " The proof follows.")
+            console.status("proof")
+        elif isinstance(event, ProofProgressed):
+            console.status(f"proof: {event.label}")
         else:
             return
         if self._running:
@@ -63,15 +70,24 @@ def show_verification(console: Console, verification: Verification) -> None:
     summary = summarize(replace(verification, confined=verification.confined or None))
     show_failures(console, summary)
     console.gap()
-    row(console, "Verdict", (summary.headline, VERDICT_STYLES[summary.verdict]))
+    show_verdict(console, summary)
     row(console, "Files", file_names(verification.changed_files) or "none changed")
     show_evidence(console, summary)
+
+
+def show_verdict(console: Console, summary: Summary, aside: str = "") -> None:
+    sign = "✓ " * (summary.verdict == "passed" and bool(summary.measures))
+    headline = (sign + summary.headline, VERDICT_STYLES[summary.verdict])
+    row(console, "Verdict", headline, summary.line.removeprefix(summary.headline), aside)
+    rows(console, "Gaps", summary.gaps)
 
 
 def show_evidence(console: Console, summary: Summary) -> None:
     for number, module in enumerate(summary.modules):
         outcome, because = f"{one_line(module.name)}: {module.outcome}", f" ({one_line(module.because)})"
         row(console, "" if number else "Tests", outcome, (because, "dim"))
+    if summary.proof:
+        row(console, "Proof", summary.proof)
     if summary.flaky:
         row(console, "Flaky", listing([one_line(failure.name) for failure in summary.flaky]))
     if summary.edited_tests:
@@ -82,13 +98,18 @@ def show_evidence(console: Console, summary: Summary) -> None:
     for number, reason in enumerate(reason for reason in summary.reasons if reason.code != "no-change"):
         code = "" if summary.verdict == "skipped" else f" [{reason.code}]"
         row(console, "" if number else "Why", reason.message, (code, "dim"))
-    for heading, lines in summary.remarks:
-        rows(console, heading, lines)
+    rows(console, "Notes", summary.notes)
 
 
 def name_failures(console: Console, verification: Verification) -> None:
     for failure in summarize(verification).failures[:_FAILURES_NAMED]:
         console.paragraph(("  ✗ ", "red"), one_line(failure.title))
+
+
+def name_gaps(console: Console, verification: Verification) -> None:
+    """Unless something failed, which matters more."""
+    for gap in () if verification.failures else first_lines(summarize(verification).gaps, _FAILURES_NAMED):
+        console.paragraph(("  ! ", "yellow"), gap)
 
 
 def show_failures(console: Console, summary: Summary) -> None:

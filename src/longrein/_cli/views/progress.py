@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from longrein._cli.terminal.console import Console
-from longrein._cli.views.evidence import CheckProgress, name_failures
+from longrein._cli.views.evidence import CheckProgress, name_failures, name_gaps
 from longrein._core.text import one_line
 from longrein._core.values import Event
 from longrein._tasks.model.events import (
@@ -27,6 +27,8 @@ from longrein.agents import (
     ToolStarted,
     TurnCompleted,
 )
+from longrein.verify import Verification
+from longrein.verify._internal import summarize
 
 _REFUSED_BECAUSE = {"level": "beyond the access level", "nobody": "nobody to ask", "user": "by you"}
 
@@ -38,6 +40,7 @@ class Progress:
         self._checks = CheckProgress(console)
         self._task: TaskStarted | None = None
         self._just_refused = False
+        self._verified: Verification | None = None
 
     def __call__(self, event: Event) -> None:
         console, room = self._console, self._console.width - 16
@@ -75,8 +78,11 @@ class Progress:
                 console.gap()
                 console.status("finding what to check")
             case VerificationCompleted(verification=verification):
+                self._verified = verification
                 name_failures(console, verification)
             case FixStarted(round=number, of=rounds):
+                if self._verified:  # Only now, since the report has those of the last attempt.
+                    name_gaps(console, self._verified)
                 console.gap()
                 console.line((f"Fix round {number} of {rounds}", "bold"))
                 console.status("working")
@@ -105,7 +111,7 @@ def _in_brief(event: Event) -> str | None:
         case ApprovalResolved(approved=False, summary=summary):
             return f"refused: {summary}"
         case VerificationCompleted(verification=verification):
-            return verification.verdict
+            return summarize(verification).line
         case TaskCompleted(report=report) if report.status != "completed":
             return report.error.message if report.error else report.status
     return None

@@ -1,6 +1,6 @@
 """A task's short report, and the exit code that goes with it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from longrein._cli.terminal.console import Console, Style
 from longrein._cli.views.evidence import (
@@ -11,6 +11,7 @@ from longrein._cli.views.evidence import (
     rows,
     show_evidence,
     show_failures,
+    show_verdict,
 )
 from longrein._core.text import one_line
 from longrein._tasks.model.report import Attempt, Candidate, Report
@@ -30,7 +31,7 @@ def exit_code(report: Report, *, allow_preexisting: bool = False) -> int:
 
 def outcome(report: Report | Candidate) -> tuple[str, Style]:
     word = outcome_of(report)
-    return word, VERDICT_STYLES.get(word, "red" if word == "error" else "yellow")
+    return outcome_in_full(report), VERDICT_STYLES.get(word, "red" if word == "error" else "yellow")
 
 
 def show_report(console: Console, report: Report) -> None:
@@ -40,8 +41,11 @@ def show_report(console: Console, report: Report) -> None:
     console.gap()
     if report.candidates:
         _show_race(console, report.candidates)
-    label = "Verdict" if report.status == "completed" else "Status"
-    row(console, label, (outcome_in_full(report), outcome(report)[1]), _aside(report))
+    if summary and summary.verdict == outcome_of(report):
+        show_verdict(console, summary, _aside(report))
+    else:
+        row(console, "Verdict" if report.status == "completed" else "Status", outcome(report), _aside(report))
+        rows(console, "Gaps", summary.gaps if summary else ())
     if report.error:
         row(console, "Error", report.error.message)
     if len(report.attempts) > 1:
@@ -68,7 +72,12 @@ def show_report(console: Console, report: Report) -> None:
 
 
 def verdict_of(attempt: Attempt) -> str:
-    return attempt.verification.verdict if attempt.verification else "not verified"
+    return summarize(attempt.verification).headline if attempt.verification else "not verified"
+
+
+def column_for(words: Iterable[str]) -> int:
+    """Wider only if there is a grade to show."""
+    return max([13, *(len(word) + 2 for word in words if word.startswith("passed"))])
 
 
 def _aside(report: Report) -> str:
@@ -91,13 +100,14 @@ def _next_steps(report: Report) -> Iterator[tuple[str, str]]:
 
 
 def _show_race(console: Console, candidates: Sequence[Candidate]) -> None:
-    console.line((f"  {'Agent':<10}{'Verdict':<13}{'Diff':<13}{'Time':>8}{'Cost':>10}  Task", "bold"))
+    width = column_for(map(outcome_in_full, candidates))
+    console.line((f"  {'Agent':<10}{'Verdict':<{width}}{'Diff':<13}{'Time':>8}{'Cost':>10}  Task", "bold"))
     for candidate in candidates:
         word, style = outcome(candidate)
         size = f"+{candidate.lines_added} -{candidate.lines_removed}"
         console.line(
             f"{'*' if candidate.won else ' '} {candidate.agent:<10}",
-            (f"{word:<13}", style),
+            (f"{word:<{width}}", style),
             f"{size:<13}{candidate.seconds or 0:>6.1f} s",
             f"{describe_cost(candidate.usage):>10}  {candidate.id}",
         )

@@ -31,6 +31,7 @@ from longrein._tasks.model.request import Durability
 from longrein._tasks.model.spec import TaskSpec
 from longrein._tasks.tasks import Tasks
 from longrein.agents import Access, flatten_messages
+from longrein.verify._internal import graded
 
 _TASKS_SEARCHED = 500  # For the last that pushed a branch.
 _SHARE_EVERY = 0.5
@@ -80,7 +81,7 @@ class _RemoteRunner(Runner):
             report = await self._execute(here, standing, self._movable(durability), _history(earlier))
         await self.pool.drop(job.session_key)
         report = await remotes.publish(report, job.remote, self.state)
-        _log.info("Task %s: %s.", job.id, report.verdict or report.status)
+        _log.info("Task %s: %s.", job.id, graded(report.verdict or report.status, report.grade))
         return replace(report, project=str(job.spec.project))
 
     def _movable(self, durability: Durability) -> Durability:

@@ -117,7 +117,8 @@ class Runner:
         lend = functools.partial(self.pool.lend, job.session_key, asker=asker)
         request = replace(self._request(job, lend, session_id), preamble=preamble, durability=durability)
         report = await self._run_until_stopped(job, request)
-        if report.status != "completed":  # Whatever a stopped or broken agent started goes with it.
+        # Whatever a stopped or broken agent started goes with it.
+        if report.status != "completed" or any(notice.code == "gaps-left" for notice in report.notices):
             await self.pool.drop(job.session_key)
         if report.attempts:
             await self._save_session(job, report, turns=1)

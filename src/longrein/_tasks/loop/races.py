@@ -58,6 +58,7 @@ async def _race(launches: Sequence[Launch], emit: Emit) -> Report:
             not report.changed_files,
             late,
             _RANKS.get(report.verdict or "", 4),
+            report.grade != "checked",
             sum(sizes[report.id]),
         )
 
@@ -136,6 +137,7 @@ def _candidate(report: Report, size: tuple[int, int], *, won: bool) -> Candidate
         won=won,
         status=report.status,
         verdict=report.verdict,
+        grade=report.grade,
         changed_files=report.changed_files,
         lines_added=size[0],
         lines_removed=size[1],

@@ -67,9 +67,14 @@ class Recorder:
         self.save()
 
     def go_on_from(self, earlier: Report) -> None:
-        kept = ("text", "attempts", "verdict", "refused", "recalled", "model", "billing")
+        kept = ("text", "attempts", "verdict", "grade", "refused", "recalled", "model", "billing")
         self.update(**{name: getattr(earlier, name) for name in kept})
         self.update(notices=tuple(dict.fromkeys((*earlier.notices, *self.report.notices))))
+
+    def back_to(self, attempt: int) -> None:
+        """Later ones leave the report. What they spent stays."""
+        attempts = self.report.attempts[:attempt]
+        self.update(attempts=attempts, text=attempts[-1].text, verdict=None, grade=None)
 
     def emit(self, event: Event) -> None:
         report = self.report
@@ -94,11 +99,13 @@ class Recorder:
                     text=event.text,
                     attempts=(*report.attempts, Attempt(text=event.text, agent=report.agent)),
                     verdict=None,
+                    grade=None,
                     refused=tuple(dict.fromkeys((*report.refused, *event.refused))),
                 )
             case VerificationCompleted(verification=verification):
                 verified = replace(report.attempts[-1], verification=verification)
                 self.update(attempts=(*report.attempts[:-1], verified), verdict=verification.verdict)
+                self.update(grade=verification.proof.grade if verification.proof else None)
         self._log.add(event)
         self._forward(event)
 

@@ -2,13 +2,16 @@
 
 import asyncio
 import contextlib
+import time
 from collections.abc import Sequence
+from dataclasses import replace
 
 from longrein._core.concurrency import uninterrupted
 from longrein._core.errors import LongreinError
 from longrein._core.text import from_longrein, listing, one_line
 from longrein._core.values import Event, Reason, reason_for
 from longrein._tasks.loop.feedback import fix_prompt, handover, takeover, whose_files
+from longrein._tasks.loop.gaps import Gaps
 from longrein._tasks.loop.launch import Launch
 from longrein._tasks.loop.recorder import Recorder
 from longrein._tasks.loop.turn import take_turn
@@ -29,6 +32,7 @@ from longrein._tasks.store.records import TaskStore
 from longrein._tasks.tree.working_tree import WorkingTree
 from longrein.agents import AgentError, Image
 from longrein.agents._internal import EditBegins
+from longrein.verify import Verification
 
 
 async def run_task(launch: Launch, emit: Emit) -> Report:
@@ -73,6 +77,7 @@ class _Loop:
         self._budget = Budget(max_cost=launch.spec.max_cost, max_tokens=launch.spec.max_tokens)
         self._tree = WorkingTree(launch, store, recorder)
         self._verifier = Verifier(launch.spec, launch.config, store, launch.project, recorder.emit)
+        self._gaps = Gaps(launch, recorder, self._tree)
         self._rounds = 0
         self._preamble = launch.request.preamble
         self._opening: str | None = "The task below was begun before the interruption. Finish it."
@@ -108,6 +113,9 @@ class _Loop:
             await self._launch.seat.session()
             await self._send(await self._next_prompt(), images)
         except AgentError as error:
+            if self._gaps.is_open:
+                await self._gaps.set_aside(error.cause)
+                return "verify"
             if error.code != "rate-limit" or not self._launch.fallbacks:
                 raise
             return await self._fall_back("was rate-limited")
@@ -116,37 +124,54 @@ class _Loop:
     async def _verify(self) -> Stage | None:
         if not self._spec.verify:
             return None
-        if (tracker := self._tree.tracker) is None:
-            verification = without_snapshots(may_write=self._launch.seat.may_write or self._tree.was_edited)
-        else:
-            verification = await self._verifier.verify(
-                tracker,
-                project_file=self._tree.project_file,
-                ignored=await self._tree.ignored_edits(),
-                continues=self._recorder.continues,
-                after_checks=self._tree.after_checks,
-                timeout=self._deadline.left,
-            )
-            if verification.verdict == "passed" and self._memory:
-                await self._memory.learn(tracker, self._verifier.failed_trees, verification)
+        gaps, began = self._gaps, time.monotonic()
+        verification = await gaps.standing_pass() or await self._check()
+        if gaps.is_open and _ran_out_of_time(verification):
+            await gaps.set_aside("Its checks ran out of time.")
+            return "verify"
+        gaps.end()
         self._recorder.emit(VerificationCompleted(verification=verification))
-        if _left_to_fix(self._recorder.report, self._rounds) is None:
+        if gaps.was_set_aside:
             return None
-        if self._rounds >= self._spec.fix_rounds:
+        has_rounds = self._rounds < self._spec.fix_rounds
+        if _left_to_fix(self._recorder.report, self._rounds) is None:
+            may_go_on = has_rounds and not self._budget.exhausted_by(self._recorder.spent)
+            took = time.monotonic() - began
+            if not (may_go_on and gaps.begin(verification, took=took, left=self._deadline.left)):
+                return None
+        elif not has_rounds:
             return await self._fall_back("ran out of fix rounds") if self._launch.fallbacks else None
         self._budget.check(self._recorder.spent)
         self._rounds += 1
         self._recorder.emit(FixStarted(round=self._rounds, of=self._spec.fix_rounds))
         return "turn"
 
+    async def _check(self) -> Verification:
+        if (tracker := self._tree.tracker) is None:
+            return without_snapshots(may_write=self._launch.seat.may_write or self._tree.was_edited)
+        verification = await self._verifier.verify(
+            tracker,
+            project_file=self._tree.project_file,
+            ignored=await self._tree.ignored_edits(),
+            continues=self._recorder.continues,
+            after_checks=self._tree.after_checks,
+            timeout=self._deadline.left,
+        )
+        if verification.verdict == "passed" and self._memory:
+            await self._memory.learn(tracker, self._verifier.failed_trees, verification)
+        return verification
+
     async def _next_prompt(self) -> str:
         spec, memory, report = self._spec, self._memory, self._recorder.report
         others = whose_files(*self._tree.not_surely_the_agents)
+        if self._opening is None and self._gaps.is_open:
+            return from_longrein(self._gaps.prompt + others)
         if self._opening is None and report.verification:
             recalled = await memory.about_failures(report.verification.failures) if memory else ""
             to_fix = _left_to_fix(report, self._rounds - 1) or ""
             return recalled + from_longrein(to_fix + others)
         so_far = handover(report, self._opening or "") if report.attempts or self._launch.handovers else ""
+        so_far = "\n\n".join(filter(None, (so_far, self._gaps.prompt)))
         if so_far and not self._launch.handovers:  # Else they may be what the last agent's commands wrote.
             so_far += others
         async with self._deadline.enforced():
@@ -163,7 +188,7 @@ class _Loop:
             if not isinstance(event, EditBegins):
                 recorder.emit(event)
 
-        async with self._deadline.enforced():
+        async with self._deadline.enforced(self._gaps.spare):
             await self._tree.before_turn()
             await take_turn(await seat.session(), prompt, images, meter, note)
         await uninterrupted(self._tree.after_turn())
@@ -190,24 +215,34 @@ class _Loop:
     async def _keep_checkpoint(self, stage: Stage) -> None:
         if durability := self._launch.request.durability:
             self._recorder.save()
-            failed_trees = tuple(self._verifier.failed_trees)
             checkpoint = Checkpoint(
                 stage=stage,
                 report=self._recorder.report,
                 rounds=self._rounds,
                 handovers=self._launch.handovers,
-                failed_trees=failed_trees,
-                patches=await self._tree.as_patches(failed_trees) if durability.may_move else None,
+                failed_trees=tuple(self._verifier.failed_trees),
+                patches=None,
+                gap_round=self._gaps.round,
             )
+            if durability.may_move:
+                checkpoint = replace(checkpoint, patches=await self._tree.as_patches(checkpoint.trees))
             await durability.keep(checkpoint)
 
     async def _resume(self, at: Checkpoint | None) -> Stage:
         """No checkpoint follows the last verification: a pass is only ever about the tree as it is now."""
-        if at is None or (failed_trees := await self._tree.go_on_at(at)) is None:
+        if at is None or (trees := await self._tree.go_on_at(at)) is None:
             return "turn"
         self._recorder.go_on_from(at.report)
-        self._rounds, self._verifier.failed_trees = at.rounds, failed_trees
+        self._rounds = at.rounds
+        self._verifier.failed_trees = [
+            replace(f, tree=trees[f.tree]) for f in at.failed_trees if f.tree in trees
+        ]
+        self._gaps.go_on_from(at.gap_round, trees)
         return at.stage
+
+
+def _ran_out_of_time(verification: Verification) -> bool:
+    return verification.verdict == "unverified" and any(r.code == "timeout" for r in verification.reasons)
 
 
 def _left_to_fix(report: Report, rounds: int) -> str | None:

@@ -7,7 +7,7 @@ from longrein._core.text import listing, one_line, shorten
 from longrein._tasks.model.report import Report
 from longrein._tasks.store.database import State
 from longrein._tasks.store.records import Record, TaskStore
-from longrein._tasks.views.phrases import outcome_of
+from longrein._tasks.views.phrases import outcome_in_full
 from longrein.memory import Definition, Evidence, Item, Page, PageRequest, Source, is_sensitive, sanitize
 from longrein.memory._internal import BY_DEFAULT, choose_sources, worktrees
 
@@ -70,7 +70,7 @@ def _items(record: Record, revision: int) -> Iterator[Item]:
     files = [path for path in report.changed_files if not is_sensitive(path)]
     parts = [prompt := _brief(report.prompt)]
     if files:  # Before the agent's own account, which may claim more.
-        parts.append(f"Changed {listing(files, 12)}: {outcome_of(report)}{_fate(report)}.")
+        parts.append(f"Changed {listing(files, 12)}: {outcome_in_full(report)}{_fate(report)}.")
     answers = dict.fromkeys(a.text for a in (*report.attempts[:1], *report.attempts[-1:]) if a.text.strip())
     parts += (f"{report.agent}: {_brief(answer)}" for answer in answers)
     yield item("", "task", prompt, "\n\n".join(parts), files)

@@ -18,6 +18,17 @@ class FailedTree:
 
 
 @dataclass(frozen=True, kw_only=True)
+class GapRound:
+    """The one round that a task's gaps get, and the attempt that passed before it."""
+
+    attempt: int
+    tree: str
+    files: tuple[str, ...]
+    """Those that the task had changed by then."""
+    state: Literal["open", "over", "set-aside"] = "open"
+
+
+@dataclass(frozen=True, kw_only=True)
 class Checkpoint:
     """All that another process needs to go on. It is stored as JSON, so a new field has a default."""
 
@@ -29,7 +40,14 @@ class Checkpoint:
     handovers: int
     failed_trees: tuple[FailedTree, ...]
     patches: tuple[bytes, ...] | None
-    """For another machine: one that leads to each failed tree, and a last one to the work so far.
+    """For another machine: one that leads to each of `trees`, and a last one to the work so far.
 
     None if the task stays here, or if no patch can hold its work.
     """
+    gap_round: GapRound | None = None
+
+    @property
+    def trees(self) -> list[str]:
+        """The snapshots that it names."""
+        passed = [self.gap_round.tree] if self.gap_round and self.gap_round.state == "open" else []
+        return [*(failed.tree for failed in self.failed_trees), *passed]

@@ -48,7 +48,7 @@ class VerificationCompleted(Event):
 
 @dataclass(frozen=True, kw_only=True)
 class FixStarted(Event):
-    """Failures go back to the agent."""
+    """Failures or gaps go back to the agent."""
 
     type = "fix.started"
     round: int

@@ -29,9 +29,10 @@ class Deadline:
         return max(self._at - time.monotonic(), 0.001)
 
     @contextlib.asynccontextmanager
-    async def enforced(self) -> AsyncIterator[None]:
+    async def enforced(self, spare: float = 0) -> AsyncIterator[None]:
+        """`spare` seconds are kept for what follows."""
         try:
-            async with asyncio.timeout(self._at - time.monotonic()):
+            async with asyncio.timeout(self._at - spare - time.monotonic()):
                 yield
         except TimeoutError:
             raise out_of_time(self._seconds) from None

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from longrein._core.serialization import to_json
 from longrein._core.values import Reason, Usage
 from longrein.agents import Access
-from longrein.verify import Verdict, Verification
+from longrein.verify import Grade, Verdict, Verification
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,6 +46,7 @@ class Candidate:
     usage: Usage
     error: Reason | None
     branch: str | None
+    grade: Grade | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,6 +62,8 @@ class Report:
     changed_files: tuple[str, ...] = ()
     verdict: Verdict | None = None
     """That of the last attempt; None if it was not verified."""
+    grade: Grade | None = None
+    """That of its proof; None if it has none."""
     attempts: tuple[Attempt, ...] = ()
     usage: Usage = field(default_factory=Usage)
     error: Reason | None = None

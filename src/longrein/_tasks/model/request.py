@@ -45,6 +45,10 @@ class TaskOptions(TypedDict, total=False):
     memory: bool
     allow_test_changes: bool
     coverage: bool
+    proof: bool
+    proof_timeout: float | None
+    strict: bool
+    close_gaps: bool
     timeout: float
     idle_timeout: float
     pass_env: Sequence[str]

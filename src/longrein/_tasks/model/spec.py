@@ -46,6 +46,11 @@ class TaskSpec:
     fix_rounds: int = FIX_ROUNDS
     allow_test_changes: bool = False
     coverage: bool = False
+    proof: bool = True
+    proof_timeout: float | None = None
+    strict: bool = False
+    close_gaps: bool = False
+    """Whether gaps go back to the agent. The terminal and the config turn it on."""
 
     max_cost: float | None = None
     max_tokens: int | None = None
@@ -61,9 +66,11 @@ class TaskSpec:
             raise UsageError("The prompt is over 8 MB.", remedy)
         if self.fix_rounds < 0:
             raise UsageError(f"Cannot run {self.fix_rounds} fix rounds.", "Give 0 or more.")
-        for name, value in (("max_cost", self.max_cost), ("max_tokens", self.max_tokens)):
-            if value is not None and not value > 0:
+        for name in ("max_cost", "max_tokens", "proof_timeout"):
+            if (value := getattr(self, name)) is not None and not value > 0:
                 raise UsageError(f"{name} is {value}.", "Give a number above 0.")
+        if self.strict and not (self.verify and self.proof):
+            raise UsageError("strict has nothing to judge without the proof.", "Leave verify and proof on.")
         if self.session_id is not None and self.continue_last:
             raise UsageError("Both the last session and a named one were asked for.", "Choose one.")
         if self.session_id is not None and not self.session_id.strip():

@@ -18,6 +18,7 @@ from longrein._core.values import Event
 from longrein._tasks.model.events import TaskCompleted, VerificationCompleted
 from longrein._tasks.store.database import State
 from longrein.agents import TextDelta
+from longrein.verify import ProofProgressed
 
 # The queue's database has the same table, for tasks that ran on another machine.
 APPEND = (
@@ -74,6 +75,8 @@ class LogWriter:
         self._timer: asyncio.TimerHandle | None = None
 
     def add(self, event: Event) -> None:
+        if isinstance(event, ProofProgressed):  # There is one for each mutant.
+            return
         if not isinstance(event, TextDelta):
             self._waiting.append((time.time(), event))
         elif self._waiting and isinstance(pieces := self._waiting[-1][1], list):
@@ -122,9 +125,11 @@ class LogWriter:
         self._said_before = ""
         match event:
             case VerificationCompleted(verification=verification):
-                return {"verdict": verification.verdict}
+                proof = verification.proof
+                return {"verdict": verification.verdict} | ({"grade": proof.grade} if proof else {})
             case TaskCompleted(report=report):
-                return {"status": report.status, "verdict": report.verdict}
+                grade = {"grade": report.grade} if report.grade else {}
+                return {"status": report.status, "verdict": report.verdict, **grade}
         data = _fields_of(event)
         if len(json.dumps(plain := _bounded(data, str))) > _EVENT_LIMIT:
             data = {name: data[name] for name, value in plain.items() if not isinstance(value, dict | list)}

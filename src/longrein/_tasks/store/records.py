@@ -187,4 +187,6 @@ class TaskStore:
             return record
         message = "longrein was killed during this task. Or else it could not record the end, on a full disk."
         error = Reason(code="interrupted", message=message)
-        return replace(record, report=replace(record.report, status="error", error=error, verdict=None))
+        return replace(
+            record, report=replace(record.report, status="error", error=error, verdict=None, grade=None)
+        )

@@ -74,7 +74,12 @@ def tell_of(meanwhile: Meanwhile, launch: Launch, recorder: Recorder) -> None:
         message = f"{listing(meanwhile.redone)} had been changed by a command or by you, and changed again."
         recorder.notice("edited-meanwhile", f"{message} `{command}` has the earlier version.")
     for path, content in meanwhile.overwritten:
-        (aside := launch.state.folder / "set-aside").mkdir(exist_ok=True)
-        (place := Path(tempfile.mkdtemp(dir=aside), Path(path).name)).write_bytes(content)
+        place = put_aside(launch, Path(path).name, content)
         message = f"The agent replaced lines that you or a command had just saved in {path}."
         recorder.notice("set-aside", f"{message} That version is now {place}.")
+
+
+def put_aside(launch: Launch, name: str, content: bytes) -> Path:
+    (aside := launch.state.folder / "set-aside").mkdir(exist_ok=True)
+    (place := Path(tempfile.mkdtemp(dir=aside), name)).write_bytes(content)
+    return place

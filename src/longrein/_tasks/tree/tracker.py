@@ -1,7 +1,7 @@
 """Working out what a task changed, and nothing that the user did before it or beside it."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from longrein._core.disk.stamps import Stamp, stamp_of
@@ -142,6 +142,24 @@ class Tracker:
                 self.unexplained.add(change.path)
         self.latest = self._seen
         return code
+
+    async def since(self, tree: str, changed: Collection[str]) -> list[Change]:
+        """The task's work after that snapshot, by which it had `changed` those files.
+
+        Any other file starts from the base, which has what the user saved in it meanwhile.
+        """
+        then = await self.trees.entries(tree)
+        later = (
+            replace(c, old=then.get(path)) if path in changed else c for path, c in self._touched.items()
+        )
+        return [change for change in later if change.old != change.new]
+
+    async def take_back(self, changes: Sequence[Change]) -> None:
+        old = {change.path: change.old for change in changes}
+        await self.trees.restore(old, id_length=len(self.latest), modes=self.modes)
+        self.latest = await self.trees.graft(self.latest, old)
+        for change in changes:
+            self._add(replace(change, new=change.old))
 
     async def deltas(self) -> list[Delta | None]:
         """The change as it stood after each attempt."""

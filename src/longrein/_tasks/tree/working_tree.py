@@ -5,6 +5,7 @@ import contextlib
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
+from pathlib import Path
 
 from longrein._core.concurrency import abandon, uninterrupted
 from longrein._core.disk import locks
@@ -16,12 +17,12 @@ from longrein._git.snapshots import Snapshots
 from longrein._git.trees import SUBMODULE, Trees
 from longrein._tasks.loop.launch import Launch
 from longrein._tasks.loop.recorder import Recorder
-from longrein._tasks.model.checkpoint import Checkpoint, FailedTree
+from longrein._tasks.model.checkpoint import Checkpoint, GapRound
 from longrein._tasks.store.orphans import clean_up_after_killed_tasks
 from longrein._tasks.store.records import Start, TaskStore
 from longrein._tasks.tree.branch_watch import BranchWatch
 from longrein._tasks.tree.journal import Journal
-from longrein._tasks.tree.keeper import keep_change, name_change_anyway, tell_of
+from longrein._tasks.tree.keeper import keep_change, name_change_anyway, put_aside, tell_of
 from longrein._tasks.tree.reach import Reach
 from longrein._tasks.tree.tracker import Tracker
 from longrein._tasks.views.phrases import title_of
@@ -149,44 +150,59 @@ class WorkingTree:
         """Files that the agent wrote and that no snapshot holds."""
         return await self.tracker.unseen(by_commands=self._reach.is_unbounded) if self.tracker else []
 
-    async def as_patches(self, failed_trees: Sequence[FailedTree]) -> tuple[bytes, ...] | None:
+    async def set_aside(self, work: GapRound) -> tuple[Path | None, list[str]]:
+        """Move that round's edits into a patch. Returns it, and the files that stay: the user's, maybe."""
+        await self.after_turn()
+        tracker = self.tracker
+        assert tracker
+        durability = self._launch.request.durability
+        is_shared = not (self._launch.worktree or (durability and durability.may_move))
+        changes = await tracker.since(work.tree, work.files)
+        staying = {c.path for c in changes if any(e and e.mode == SUBMODULE for e in (c.old, c.new))}
+        staying |= {c.path for c in changes if is_shared and c.path in tracker.unexplained}
+        if not (going := [change for change in changes if change.path not in staying]):
+            return None, sorted(staying)
+        without = await tracker.trees.graft(tracker.latest, {change.path: change.old for change in going})
+        patch = put_aside(self._launch, "gaps.patch", await tracker.trees.patch(without, tracker.latest))
+        await tracker.take_back(going)
+        await self._settle_turn()
+        return patch, sorted(staying)
+
+    async def as_patches(self, trees: Sequence[str]) -> tuple[bytes, ...] | None:
         """The way to each of them, and on to the work so far. None if too large, or partly in a submodule."""
         if (tracker := self.tracker) is None or not tracker.first:
             return (b"",)
         if any(entry and entry.mode == SUBMODULE for c in tracker.changes for entry in (c.old, c.new)):
             return None
-        way = pairwise([tracker.first, *(failed.tree for failed in failed_trees), tracker.latest])
+        way = pairwise([tracker.first, *trees, tracker.latest])
         patches = [await tracker.trees.patch(old, new) for old, new in way]
         return tuple(patches) if sum(map(len, patches)) <= _PATCH_LIMIT else None
 
-    async def go_on_at(self, at: Checkpoint) -> list[FailedTree] | None:
-        """Bring its work back, and return its failed trees as they are here. None if the work is lost."""
+    async def go_on_at(self, at: Checkpoint) -> dict[str, str] | None:
+        """Bring its work back, and return what each of its trees is here. None if the work is lost."""
         if (tracker := self.tracker) is None:
             self._reach.reported.update(at.report.changed_files)
             await self._settle_turn()
-            return []
+            return {}
         if (durability := self._launch.request.durability) and durability.may_move:
             return await self._rebuild(at, tracker)
         if not tracker.first:  # It had changed nothing, so it starts from the tree as it is now.
             await self.before_turn()
         await self._settle_turn()
         is_readable = tracker.trees.repository.ask
-        failed_trees = [
-            each for each in at.failed_trees if await is_readable("ls-tree", "-r", "-t", each.tree)
-        ]
-        for failed in failed_trees:
-            await tracker.went_through(failed.tree)
-        return failed_trees
+        trees = {tree: tree for tree in at.trees if await is_readable("ls-tree", "-r", "-t", tree)}
+        for tree in trees:
+            await tracker.went_through(tree)
+        return trees
 
-    async def _rebuild(self, at: Checkpoint, tracker: Tracker) -> list[FailedTree] | None:
+    async def _rebuild(self, at: Checkpoint, tracker: Tracker) -> dict[str, str] | None:
         """The remote may have moved on, so the trees need not be the same."""
         trees = []
         for patch in at.patches or ():
             if not await self._apply(patch, tracker):
                 return None
             trees.append(tracker.latest)
-        rebuilt = [replace(failed, tree=tree) for failed, tree in zip(at.failed_trees, trees, strict=False)]
-        return rebuilt if trees else None
+        return dict(zip(at.trees, trees, strict=False)) if trees else None
 
     async def _apply(self, patch: bytes, tracker: Tracker) -> bool:
         """As a turn would, so that it is the task's change."""

@@ -42,6 +42,8 @@ def _step_of(event: LoggedEvent) -> str:
             return f"{name} {summary}"
         case "check.started", {"label": label}:
             return f"Running {label}"
+        case "proof.started", _:
+            return "The tests passed. Proving that they check the change"
         case "fix.started", {"round": number, "of": rounds}:
             return f"Fix round {number} of {rounds}"
         case "fallback.started", {"agent": agent}:

@@ -7,7 +7,7 @@ from longrein._core.secrets.mask import masked
 from longrein._core.text import listing, one_line
 from longrein._core.values import Usage
 from longrein._tasks.model.report import Candidate, Report
-from longrein.verify._internal import summarize
+from longrein.verify._internal import graded, summarize
 
 
 def title_of(report: Report) -> str:
@@ -21,9 +21,12 @@ def outcome_of(report: Report | Candidate) -> str:
     return report.verdict or "not verified"
 
 
-def outcome_in_full(report: Report) -> str:
-    outcome, verification = outcome_of(report), report.verification
-    return summarize(verification).headline if verification and verification.verdict == outcome else outcome
+def outcome_in_full(report: Report | Candidate) -> str:
+    """With the grade."""
+    outcome, verification = outcome_of(report), report.verification if isinstance(report, Report) else None
+    if verification and verification.verdict == outcome:
+        return summarize(verification).headline
+    return graded(outcome, report.grade)
 
 
 def describe_cost(usage: Usage) -> str:

@@ -48,7 +48,7 @@ async def build_test(plan_file: Path, worktree: Path, options: Options, *, earli
             base=None,
             project_file=read_project_file(worktree),
         )
-        verification = await verify(subject, replace(options, investigate=False), trace)
+        verification = await verify(subject, replace(options, investigate=False, proof=False), trace)
     report = {**_report(verification, trace, options), "run": identity}
     return report if before is None else _merged(before, report, verification)
 

@@ -35,6 +35,11 @@ def as_junit(verification: Verification) -> bytes:
         add(overall, "verdict", _VERDICT_TAGS[summary.verdict], "\n".join(r.message for r in summary.reasons))
     for heading, lines in summary.remarks:  # Viewers show a skipped case's text, and count it as no pass.
         add(overall, f"{heading} ({summary.headline})", "skipped", "\n".join(lines))
+    if verification.proof:
+        overall.insert(0, properties := ElementTree.Element("properties"))
+        ElementTree.SubElement(properties, "property", name="grade", value=verification.proof.grade)
+    if summary.measures:
+        ElementTree.SubElement(overall, "system-out").text = summary.line
     for element in (top, *top):
         totals = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
         element.attrib |= {name: str(len(list(element.iter(tag)))) for name, tag in totals.items()}
@@ -47,7 +52,9 @@ def as_markdown(verification: Verification) -> str:
 
 
 def _sections(summary: Summary) -> Iterator[str]:
-    yield f"### longrein verify: {summary.headline}"
+    yield f"### longrein verify: {summary.line}"
+    if summary.proof:
+        yield f"**Proof:** {summary.proof}"
     if summary.modules:
         rows = ["| Module | Verdict | Tests | Chosen because |", "| --- | --- | --- | --- |"]
         for module in summary.modules:

@@ -3,11 +3,22 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from longrein._core.text import listing, one_line
-from longrein.verify._model.results import Coverage, Failure, Finding, ModuleResult, TestCounts, Verification
+from longrein._core.text import counted, listing, one_line
+from longrein.verify._model.results import (
+    Coverage,
+    Failure,
+    Finding,
+    Grade,
+    ModuleResult,
+    Proof,
+    TestCounts,
+    Verification,
+)
 from longrein.verify._model.verdict import BY_FLAG, explanations, is_remark
 
-_HEADINGS = {"gap": "Gaps", "note": "Notes"}
+_GRADES: dict[Grade, str] = {"checked": "checked", "gaps": "with gaps", "unknown": "proof unknown"}
+_NOTES_SHOWN = 8
+_WIDEST_PLACE = 40
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,19 +37,34 @@ class FailureRow(Failure):
 class Summary:
     verdict: str
     headline: str
+    """With the grade."""
+    measures: tuple[str, ...]
+    """What stands beside the headline on every face."""
     facts: tuple[str, ...]
     """For a face that has one line in the place of `modules`."""
     total: str
     modules: tuple[ModuleRow, ...]
     failures: tuple[FailureRow, ...]
     reasons: tuple[Finding, ...]
-    remarks: tuple[tuple[str, tuple[str, ...]], ...]
-    """What leaves the verdict as it is: headings, each with its lines."""
+    gaps: tuple[str, ...]
+    notes: tuple[str, ...]
+    """The weightiest few."""
+    proof: str
+    """What its experiments showed."""
     flaky: tuple[FailureRow, ...]
     edited_tests: tuple[str, ...]
     coverage: tuple[str, ...]
     """The whole, and then each file that falls short."""
     confinement: str
+
+    @property
+    def line(self) -> str:
+        return " · ".join((self.headline, *self.measures))
+
+    @property
+    def remarks(self) -> tuple[tuple[str, tuple[str, ...]], ...]:
+        """What leaves the verdict as it is: headings, each with its lines."""
+        return tuple(each for each in (("Gaps", self.gaps), ("Notes", self.notes)) if each[1])
 
 
 def summarize(verification: Verification, *, remedy: str = BY_FLAG) -> Summary:
@@ -46,27 +72,33 @@ def summarize(verification: Verification, *, remedy: str = BY_FLAG) -> Summary:
     verdict, modules, findings = verification.verdict, verification.modules, verification.findings
     counts = [module.tests for module in modules if module.tests]
     total = sum(counts, TestCounts())
-    facts = [f"tests: {describe_counts(total)}"] * (total != TestCounts())
+    proof, measures = verification.proof, _measures(verification, total)
+    facts = [f"tests: {describe_counts(total)}"] * (total != TestCounts() and not proof)
     facts += ["on an exit code"] * any(module.evidence == "exit-code" for module in modules)
-    has_gaps = verdict == "passed" and any(finding.severity == "gap" for finding in findings)
+    gaps = [finding for finding in findings if finding.severity == "gap"]
+    notes = [finding for finding in findings if finding.severity == "note" and is_remark(finding)]
+    notes.sort(key=lambda note: note.code == "survived")  # They are many, and say least.
     return Summary(
         verdict=verdict,
-        headline=f"{verdict}, with gaps" if has_gaps else verdict,
-        facts=tuple(facts),
+        headline=graded(verdict, "gaps" if gaps else proof.grade if proof else None),
+        measures=measures,
+        facts=(*measures, *facts),
         total=describe_counts(total) if counts else "",
         modules=tuple(ModuleRow(**vars(module), outcome=_describe_module(module)) for module in modules),
         failures=tuple(map(_row, verification.failures)),
         reasons=tuple(explanations(findings, remedy)),
-        remarks=tuple(
-            (heading, lines)
-            for severity, heading in _HEADINGS.items()
-            if (lines := tuple(_placed(f) for f in findings if f.severity == severity and is_remark(f)))
-        ),
+        gaps=tuple(_aligned(gaps)),
+        notes=tuple(first_lines(_aligned(notes), _NOTES_SHOWN)),
+        proof=_describe_experiments(proof) if proof else "",
         flaky=tuple(map(_row, verification.flaky)),
         edited_tests=verification.edited_tests,
         coverage=_describe_coverage(verification.coverage) if verification.coverage else (),
         confinement={True: "confined", False: "not confined", None: ""}[verification.confined],
     )
+
+
+def graded(outcome: str, grade: Grade | None) -> str:
+    return f"{outcome}, {_GRADES[grade]}" if grade and outcome == "passed" else outcome
 
 
 def first_lines(lines: Sequence[str], limit: int) -> list[str]:
@@ -91,9 +123,39 @@ def _row(failure: Failure) -> FailureRow:
     return FailureRow(**vars(failure), name=name, title=title)
 
 
-def _placed(finding: Finding) -> str:
-    place = f"{finding.path}:{finding.line}" if finding.path and finding.line else finding.path
-    return ": ".join(filter(None, (place, finding.test, finding.message)))
+def _measures(verification: Verification, total: TestCounts) -> tuple[str, ...]:
+    said = []
+    if proof := verification.proof:
+        said += [counted(total.passed, "test")] * bool(total.passed)
+        said += [f"{total.skipped:,} skipped"] * bool(total.skipped)
+        # A line that was not measured is not one that did not run.
+        known = sum(len(file.covered) + len(file.missed) for file in proof.files)
+        least = "at least " * (proof.lines.changed > known > 0)
+        if proof.lines.ran or known:
+            said.append(f"{least}{proof.lines.ran:,} of {counted(proof.lines.changed, 'changed line')} ran")
+    if changed := sum(finding.code == "expectation-changed" for finding in verification.findings):
+        said.append(f"{counted(changed, 'expectation')} changed")
+    return tuple(said)
+
+
+def _describe_experiments(proof: Proof) -> str:
+    mutants, failing = proof.mutants, len(proof.fail_without)
+    said = [f"{mutants.caught:,} of {counted(mutants.tried, 'mutant')} caught"] * bool(mutants.tried)
+    said += [f"{counted(failing, 'test')} failed on the old code"] * bool(failing)
+    return " · ".join(said)
+
+
+def _aligned(findings: Sequence[Finding]) -> list[str]:
+    places = [*map(_place_of, findings)]
+    width = max((len(place) for place in places if len(place) <= _WIDEST_PLACE), default=0)
+    said = (": ".join(filter(None, (finding.test, finding.message))) for finding in findings)
+    return [f"{place:<{width}}  {text}" if place else text for place, text in zip(places, said, strict=True)]
+
+
+def _place_of(finding: Finding) -> str:
+    if not (finding.path and finding.line):
+        return finding.path or ""
+    return f"{finding.path}:{finding.line}" + (f"-{finding.last_line}" if finding.last_line else "")
 
 
 def _describe_module(module: ModuleResult) -> str:

@@ -12,6 +12,9 @@ async def verify(call: ChatCall) -> Piece:
     options = Options(
         everything=call.text.lower() == "all",
         allow_test_changes=project.allow_test_changes,
+        proof=project.proof,
+        proof_timeout=project.proof_timeout,
+        strict=project.strict,
         confine=settings.config.confine,
         allowances=settings.config.allowances,
         timeout=settings.limits.timeout,

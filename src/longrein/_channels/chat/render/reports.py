@@ -8,7 +8,7 @@ from longrein._core.secrets.mask import masked
 from longrein._core.text import counted, listing, one_line
 from longrein._service.queue.standing import Standing
 from longrein._tasks.model.report import Report
-from longrein._tasks.views.phrases import outcome_of
+from longrein._tasks.views.phrases import outcome_in_full
 from longrein.verify import Verification
 from longrein.verify._internal import first_lines, summarize
 
@@ -37,7 +37,7 @@ def describe_briefly(job: Standing, *, undone: bool) -> Rich:
 
 def headline_of(report: Report) -> str:
     """A task that only answered a question has no verdict worth the name."""
-    return outcome_of(report) if report.changed_files or _worth_showing(report) else report.status
+    return outcome_in_full(report) if report.changed_files or _worth_showing(report) else report.status
 
 
 def describe_report(report: Report) -> Rich:
@@ -82,7 +82,7 @@ def describe_verification(verification: Verification, *more_facts: str) -> Rich:
         *(line("✗ ", code(one_line(failure.title))) for failure in named),
         f"and {left} more" if (left := len(summary.failures) - len(named)) else "",
         *(_briefly(reason.message) for reason in reasons),
-        *(lines(bold(title), *map(_briefly, first_lines(said, _REASONS_GIVEN))) for title, said in remarks),
+        *(lines(bold(title), *map(_remark, first_lines(said, _REASONS_GIVEN))) for title, said in remarks),
         f"Existing tests were edited: {edited}" if edited else "",
     )
 
@@ -105,6 +105,11 @@ def _briefly(text: str) -> str:
     """The remedy comes last, so a long reason loses its middle."""
     text = one_line(text, len(text) + 1)
     return text if len(text) <= 400 else f"{text[:250]}…{text[-149:]}"
+
+
+def _remark(text: str) -> str:
+    """Its place and its message stay apart. Columns would not line up in a chat's font."""
+    return "  ".join(map(_briefly, text.split("  ", 1)))
 
 
 def _worth_showing(report: Report) -> Verification | None:

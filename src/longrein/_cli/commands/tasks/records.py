@@ -11,8 +11,8 @@ from longrein._cli.commands import completion
 from longrein._cli.commands.tasks.lookup import on_task, on_tasks
 from longrein._cli.terminal.console import Console, Style, print_json
 from longrein._cli.terminal.signals import run_until_interrupted
-from longrein._cli.views.evidence import name_failures
-from longrein._cli.views.summary import exit_code, outcome, show_report, verdict_of
+from longrein._cli.views.evidence import name_failures, name_gaps
+from longrein._cli.views.summary import column_for, exit_code, outcome, show_report, verdict_of
 from longrein._core.errors import UsageError
 from longrein._core.text import one_line, shorten
 from longrein._git.repository import project_of
@@ -44,13 +44,15 @@ def list_tasks(folder: str | None, limit: int | None, as_json: bool) -> None:
     if as_json:
         return print_json([report.to_dict() for report in reports])
     console = Console(sys.stdout)
+    width = column_for(outcome(report)[0] for report in reports)
+    room = max(console.width - 37 - width, 24)
     for report in reports:
         word, style = outcome(report)
-        about = one_line(f"{Path(report.project).name}: {report.prompt[:500]}", max(console.width - 50, 24))
+        about = one_line(f"{Path(report.project).name}: {report.prompt[:500]}", room)
         console.line(
             f"{report.id}  ",
             (f"{_local(report.started_at):%m-%d %H:%M}  ", "dim"),
-            (f"{'undone' if report.undone else word:<13}", style),
+            (f"{'undone' if report.undone else word:<{width}}", style),
             f"{report.agent or '':<9}{about}",
         )
     if not reports:
@@ -105,6 +107,7 @@ def _show_whole(report: Report) -> None:
         console.line(attempt.text)
         if attempt.verification and number < len(report.attempts):
             name_failures(console, attempt.verification)
+            name_gaps(console, attempt.verification)
     for notice in report.notices:
         console.paragraph(("! ", "yellow"), notice.message)
     show_report(console, report)

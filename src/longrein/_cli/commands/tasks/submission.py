@@ -37,6 +37,7 @@ _STOP_PATIENCE = 15
     "--conversation", metavar="NAME", help="Tasks with one name run in order, and build on each other."
 )
 @options.allow_test_changes
+@options.proof
 @options.coverage
 @options.timeout
 @options.as_json

@@ -13,7 +13,7 @@ from longrein._tasks.store.records import Record, TaskStore
 from longrein._tasks.tree import changes
 from longrein._tasks.views.page import diffs, sections
 from longrein._tasks.views.page.markup import Html, tag
-from longrein._tasks.views.phrases import outcome_of
+from longrein._tasks.views.phrases import outcome_in_full
 
 
 async def page_of(store: TaskStore, record: Record, *, secrets: Iterable[str] = ()) -> bytes:
@@ -26,7 +26,7 @@ async def page_of(store: TaskStore, record: Record, *, secrets: Iterable[str] = 
     else:
         change = tag("section#diff", tag("h2", "Diff"), await _diff_of(store, record, mask))
     body = tag("main", sections.summary(report), sections.timeline(report), change)
-    return _document(f"{outcome_of(report)}: {one_line(report.prompt, 80)}", body).encode()
+    return _document(f"{outcome_in_full(report)}: {one_line(report.prompt, 80)}", body).encode()
 
 
 async def _diff_of(store: TaskStore, record: Record | None, mask: Mask) -> Html:
@@ -41,10 +41,8 @@ async def _diff_of(store: TaskStore, record: Record | None, mask: Mask) -> Html:
         return tag(
             "p.note", mask.over((error.cause if isinstance(error, LongreinError) else str(error), named))
         )
-    # An earlier attempt's coverage is of other lines.
-    verification = report.verification
-    coverage = verification.coverage if verification else None
-    return await asyncio.to_thread(diffs.render, patch, coverage, report.id, mask)
+    # An earlier attempt's evidence is of other lines.
+    return await asyncio.to_thread(diffs.render, patch, report.verification, report.id, mask)
 
 
 def _document(title: str, body: Html) -> str:

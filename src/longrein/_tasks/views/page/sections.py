@@ -22,9 +22,11 @@ def summary(report: Report) -> Html:
     title = one_line(report.prompt, 140)
     verification, badge = report.verification, _badge(outcome_of(report), outcome_in_full(report))
     since = "undone since" if report.undone else "applied" if report.applied else None
+    found = summarize(verification) if verification else None
+    beside = " · ".join(filter(None, (*(found.measures if found else ()), since)))
     return tag(
         "header",
-        tag("p.verdict", badge, since and tag("span.note", f" {since}")),
+        tag("p.verdict", badge, beside and tag("span.note", f" {beside}")),
         tag("h1", title),
         tag("details", tag("summary", "Prompt"), _prose(report.prompt))
         if title != report.prompt.strip()
@@ -34,7 +36,7 @@ def summary(report: Report) -> Html:
         _facts(
             ("Agent", " · ".join(filter(None, (report.agent, report.model, report.access)))),
             ("Project", " · ".join(filter(None, (Path(report.project).name, report.branch)))),
-            ("Tests", summarize(verification).total if verification else ""),
+            ("Tests", found.total if found else ""),
             ("Usage", describe_usage(report.usage, report.billing) or "unknown"),
             ("Refused", listing([*map(one_line, report.refused)], _MOST_ITEMS)),
             ("Started", report.started_at.replace("T", " ").replace("Z", " UTC")),
@@ -63,11 +65,10 @@ def race(entries: Sequence[tuple[Candidate, Html]]) -> Html:
 
 def _candidate(candidate: Candidate, diff: Html) -> Html:
     size = f"+{candidate.lines_added:,} -{candidate.lines_removed:,}"
+    badge = _badge(outcome_of(candidate), outcome_in_full(candidate))
     return tag(
         "article.won" if candidate.won else "article",
-        tag(
-            "h3", candidate.agent, _badge(outcome_of(candidate)), tag("b", "★ won") if candidate.won else None
-        ),
+        tag("h3", candidate.agent, badge, tag("b", "★ won") if candidate.won else None),
         _facts(
             ("Diff", f"{size} in {counted(len(candidate.changed_files), 'file')}"),
             ("Time", _seconds(candidate.seconds)),
@@ -81,9 +82,10 @@ def _candidate(candidate: Candidate, diff: Html) -> Html:
 
 def _attempt(number: int, attempt: Attempt, agent: str, *, last: bool) -> Html:
     verification = attempt.verification
+    words = (verification.verdict, summarize(verification).headline) if verification else ("not verified",)
     return tag(
         "li",
-        tag("h3", f"{number}. {agent}", _badge(verification.verdict if verification else "not verified")),
+        tag("h3", f"{number}. {agent}", _badge(*words)),
         _prose(attempt.text) if attempt.text else tag("p.note", "The agent gave no answer."),
         _evidence(verification, last=last) if verification else None,
     )
@@ -93,6 +95,7 @@ def _evidence(verification: Verification, *, last: bool) -> Iterator[Content]:
     found = summarize(verification)
     yield _facts(
         ("Tests", _lines([f"{module.name}: {module.outcome}" for module in found.modules], "module")),
+        ("Proof", found.proof),
         ("Flaky", listing([failure.title for failure in found.flaky], _MOST_ITEMS)),
         ("Edited tests", listing(found.edited_tests, _MOST_ITEMS)),
         ("Coverage", found.coverage[:1]),
