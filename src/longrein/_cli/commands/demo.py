@@ -31,6 +31,8 @@ def split(cents, people):
 _BUGGY = "    return [cents // people] * people"
 _FIRST_TRY = "    return [round(cents / people)] * people"
 _FIXED = """\
+    if people < 1:
+        raise ValueError("nobody to pay")
     share, extra = divmod(cents, people)
     return [share + 1] * extra + [share] * (people - extra)"""
 _TESTS = """\
@@ -50,6 +52,12 @@ class SplitTest(unittest.TestCase):
         shares = split(101, 3)
         self.assertLessEqual(max(shares) - min(shares), 1)
 """
+_NEW_TEST = """
+    def test_someone_has_to_pay(self):
+        self.assertEqual(split(100, 1), [100])
+        self.assertRaises(ValueError, split, 100, 0)
+"""
+_PROOF_TIMEOUT = 120  # So that a busy machine shows the same.
 
 
 @click.command()
@@ -71,7 +79,7 @@ def demo(agent: str | None, model: str | None) -> int:
     console = Console(sys.stdout)
     chosen = find_agent(agent, load_config(state_folder()).agents) if agent else _scripted_agent()
     if not agent:
-        console.line(("The agent's edits are scripted; git, the tests and the fix round are real.", "dim"))
+        console.line(("The agent's edits are scripted; git, the tests and the proof are real.", "dim"))
     console.line(("> ", "dim"), _PROMPT)
     console.gap()
     with tempfile.TemporaryDirectory(prefix="longrein-demo-") as folder:
@@ -79,7 +87,14 @@ def demo(agent: str | None, model: str | None) -> int:
         project.mkdir()
         approve = TerminalAsker().approve if at_terminal() else None
         request = make_request(
-            _PROMPT, inherit_env=True, project=project, agent=chosen, model=model, approve=approve
+            _PROMPT,
+            inherit_env=True,
+            project=project,
+            agent=chosen,
+            model=model,
+            approve=approve,
+            close_gaps=True,
+            proof_timeout=_PROOF_TIMEOUT,
         )
 
         async def work() -> Report:
@@ -95,10 +110,14 @@ def demo(agent: str | None, model: str | None) -> int:
 
 def _scripted_agent() -> FakeAgent:
     return FakeAgent(
-        edits=[{"bill.py": _SOURCE.format(body=body)} for body in (_FIRST_TRY, _FIXED)],
+        edits=[
+            *({"bill.py": _SOURCE.format(body=body)} for body in (_FIRST_TRY, _FIXED)),
+            {"test_bill.py": _TESTS + _NEW_TEST},
+        ],
         replies=[
             "Each share is now rounded instead of cut off. All tests pass.",
-            "Rounding still lost the cent. The first people now get one more each.",
+            "The first people now get one cent more, and a bill for nobody is refused.",
+            "A new test shows that a bill for nobody is refused.",
         ],
         name="scripted",
     )
