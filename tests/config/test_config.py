@@ -77,6 +77,10 @@ OURS = {
             "allow_test_changes": True,
             "memory": False,
             "fix_rounds": 0,
+            "proof": True,
+            "proof_timeout": 45,
+            "strict": True,
+            "close_gaps": False,
             "worktree": True,
         }
     },

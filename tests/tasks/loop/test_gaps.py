@@ -204,3 +204,16 @@ def test_a_project_of_the_config_closes_gaps_and_has_the_flags_as_settings(tmp_p
 def test_options_that_make_no_sense_cost_no_turn(options):
     with pytest.raises(longrein.UsageError):
         longrein.run("Go", agent=FakeAgent(), **options)
+
+
+@pytest.mark.proof
+def test_at_the_terminal_a_real_agent_that_runs_out_of_tokens_leaves_its_pass(install_agent, model, repo):
+    model.script(
+        {"write": str(repo / "more.py"), "text": "def double(a):\n    return 2 * a\n"},
+        {"say": "Added."},
+        *({"write": str(repo / f"test_{n}.py"), "text": "half a te"} for n in range(9)),
+    )
+    done = cli("run", "--agent", install_agent("claude"), "--max-tokens", "400", "Go", cwd=repo)
+    assert (done.exit_code, "✓ passed, with gaps" in done.stdout) == (0, True), done.stdout
+    assert "Its edits were set aside" in done.stdout
+    assert repos.git(repo, "status", "--short", "*.py") == "?? more.py\n"

@@ -68,7 +68,7 @@ def test_its_finding_reaches_the_verdict_the_json_and_the_faces(
     assert (outcome(report.verification), report.verification.failures) == (expected, ())
     finding = {"code": "needless", "severity": severity, "message": message, "path": "unused.fake", "line": 1}
     stored = cli("tasks", "show", report.id, "--json").json["attempts"][-1]["verification"]
-    assert stored["findings"] == [finding | {"module": None, "test": None}]
+    assert stored["findings"] == [finding | {"module": None, "test": None, "last_line": None}]
     assert [name for name, face in FACES.items() if message not in face(report.verification)] == []
     assert [message in prompt for prompt in agent.prompts[1:]] == [True] * rounds
 
