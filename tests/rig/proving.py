@@ -15,8 +15,10 @@ def changed_repo(make_repo, tmp_path, monkeypatch, request):
         if "package.json" in base:
             request.getfixturevalue("need")("node", "npm")
         if "go.mod" in base:
-            native.link("go", tmp_path / "bin")
-            monkeypatch.setenv("GOCACHE", native.cache("go-build"))
+            native.install_go(tmp_path, monkeypatch)
+        for ending, tool in (("pom.xml", "warm_mvn"), (".gradle", "warm_gradle")):
+            if any(name.endswith(ending) for name in base):
+                request.getfixturevalue(tool)
         for name in ("cargo", "rustc", "rustdoc") if "Cargo.toml" in base else ():
             native.link(name, tmp_path / "bin", path=native.rust_programs())
         repo = make_repo(base)

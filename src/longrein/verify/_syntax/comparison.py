@@ -11,6 +11,7 @@ from tree_sitter import Node
 from longrein.verify._syntax.outline import Function, Outline, Statement, Token
 
 _JOINING_WORDS = frozenset({"else", "try", "finally", "do", "default"})
+_PUNCTUATION = frozenset("()[]{}:,;")
 _MOST_COMPARED = 4_000_000  # Pairs of items. Beyond it, all between the common ends counts as changed.
 
 
@@ -28,7 +29,7 @@ class ChangedStatement:
     @property
     def lines(self) -> set[int]:
         said = (token for token in self.tokens if token.text not in _JOINING_WORDS)
-        return {token.lines[0] for token in said if token.text not in "()[]:"}
+        return {token.lines[0] for token in said if token.text not in _PUNCTUATION}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -15,7 +15,8 @@ LITERALS = frozenset({"number", "string", "boolean"})
 _PLACINGS = ("first", "statement", "bare", "expression")
 _TARGETS = LITERALS | {"operator", "condition", "droppable", "result"}
 _NAMING_FIELDS = ("name", "left", "key", "property", "pattern")
-_LAYOUT = frozenset(",;{}")
+_BLOCK = re.compile("block|body|statement_list|module|program|source_file")
+_SINGLE_QUOTED = re.compile(r"""^(\w*)'([^'"]*)'$""")
 # No test should have to notice these.
 _ARID = re.compile(
     r"(?i)(?:await )?(?:[\w()]+(?:\.|::))*?_*"
@@ -162,8 +163,8 @@ class Outline:
         is_literal = not LITERALS.isdisjoint(roles)
         if node.child_count and not is_literal:
             return place
-        if (text := text_of(node)) not in _LAYOUT and text.strip() and not _only_wraps_lines(node):
-            token = Token(text.replace("'", '"'), node, place.function, is_literal)
+        if (text := text_of(node)).strip() and not _is_layout(node):
+            token = Token(_SINGLE_QUOTED.sub(r'\1"\2"', text), node, place.function, is_literal)
             self.tokens.append(token)
             if place.statement:
                 place.statement.tokens.append(token)
@@ -221,10 +222,19 @@ def _given_name(function: Node) -> str:
     return found[0] if found else ""
 
 
-def _only_wraps_lines(token: Node) -> bool:
-    """A bracket that a formatter puts around a long expression."""
-    group = token.parent
-    if token.type not in "()" or not group or group.type != "parenthesized_expression":
+def _is_layout(token: Node) -> bool:
+    """What a formatter may add or drop."""
+    if token.type not in ("{", "}", ";", ",", "(", ")") or not (group := token.parent):
         return False
-    has_own_line = group.children[1].start_point.row > group.start_point.row
-    return has_own_line and not (group.parent and group.parent.child_by_field_name("operator"))
+    if token.type in "{}":
+        return _BLOCK.search(group.type) is not None
+    if token.type == ";":
+        return not token.next_sibling or _BLOCK.search(group.type) is not None
+    if token.type == ",":
+        is_last = not (after := token.next_named_sibling) or after.is_extra
+        return is_last and not (group.type.startswith("tuple") and group.named_child_count == 1)
+    if group.type != "parenthesized_expression" or (
+        group.parent and group.parent.child_by_field_name("operator")
+    ):
+        return False
+    return group.children[1].start_point.row > group.start_point.row

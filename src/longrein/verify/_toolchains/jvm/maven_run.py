@@ -32,7 +32,17 @@ _PLUGINS_THAT_NEED_JARS = ("maven-shade-plugin", "maven-dependency-plugin", "mav
 # Failures are read from the reports. Left to Maven, one would keep the tests of all dependents from running.
 _RUN_EVERY_TEST = ("-DskipTests=false", "-Dmaven.test.skip=false", "-Dmaven.test.failure.ignore=true")
 # They would refuse a probe, or a choice of tests.
-_CHECKERS = ("checkstyle", "spotless.check", "rat", "enforcer", "jacoco", "pmd", "spotbugs", "animal.sniffer", "fmt")
+_CHECKERS = (
+    "checkstyle",
+    "spotless.check",
+    "rat",
+    "enforcer",
+    "jacoco",
+    "pmd",
+    "spotbugs",
+    "animal.sniffer",
+    "fmt",
+)
 _FAILED_GOAL = (
     r"(?ms)^\[ERROR\] Failed to execute goal [^\n]*?on project ([^\s:]+): "
     r".*?(?=-> \[Help|^\[ERROR\] Failed to execute goal|\Z)"
@@ -90,7 +100,10 @@ class MavenRun:
             )
         if workspace.traced and not self._has_failsafe_reports():
             for project in self._tested:
-                reports, surefire = project.output("surefire-reports"), project.plugin("maven-surefire-plugin")
+                reports, surefire = (
+                    project.output("surefire-reports"),
+                    project.plugin("maven-surefire-plugin"),
+                )
                 found = launches.of_surefire(workspace.root / reports, project.pom, surefire, workspace)
                 launches.note(project.id, list(found), workspace)
 

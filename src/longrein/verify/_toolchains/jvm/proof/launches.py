@@ -51,11 +51,16 @@ def of_gradle(reports: Path, workspace: Workspace) -> Iterator[JvmLaunch | None]
         yield _launch(folder, workspace, **about) if about else None
 
 
-def of_surefire(reports: Path, pom: Element, settings: Element | None, workspace: Workspace) -> Iterator[JvmLaunch | None]:
+def of_surefire(
+    reports: Path, pom: Element, settings: Element | None, workspace: Workspace
+) -> Iterator[JvmLaunch | None]:
     if not (report := next(reports.glob("TEST-*.xml"), None)):
         return
     top = read_xml(report)
-    said = {entry.get("name"): entry.get("value", "") for entry in (top.iter("property") if top is not None else ())}
+    said = {
+        entry.get("name"): entry.get("value", "")
+        for entry in (top.iter("property") if top is not None else ())
+    }
     if not {"java.home", "user.dir", "surefire.test.class.path"} <= said.keys():
         yield None
         return
@@ -79,12 +84,22 @@ def of_surefire(reports: Path, pom: Element, settings: Element | None, workspace
 def _companions(class_path: Sequence[str]) -> Iterator[str]:
     for jar in map(Path, class_path):
         version, library = jar.parent.name, jar.parent.parent
-        wanted = (library.with_name(name) / version / f"{name}-{version}.jar" for by, name in _COMPANIONS if by == library.name)
+        wanted = (
+            library.with_name(name) / version / f"{name}-{version}.jar"
+            for by, name in _COMPANIONS
+            if by == library.name
+        )
         yield from (str(file) for file in wanted if file.is_file())
 
 
 def _launch(
-    reports: Path, workspace: Workspace, *, java: str, options: Sequence[str], class_path: Sequence[str], folder: str
+    reports: Path,
+    workspace: Workspace,
+    *,
+    java: str,
+    options: Sequence[str],
+    class_path: Sequence[str],
+    folder: str,
 ) -> JvmLaunch:
     files = sorted(reports.glob("TEST-*.xml"))
     results = read_junit(files, workspace)
@@ -93,8 +108,12 @@ def _launch(
         options=tuple(option for option in options if not re.match("-javaagent:.*jacoco", option)),
         class_path=tuple(class_path),
         folder=folder,
-        tests=tuple(str(case.name) for case in (results.cases if results else ()) if case.outcome == "passed"),
-        classes=tuple(dict.fromkeys(re.split(r"\$|#24", file.stem.removeprefix("TEST-"))[0] for file in files)),
+        tests=tuple(
+            str(case.name) for case in (results.cases if results else ()) if case.outcome == "passed"
+        ),
+        classes=tuple(
+            dict.fromkeys(re.split(r"\$|#24", file.stem.removeprefix("TEST-"))[0] for file in files)
+        ),
     )
 
 
