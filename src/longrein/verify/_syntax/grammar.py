@@ -56,7 +56,8 @@ class Grammar:
     """What switches a linter or a type checker off."""
 
     def parse(self, source: bytes) -> Tree:
-        return Parser(self._language).parse(source)
+        """A query needs UTF-8, so each byte that is none is read as `?`."""
+        return Parser(self._language).parse(source.decode(errors="surrogateescape").encode(errors="replace"))
 
     @functools.cached_property
     def query(self) -> Query:

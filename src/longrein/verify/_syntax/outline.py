@@ -22,6 +22,7 @@ _ARID = re.compile(
     r"(?i)(?:await )?(?:[\w()]+(?:\.|::))*?_*"
     r"(?:(?:\w+_)?(?:s?log|logger|logging|tracing|warnings|metrics)(?:\.|::)[\w.]+"
     r"|console\.(?:debug|info|warn|trace)|log|debug|trace|warn|info(?=!)|debug_assert\w*|sleep)!?\("
+    r"|(?:\w+ )*_*version_* ="
 )
 
 
@@ -109,7 +110,7 @@ class Outline:
         self.tokens: list[Token] = []
         self.captured: dict[str, list[Node]] = defaultdict(list)
         self._roles: dict[int, set[str]] = defaultdict(set)
-        self._names: dict[int, str] = {}
+        self._names: dict[tuple[int, bool], str] = {}
         self._bodies: dict[int, Node] = {}
         for _, captures in QueryCursor(grammar.query).matches(self.root):
             self._note(captures)
@@ -124,7 +125,7 @@ class Outline:
         return self.source[self.source.rfind(b"\n", 0, offset) + 1 : offset].decode("utf-8-sig", "replace")
 
     def name_of(self, node: Node) -> str:
-        return self._names.get(node.id, "")
+        return self._names.get((node.id, False), "")
 
     def tokens_in(self, node: Node) -> list[Token]:
         first, last = (
@@ -149,7 +150,7 @@ class Outline:
                     self._roles[node.id].add(role)
                     self.captured[role].append(node)
                 if "name" in captures:
-                    self._names[node.id] = text_of(captures["name"][0])
+                    self._names[node.id, role == "scope"] = text_of(captures["name"][0])
                 if "body" in captures:
                     self._bodies[node.id] = captures["body"][0]
 
@@ -195,7 +196,7 @@ class Outline:
             scope = "" if place.function.node else place.scope
             place.function.values[scope + self.name_of(node)] = node
         if "scope" in roles:
-            place = place._replace(scope=f"{place.scope}{self.name_of(node)}.")
+            place = place._replace(scope=f"{place.scope}{self._names[node.id, True]}.")
         if "function" in roles:
             name = self.name_of(node) or _given_name(node)
             if name or not place.function.node:

@@ -24,6 +24,7 @@
   (#match? @declaration "^raise NotImplementedError"))
 
 (comment) @comment
+(assignment ":" @skip)
 [(type) (type_parameter) (line_continuation) (expression_statement . [(string) (concatenated_string)] .)] @skip
 ((if_statement condition: (_) @_when !alternative) @skip
   (#match? @_when "^((\\w+\\.)?TYPE_CHECKING|__name__ == .__main__.)$"))
