@@ -188,7 +188,9 @@ class _Loop:
         return from_longrein(takeover([record.report for record in self._store.conversation(last)]))
 
     async def _keep_checkpoint(self, stage: Stage) -> None:
-        if durability := self._launch.request.durability:
+        # After a mere answer the report follows at once, and a checkpoint would only hold it up.
+        ends_at_once = stage == "verify" and self._tree.is_surely_untouched and not self._recorder.continues
+        if (durability := self._launch.request.durability) and not ends_at_once:
             self._recorder.save()
             failed_trees = tuple(self._verifier.failed_trees)
             checkpoint = Checkpoint(

@@ -54,6 +54,10 @@ class WorkingTree:
         return bool(self._reach.reported or (self.tracker and self.tracker.touched))
 
     @property
+    def is_surely_untouched(self) -> bool:
+        return not (self.was_edited or self._reach.is_unbounded)
+
+    @property
     def not_surely_the_agents(self) -> tuple[list[str], list[str]]:
         """The files that the user saved during the task, and those that they may have."""
         if self.tracker is None or self._launch.worktree:

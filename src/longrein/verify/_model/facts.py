@@ -66,7 +66,7 @@ class CacheQuestion:
     below: str = ""
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Facts:
     """A toolchain needs only the first three."""
 
