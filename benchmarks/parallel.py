@@ -45,8 +45,10 @@ def worktrees(folder):
         1.5,
     )
     repos.write(repo, {f"node_modules/{name}": text * 20 for name, text in files.items()})
+    (folder / "copied").mkdir()
     started = time.perf_counter()
     asyncio.run(provide(open_repository(repo), folder / "copied"))
+    assert (folder / "copied/node_modules/d0/f0.py").exists()
     print(f"  copying a node_modules of 10,000 files and 100 MB: {time.perf_counter() - started:.1f} s")
 
 

@@ -6,7 +6,9 @@ A copy of the project lies as deep in a folder of ours as those paths climb, and
 import contextlib
 import os
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
+from fnmatch import translate
 from pathlib import Path
 
 from longrein.verify._project import layout
@@ -20,7 +22,7 @@ def neighbours(project: Path, files: Iterable[str], *, read_in: Path) -> set[Pat
     """Those that the files name, as they are in `read_in`, and those that these name in turn."""
     named = [
         Path(os.path.normpath((project / path).parent / target))
-        for path in files
+        for path in _links_and_manifests(read_in, files)
         for target in _targets(read_in, path)
     ]
     found: set[Path] = set()
@@ -58,6 +60,19 @@ def link(project: Path, needed: Iterable[Path], copy: Path, top: Path) -> list[P
             if beside.is_symlink():
                 links.append(beside)
     return links
+
+
+def _links_and_manifests(root: Path, files: Iterable[str]) -> Iterator[str]:
+    """Reading a folder tells which of its files are links, at far less cost than asking for each."""
+    names = defaultdict[str, set[str]](set)
+    for path in files:
+        folder, _, name = path.rpartition("/")
+        names[folder].add(name)
+    is_manifest = re.compile("|".join(map(translate, (*_MANIFESTS, *known().manifests)))).match
+    for folder, own in names.items():
+        with contextlib.suppress(OSError), os.scandir(root / folder) as entries:
+            wanted = [e.name for e in entries if e.name in own and (e.is_symlink() or is_manifest(e.name))]
+            yield from (layout.join(folder, name) for name in wanted)
 
 
 def _targets(root: Path, path: str) -> Iterator[str]:
