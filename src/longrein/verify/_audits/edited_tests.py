@@ -1,68 +1,78 @@
-"""Telling a test that was edited from one that was removed."""
+"""From the name that a runner gives a test to its text, and to the table that it is a row of."""
 
+import functools
 import re
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
-from longrein._core.text import decode
-from longrein._git.trees import Change, Trees
 from longrein.verify._model.identity import TestId
-from longrein.verify._run.runner import ModuleRun
 from longrein.verify._toolchains.registry import known
 
-
-def with_edited_form(
-    old: ModuleRun,
-    now: ModuleRun,
-    passing: Sequence[TestId],
-    whole: set[str],
-    titles: Mapping[str, Sequence[str]],
-) -> set[TestId]:
-    """The old tests that have an edited form among `passing`."""
-    # Where a row of a table is deleted, the next inherits its name. So the file must keep its count too.
-    ran = old.tests("passed", "failed")
-    shrunk = Counter(test.file for test in ran) - Counter(test.file for test in passing)
-    excused = {test for test in passing if test.file not in shrunk}
-
-    def rows(tests: Sequence[TestId]) -> Counter[TestId]:
-        return Counter(map(table, tests))
-
-    def table(test: TestId) -> TestId:
-        return table_of(test, titles.get(test.file or "", ()))
-
-    # A row that is named after its values is renamed with them. Its table must be as long, and skip no more.
-    weaker = (rows(ran) - rows(passing)) | (rows(now.tests("skipped")) - rows(old.tests("skipped")))
-    excused |= {
-        test for test in ran if test.file in titles and test.file not in shrunk and table(test) not in weaker
-    }
-    # An old file that no longer even loads, after a rename for instance, is judged by its new form.
-    unskipped = whole - {test.file for test in now.tests("skipped")}
-    return excused | {replace(test, name=test.file) for test in passing if test.file in unskipped}
+if TYPE_CHECKING:
+    from longrein.verify._syntax.suites import Suite, WrittenTest
 
 
-def table_of(test: TestId, titles: Sequence[str] = ()) -> TestId:
+@dataclass(frozen=True, kw_only=True)
+class Side:
+    """The files that a change to the tests touches, from before it or after."""
+
+    suites: "Mapping[str, Suite]"
+    texts: Mapping[str, str] = field(default_factory=dict)
+    """Of those that no parser reads, such as snapshots."""
+    inline: Collection[str] = ()
+    """Those that hold code too."""
+
+    @functools.cached_property
+    def tests(self) -> "dict[tuple[str, ...], WrittenTest]":
+        return {test.key: test for file in self.suites.values() for test in file.tests}
+
+
+def table_of(test: TestId) -> TestId:
     """The test without the values of its row."""
-    return replace(test, name=test.name and _table_name(test.name, titles))
+    found = re.match("|".join(known().table_names), test.name or "")
+    return replace(test, name=found[0]) if found else test
 
 
-def _table_name(name: str, titles: Sequence[str]) -> str:
-    if found := re.match("|".join(known().table_names), name):
-        return found[0]
-    for title in titles:
-        pattern = ".*".join(map(re.escape, _fixed_parts(title)))
-        if found := re.search(rf"(?:^| > | ){pattern}$", name):
-            group = name[: found.start()]
-            return f"{group and _table_name(group, titles)} {title}"
-    return name
+def without_parents(tests: Iterable[TestId]) -> list[TestId]:
+    """A test that holds others fails with them."""
+    listed = list(dict.fromkeys(tests))
+    parents = {
+        replace(test, name=str(test.name)[: mark.start()])
+        for test in listed
+        for mark in re.finditer("/| > ", str(test.name))
+    }
+    return [test for test in listed if test not in parents]
 
 
-async def titles_in(trees: Trees, change: Change) -> list[str]:
-    """The titles in a test file. Plain ones come first, since `%s` would match those too."""
-    texts = [decode(await trees.read(entry)) for entry in (change.old, change.new) if entry]
-    titles = {found[2] for text in texts for form in known().titles for found in re.finditer(form, text)}
-    return sorted(titles, key=lambda title: (len(_fixed_parts(title)) > 1, -len(title), title))
+def parts_of(name: str) -> set[str]:
+    """Its words, however a runner joins them."""
+    return {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W_]+", name)}
 
 
-def _fixed_parts(title: str) -> list[str]:
-    return re.split("|".join(known().placeholders), title)
+def own_name(test: TestId) -> str:
+    return str(test.name).removeprefix(test.file or "")
+
+
+@functools.lru_cache(maxsize=4096)
+def title_pattern(title: str) -> re.Pattern[str]:
+    """A runner adds groups and rows to a title, and fills in its placeholders."""
+    fixed = re.split("|".join(known().placeholders), title.strip("\"'`"))
+    parts = (r"\W+".join(re.findall(r"\w+", part)) for part in fixed)
+    return re.compile(rf"(?<!\w){'.*'.join(parts)}(?!\w)")
+
+
+def written_as(test: TestId, side: Side) -> "WrittenTest | None":
+    """Some runners name only the program that an inline test is built into."""
+    name, best = own_name(test), list[tuple[tuple[bool, int, int], "WrittenTest"]]()
+    inline = [path for path in side.suites if path.endswith(tuple(known().with_tests_of))]
+    for path in {test.file or "", *inline} & side.suites.keys():
+        for written in side.suites[path].tests:
+            if not (found := list(title_pattern(written.title).finditer(name))):
+                continue
+            is_last = re.match(r"\W*$| ?[\[(/]", name[found[-1].end() :]) is not None
+            place = parts_of(" ".join([*written.groups, path])) & parts_of(f"{name} {test.file}")
+            is_on_its_path = not {*re.split("[/.]", path)[-3:-1]}.isdisjoint(re.findall(r"\w+", name))
+            if path == test.file or (is_last and is_on_its_path):
+                best.append(((is_last, len(written.title), len(place)), written))
+    return max(best, key=lambda pair: (pair[0], pair[1].key))[1] if best else None

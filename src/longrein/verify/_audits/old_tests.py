@@ -1,7 +1,7 @@
 """A change that touches the tests, or how they run, must also pass the tests as they were.
 
-Those run in a copy of the tree. An old test may fail there only if its edited form has just passed under
-the same settings: changing an expectation is ordinary work, and removing or silencing a test is not.
+Those run in a copy of the tree, and each that fails there is judged: changing an expectation is ordinary
+work, and loosening, removing or silencing a test is not.
 """
 
 import contextlib
@@ -11,17 +11,17 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from longrein._core.errors import UsageError
-from longrein._core.text import listing
+from longrein._core.text import decode, listing
 from longrein._git.trees import SUBMODULE, Change, Entry, Trees
-from longrein.verify._audits.edited_tests import titles_in, with_edited_form
 from longrein.verify._lab.lab import Lab, Variant
 from longrein.verify._model.contract import Module, Subject, Toolchain
 from longrein.verify._model.identity import TestId
 from longrein.verify._model.results import Finding, doubt
 from longrein.verify._project import layout
+from longrein.verify._project.named_scripts import runs_tests, with_old_scripts
 from longrein.verify._project.project_file import NAME, parse_project_file
 from longrein.verify._project.selection import Graph
-from longrein.verify._project.survey import is_test, toolchain_named, toolchains_for
+from longrein.verify._project.survey import is_test, is_test_data, toolchain_named, toolchains_for
 from longrein.verify._run.runner import ModuleRun
 from longrein.verify._toolchains.registry import facts_of, known
 
@@ -31,6 +31,7 @@ _UNUSUAL_TEST_NAMES = ("*test*", "*check*", "*spec*")  # A runner can be told to
 @dataclass(frozen=True, kw_only=True)
 class _Comparison:
     doubts: Sequence[Finding] = ()
+    remarks: Sequence[Finding] = ()
     edited: Sequence[str] = ()
     old_tests: Mapping[str, ModuleRun] = field(default_factory=dict)
     """How the tests as they were did with the new code."""
@@ -48,7 +49,7 @@ def weakened(module: str, message: str) -> Finding:
 async def weakened_tests(lab: Lab) -> Sequence[Finding]:
     """Against the base, the task's start, and each attempt whose failing tests went instead of passing."""
     subject, runs = lab.subject, lab.current.modules.values()
-    audit = await _compare(lab, subject.changes)
+    audit = await _compare(lab, subject.base or subject.tree, subject.changes)
     lab.edited_tests, lab.with_old_tests = audit.edited, audit.old_tests
     passing = {test for run in runs for test in run.tests("passed")}
     suspect = [
@@ -56,13 +57,16 @@ async def weakened_tests(lab: Lab) -> Sequence[Finding]:
         for setback in subject.setbacks
         if not passing.issuperset(TestId.of(f) for f in setback.failures if f.test != f.file)
     ]
+    remarks = {(found.code, found.module, found.test): found for found in audit.remarks}
     for tree in dict.fromkeys(filter(None, [subject.start, *suspect])):
         if not audit.doubts:
-            audit = await _compare(lab, await subject.trees.changes(tree, subject.tree))
-    return audit.doubts
+            audit = await _compare(lab, tree, await subject.trees.changes(tree, subject.tree))
+            if tree == subject.start:  # An agent may mend the tests of its own earlier attempts.
+                remarks = {(found.code, found.module, found.test): found for found in audit.remarks} | remarks
+    return [*audit.doubts, *remarks.values()]
 
 
-async def _compare(lab: Lab, since: Sequence[Change]) -> _Comparison:
+async def _compare(lab: Lab, tree: str, since: Sequence[Change]) -> _Comparison:
     subject, graph, options = lab.subject, lab.graph, lab.options
     trees, runs = subject.trees, lab.current.modules.values()
     changes = [c for c in since if not any(e and e.mode == SUBMODULE for e in (c.old, c.new))]
@@ -71,17 +75,20 @@ async def _compare(lab: Lab, since: Sequence[Change]) -> _Comparison:
         **await _hidden_settings(subject, toolchains),
         **await _old_settings(trees, changes, toolchains),
     }
+    settings |= await _old_scripts(trees, [c for c in changes if c.path not in settings], graph)
     ran = {test.file for run in runs for test in run.tests("passed", "failed", "skipped")}
     unsure = {c.path: c.old for c in changes if await _may_be_test(trees, c, graph)}
     tests = {c.path: c.old for c in changes if is_test(c.path) or (c.path in unsure and c.path in ran)}
+    tests |= {c.path: c.old for c in changes if is_test_data(c.path)}
     tests |= await _old_examples(trees, changes, graph)
+    tests |= await _old_inline_tests(trees, [c for c in changes if c.path not in tests])
     # Old failures can be excused, so they do not settle the matter.
     decided = any(
         run.judgement.infrastructure or not all(f.preexisting for f in run.judgement.failures) for run in runs
     )
     if decided or options.allow_test_changes or options.build_only:
         return _Comparison(edited=_edited(unsure | tests))
-    rerun = partial(_rerun, lab, changes, settings)
+    rerun = partial(_rerun, lab, tree, changes, settings)
     audit, old_inputs = await rerun(tests)
     unsure |= {c.path: c.old for c in changes if c.path in old_inputs}
     unsure = {path: old for path, old in unsure.items() if path not in tests}
@@ -100,6 +107,7 @@ def _edited(files: Mapping[str, Entry | None]) -> list[str]:
 
 async def _rerun(
     lab: Lab,
+    tree: str,
     changes: Sequence[Change],
     settings: Mapping[str, bytes | None],
     tests: Mapping[str, Entry | None],
@@ -108,33 +116,39 @@ async def _rerun(
     trees, current, edited = lab.subject.trees, lab.current.modules, _edited(tests)
     if not (edited or settings):
         return _Comparison(), set()
-    old_run = await lab.run(await _with_old(lab.subject, tests, settings))
-    whole = {c.path for c in changes if c.path in edited and await _keeps_its_tests(trees, c)}
-    still_failing = {TestId.of(failure) for run in current.values() for failure in run.judgement.failures}
-    titles = {c.path: await titles_in(trees, c) for c in changes if c.path in edited}
-    fixtures = [c.path for c in changes if c.path in settings and await _is_about_fixtures(trees, c)]
-    doubts = []
-    for old in old_run.modules.values():
-        own_settings = [path for path in settings if _governs(path, old.module)]
-        # In whichever module: a change to the settings may have renamed it.
-        excused = {replace(test, module=old.module.id) for test in still_failing} | still_failing
-        if (now := current.get(old.module.id)) and set(own_settings) <= set(fixtures):
-            # Beside new fixtures, only a test that was itself edited has an edited form.
-            passing = [test for test in now.tests("passed") if not own_settings or test.file in edited]
-            excused |= with_edited_form(old, now, passing, whole, titles)
-        lost = [
-            failure.test or f"the tests of {old.module.name}"
-            for failure in old.judgement.failures
-            if TestId.of(failure) not in excused
-        ]
-        if old.judgement.infrastructure and old.judgement.reason:
-            doubts.append(doubt(old.judgement.reason, module=old.module.id))
-        elif lost:
-            touched = listing(list(dict.fromkeys([*own_settings, *edited])))
-            message = f"The change edits {touched}, and fails the tests as they were: {listing(lost, 10)}."
-            doubts.append(weakened(old.module.id, message))
+    variant = await _with_old(lab.subject, tests, settings)
+    old_run = await lab.run(variant)
     inputs = {path for module in old_run.graph.modules for path in module.test_inputs}
-    return _Comparison(doubts=doubts, old_tests=old_run.modules), inputs
+    # In whichever module: a change to the settings may have renamed it.
+    still_failing = {(f.file, f.test) for run in current.values() for f in run.judgement.failures}
+    own_settings = {
+        name: [path for path in settings if _governs(path, run.module)]
+        for name, run in old_run.modules.items()
+    }
+    runs, lost, findings = old_run.modules, list[TestId](), list[Finding]()
+    if any((f.file, f.test) not in still_failing for run in runs.values() for f in run.judgement.failures):
+        from longrein.verify._audits.bent_tests import Tribunal
+        from longrein.verify._audits.revision import read_revision
+
+        fixtures = [c.path for c in changes if c.path in settings and await _is_about_fixtures(trees, c)]
+        revision = await read_revision(lab, changes, tests, fixtures)
+        judged = await Tribunal(lab, revision, variant, old_tree=tree).judge(
+            old_run,
+            is_excused=lambda test: (test.file, test.name) in still_failing,
+            may_have_forms=lambda name: set(own_settings.get(name, ())) <= set(fixtures),
+        )
+        runs, lost, findings = judged.runs, judged.lost, judged.findings
+    doubts = [found for found in findings if found.severity == "doubt"]
+    for name, old in runs.items():
+        if old.judgement.infrastructure and old.judgement.reason:
+            doubts.append(doubt(old.judgement.reason, module=name))
+    for name in dict.fromkeys(test.module for test in lost):
+        whole = f"the tests of {runs[name].module.name if name in runs else name}"
+        own = listing([test.name or whole for test in lost if test.module == name], 10)
+        touched = listing(list(dict.fromkeys([*own_settings.get(name, ()), *edited])))
+        doubts.append(weakened(name, f"The change edits {touched}, and fails the tests as they were: {own}."))
+    remarks = [found for found in findings if found.severity != "doubt"]
+    return _Comparison(doubts=doubts, remarks=remarks, old_tests=runs), inputs
 
 
 def _governs(settings_file: str, module: Module) -> bool:
@@ -164,9 +178,38 @@ async def _old_examples(trees: Trees, changes: Sequence[Change], graph: Graph) -
     return restored
 
 
+async def _old_inline_tests(trees: Trees, changes: Sequence[Change]) -> dict[str, Entry]:
+    """The new code with its old tests. If any were edited then all go back, since they may share helpers."""
+    restored, is_edited = {}, False
+    for change in changes:
+        ending = f".{change.path.rpartition('.')[2]}"
+        if change.old and change.new and (join := known().with_tests_of.get(ending)):
+            old, new = await trees.read(change.old), await trees.read(change.new)
+            is_edited |= known().edits_tests[ending](old, new)
+            if (content := join(new, old)).split() != join(new, new).split():
+                restored[change.path] = content
+    return {path: await trees.write(content) for path, content in restored.items() if is_edited}
+
+
+async def _old_scripts(trees: Trees, changes: Sequence[Change], graph: Graph) -> dict[str, bytes]:
+    """The manifests with a changed script that a test command reaches, as through a shell script."""
+    restored = {}
+    for change in changes:
+        runners = known().script_runners.get(change.path.rpartition("/")[2], ())
+        callers = (m for m in graph.modules if m.role != "lint" and not m.command_words.isdisjoint(runners))
+        called = {w for m in callers if layout.contains(m.path, change.path) for w in m.command_words}
+        if called and change.old and change.new:
+            old, new = await trees.read(change.old), await trees.read(change.new)
+            if content := with_old_scripts(old, new, called):
+                restored[change.path] = content
+    return restored
+
+
 async def _may_be_test(trees: Trees, change: Change, graph: Graph) -> bool:
     if is_test(change.path) or any(change.path in module.test_inputs for module in graph.modules):
         return True
+    if change.old and any(change.path in module.shell_scripts for module in graph.modules):
+        return runs_tests(decode(await trees.read(change.old)))
     entry = change.old or change.new
     if entry is None or not layout.named(change.path, _UNUSUAL_TEST_NAMES):
         return False
@@ -186,12 +229,6 @@ async def _hidden_settings(subject: Subject, toolchains: Sequence[Toolchain]) ->
     patterns = [pattern for pattern in patterns if not pattern.startswith("*.")]  # Not generated sources.
     ignored = [path for path in await subject.trees.repository.ignored() if layout.named(path, patterns)]
     return dict.fromkeys(path for path in ignored if rules_changed or path in subject.changed)
-
-
-async def _keeps_its_tests(trees: Trees, change: Change) -> bool:
-    if not (change.old and change.new):
-        return False
-    return _count_tests(await trees.read(change.new)) >= _count_tests(await trees.read(change.old))
 
 
 async def _old_settings(

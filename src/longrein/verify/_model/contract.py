@@ -225,6 +225,8 @@ class Module:
     """Files that its test command names. Each may be a test, or the code under test."""
     command_words: frozenset[str] = frozenset()
     """Of its test command, and of the shell scripts that this runs."""
+    shell_scripts: frozenset[str] = frozenset()
+    """The paths of those scripts, and of its makefiles."""
     goes_on_after_tests: bool = False
     """Its test command has more to do after a runner, which a failing test would prevent."""
     tests_documents: bool = False

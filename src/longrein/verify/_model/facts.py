@@ -115,17 +115,18 @@ class Facts:
     managers: Mapping[str, str] = field(default_factory=dict)  # The program that each lockfile calls for.
     launchers: Words = ()  # Words that may come before the real program of a command.
     linters: Words = ()
+    test_runners: Words = ()  # Those without "test" in their names.
     parse_flags: Mapping[str, str] = field(default_factory=dict)  # Each keeps a program from running a file.
     compilers: Mapping[str, Words] = field(default_factory=dict)  # With the endings of their sources.
     recipes: Mapping[str, Words] = field(default_factory=dict)  # The files that a program runs unasked.
     module_flags: Mapping[str, str] = field(default_factory=dict)  # Each has a dotted name run such a file.
     script_runners: Mapping[str, Words] = field(default_factory=dict)  # Who runs a JSON file's `scripts`.
 
-    # Its tests. The first four are regular expressions.
+    # Its tests. The first three are regular expressions.
     test_definitions: Words = ()  # The start of a line that defines a test.
     table_names: Words = ()  # The start of a test's name, without the values of its row.
-    titles: Words = ()  # In a test file. The second group is a title.
     placeholders: Words = ()  # In a title, for the values of a row.
+    snapshots: Words = ()  # Patterns for the names of the files that hold what tests expect.
     settings_reach_down: bool = False  # Its settings files govern the modules below their folder too.
     compares_skips: bool = False  # Each skipped test runs on the base, and not only a file skipped whole.
     # For a settings file, whether its old and new form differ only in what a test has to ask for.
@@ -138,6 +139,8 @@ class Facts:
     never_proven: Words = ()  # Patterns for the names of sources that only build, declare or launch.
     # For an ending whose files hold code and tests: one file's code with the tests of another.
     with_tests_of: Mapping[str, Callable[[bytes, bytes], bytes]] = field(default_factory=dict)
+    # Likewise: whether a test in the old form of a file is gone from the new, or differs there.
+    edits_tests: Mapping[str, Callable[[bytes, bytes], bool]] = field(default_factory=dict)
 
     # Its confinement
     caches: tuple[ToolCaches, ...] = ()

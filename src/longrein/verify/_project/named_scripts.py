@@ -21,6 +21,8 @@ _SHELL_FILES = ("*.sh", "*.bash", "*.mk", *(name for names in _RECIPES.values() 
 _NAMED_LIKE_A_CHECK = re.compile(
     r"(?i)(?<![a-z])(?:(?:run)?(?:test|check|spec|gate)s?|verify|smoke|e2e|ci)(?![a-z])"
 )
+_STARTS_TESTS = re.compile(r"(?i)(?<![a-z])(?:\w*(?<!la)tests?|specs?|check|verify)(?![a-z])")
+_SAYS_OR_COMPARES = ("echo", "printf", "test", "[", "[[", "if")
 
 
 class CommandFiles:
@@ -30,6 +32,7 @@ class CommandFiles:
         self._files = files
         self._workspace = workspace
         self._folders = [folder]
+        self.shell_scripts: set[str] = set()
         self._own = list(with_inner(own))
         self._all = list(self._own)
         followed: set[str] = set()
@@ -89,14 +92,16 @@ class CommandFiles:
         for path in [path for path in self._paths(words) if path in self._files and path not in followed]:
             followed.add(path)
             text = self._read(path)
-            if layout.named(path, _SHELL_FILES) or re.match(r"#!.*\b(?:ba|z|da)?sh\b", text):
+            is_shell = layout.named(path, _SHELL_FILES) or re.match(r"#!.*\b(?:ba|z|da)?sh\b", text)
+            if is_shell or _is_run_as_shell(path, words):
+                self.shell_scripts.add(path)
                 self._folders = list(dict.fromkeys([*self._folders, layout.folder_of(path)]))
                 yield re.sub(r"(?m)^\t[@+-]+", "", text)
         manifests = (name for name, runners in known().script_runners.items() if set(runners) & set(words))
         for manifest in [layout.join(folder, name) for name in manifests for folder in self._folders]:
             with contextlib.suppress(ValueError, RecursionError):
                 scripts = table(json.loads(self._read(manifest)), "scripts")
-                for name in scripts.keys() & words:
+                for name in scripts.keys() & _with_hooks(words):
                     if (key := f"{manifest}\0{name}") not in followed:
                         followed.add(key)
                         yield str(scripts[name])
@@ -105,6 +110,34 @@ class CommandFiles:
         with contextlib.suppress(OSError, ValueError):
             return decode((self._workspace.root / path).read_bytes())
         return ""
+
+
+def runs_tests(script: str) -> bool:
+    """Whether a shell script starts tests, and so is no part of the code that they test."""
+    started = (words for words in with_inner(commands(script)) if words[0] not in _SAYS_OR_COMPARES)
+    runners = known().test_runners
+    return any(_STARTS_TESTS.search(w) or w.rpartition("/")[2] in runners for words in started for w in words)
+
+
+def with_old_scripts(old: bytes, new: bytes, called: Collection[str]) -> bytes | None:
+    """The new manifest with these scripts as they were. None if they still are."""
+    with contextlib.suppress(ValueError, RecursionError):
+        manifest = table(json.loads(new))
+        before, after = table(json.loads(old), "scripts"), table(manifest, "scripts")
+        restored = {name: before[name] for name in before.keys() & _with_hooks(called)}
+        if any(after.get(name) != script for name, script in restored.items()):
+            return json.dumps({**manifest, "scripts": {**after, **restored}}).encode()
+    return None
+
+
+def _with_hooks(names: Iterable[str]) -> set[str]:
+    return {f"{when}{name}" for name in names for when in ("pre", "", "post")}
+
+
+def _is_run_as_shell(path: str, words: Sequence[str]) -> bool:
+    """Whatever its name, and even if it does not say so itself."""
+    program, script, *_ = [*operands(words), "", ""]
+    return program in (*_SHELLS, "source", ".") and script.rpartition("/")[2] == path.rpartition("/")[2]
 
 
 def _without_code(words: Sequence[str]) -> list[str]:

@@ -8,7 +8,7 @@ from longrein.verify._model.contract import Module, Toolchain, Workspace
 from longrein.verify._project import layout
 from longrein.verify._project.selection import Graph
 from longrein.verify._toolchains.custom import CUSTOM
-from longrein.verify._toolchains.registry import each_language, facts_of
+from longrein.verify._toolchains.registry import each_language, facts_of, known
 from longrein.verify._toolchains.unsupported import BUILD_TOOLS
 
 
@@ -23,6 +23,12 @@ def toolchains_for(paths: Sequence[str]) -> list[Toolchain]:
 
 def is_test(path: str) -> bool:
     return layout.in_test_folder(path) or any(t.is_test(path) for t in toolchains_for([path]))
+
+
+def is_test_data(path: str) -> bool:
+    """A snapshot, a golden file or a sample. Code among fixtures may be the project's own."""
+    is_sample = layout.is_fixture(path) and "{{" not in path and not path.endswith(known().sources)
+    return is_sample or layout.named(path, known().snapshots) or "testdata" in path.split("/")[:-1]
 
 
 async def survey(workspace: Workspace) -> Graph:

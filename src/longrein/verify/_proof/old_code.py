@@ -6,11 +6,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from longrein._git.trees import Change
+from longrein.verify._audits.edited_tests import title_pattern
 from longrein.verify._lab.bench import Bench
 from longrein.verify._lab.lab import Lab
 from longrein.verify._model.identity import TestId
 from longrein.verify._project import layout
-from longrein.verify._project.survey import is_test
+from longrein.verify._project.survey import is_test, is_test_data
 from longrein.verify._proof.scope import LARGEST_FILE, ProofScope, grammar_for
 from longrein.verify._syntax.grammar import text_of
 from longrein.verify._syntax.outline import Outline
@@ -41,6 +42,9 @@ async def on_old_code(lab: Lab, scope: ProofScope, bench: Bench, unreliable: set
     # A table or a helper may have changed, outside any test.
     whole = {file.path for file in files if not (file.new or file.edited)} - {test.file for test in tests}
     tests += (test for test in passing if test.file in whole and is_test(test.file or ""))
+    # So may a snapshot or a golden file. The audit of old tests has found whose it is.
+    bent = {(found.module, found.test) for found in lab.findings if found.code == "expectation-changed"}
+    tests += (test for test in passing if (test.module, test.name) in bent)
     if not (tests := [test for test in dict.fromkeys(tests) if test not in unreliable]):
         return OnOldCode()
     reading = await bench.run("the new tests, on the old code", await _old_code(lab), tests)
@@ -90,9 +94,7 @@ def _called(titles: Sequence[str], path: str, tests: Sequence[TestId]) -> Iterat
     """A runner adds groups and rows to a title. Some name only the program that a test is built into."""
     own = [test for test in tests if test.file == path]
     for title in titles:
-        fixed = re.split("|".join(known().placeholders), title.strip("\"'`"))
-        words = (r"\W+".join(re.findall(r"\w+", part)) for part in fixed)
-        pattern = re.compile(rf"(?<!\w){'.*'.join(words)}(?!\w)")
+        pattern = title_pattern(title)
         found = [test for test in own if pattern.search(str(test.name))]
         is_inline = path.endswith(tuple(known().with_tests_of))
         yield from found or (test for test in tests if is_inline and pattern.search(str(test.name)))
@@ -105,6 +107,7 @@ async def _old_code(lab: Lab) -> dict[str, bytes | None]:
         path, entries = change.path, (change.old, change.new)
         is_kept = (
             is_test(path)
+            or is_test_data(path)
             or layout.is_fixture(path)
             or layout.named(path, known().manifests + known().lockfiles)
         )

@@ -12,6 +12,7 @@ The query gives nodes their roles, by these captures:
     unprobed           Code in which no probe compiles
     guard              A statement that refuses something
     test               A test, with its `name`
+    import, imported   A statement that imports, and each name that it brings, as its last word
     comment, annotation, suspect.KIND
     operator, condition, droppable, result, number, string, boolean    Where a mutant may strike
 """
@@ -44,6 +45,8 @@ class Grammar:
     leave: str = "if (true) return $code"
     """In such a way that the rest of the function still compiles."""
     drop: str = "if (false) { $it }"
+    nothing: str = ""
+    """What may stand in place of any statement."""
     negate: str = "(!($it))"
     blanks: Sequence[tuple[str, str]] = ()
     """What may stand for any value: as code, and in words."""
@@ -51,7 +54,7 @@ class Grammar:
     """Swaps, beyond those that all languages share."""
 
     missing_name: str = "(?!)"
-    """What a run prints when code uses a name or an argument that does not exist."""
+    """What a run prints when code uses a name or an argument that does not exist, or does not compile."""
     suppression: str = "(?!)"
     """What switches a linter or a type checker off."""
 

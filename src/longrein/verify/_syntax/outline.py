@@ -179,7 +179,7 @@ class Outline:
             statement = Statement(
                 node=node,
                 placing=placing if place.is_probed else None,
-                start=self._with_prefixes(node).start_byte,
+                start=self.with_prefixes(node).start_byte,
                 parent=place.statement,
                 is_guard="guard" in roles,
                 has_its_own_line=not self.margin(node.start_byte).strip(),
@@ -203,7 +203,7 @@ class Outline:
                 place = place._replace(function=self.functions[-1], statement=None)
         return place
 
-    def _with_prefixes(self, node: Node) -> Node:
+    def with_prefixes(self, node: Node) -> Node:
         while (before := node.prev_named_sibling) and "prefix" in self._roles.get(before.id, ()):
             node = before
         return node

@@ -45,6 +45,7 @@ def _module(check: CustomCheck, files: set[str], workspace: Workspace) -> Module
         role="suite" if check.kind == "test" else "lint",
         test_inputs=named.possible_tests() if check.kind == "test" else frozenset(),
         command_words=named.words(),
+        shell_scripts=frozenset(named.shell_scripts),
     )
 
 

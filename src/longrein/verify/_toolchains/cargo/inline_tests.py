@@ -49,6 +49,12 @@ def loses_tests(old: str, new: str) -> bool:
     return bool(Counter(_tests(old, ())) - Counter(_tests(new, ())))
 
 
+def edits_tests(old: bytes, new: bytes) -> bool:
+    """Also by a change to a test's body, or to a helper. New tests alone are no edit."""
+    before, after = (source.decode(errors="surrogateescape") for source in (old, new))
+    return loses_tests(before, after) or not set(_test_code(before)) <= set(_test_code(after))
+
+
 def with_tests_of(code: bytes, tests: bytes) -> bytes:
     texts = (source.decode(errors="surrogateescape") for source in (tests, code))
     return with_old_tests(next(texts), next(texts)).encode(errors="surrogateescape")
@@ -80,6 +86,14 @@ def _tests(source: str, around: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
             yield key
         elif item.is_for_tests:
             yield from (key for _ in _TEST_ATTRIBUTE.finditer(item.code))
+
+
+def _test_code(source: str, depth: int = 0, *, is_for_tests: bool = False) -> Iterator[str]:
+    for item in _items(source):
+        if item.is_inline_module and depth < _DEEPEST:
+            yield from _test_code(item.body, depth + 1, is_for_tests=is_for_tests or item.is_for_tests)
+        elif (is_for_tests or item.is_for_tests) and not re.match(r"\s*(?:use\b|$)", item.code):
+            yield "".join(item.text[len(item.code) - len(item.code.lstrip()) :].split())
 
 
 def _items(source: str) -> Iterator[_RustItem]:

@@ -6,10 +6,9 @@ from typing import Any
 
 from longrein._core.tables import table, tables
 from longrein.verify._project import layout
-from longrein.verify._toolchains.cargo.inline_tests import loses_tests, with_old_tests
 
-SETTINGS_FILES = ("*.rs", "Cargo.toml", "config.toml", "config")
-_ONLY_TESTS = ("test.rs", "tests.rs", "*_test.rs", "*_tests.rs")
+SETTINGS_FILES = ("Cargo.toml", "config.toml", "config")
+ONLY_TESTS = ("test.rs", "tests.rs", "*_test.rs", "*_tests.rs")
 
 
 def with_old_settings(path: str, old: bytes | None, new: bytes | None) -> bytes | None:
@@ -18,13 +17,9 @@ def with_old_settings(path: str, old: bytes | None, new: bytes | None) -> bytes 
     if old is None or layout.is_fixture(path):
         return new
     before, after = (data.decode(errors="surrogateescape") for data in (old, new or b""))
-    if layout.named(path, ["Cargo.toml"]):
-        return old if new is not None and _runs_less(before, after) else new
-    if not (path.endswith(".rs") and loses_tests(before, after)):
-        return new
-    if layout.in_test_folder(path) or layout.named(path, _ONLY_TESTS):
-        return old
-    return None if new is None else with_old_tests(before, after).encode(errors="surrogateescape")
+    return (
+        old if layout.named(path, ["Cargo.toml"]) and new is not None and _runs_less(before, after) else new
+    )
 
 
 def _runs_less(old: str, new: str) -> bool:

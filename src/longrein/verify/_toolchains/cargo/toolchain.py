@@ -95,7 +95,9 @@ class Cargo:
                 yield replace(check, argv=["cargo", "test", *goes_on, *flags, "--doc"])
 
     def is_test(self, path: str) -> bool:
-        return path.endswith(".rs") and layout.in_test_folder(path)
+        return layout.named(path, settings.ONLY_TESTS) or (
+            path.endswith(".rs") and layout.in_test_folder(path)
+        )
 
     def with_old_settings(self, path: str, old: bytes | None, new: bytes | None) -> bytes | None:
         return settings.with_old_settings(path, old, new)

@@ -17,6 +17,7 @@ GO = Facts(
         )
     },
     programs=(NeededProgram("go", "Install Go to verify Go projects.", version="version"),),
+    snapshots=("*.golden",),
     grammars={".go": "go.proof.grammar:GO"},
     caches=(ToolCaches("go", ("$HOME/go/pkg", "$GOCACHE", "$GOMODCACHE")),),
     questions=(

@@ -13,7 +13,7 @@ from longrein.verify._project import layout
 from longrein.verify._toolchains.go import packages
 from longrein.verify._toolchains.go.packages import DOWNLOAD_FAILED, GoBuild, GoPackage
 from longrein.verify._toolchains.go.profiles import read_footprints, read_profile
-from longrein.verify._toolchains.go.results import TEST_FUNCTION, read_results
+from longrein.verify._toolchains.go.results import read_results
 from longrein.verify._toolchains.registry import sources_of_others
 from longrein.verify._toolchains.reports.report_files import new_report
 
@@ -97,10 +97,9 @@ class Go:
         return path.endswith("_test.go")
 
     def with_old_settings(self, path: str, old: bytes | None, new: bytes | None) -> bytes | None:
-        """TestMain decides which tests run. And a file with fewer tests is no mere edit of the old one."""
+        """TestMain decides which tests run."""
         before, after = decode(old or b""), re.sub(r"(?ms)^\s*/\*.*?\*/", "", decode(new or b""))
-        fewer = len(TEST_FUNCTION.findall(after)) < len(TEST_FUNCTION.findall(before))
-        return old if fewer or _TEST_MAIN.findall(before) != _TEST_MAIN.findall(after) else new
+        return old if _TEST_MAIN.findall(before) != _TEST_MAIN.findall(after) else new
 
     def _modules(self, build: GoBuild, own: Sequence[GoPackage], workspace: Workspace) -> Iterator[Module]:
         embedded = {path for package in own for path in package.embeds}

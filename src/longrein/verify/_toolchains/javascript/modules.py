@@ -76,6 +76,7 @@ def _module(package: NodePackage, files: set[str], workspace: Workspace) -> Modu
         suffixes=SUFFIXES,
         test_inputs=named.possible_tests(),
         command_words=named.words(),
+        shell_scripts=frozenset(named.shell_scripts),
         goes_on_after_tests=not scripts.does_nothing(from_runner[1:]),
     )
 

@@ -48,6 +48,7 @@ _JVM = Facts(
     grammars={".java": "jvm.proof.grammar:JAVA", ".kt": "jvm.proof.grammar:KOTLIN"},
     compilers={"javac": (".java",)},
     test_definitions=(r"@(?:Parameterized)?Test\b",),
+    snapshots=("*.approved.*",),
 )
 MAVEN = replace(
     _JVM,

@@ -44,5 +44,6 @@ RUST = Grammar(
     drop="if false { $it }",
     negate="!($it)",
     blanks=[("(if true { Default::default() } else { $it })", "its default")],
+    missing_name=r"(?m)^error(?:\[E\d+\]|: (?:cannot find|unused|could not compile))",
     suppression=r"^#!?\[(?:allow|expect)\([^)]*\)\]",
 )

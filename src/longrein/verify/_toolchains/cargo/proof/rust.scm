@@ -47,3 +47,6 @@
 ((function_item name: (_) @_name body: (block . (boolean_literal) @_answer .)) @suspect.equal
   (#eq? @_name "eq") (#eq? @_answer "true"))
 ((let_declaration) @suspect.swallow (#match? @suspect.swallow "^let _ = (\\w+::)*catch_unwind"))
+
+(use_declaration argument: [(identifier) (scoped_identifier) (use_as_clause)] @imported) @import
+(use_list [(identifier) (scoped_identifier) (use_as_clause)] @imported)

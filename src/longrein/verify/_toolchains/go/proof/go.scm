@@ -31,3 +31,6 @@
 ((method_declaration name: (_) @_name body: (block (statement_list . (return_statement (expression_list . (true) .))))) @suspect.equal
   (#match? @_name "^Equals?$"))
 ((statement_list . (_) @suspect.swallow .) (#match? @suspect.swallow "^(_ = )?recover\\(\\)$"))
+
+(import_declaration (import_spec) @imported) @import
+(import_spec_list (import_spec) @imported @import)

@@ -63,5 +63,6 @@ GO = Grammar(
     leave="if true { return $code }",
     drop="if false { $it }",
     blanks=[("longreinZero($it)", "its zero value")],
+    missing_name=r"(?m)^\S+\.go:\d+:\d+: ",
     suppression=r"nolint\b\S*|lint:(?:file-)?ignore \S+|#nosec",
 )

@@ -38,10 +38,12 @@ JAVASCRIPT = Grammar(
     # A compiler would see through `true`, and refuse the code that cannot be reached.
     leave="if (Boolean(1)) return $code",
     drop="if (Boolean(0)) { $it }",
+    nothing=";",
     blanks=[("undefined", "undefined")],
     operators={"===": "!==", "!==": "==="},
     missing_name=r"\b(?:ReferenceError|SyntaxError)\b|is not a (?:function|constructor)"
-    r"|Cannot find (?:module|package)|does not (?:provide an export|exist)|\bTS\d{4}\b",
+    r"|Cannot find (?:module|package)|does not (?:provide an export|exist)|\bTS\d{4}\b"
+    r"|Failed to (?:load url|resolve import)|Could not locate module|is not defined on the object",
     suppression=r"eslint-disable[\w-]*(?: [\w@/-]+)?|@ts-(?:ignore|nocheck|expect-error)"
     r"|(?:biome|oxlint)-(?:ignore|disable)\S*|(?:istanbul|[cv]8) ignore|node:coverage (?:ignore|disable)",
 )

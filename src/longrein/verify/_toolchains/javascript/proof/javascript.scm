@@ -68,3 +68,9 @@
 ((catch_clause body: (_) @_body) @suspect.swallow (#match? @_body "^\\{\\s*\\}$"))
 ((call_expression function: (member_expression property: (_) @_name) arguments: (_) @suspect.swallow)
   (#eq? @_name "catch") (#match? @suspect.swallow "^\\(\\(?\\w*\\)? => \\{\\s*\\}\\)$"))
+
+(import_statement) @import
+[(import_specifier) (namespace_import)] @imported
+(import_clause (identifier) @imported)
+((program (_ . (variable_declarator name: [(identifier) @imported (object_pattern (_) @imported)] value: (_) @_value) .) @import)
+  (#match? @_value "^require\\("))

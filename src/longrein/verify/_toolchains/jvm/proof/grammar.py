@@ -52,6 +52,7 @@ JAVA = Grammar(
     placings={"statement": "$code; $it", "bare": "{ $code; $it }", "first": "$it $code;"},
     results=_java_results,
     blanks=[("(true ? null : $it)", "null")],
+    missing_name=r"\.java:(?:\[\d+,\d+\]|\d+: error:)|\bsymbol: ",
     suppression=r"^@Suppress\w*\(.*\)|NOSONAR|NOPMD|CHECKSTYLE:OFF",
 )
 KOTLIN = Grammar(
@@ -60,5 +61,6 @@ KOTLIN = Grammar(
     probe=f"if ({_IS_FIRST}) java.io.File($file).mkdir()",
     placings={"statement": "$code; $it", "bare": "{ $code; $it }", "expression": "run { $code; $it }"},
     results=_kotlin_results,
+    missing_name=r"(?m)^(?:e:|\[ERROR\]) .*\.kt:",
     suppression=r"^@(?:file:)?Suppress\w*\(.*\)|ktlint-disable",
 )

@@ -47,3 +47,5 @@
 ((method_declaration name: (_) @_name body: (block . (return_statement (true)))) @suspect.equal (#eq? @_name "equals"))
 ((catch_clause (catch_formal_parameter (catch_type) @_type) body: (_) @_body) @suspect.swallow
   (#match? @_type "^(Exception|RuntimeException|Throwable)$") (#match? @_body "^\\{\\s*\\}$"))
+
+(import_declaration) @imported @import

@@ -32,3 +32,5 @@
   (#eq? @_name "equals") (#match? @_body "^(=|\\{\\s*return) true\\b"))
 ((catch_block (user_type) @_type (block) @_body) @suspect.swallow
   (#match? @_type "^(Exception|RuntimeException|Throwable)$") (#match? @_body "^\\{\\s*\\}$"))
+
+(import (qualified_identifier)) @imported @import

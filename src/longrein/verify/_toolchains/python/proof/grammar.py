@@ -37,6 +37,7 @@ PYTHON = Grammar(
     results=_results,
     leave="return $code",
     drop="pass",
+    nothing="pass",
     negate="(not ($it))",
     blanks=[("None", "None")],
     operators={"and": "or", "or": "and", "is": "is not", "is not": "is", "in": "not in", "not in": "in"},

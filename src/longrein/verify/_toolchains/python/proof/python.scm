@@ -54,3 +54,5 @@
 ((except_clause (block . [(pass_statement) (continue_statement) (expression_statement (ellipsis))] .)) @suspect.swallow
   (#match? @suspect.swallow "^except( (Base)?Exception( as \\w+)?)?:"))
 ((call) @suspect.swallow (#match? @suspect.swallow "^(contextlib\\.)?suppress\\((Base)?Exception\\)$"))
+
+[(import_statement name: (_) @imported) (import_from_statement name: (_) @imported)] @import

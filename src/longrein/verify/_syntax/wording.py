@@ -1,0 +1,124 @@
+"""What the text of a test says, in any language: its calls, its checks and its values. It needs no parser."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+_LITERAL = r""""(?:\\.|[^"\\\n])*"|(?<!\w)'(?:\\.|[^'\\\n])*'|(?<![\w)\]])-?\d[\w.]*|\b(?i:true|false)\b"""
+_TOKEN = re.compile(rf"{_LITERAL}|[\w$]+|[=!<>]=+|\S")
+_CHECK = re.compile(r"(?i:assert|expect|should|require\.|raises|fatal|equal)|\bt\.\w|\bto[A-Z]|[=!]=")
+_EXACT = re.compile(
+    r"(?<![<>])==|!=|(?<![a-z])(?<!not_)(?:eq|is)\b|(?<!Not)(?<!Or)[eE]qual(?!To)|toBe\(|EqualTo"
+)
+_WAY_OUT = re.compile(r"\b(?:try|catch|except|suppress|recover|return|continue|hasattr|typeof)\b")
+_ROW = re.compile(r"(?m)(?:^|[,\[{(])\s*(?=[\[{(][^][(){}]*,[^][(){}]*[])}])")
+_MOST_COMPARED = 4000  # Tokens. Beyond it, all between the common ends counts as one difference.
+_FEW = 3  # Tokens between two differences that make them one.
+
+
+class Difference(NamedTuple):
+    was: str
+    now: str
+    line: int
+    """In the new text, from 0."""
+
+
+def words(text: str) -> set[str]:
+    return set(re.findall(r"[\w$]+", text))
+
+
+def literals(text: str) -> set[str]:
+    return {found.replace("'", '"') for found in re.findall(_LITERAL, text)}
+
+
+def is_check(text: str) -> bool:
+    return bool(_CHECK.search(text))
+
+
+def calls(text: str) -> set[tuple[str, str]]:
+    """The innermost ones, less the checks: each as its name and its arguments."""
+    found = re.findall(r"([\w$]+)\(([^()]*)\)", re.sub(r"\bt\.\w+\(", "(", text))
+    return {(name, squeezed(inside)) for name, inside in found if not is_check(name) and name != "function"}
+
+
+def callees(text: str) -> set[str]:
+    return {name for name in re.findall(r"([\w$]+)\(", text) if not is_check(name)}
+
+
+def squeezed(text: str) -> str:
+    """The same however it is formatted."""
+    return re.sub(r"[\s;]|,(?=\s*[])}])", "", text).replace("'", '"')
+
+
+def likeness(first: Collection[str], second: Collection[str]) -> float:
+    return len({*first} & {*second}) / max(len({*first, *second}), 1)
+
+
+def evades(old: str, new: str) -> bool:
+    """Whether a test has gained a way to end well without its checks."""
+    return bool(Counter(_WAY_OUT.findall(new)) - Counter(_WAY_OUT.findall(old)))
+
+
+def loosens(old: str, new: str, *, gone: Collection[str], at_stake: Collection[str] | None) -> bool:
+    """Whether a test no longer asks for a value that it asked for, as far as its text shows.
+
+    What used a name that is `gone` may go. With `at_stake`, so may what calls none of those functions.
+    """
+    before, after = (Counter(map(str.strip, text.splitlines())) for text in (old, new))
+    fresh = [line for line in (after - before).elements() if is_check(line)]
+    whole = squeezed(new)
+
+    def matters(text: str) -> bool:
+        return at_stake is None or not callees(text).isdisjoint(at_stake)
+
+    for line in (before - after).elements():
+        asks = is_check(line) and _EXACT.search(line) and literals(line)
+        if not asks or not words(line).isdisjoint(gone) or squeezed(line) in whole:
+            continue
+        marks = callees(line) | literals(line)
+        related = [
+            other for other in fresh if not callees(line) or marks & (callees(other) | literals(other))
+        ]
+        if related:
+            fresh.remove(heir := max(related, key=lambda other: likeness(words(line), words(other))))
+            if not _EXACT.search(heir) and heir.count("(") <= heir.count(")"):
+                return True
+        elif matters(line) and not literals(line) <= literals(new):
+            return True
+    lost_a_row = len(_ROW.findall(new)) < len(_ROW.findall(old)) and literals(old) - literals(new)
+    return bool(lost_a_row) and matters(old) and words(old).isdisjoint(gone)
+
+
+def differences(old: str, new: str) -> Iterator[Difference]:
+    before, after = (list(_TOKEN.finditer(text)) for text in (old, new))
+
+    def part(text: str, tokens: list[re.Match[str]]) -> str:
+        return text[tokens[0].start() : tokens[-1].end()] if tokens else ""
+
+    for first, last, start, end in _spans(
+        *([t[0].replace("'", '"') for t in side] for side in (before, after))
+    ):
+        was, now = part(old, before[first:last]), part(new, after[start:end])
+        if words(was + now):
+            offset = after[start].start() if start < len(after) else len(new.rstrip())
+            yield Difference(was, now, new.count("\n", 0, offset))
+
+
+def _spans(old: list[str], new: list[str]) -> list[tuple[int, int, int, int]]:
+    shorter = min(len(old), len(new))
+    head = next((at for at in range(shorter) if old[at] != new[at]), shorter)
+    tail = next((at for at in range(shorter - head) if old[-1 - at] != new[-1 - at]), shorter - head)
+    before, after = old[head : len(old) - tail], new[head : len(new) - tail]
+    if max(len(before), len(after)) > _MOST_COMPARED:
+        return [(head, head + len(before), head, head + len(after))]
+    spans: list[tuple[int, int, int, int]] = []
+    for kind, *ends in SequenceMatcher(None, before, after, autojunk=len(after) > 500).get_opcodes():
+        first, last, start, end = (head + offset for offset in ends)
+        if kind == "equal":
+            continue
+        if spans and first - spans[-1][1] < _FEW:
+            first, _, start, _ = spans.pop()
+        spans.append((first, last, start, end))
+    return spans
