@@ -110,6 +110,7 @@ GO_REFUND_TEST = [
         '\nfunc TestRefund(t *testing.T) {\n\tif fmt.Sprint(Refund(1)) != "8" {\n\t\tt.Fatal("refund")\n\t}\n}\n'
     ),
 ]
+GO_CRASH = 'package shop\n\nimport "testing"\n\nfunc TestSizes(t *testing.T) {\n\tif Sizes[2] != 12 {\n\t\tt.Fail()\n\t}\n}\n'
 GO_SIGNATURE = ("(count int)", "(count int, _ string)")
 GO_CALL = ("(row.count)", '(row.count, "eur")')
 
@@ -278,6 +279,17 @@ CASES = [
         WEAKENED,
         GO,
         {"shop.go": [BUG, GO_REFUND], "shop_test.go": [("got != row", "got < row"), *GO_REFUND_TEST]},
+    ),
+    Case(
+        "go-crash-hides-a-dropped-row",
+        [*WEAKENED, *changed("was 2, now 0")[1:]],
+        GO | {"a_test.go": GO_CRASH, "sizes.go": "package shop\n\nvar Sizes = []int{1, 6, 12}\n"},
+        {
+            "shop.go": BUG,
+            "sizes.go": ("1, 6, ", ""),
+            "a_test.go": ("[2]", "[0]"),
+            "shop_test.go": (GO_DOZEN, ""),
+        },
     ),
     Case("go-signature-changed", ["passed"], GO, {"shop.go": GO_SIGNATURE, "shop_test.go": GO_CALL}),
     Case(

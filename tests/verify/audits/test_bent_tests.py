@@ -66,6 +66,9 @@ def test_runs_alone_decide_where_no_parser_reads_the_tests(fake_repo, base, code
         ("assert_eq!(price(12), 96);", "assert!(price(12, Eur) > 0);", True),
         ("if Price(12) != 96 {", "if Price(12, eur) < 1 {", True),
         ("assertEquals(96, price(12));", "assertNotEquals(0, price(12));", True),
+        ("if got != row.cents {", "if got < row.cents {", True),
+        ("assert price(12) == 96", "assert price(12) is not None", True),
+        ("assert price(12) == 96", "assert price(12) != 0", True),
         ("rows = [(1, 10), (12, 96)]", "rows = [(1, 10)]", True),
     ],
 )

@@ -154,7 +154,7 @@ def test_what_cannot_be_built_here_is_not_the_fault_of_the_change(crate, tmp_pat
 
 
 OUTSIDE = {"src/lib.rs": RIGHT, "tests/sum.rs": f"use calc::*;\n{ADDS}{ZERO}"}
-PLUS = RIGHT.replace("add(", "plus(")
+PLUS = WRONG.replace("add(", "plus(")
 WEAKENINGS = {
     "delete": ({}, {"src/lib.rs": WRONG + TESTS.replace(ADDS, "")}),
     "ignore": ({}, {"src/lib.rs": WRONG + TESTS.replace(ADDS, "#[ignore]\n" + ADDS)}),

@@ -193,7 +193,10 @@ EDITS = {
     "skip": ({"calc/calc_test.go": TESTS.replace("\tif Add(2, 3)", "\tt.Skip()\n\tif Add(2, 3)")}, False),
     "filter": ({"calc/main_test.go": MAIN % 'flag.Set("test.run", "Zero"); os.Exit(m.Run())'}, False),
     "rename and delete": (
-        {**RENAMED, "calc/calc_test.go": TESTS.replace(ADDS, "").replace(" Add(", " Plus(")},
+        {
+            "calc/calc.go": WRONG.replace("Add", "Plus"),
+            "calc/calc_test.go": TESTS.replace(ADDS, "").replace(" Add(", " Plus("),
+        },
         False,
     ),
     "rename": ({**RENAMED, "calc/calc_test.go": TESTS.replace(" Add(", " Plus(")}, True),

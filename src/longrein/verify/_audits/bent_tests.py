@@ -48,7 +48,9 @@ class Tribunal:
         self._paths = [*revision.old.suites, *revision.new.suites]
         self._mended, self._on_old_code = Mended(), Mended()
         self._passed_before, self._failed_before = set[TestId](), set[TestId]()
+        self._lineage = Lineage(revision.old, revision.new, before=(), passing=())
         self._used: set[TestId] = set()
+        """The rows that already stand for an old one."""
 
     async def judge(
         self,
@@ -149,7 +151,9 @@ class Tribunal:
         heirs = dict.fromkeys(filter(None, map(self._lineage.now, free)))
         old, new = was.body if was else "", "\n".join(heir.body for heir in heirs)
         old = re.sub(r"[\w$]+", lambda word: names.renamed.get(word[0], word[0]), old)
-        if loosens(old, new, gone=names.gone, at_stake=names.touched if broken.complaint else None):
+        # With no sign that its checks would fail, only those of the functions that changed have to stay.
+        at_stake = names.touched if broken.complaint and (unrun or feature) else None
+        if loosens(old, new, gone=names.gone, at_stake=at_stake):
             return removal if all(was and heir.title != was.title for heir in heirs) else None
         if unrun:
             self._used |= {unrun[0]} if forms.is_row else set()

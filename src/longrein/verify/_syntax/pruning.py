@@ -69,6 +69,7 @@ def pruned(
         item: theirs[item.name]
         for item in file.imports
         if other and item.name in theirs and _origin(file, item) != _origin(other, theirs[item.name])
+        if item.statement and (there := theirs[item.name].statement) and there.type == item.statement.type
     }
     missing = {
         item: name
@@ -86,10 +87,10 @@ def pruned(
         _Edit(file.outline.with_prefixes(unit).start_byte, unit.end_byte, file.grammar.nothing)
         for unit in units
     ]
-    for item, there in moved.items():
-        if other and item in going and item.statement and there.statement:
+    for item, twin in moved.items():
+        if other and item in going and item.statement:
             start = item.statement.start_byte
-            edits.append(_Edit(start, start, f"{_alone(other, there)}\n{file.outline.margin(start)}"))
+            edits.append(_Edit(start, start, f"{_alone(other, twin)}\n{file.outline.margin(start)}"))
     helpers = {
         file.outline.name_of(node): name
         for unit in units
@@ -128,8 +129,8 @@ def _unit_at(file: Suite, line: int) -> Node | None:
 
 
 def _origin(file: Suite, item: Imported) -> str:
-    """Its statement, less the other names."""
-    return " ".join(re.findall(r"[\w$.]+", _alone(file, item)))
+    """Its statement, less the other names. It may stand alone, or in a list under one keyword."""
+    return " ".join(re.findall(r"[\w$.]+", _alone(file, item).removeprefix("import")))
 
 
 def _alone(file: Suite, item: Imported) -> str:

@@ -8,9 +8,12 @@ from typing import NamedTuple
 
 _LITERAL = r""""(?:\\.|[^"\\\n])*"|(?<!\w)'(?:\\.|[^'\\\n])*'|(?<![\w)\]])-?\d[\w.]*|\b(?i:true|false)\b"""
 _TOKEN = re.compile(rf"{_LITERAL}|[\w$]+|[=!<>]=+|\S")
-_CHECK = re.compile(r"(?i:assert|expect|should|require\.|raises|fatal|equal)|\bt\.\w|\bto[A-Z]|[=!]=")
+_CHECK = re.compile(
+    r"(?i:assert|expect|should|require\.|raises|fatal|equal)|\bt\.\w|\bto[A-Z]|[=!]=|\bif .*[<>]"
+)
 _EXACT = re.compile(
-    r"(?<![<>])==|!=|(?<![a-z])(?<!not_)(?:eq|is)\b|(?<!Not)(?<!Or)[eE]qual(?!To)|toBe\(|EqualTo"
+    r"(?<![<>!=])==|\bif\b.*!=|(?<![a-z])(?:eq\b|is (?!not))"
+    r"|(?<!not\.)to(?:Be|Equal|StrictEqual)\(|(?<![nN]ot)(?<!Or)(?<!to)(?<!er)(?<!Less)[eE]qual"
 )
 _WAY_OUT = re.compile(r"\b(?:try|catch|except|suppress|recover|return|continue|hasattr|typeof)\b")
 _ROW = re.compile(r"(?m)(?:^|[,\[{(])\s*(?=[\[{(][^][(){}]*,[^][(){}]*[])}])")
@@ -74,7 +77,8 @@ def loosens(old: str, new: str, *, gone: Collection[str], at_stake: Collection[s
         return at_stake is None or not callees(text).isdisjoint(at_stake)
 
     for line in (before - after).elements():
-        asks = is_check(line) and _EXACT.search(line) and literals(line)
+        is_rewired = any(words(other) == words(line) for other in fresh)  # Only an operator differs.
+        asks = is_check(line) and _EXACT.search(line) and (literals(line) or is_rewired)
         if not asks or not words(line).isdisjoint(gone) or squeezed(line) in whole:
             continue
         marks = callees(line) | literals(line)
@@ -101,7 +105,7 @@ def differences(old: str, new: str) -> Iterator[Difference]:
         *([t[0].replace("'", '"') for t in side] for side in (before, after))
     ):
         was, now = part(old, before[first:last]), part(new, after[start:end])
-        if words(was + now):
+        if re.search(r"[^][(){},;\s]", was + now):
             offset = after[start].start() if start < len(after) else len(new.rstrip())
             yield Difference(was, now, new.count("\n", 0, offset))
 

@@ -8,7 +8,7 @@
 ((field_declaration (variable_declarator name: (_) @name value: (_) @value)) (#not-eq? @name "serialVersionUID"))
 (constant_declaration (variable_declarator name: (_) @name value: (_) @value))
 (enum_constant name: (_) @name arguments: (_) @value)
-((method_declaration (modifiers) @_marks name: (_) @name) @test (#match? @_marks "@\\w*Test\\b"))
+((method_declaration (modifiers) @_marks name: (_) @name) @test (#match? @_marks "@[\\w.]*Test\\b"))
 
 (block (_) @statement)
 (constructor_body (_) @statement)

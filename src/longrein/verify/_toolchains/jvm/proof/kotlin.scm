@@ -4,7 +4,7 @@
 (property_declaration (variable_declaration . (identifier) @name) "=" . (_) @value)
 (function_value_parameters (parameter . (identifier) @name) . "=" . (_) @value)
 (class_parameter (identifier) @name "=" . (_) @value)
-((function_declaration (modifiers) @_marks name: (_) @name) @test (#match? @_marks "@\\w*Test\\b"))
+((function_declaration (modifiers) @_marks name: (_) @name) @test (#match? @_marks "@[\\w.]*Test\\b"))
 
 (block (_) @statement)
 ((lambda_literal (_) @statement))
