@@ -22,7 +22,7 @@ class WrittenTest:
     """The classes, modules or suites around it."""
     title: str
     body: str
-    """With its decorators, and without its title and comments."""
+    """With its decorators, and without its title, comments and docstring."""
     node: Node
     start: int
     line: int
@@ -45,6 +45,11 @@ class Suite:
         self.outline = Outline(path, source, grammar)
         captured = self.outline.captured
         self._statements = {node.id for node in captured["statement"]}
+        docstrings = (node for node in captured["skip"] if node.id in self._statements)
+        self._prose = [
+            *captured["comment"],
+            *(node for node in docstrings if node.text and node.text[0] in b"'\""),
+        ]
         self.tests: list[WrittenTest] = []
         for node in sorted(captured["test"], key=lambda node: node.start_byte):
             if not (self.tests and holds(self.tests[-1].node, node)):  # One inside another is like a row.
@@ -76,7 +81,7 @@ class Suite:
         # A decorated function, or a call as a statement.
         whole = node.parent if node.parent and node.parent.id in self._statements else node
         first = self.outline.with_prefixes(whole)
-        body = self._without(self.outline.captured["comment"], first.start_byte, whole.end_byte)
+        body = self._without(self._prose, first.start_byte, whole.end_byte)
         return WrittenTest(
             path=self.path,
             groups=tuple(_groups(whole))[::-1],
