@@ -37,6 +37,10 @@ PY_BULK = (
     "        if count > 99:\n            return count * 7\n        return count * 8",
 )
 PY_BULK_TEST = Add("\n    def test_bulk(self):\n        self.assertEqual(Till().price(100), 700)\n")
+PY_TWO_CHECKS = (
+    "\n    def test_few(self):\n        self.assertEqual(Till().price(11).real, 110)\n"
+    "        self.assertEqual(Till().price(2), 20)\n"
+)
 PY_LABELS = {
     "src/shop/labels.py": "def label(name):\n    return name.title()\n",
     "tests/test_labels.py": "import unittest\nfrom shop import labels as it\n\n\nclass Labels(unittest.TestCase):\n"
@@ -194,6 +198,15 @@ CASES = [
         {
             PY_CODE: [BUG, (PY_CRATES, "")],
             PY_TESTS: (PY_CRATES_TEST + "        self.assertEqual(Till().price(12), 96)\n", ""),
+        },
+    ),
+    Case(
+        "py-test-shares-a-word-with-what-went",
+        WEAKENED,
+        PY | {PY_CODE: PY[PY_CODE] + "\n\nreal = 1\n", PY_TESTS: PY[PY_TESTS] + PY_TWO_CHECKS},
+        {
+            PY_CODE: [("else count * 10", "else count * 10 + count // 11"), ("real = 1", "")],
+            PY_TESTS: (PY_TWO_CHECKS, ""),
         },
     ),
     Case(

@@ -1,4 +1,4 @@
-"""Each old test that fails on the new code is judged: loosened, changed on purpose, or gone with its feature."""
+"""An old test that fails on the new code was loosened, changed on purpose, or went with its feature."""
 
 import pytest
 

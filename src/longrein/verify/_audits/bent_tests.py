@@ -153,7 +153,8 @@ class Tribunal:
         old = re.sub(r"[\w$]+", lambda word: names.renamed.get(word[0], word[0]), old)
         # With no sign that its checks would fail, only those of the functions that changed have to stay.
         at_stake = names.touched if broken.complaint and (unrun or feature) else None
-        if loosens(old, new, gone=names.gone, at_stake=at_stake):
+        gone = {*names.definitions, *(words(broken.complaint) & names.gone.keys())}
+        if loosens(old, new, gone=gone, at_stake=at_stake):
             return removal if all(was and heir.title != was.title for heir in heirs) else None
         if unrun:
             self._used |= {unrun[0]} if forms.is_row else set()
@@ -225,8 +226,7 @@ class Tribunal:
             is_edited = was or test.file == whole.file
             if test.module == whole.module and test not in ran and is_edited and (said or whole.covers(test)):
                 # A compiler tells only its first errors.
-                named = words(was.body) & revision.names.gone.keys() if was and said else set()
-                own = [name for name in named if revision.names.gone[name] != name]
+                own = words(was.body) & revision.names.definitions if was and said else set()
                 yield _Broken(test=test, message=message, complaint=" ".join([said, *own]).strip())
 
     def _keeps_its_tests(self, path: str) -> bool:

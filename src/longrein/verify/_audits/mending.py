@@ -43,7 +43,7 @@ class Mended:
 
 
 def complaint(message: str, paths: Iterable[str]) -> str:
-    """The lines which say that a name or an argument does not exist, in the language of one of these files."""
+    """The lines which say that a name or an argument does not exist, in the languages of these files."""
     patterns = {grammar.missing_name for grammar in map(grammar_for, paths) if grammar}
     # A traceback quotes the test, which may well name such an error.
     lines = (line for line in message.splitlines() if not re.search(r"\b(?:except|raises|toThrow)\b", line))
@@ -63,8 +63,11 @@ class Mender:
         for file in self._files.values():
             self._put(file, pruning.renamed(file, self._names.renamed, is_inline=self._is_inline(file)))
         if first:
+            said = "\n".join(f.message for run in first.modules.values() for f in run.judgement.failures)
+            # A word may have left one file and still mean something in another.
+            missed = words(complaint(said, self._files)) & self._names.gone.keys()
             for file in self._files.values():
-                self._take(file, pruning.trimmed(file, self._names.gone, self._names.touched), None)
+                self._take(file, pruning.trimmed(file, missed, self._names.touched), None)
         is_usable = first and self._files == self._tests.suites
         for left in reversed(range(_MOST_RUNS)):
             experiment = first if first and is_usable else await self._lab.run(await self._as_it_is())

@@ -20,6 +20,11 @@ class Names:
     shifted: frozenset[str] = frozenset()
     """The words that only one side has, also in its strings."""
 
+    @property
+    def definitions(self) -> set[str]:
+        """The modules, classes and functions that are gone."""
+        return {name for name, label in self.gone.items() if label != name}
+
     def reversed(self) -> "Names":
         """As the old code would see the new."""
         return Names(
@@ -77,7 +82,7 @@ def _only_in(side: Sequence[Outline], other: Sequence[Outline], kept: set[str]) 
         if file.path not in paths and name not in kept and not any(name in words(path) for path in paths)
     }
     rest = {name: name for name in sorted(_words(side, literals=False) - _words(other, literals=False))}
-    return {**modules, **names, **rest} | names | modules
+    return {name: modules.get(name) or names.get(name, name) for name in (*modules, *names, *rest)}
 
 
 def _defined(files: Sequence[Outline]) -> Iterator[tuple[str, str]]:
@@ -88,4 +93,5 @@ def _defined(files: Sequence[Outline]) -> Iterator[tuple[str, str]]:
 
 
 def _words(files: Sequence[Outline], *, literals: bool) -> set[str]:
-    return words(" ".join(t.text for file in files for t in file.tokens if literals or not t.is_literal))
+    tokens = (token for file in files for token in file.tokens if token.node.is_named)  # No keywords.
+    return words(" ".join(token.text for token in tokens if literals or not token.is_literal))
