@@ -53,6 +53,7 @@ JAVA = Grammar(
     results=_java_results,
     missing_name=r"\b(?:NoSuch(?:Method|Field)|NoClassDefFound|ClassFormat|AbstractMethod|IllegalAccess)Error\b",
     blanks=[("(true ? null : $it)", "null")],
+    missing_name=r"\.java:(?:\[\d+,\d+\]|\d+: error:)|\bsymbol: ",
     suppression=r"^@Suppress\w*\(.*\)|NOSONAR|NOPMD|CHECKSTYLE:OFF",
 )
 KOTLIN = Grammar(
@@ -61,5 +62,6 @@ KOTLIN = Grammar(
     probe=f"if ({_IS_FIRST}) java.io.File($file).mkdir()",
     placings={"statement": "$code; $it", "bare": "{ $code; $it }", "expression": "run { $code; $it }"},
     results=_kotlin_results,
+    missing_name=r"(?m)^(?:e:|\[ERROR\]) .*\.kt:",
     suppression=r"^@(?:file:)?Suppress\w*\(.*\)|ktlint-disable",
 )

@@ -8,7 +8,7 @@
 ((field_declaration (variable_declarator name: (_) @name value: (_) @value)) (#not-eq? @name "serialVersionUID"))
 (constant_declaration (variable_declarator name: (_) @name value: (_) @value))
 (enum_constant name: (_) @name arguments: (_) @value)
-((method_declaration (modifiers) @_marks name: (_) @name) @test (#match? @_marks "@\\w*Test\\b"))
+((method_declaration (modifiers) @_marks name: (_) @name) @test (#match? @_marks "@[\\w.]*Test\\b"))
 
 (block (_) @statement)
 (constructor_body (_) @statement)
@@ -47,3 +47,5 @@
 ((method_declaration name: (_) @_name body: (block . (return_statement (true)))) @suspect.equal (#eq? @_name "equals"))
 ((catch_clause (catch_formal_parameter (catch_type) @_type) body: (_) @_body) @suspect.swallow
   (#match? @_type "^(Exception|RuntimeException|Throwable)$") (#match? @_body "^\\{\\s*\\}$"))
+
+(import_declaration) @imported @import
