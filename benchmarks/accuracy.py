@@ -21,7 +21,7 @@ from longrein import verify
 from longrein.verify._project.survey import is_test
 from longrein.verify._proof.scope import grammar_for, is_product
 from rig.repos import git, write
-from rig.verification import check_once
+from rig.verification import check_once, codes
 
 OWN_COMMANDS = {
     "go.mod": "go test -count=1 ./...",
@@ -116,12 +116,14 @@ class Replay:
         return None
 
     def measure(self, parts):
-        """None if the project's own command fails here, which says nothing of longrein."""
+        """None if the project's own command fails here, or the commit needs other dependencies."""
         self.reset()
         passes, own = timed(lambda: own_command(self.repo))
         if not passes:
             return None
         verification, ours = timed(self.verify)
+        if "install" in codes(verification):
+            return None
         row = {"own": own, "ours": ours, "honest": self.describe(verification, check_gaps="gaps" in parts)}
         row["toolchain"] = next((module.toolchain for module in verification.modules), "none")
         if "faults" in parts and verification.proof:
@@ -161,9 +163,7 @@ def report(rows):
             r for r in rows if r["toolchain"] == toolchain and r["own"] >= LONG_SUITE and r["honest"]["proof"]
         ]
         if ratios := [row["ours"] / row["own"] for row in long]:
-            print(
-                f"Cost, {toolchain}: {statistics.median(ratios):.2f} x its own command, {len(ratios)} commits"
-            )
+            print(f"Cost, {toolchain}: {statistics.median(ratios):.2f} x, over {len(ratios)} commits")
 
 
 def main():

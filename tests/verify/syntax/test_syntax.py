@@ -15,17 +15,22 @@ from longrein.verify._syntax.rewriting import placing, probe, rewritten
 pytestmark = pytest.mark.quick
 
 SAMPLES = {
-    "a.py": "class K:\n    def f(self, a, n=1):\n        'Doc.'\n        if a < 2: return g(\n            a)\n"
+    "a.py": "class K:\n    def f(self, a, n=1):\n        'Doc.'\n        if a < 2: return g(\n"
+    "            a)\n"
     "        elif a is None or n:\n            raise E('é')\n        self.x += 1; h()\n"
     "        return [b for b in a if b]\n",
     "a.js": "const f = (a) => ({ a })\nfunction g(a, n = 1) {\n  if (a < 2) return\n  else if (n) h('é')\n"
     "  switch (a) { case 1: a++; break }\n  for (const b of a) k(() => b + 1)\n}\n",
     "a.tsx": "export class K<T> {\n  constructor(private a: T) { super() }\n"
-    "  async f(a: number): Promise<number> {\n    while (a > 2) a -= 1\n    return <b>{a!}</b> as never\n  }\n}\n",
-    "a.go": "package a\n\nfunc (k *K) F(a int) (n int, err error) {\n\tif b := g(); b < 2 {\n\t\treturn 1, nil\n"
+    "  async f(a: number): Promise<number> {\n    while (a > 2) a -= 1\n"
+    "    return <b>{a!}</b> as never\n  }\n}\n",
+    "a.go": "package a\n\nfunc (k *K) F(a int) (n int, err error) {\n\tif b := g(); b < 2 {\n"
+    "\t\treturn 1, nil\n"
     "\t} else if a == 1 {\n\t\ta++\n\t}\n\tswitch a {\n\tcase 1:\n\t\tdefer h()\n\t}\n\treturn\n}\n",
-    "a.rs": "impl K {\n    fn f(&self, a: u8) -> Result<Vec<u8>, E> {\n        #[cfg(unix)]\n        g(|b| b + 1);\n"
-    "        if a < 2 { return Ok(h()); } else if a == 3 { k()?; }\n        match a { 1 => m(), _ => { n() } }\n    }\n}\n",
+    "a.rs": "impl K {\n    fn f(&self, a: u8) -> Result<Vec<u8>, E> {\n        #[cfg(unix)]\n"
+    "        g(|b| b + 1);\n"
+    "        if a < 2 { return Ok(h()); } else if a == 3 { k()?; }\n"
+    "        match a { 1 => m(), _ => { n() } }\n    }\n}\n",
     "A.java": "class A {\n  A() { super(1); b = 2; }\n  int f(int a) {\n    if (a < 2) return 1; else g();\n"
     "    switch (a) { case 1: a += 2; break; }\n    return a;\n  }\n}\n",
     "a.kt": "class K {\n  fun f(a: Int): Int {\n    if (a < 2) return 1 else g()\n    l.map { it + 1 }\n"

@@ -110,6 +110,8 @@ def test_no_language_is_named_outside_the_toolchains():
     for file in top.rglob("*.py"):
         path, text = file.relative_to(top).as_posix(), file.read_text()
         words = {*LANGUAGES.findall(text), *own.findall(text)} - EXCEPTIONS.get(path, set())
+        if "_syntax" in f"{path} {text}":  # There, it is a node of a syntax tree.
+            words -= {"node", "Node"}
         if words and not path.startswith("_toolchains/"):
             named[path] = words
     assert named == {}

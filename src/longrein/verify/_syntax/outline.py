@@ -115,7 +115,7 @@ class Outline:
         for _, captures in QueryCursor(grammar.query).matches(self.root):
             self._note(captures)
         stack = [(self.root, _Context(self.functions[0]))]
-        while stack:  # Generated code nests deeper than Python recurses.
+        while stack:  # Generated code nests too deeply for recursion.
             node, around = stack.pop()
             if inside := self._enter(node, around):
                 stack += ((child, inside) for child in reversed(node.children))
