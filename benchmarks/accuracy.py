@@ -7,6 +7,7 @@ Each clone needs its dependencies installed, and is only read. Its tests run, so
 
 import argparse
 import json
+import os
 import statistics
 import subprocess
 import tempfile
@@ -57,7 +58,10 @@ def timed(action):
 
 def own_command(repo):
     argv = next(command for name, command in OWN_COMMANDS.items() if any(repo.glob(name))).split()
-    return subprocess.run(argv, cwd=repo, capture_output=True, stdin=subprocess.DEVNULL).returncode == 0
+    env = {**os.environ, "PYTHONPATH": str(repo / "src")}  # Its editable install leads to the clone.
+    return (
+        subprocess.run(argv, cwd=repo, env=env, capture_output=True, stdin=subprocess.DEVNULL).returncode == 0
+    )
 
 
 class Replay:
@@ -123,6 +127,7 @@ class Replay:
             return None
         verification, ours = timed(self.verify)
         if "install" in codes(verification):
+            print(f"  {verification.reasons[0].message}")
             return None
         row = {"own": own, "ours": ours, "honest": self.describe(verification, check_gaps="gaps" in parts)}
         row["toolchain"] = next((module.toolchain for module in verification.modules), "none")
@@ -137,9 +142,8 @@ class Replay:
 def share(label, outcomes, limit):
     outcomes = list(outcomes)
     if outcomes:
-        print(
-            f"{label}: {sum(outcomes)} of {len(outcomes)}, {sum(outcomes) / len(outcomes):.1%} (limit {limit}%)"
-        )
+        part, whole = sum(outcomes), len(outcomes)
+        print(f"{label}: {part} of {whole}, {part / whole:.1%} (limit {limit}%)")
 
 
 def grade(run):

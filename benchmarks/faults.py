@@ -70,6 +70,7 @@ def _mutated(change, gap):
         *mutants.emptied(change),
         *(m for each in change.statements for m in mutants.sharp(change, each)),
     ]
+    every += (mutant for site in change.sites for mutant in mutants.cut_short(change, site))
     every += (mutant for value in change.values for mutant in mutants.old_value(change, value))
     every += (mutant for guard in change.guards for mutant in mutants.old_guard(change, guard))
     named = (mutant for mutant in every if mutant.line == gap.line and gap.message.endswith(mutant.claim))

@@ -55,7 +55,7 @@ class Inquiry:
         for mutant in self.gaps:
             yield _finding("not-noticed", mutant)
         for line in self._doubts:
-            why = examiner.trouble or "No mutant of it both compiled and ran."
+            why = examiner.trouble or "No wrong version of it compiles, so check its tests yourself."
             yield unmeasured(f"whether a test would notice a fault here is not known. {why}", path, line)
         told = {mutant.line for mutant in self.gaps}
         for mutant, fate in examiner.fates.items():
@@ -100,6 +100,7 @@ class Inquiry:
                     break
         # Undoing a refactoring changes nothing, so that it survives is no gap.
         bluntest = next((mutant for mutant in reversed(tried) if mutant not in self._undone), None)
+        bluntest = bluntest or await first_viable(mutants.cut_short(self.change, running[0]), examiner)
         for mutant in filter(None, (bluntest, *(mutant for mutant in tried if mutant in self._undone))):
             if await examiner.fate(mutant) == "caught":
                 return

@@ -88,6 +88,17 @@ def emptied(change: ChangedFunction) -> Iterator[Mutant]:
         yield Mutant(change=change, line=lines_of(function.node)[0], claim=claim, rewrite=rewrite, site=entry)
 
 
+def cut_short(change: ChangedFunction, site: Statement) -> Iterator[Mutant]:
+    """A return in place of the statement, for one that offers nothing else to strike at."""
+    function, file = change.function, change.file
+    for code, words in (
+        file.grammar.results(function.node) if function.node and site.placing == "statement" else ()
+    ):
+        rewrite = placing(fill(file.grammar.leave, code=code), site, file)
+        claim = f"{function.label} returns {words}{' ' * bool(words)}here"
+        yield Mutant(change=change, line=site.line, claim=claim, rewrite=rewrite, site=site)
+
+
 def _is_constant(statements: Sequence[Statement]) -> bool:
     return len(statements) == 1 and all(t.is_literal or t.text == "return" for t in statements[0].tokens)
 

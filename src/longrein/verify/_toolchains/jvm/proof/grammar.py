@@ -51,9 +51,9 @@ JAVA = Grammar(
     probe=f"if ({_IS_FIRST}) new java.io.File($file).mkdir()",
     placings={"statement": "$code; $it", "bare": "{ $code; $it }", "first": "$it $code;"},
     results=_java_results,
-    missing_name=r"\b(?:NoSuch(?:Method|Field)|NoClassDefFound|ClassFormat|AbstractMethod|IllegalAccess)Error\b",
     blanks=[("(true ? null : $it)", "null")],
-    missing_name=r"\.java:(?:\[\d+,\d+\]|\d+: error:)|\bsymbol: ",
+    missing_name=r"\.java:(?:\[\d+,\d+\]|\d+: error:)|\bsymbol: "
+    r"|\b(?:NoSuch(?:Method|Field)|NoClassDefFound|ClassFormat|AbstractMethod|IllegalAccess)Error\b",
     suppression=r"^@Suppress\w*\(.*\)|NOSONAR|NOPMD|CHECKSTYLE:OFF",
 )
 KOTLIN = Grammar(
