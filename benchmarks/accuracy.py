@@ -21,6 +21,7 @@ from faults import gap_as_a_fault, seeded_faults
 from longrein import verify
 from longrein.verify._project.survey import is_test
 from longrein.verify._proof.scope import grammar_for, is_product
+from longrein.verify._toolchains.registry import known
 from rig.repos import git, write
 from rig.verification import check_once, codes
 
@@ -65,8 +66,21 @@ def own_command(repo):
 
 
 class Replay:
-    def __init__(self, repo, commit):
-        self.repo, self.commit, self.base = repo, commit, f"{commit}^"
+    def __init__(self, repo, commit, newest):
+        self.repo, self._newest = repo, newest
+        self.base = self._for_what_is_installed(f"{commit}^")
+        self.commit = self._for_what_is_installed(commit, "-p", self.base)
+        self._seed = commit
+
+    def _for_what_is_installed(self, commit, *parent):
+        """With no lockfile, and the newest package.json, or longrein would ask for an install."""
+        git(self.repo, "checkout", "--quiet", "--force", "--detach", commit)
+        git(self.repo, "rm", "--quiet", "--ignore-unmatch", "--", *known().lockfiles)
+        if (self.repo / "package.json").exists():
+            git(self.repo, "checkout", self._newest, "--", "package.json")
+        tree = git(self.repo, "write-tree").strip()
+        author = ("-c", "user.name=Replay", "-c", "user.email=replay@example.com")
+        return git(self.repo, *author, "commit-tree", tree, *parent, "-m", "Replay").strip()
 
     def reset(self):
         git(self.repo, "checkout", "--quiet", "--force", "--detach", self.commit)
@@ -109,7 +123,7 @@ class Replay:
     def missed_fault(self, proof):
         """What becomes of a fault in the changed lines that the suite misses."""
         lines = {file.path: (*file.covered, *file.missed) for file in proof.files}
-        for path, line, source in seeded_faults(self.repo, lines, seed=self.commit)[:FAULTS_TRIED]:
+        for path, line, source in seeded_faults(self.repo, lines, seed=self._seed)[:FAULTS_TRIED]:
             if self.suite_notices({path: source}) is False:
                 write(self.repo, {path: source})
                 found = self.verify()
@@ -183,10 +197,11 @@ def main():
     for clone in arguments.clones:
         with tempfile.TemporaryDirectory(prefix="longrein-accuracy-") as folder:
             subprocess.run(["cp", "-a", f"{clone}/.", repo := Path(folder, clone.resolve().name)], check=True)
+            newest = git(repo, "rev-parse", "HEAD").strip()
             for commit in recent_commits(repo, arguments.commits, arguments.skip):
                 if any(row["commit"] == commit for row in rows):
                     continue
-                row = Replay(repo, commit).measure(arguments.parts)
+                row = Replay(repo, commit, newest).measure(arguments.parts)
                 said = (
                     f"{grade(row['honest'])}, {row['ours']:.1f} s to {row['own']:.1f}" if row else "left out"
                 )
