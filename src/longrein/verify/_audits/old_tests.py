@@ -117,6 +117,9 @@ async def _rerun(
     if not (edited or settings):
         return _Comparison(), set()
     variant = await _with_old(lab.subject, tests, settings)
+    ran = {test.file for run in current.values() for test in run.tests("passed", "failed")}
+    if not settings and ran.issuperset(edited):  # Else one of them may serve any test, as a helper does.
+        variant = replace(variant, only_tests=edited)
     old_run = await lab.run(variant)
     inputs = {path for module in old_run.graph.modules for path in module.test_inputs}
     # In whichever module: a change to the settings may have renamed it.
@@ -261,5 +264,4 @@ async def _with_old(
         custom_checks=checks,
         affected_by=[*_edited(tests), *settings],
         everything=NAME in settings,
-        only_tests=() if settings else _edited(tests),
     )

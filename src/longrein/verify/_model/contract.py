@@ -143,6 +143,11 @@ class Workspace:
     def is_copy(self) -> bool:
         return self.root != self.project
 
+    @property
+    def wants_only_tests(self) -> bool:
+        """What else a test command does may be left out."""
+        return bool(self.trial or self.only_tests)
+
     def chosen_in(self, *modules: "Module") -> list[TestId]:
         """The single tests that a command for these modules may keep to. Empty if it has to run all."""
         ids = {module.id for module in modules}

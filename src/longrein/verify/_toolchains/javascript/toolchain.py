@@ -50,7 +50,7 @@ class JavaScript:
                 yield install
         installation.require_own_code()
         commands = NodeCommands(job, project, manager, workspace)
-        if workspace.trial:
+        if workspace.wants_only_tests:
             shortcuts.disarm(project.at, workspace)
         has_builds = any(package.has_build for package in project.at.values())
         if workspace.trial and has_builds and not workspace.trial.needs_builds:

@@ -1,4 +1,4 @@
-"""Keeping a trial to the tests: no linter, no coverage, and only the files that were chosen."""
+"""Keeping an experiment to the tests: no linter, no coverage, and only the files that were chosen."""
 
 import re
 import shlex
@@ -11,7 +11,8 @@ from longrein.verify._toolchains.javascript.facts import JAVASCRIPT
 from longrein.verify._toolchains.javascript.scripts import Runner
 from longrein.verify._toolchains.reports.report_files import new_report
 
-_ONLY_CHECK = (*JAVASCRIPT.linters, "tsd", "attw", "publint", "knip", "dprint", "ts-standard", "semistandard")
+_LINTERS = (*JAVASCRIPT.linters, "attw", "publint", "knip", "dprint", "ts-standard", "semistandard")
+_TYPE_CHECKERS = ("tsc", "tsd")  # An old test may be about types.
 _UNLESS_IT_EMITS = 'case " $* " in *" --noEmit "*) exit 0 ;; esac\nexec {real} "$@"'
 # Its options may take values, so the command starts at the first word that is a program.
 _WITHOUT_MEASURING = """\
@@ -27,7 +28,7 @@ def disarm(folders: Iterable[str], workspace: Workspace) -> None:
         programs = workspace.root / folder / "node_modules/.bin"
         if not programs.resolve().is_relative_to(workspace.root.resolve()):
             continue
-        for name in (*_ONLY_CHECK, "tsc", "c8", "nyc"):
+        for name in (*_LINTERS, "c8", "nyc", *(_TYPE_CHECKERS if workspace.trial else ())):
             if (program := programs / name).is_symlink():
                 _replace(program)
 
@@ -46,16 +47,17 @@ def _replace(program: Path) -> None:
 
 def flags(runner: Runner, words: Sequence[str], package: str, module: str, workspace: Workspace) -> list[str]:
     """No runner takes a flag twice."""
-    assert workspace.trial
+    trial = workspace.trial
+    stops_early = bool(trial and trial.stops_early)
     given = {word.partition("=")[0].partition(".")[0] for word in words}
     wanted = []
     if runner == "jest":
-        cache = workspace.trial.kept.setdefault("jest", new_report(workspace, "cache"))
-        wanted = ["--coverage=false", f"--cacheDirectory={cache}"]
+        cache = trial and trial.kept.setdefault("jest", new_report(workspace, "cache"))
+        wanted = ["--coverage=false", *[f"--cacheDirectory={cache}"] * bool(cache)]
     elif runner == "vitest":
-        wanted = ["--coverage.enabled=false", *["--bail=1"] * workspace.trial.stops_early]
+        wanted = ["--coverage.enabled=false", *["--bail=1"] * stops_early]
     elif runner == "mocha":
-        wanted = ["--bail"] * (workspace.trial.stops_early and "-b" not in given)
+        wanted = ["--bail"] * (stops_early and "-b" not in given)
     wanted = [flag for flag in wanted if flag.partition("=")[0].partition(".")[0] not in given]
     return [*wanted, *(chosen_files(package, module, workspace) if runner in ("jest", "vitest") else ())]
 
@@ -63,6 +65,7 @@ def flags(runner: Runner, words: Sequence[str], package: str, module: str, works
 def chosen_files(package: str, module: str, workspace: Workspace) -> list[str]:
     """From the package's folder. Empty if all have to run."""
     paths = {test.file or "" for test in workspace.only if test.module == module}
+    paths = paths or {path for path in workspace.only_tests if layout.contains(package, path)}
     files = {layout.relative(path, package) if layout.contains(package, path) else "" for path in paths}
     return sorted(files) if all(re.fullmatch(r"\w[\w./-]*", file) for file in files) else []
 

@@ -58,7 +58,7 @@ def plan_tests(module: Module, package: NodePackage, workspace: Workspace) -> Sc
     holder = _script_ending_in(running[0][1], package) if len(running) == 1 else None
     if running and all(runner == "node" for runner, _ in running):
         plan = reporters.by_options([words for _, words in running], report, workspace)
-        if holder and workspace.trial:
+        if holder and workspace.wants_only_tests and not chosen:
             script, files = (
                 package.scripts[holder].strip(),
                 shortcuts.chosen_files(package.path, module.id, workspace),
@@ -75,7 +75,7 @@ def plan_tests(module: Module, package: NodePackage, workspace: Workspace) -> Sc
         flags = [*plan.flags, *(coverage.flags(runner, words, folder, covered) if workspace.coverage else ())]
         flags += filters.flags(runner, words, chosen, package.path)
         wanted = script
-        if workspace.trial:
+        if workspace.wants_only_tests:
             wanted = shortcuts.trimmed(script, runner, ())
             kept = words if wanted == script else _shell.commands(wanted)[-1]
             flags += shortcuts.flags(runner, kept, package.path, module.id, workspace)

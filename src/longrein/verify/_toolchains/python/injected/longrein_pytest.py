@@ -39,7 +39,6 @@ def pytest_configure(config: Any) -> None:
     if order.is_trial:
         order.keep_bytecode_in_the_copy()
         config.option.maxfail = int(order.stops_early)
-        config.args = [str(file) for file in order.files] or config.args
     config.pluginmanager.register(PytestRecorder(config))
 
 
@@ -49,6 +48,15 @@ class PytestRecorder:
         self._top = Path(str(getattr(config, "rootpath", None) or config.rootdir))
         self._is_worker = hasattr(config, "workerinput")  # Its results reach xdist's controller too.
         self._finished = 0
+        self._wanted = {place for file in self._order.files for place in (file, *file.parents)}
+
+    if hasattr(pytest, "version_tuple"):  # Before 7.0 its argument has another name, and all is collected.
+
+        def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+            is_other = (
+                self._wanted and collection_path.name != "__init__.py" and collection_path not in self._wanted
+            )
+            return True if is_other else None
 
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
         if self._order.files:
