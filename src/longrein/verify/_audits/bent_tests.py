@@ -252,7 +252,9 @@ class Tribunal:
         was, now = self._lineage.was(broken.test), self._lineage.now(form)
         path, line, message = self._revision.what_changed(broken.test, form, was, now, broken.message)
         # The base runs with the change's dependencies, and could fail for their sake alone.
-        is_sure = not any(layout.named(path, known().lockfiles) for path in self._lab.subject.changed)
+        is_sure = not any(
+            layout.named(path, known().lockfiles + known().manifests) for path in self._lab.subject.changed
+        )
         was_failing = is_sure and self._was_failing(broken.test)
         return Finding(
             code="expectation-changed",

@@ -119,6 +119,8 @@ class Workspace:
     env: Mapping[str, str]
     scratch: Path
     """A new folder, so that a report in it can only come from this run."""
+    notes: dict[object, Any] = field(default_factory=dict)
+    """From one run to the next, copies included. Unlike `scratch`, it is out of the tests' reach."""
     state: Path
     install: bool
     build_only: bool

@@ -58,11 +58,12 @@ class Inquiry:
             why = examiner.trouble or "No wrong version of it compiles, so check its tests yourself."
             yield unmeasured(f"whether a test would notice a fault here is not known. {why}", path, line)
         told = {mutant.line for mutant in self.gaps}
-        for mutant, fate in examiner.fates.items():
-            is_telling = mutant.change is self.change and mutant not in (*self._undone, *self.gaps)
-            if is_telling and fate == "survived" and mutant.line not in told:
+        survivors = {mutant: "no test" for mutant, fate in examiner.fates.items() if fate == "survived"}
+        survivors |= dict.fromkeys(examiner.half_tried, "none of the likeliest tests")
+        for mutant, nobody in survivors.items():
+            if mutant.change is self.change and mutant not in self._undone and mutant.line not in told:
                 told.add(mutant.line)
-                yield _finding("survived", mutant)
+                yield _finding("survived", mutant, nobody)
 
     async def _settle_body(
         self, examiner: Examiner, running: Sequence[Statement], missed: Collection[Statement]
@@ -117,9 +118,11 @@ class Inquiry:
             self._doubts.append(mutant.line)
 
 
-async def first_viable(candidates: Iterable[Mutant], examiner: Examiner) -> Mutant | None:
+async def first_viable(
+    candidates: Iterable[Mutant], examiner: Examiner, *, likely_only: bool = False
+) -> Mutant | None:
     for mutant in candidates:
-        if await examiner.fate(mutant) != "unviable":
+        if await examiner.fate(mutant, likely_only=likely_only) != "unviable":
             return mutant
     return None
 
@@ -128,24 +131,27 @@ async def strike_further(
     inquiries: Sequence[Inquiry],
     examiner: Examiner,
     missed: Collection[Statement],
-    goes_on: Callable[[], bool],
+    has_time_for: Callable[[float], bool],
 ) -> None:
-    """One mutant for each line, taking the functions in turn."""
+    """One mutant for each line, taking the functions in turn. The rest of the tests get what time is left."""
     struck = set()
     rows = zip_longest(*(inquiry.further(missed) for inquiry in inquiries))
     for candidates in islice((each for row in rows for each in row if each), MOST_SHARP):
-        if not goes_on():
+        if not has_time_for(0):
             return
         if (place := (candidates[0].change.file.path, candidates[0].line)) not in struck:
             struck.add(place)
-            await first_viable(candidates, examiner)
+            await first_viable(candidates, examiner, likely_only=True)
+    for mutant in examiner.half_tried:
+        if mutant.rewrite and has_time_for(examiner.tests_took):
+            await examiner.fate(mutant)
 
 
-def _finding(code: str, mutant: Mutant) -> Finding:
+def _finding(code: str, mutant: Mutant, nobody: str = "no test") -> Finding:
     return Finding(
         code=code,
         severity="gap" if code == "not-noticed" else "note",
-        message=f"no test notices if {mutant.claim}",
+        message=f"{nobody} notices if {mutant.claim}",
         path=mutant.change.file.path,
         line=mutant.line,
     )

@@ -81,7 +81,9 @@ class Prover:
             self._inquiries,
             examiner,
             self._missed,
-            goes_on=lambda: self._awaits_a_survivor or time.monotonic() < self._notes_end,
+            has_time_for=lambda seconds: (
+                self._awaits_a_survivor or time.monotonic() + seconds < self._notes_end
+            ),
         )
 
     async def _find_what_runs(self) -> bool:

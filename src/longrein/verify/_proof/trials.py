@@ -35,7 +35,7 @@ class Examiner:
         self.unreliable: set[TestId] = set()
         self._bench = bench
         self._witnesses = witnesses
-        self._tests_took = tests_took
+        self.tests_took = tests_took
         self._sites = {str(number): site for number, site in enumerate(sites, 1) if site.placing}
         self._probed = self._with_probes(sites)
         self._sound: set[TestId] = set()
@@ -50,6 +50,7 @@ class Examiner:
         reading = await self._bench.run(label, self._probed, tests)
         if not (reading.is_clean and reading.fired) and self._bench.build_from_now_on():
             reading = await self._bench.run(label, self._probed, tests)
+            self._first_took = max(self._first_took, reading.seconds)
         self.ran.update(self._sites[name] for name in reading.fired if name in self._sites)
         self._sound.update(reading.passed, tests if reading.is_clean else ())
         self.unreliable.update(map(TestId.of, reading.failures))
@@ -72,6 +73,14 @@ class Examiner:
                 self._rounds_survived[mutant] += 1
         return self.fates[mutant]
 
+    @property
+    def half_tried(self) -> list[Mutant]:
+        """Those that the likeliest tests ran and did not notice, and that the other tests never got."""
+        begun = (
+            mutant for mutant, done in self._rounds_survived.items() if done and mutant in self._mutants_run
+        )
+        return [mutant for mutant in begun if mutant not in self.fates]
+
     def is_blind(self, change: ChangedFunction, site: Statement | None) -> bool:
         """Whether a test that may well check this code fails in the copy anyway."""
         reaching = self._witnesses.reaching(change, site)
@@ -91,7 +100,7 @@ class Examiner:
         if file.grammar.parse(source).root_node.has_error and not file.root.has_error:
             return "unviable"
         files = {file.path: source, **file.grammar.support(file.path, source)}
-        patience = 2 * self._first_took + _GRACE + (0 if is_first else 2 * self._tests_took)
+        patience = 2 * self._first_took + _GRACE + (0 if is_first else 2 * self.tests_took)
         stops_early = not self.unreliable
         reading = await self._bench.run(
             f"{file.path}:{mutant.line}, if {mutant.claim}",

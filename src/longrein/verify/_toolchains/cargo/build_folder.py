@@ -35,10 +35,8 @@ def environment(project: CargoProject, workspace: Workspace) -> dict[str, str]:
 
 def selection(project: CargoProject, chosen: Sequence[Module], workspace: Workspace) -> list[str]:
     """Features depend on which crates are built together, so a rerun names all that the first run did."""
-    record = workspace.scratch / f"crates-{_digest(Path(project.root))}"
-    folders = {module.path for module in chosen}
-    folders.update(os.fsdecode(record.read_bytes()).split("\0") if record.exists() else ())
-    record.write_bytes(os.fsencode("\0".join(folders)))
+    folders = workspace.notes.setdefault((__name__, project.root), set())
+    folders.update(module.path for module in chosen)
     crates = (crate for folder, crate in project.crates.items() if folder in folders)
     flags = [f"--package={crate.name}" for crate in crates]
     if workspace.is_copy:

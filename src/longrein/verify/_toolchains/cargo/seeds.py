@@ -4,14 +4,13 @@ As copies, since cargo writes into files that exist.
 """
 
 import contextlib
-import json
 import re
 import shutil
 from pathlib import Path
 
 from longrein.verify._model.contract import Workspace
 from longrein.verify._toolchains.cargo.crates import CargoProject
-from longrein.verify._toolchains.reports.report_files import read_json, read_json_lines
+from longrein.verify._toolchains.reports.report_files import read_json_lines
 
 _UNIT = re.compile(r"-([0-9a-f]{16})\b")
 
@@ -22,13 +21,13 @@ def note(project: CargoProject, target: Path, messages: Path, workspace: Workspa
     for record in read_json_lines(messages):
         if re.search(r"\b(?:registry|git)\+", str(record.get("package_id"))):
             units.update(_UNIT.findall(str([record.get("filenames"), record.get("out_dir")])))
-    _record(project, workspace).write_text(json.dumps([str(target), *units]))
+    workspace.notes[__name__, project.root] = target, units
 
 
 def plant(project: CargoProject, target: Path, workspace: Workspace) -> None:
-    if target.exists() or not isinstance(noted := read_json(_record(project, workspace)), list):
+    if target.exists() or (__name__, project.root) not in workspace.notes:
         return
-    source, units = Path(noted[0]), set(noted[1:])
+    source, units = workspace.notes[__name__, project.root]
     with contextlib.suppress(OSError):  # Cargo builds what is missing, and fingerprints come last.
         for part in ("deps", "build", ".fingerprint"):
             (target / "debug" / part).mkdir(parents=True)
@@ -38,7 +37,3 @@ def plant(project: CargoProject, target: Path, workspace: Workspace) -> None:
                     shutil.copytree(entry, place, symlinks=True) if entry.is_dir() else shutil.copy2(
                         entry, place
                     )
-
-
-def _record(project: CargoProject, workspace: Workspace) -> Path:
-    return workspace.scratch / f"seeds-{project.root.encode(errors='replace').hex()[-200:]}"

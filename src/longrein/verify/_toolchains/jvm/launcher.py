@@ -12,6 +12,7 @@ from longrein._core.values import Reason
 from longrein.verify._model.contract import UnverifiableError, Workspace
 from longrein.verify._model.results import CheckCompleted, CheckStarted
 from longrein.verify._project import layout
+from longrein.verify._toolchains.reports.report_files import new_report
 
 _TROUBLES = (
     (
@@ -68,15 +69,14 @@ async def ask_for_model(
     for path in workspace.files:
         if layout.matches(path, build_files) and (workspace.root / path).is_file():
             digest.update(repr((path, (workspace.root / path).read_bytes())).encode())
-    answer, kept = (workspace.scratch / f"{digest.hexdigest()}.{end}" for end in ("answer", "kept"))
-    top = os.fsencode(workspace.root)
-    if kept.is_file():
-        answer.write_bytes(kept.read_bytes().replace(_TREE.encode(), top))
+    answer, top = new_report(workspace, "answer"), os.fsencode(workspace.root)
+    if kept := workspace.notes.get(digest.digest()):
+        answer.write_bytes(kept.replace(_TREE.encode(), top))
     else:
         await _ask(question(answer), root, workspace, complaint)
         if not answer.is_file():
             raise UnverifiableError(f"The build in {root} did not describe its modules.", code="manifest")
-        kept.write_bytes(answer.read_bytes().replace(top, _TREE.encode()))
+        workspace.notes[digest.digest()] = answer.read_bytes().replace(top, _TREE.encode())
     return answer
 
 

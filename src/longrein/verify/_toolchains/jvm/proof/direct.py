@@ -68,11 +68,11 @@ def _source_of(name: str, workspace: Workspace) -> str | None:
 
 def _in_the_copy(entry: str, workspace: Workspace) -> str:
     """Tests may write beside their resources."""
-    original = Path(entry)
-    if not (original.is_relative_to(workspace.project) and original.is_dir()):
+    original, project = Path(entry).resolve(), workspace.project.resolve()
+    if not (original.is_relative_to(project) and original.is_dir()):
         return entry
-    place = workspace.root / original.relative_to(workspace.project)
-    if not os.path.lexists(place):
+    place = workspace.root / original.relative_to(project)
+    if not os.path.lexists(place) and place.resolve().is_relative_to(workspace.root):
         shutil.copytree(original, place, symlinks=True)
     return str(place)
 

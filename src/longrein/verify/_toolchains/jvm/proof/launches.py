@@ -1,6 +1,5 @@
 """How the build started its tests in the verdict's run, so that a trial can do without the build tool."""
 
-import json
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -8,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
-from longrein._core.serialization import from_json, to_json
 from longrein._core.tables import table
 from longrein.verify._model.contract import Workspace
 from longrein.verify._toolchains.reports.junit import read_junit, read_xml
@@ -36,12 +34,11 @@ class JvmLaunch:
 
 def note(module: str, launches: Sequence[JvmLaunch | None], workspace: Workspace) -> None:
     if None not in launches:
-        _file(module, workspace).write_text(json.dumps(to_json(list(launches))))
+        workspace.notes[JvmLaunch, module] = launches
 
 
-def noted(module: str, workspace: Workspace) -> list[JvmLaunch] | None:
-    found = read_json(_file(module, workspace))
-    return [from_json(JvmLaunch, each) for each in found] if isinstance(found, list) else None
+def noted(module: str, workspace: Workspace) -> Sequence[JvmLaunch] | None:
+    return workspace.notes.get((JvmLaunch, module))
 
 
 def of_gradle(reports: Path, workspace: Workspace) -> Iterator[JvmLaunch | None]:
@@ -115,7 +112,3 @@ def _launch(
             dict.fromkeys(re.split(r"\$|#24", file.stem.removeprefix("TEST-"))[0] for file in files)
         ),
     )
-
-
-def _file(module: str, workspace: Workspace) -> Path:
-    return workspace.scratch / f"launches-{module.encode(errors='replace').hex()[-200:]}"

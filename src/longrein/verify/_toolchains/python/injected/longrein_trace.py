@@ -116,6 +116,9 @@ def run_the_other_sitecustomize() -> None:
 builtins.__longrein__ = tracer = Tracer()  # type: ignore[attr-defined]
 SourceFileLoader.get_code = get_code  # type: ignore[assignment]
 sys.path[:] = [entry for entry in sys.path if entry != _HERE]
-sys.addaudithook(watch)
-tracer.hit("-1 1")
+if hasattr(sys, "addaudithook"):
+    sys.addaudithook(watch)
+    tracer.hit("-1 1")
+else:
+    tracer.hit("-1 0")
 run_the_other_sitecustomize()
