@@ -60,9 +60,8 @@ def timed(action):
 def own_command(repo):
     argv = next(command for name, command in OWN_COMMANDS.items() if any(repo.glob(name))).split()
     env = {**os.environ, "PYTHONPATH": str(repo / "src")}  # Its editable install leads to the clone.
-    return (
-        subprocess.run(argv, cwd=repo, env=env, capture_output=True, stdin=subprocess.DEVNULL).returncode == 0
-    )
+    env["PATH"] = f"{repo}/.venv/bin{os.pathsep}{env['PATH']}"
+    return not subprocess.run(argv, cwd=repo, env=env, capture_output=True, input=b"").returncode
 
 
 class Replay:
@@ -73,11 +72,12 @@ class Replay:
         self._seed = commit
 
     def _for_what_is_installed(self, commit, *parent):
-        """With no lockfile, and the newest package.json, or longrein would ask for an install."""
+        """With no lockfile, and the newest manifest, or longrein would ask for an install."""
         git(self.repo, "checkout", "--quiet", "--force", "--detach", commit)
         git(self.repo, "rm", "--quiet", "--ignore-unmatch", "--", *known().lockfiles)
-        if (self.repo / "package.json").exists():
-            git(self.repo, "checkout", self._newest, "--", "package.json")
+        for manifest in ("package.json", "pom.xml"):
+            if (self.repo / manifest).exists():
+                git(self.repo, "checkout", self._newest, "--", manifest)
         tree = git(self.repo, "write-tree").strip()
         author = ("-c", "user.name=Replay", "-c", "user.email=replay@example.com")
         return git(self.repo, *author, "commit-tree", tree, *parent, "-m", "Replay").strip()

@@ -4,7 +4,7 @@ import pytest
 
 from longrein import verify
 from longrein.verify._proof import scope
-from rig import repos
+from rig import jvm, more_changes, programs, repos
 from rig.changes import Add
 from rig.faces import background, processes_in, wait_until
 from rig.proving import told
@@ -144,3 +144,22 @@ def test_a_kill_in_the_middle_of_a_mutant_leaves_the_tree_as_it_was(changed_repo
         process.kill()
     wait_until(lambda: not processes_in(tmp_path))
     assert {file: file.read_bytes() for file in repo.rglob("*") if file.is_file()} == before
+
+
+@pytest.mark.timeout(240)
+@pytest.mark.parametrize("base", [more_changes.MAVEN, more_changes.GRADLE], ids=["maven", "gradle"])
+def test_the_jvm_needs_no_build_tool_for_a_constant_that_its_users_hold(changed_repo, tmp_path, base):
+    fee = "lib/src/main/java/p/Fee.java"
+    base = (
+        base | jvm.calculator("a + b + Fee.CENTS") | jvm.source("lib", "Fee", "static final int CENTS = 1;")
+    )
+    repo = changed_repo(base, {fee: ("= 1", "= 0")})
+
+    def take_the_tools_away(event):
+        for name in ("mvn", "gradle") if event.type == "proof.started" else ():
+            programs.put_first(tmp_path, name, "exit 1")
+            (tmp_path / "bin" / name).unlink(missing_ok=True)
+            (tmp_path / "bin" / name).symlink_to(tmp_path / "first" / name)
+
+    proof = verify.check(repo, on_event=take_the_tools_away, proof_timeout=120).proof
+    assert (proof.grade, proof.mutants.caught) == ("checked", 1)

@@ -51,11 +51,12 @@ class Bench:
         self._kept: dict[object, Any] = {}
         self._needs_builds = False
 
-    def build_from_now_on(self) -> bool:
-        """False if that changes nothing."""
-        was_skipping = not self._needs_builds and SKIPPED_BUILDS in self._kept
-        self._needs_builds |= was_skipping
-        return was_skipping
+    def takes_up_builds(self, unmutated: Reading) -> bool:
+        """From now on, if leaving them out may be why that run went wrong, or met no probe."""
+        if self._needs_builds or (skipped := self._kept.get(SKIPPED_BUILDS)) is None:
+            return False
+        self._needs_builds = not unmutated.is_clean or (skipped == "all" and not unmutated.fired)
+        return self._needs_builds
 
     async def run(
         self,

@@ -103,6 +103,7 @@ class ProofTrial:
 
 
 SKIPPED_BUILDS = "skipped builds"
+"""The key for that note: "all", or "some" if the altered files are still sure to be compiled."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -48,7 +48,7 @@ class Examiner:
     async def unmutated(self, label: str, tests: Selection) -> Reading:
         """With every probe, so that a test which a probe upsets is never taken to notice a mutant."""
         reading = await self._bench.run(label, self._probed, tests)
-        if not (reading.is_clean and reading.fired) and self._bench.build_from_now_on():
+        if self._bench.takes_up_builds(reading):
             reading = await self._bench.run(label, self._probed, tests)
             self._first_took = max(self._first_took, reading.seconds)
         self.ran.update(self._sites[name] for name in reading.fired if name in self._sites)

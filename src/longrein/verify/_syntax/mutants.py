@@ -92,7 +92,7 @@ def cut_short(change: ChangedFunction, site: Statement) -> Iterator[Mutant]:
     """A return in place of the statement, for one that offers nothing else to strike at."""
     function, file = change.function, change.file
     for code, words in (
-        file.grammar.results(function.node) if function.node and site.placing == "statement" else ()
+        file.grammar.results(function.node) if function.node and site.placing in ("statement", "bare") else ()
     ):
         rewrite = placing(fill(file.grammar.leave, code=code), site, file)
         claim = f"{function.label} returns {words}{' ' * bool(words)}here"

@@ -54,7 +54,7 @@ class JavaScript:
             shortcuts.disarm(project.at, workspace)
         has_builds = any(package.has_build for package in project.at.values())
         if workspace.trial and has_builds and not workspace.trial.needs_builds:
-            workspace.trial.kept[SKIPPED_BUILDS] = True
+            workspace.trial.kept[SKIPPED_BUILDS] = "all"
         else:
             for stage in commands.builds():
                 yield stage

@@ -34,6 +34,8 @@
 ]) @droppable
 (return_expression (_) @result)
 (let_declaration value: (_) @result)
+((call_expression function: (_) @_wrapper arguments: (arguments (_) @result))
+  (#any-of? @_wrapper "Ok" "Some") (#not-eq? @result "()"))
 (block [(call_expression) (field_expression) (identifier) (binary_expression) (macro_invocation)] @result .)
 (match_arm value: [(call_expression) (field_expression) (identifier) (macro_invocation)] @result)
 [(integer_literal) (float_literal)] @number

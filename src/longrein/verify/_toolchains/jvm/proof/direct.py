@@ -28,7 +28,7 @@ def direct_checks(job: BuildJob, workspace: Workspace) -> list[Check] | None:
     launches = [(module, noted(module.id, workspace)) for module in job.test]
     if any(own is None for _, own in launches):
         return None
-    trial.kept[SKIPPED_BUILDS] = True
+    trial.kept[SKIPPED_BUILDS] = "some"
     checks = (_check(module, launch, workspace) for module, own in launches for launch in own or ())
     return [check for check in checks if check]
 
