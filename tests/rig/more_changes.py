@@ -42,6 +42,11 @@ class Carts(unittest.IsolatedAsyncioTestCase):
 SOURCE, TESTS = "src/shop/cart.py", "tests/test_cart.py"
 COUNT = Add("\n    async def count(self) -> int:\n        return len(self.items)\n")
 
+HANDLED = "\n    def parse(self, text):\n        try:\n            return int(text)\n        except ValueError:\n            return 0\n"
+CACHED = Add(
+    "\n    @staticmethod\n    @__import__('functools').cache\n    def rates():\n        return list(range(5, 6))\n"
+)
+
 
 def method(*lines):
     return Add(
@@ -137,6 +142,13 @@ CASES = [
     Case("py-default-changed", "not-noticed", PY, {SOURCE: ("count=1", "count=2")}),
     Case("py-guard-deleted", "not-noticed", PY, {SOURCE: ("        if count < 0:\n            raise ValueError(count)\n", "")}),
     Case("py-effect-that-nothing-checks", "not-noticed", PY, {SOURCE: ("        self.items +=", "        self.last = cents\n        self.items +=")}),
+    Case("py-call-deleted", "not-noticed", PY | {SOURCE: CART.replace("        await", "        self.items.sort()\n        await")}, {SOURCE: CART}),
+    Case("py-handler-that-no-test-reaches", "not-run", PY | {SOURCE: CART + HANDLED, TESTS: PY[TESTS] + method("self.assertEqual(cart.parse('1'), 1)")}, {SOURCE: ("except ValueError", "except KeyError")}),
+    Case("py-cached-result-checked-by-a-later-test", "checked", PY, {SOURCE: CACHED, TESTS: Add("\n    def test_a(self):\n        Cart.rates()\n\n    def test_z(self):\n        self.assertEqual(Cart.rates(), [5])\n")}),
+    Case("js-lines-after-a-throw", "not-run", JS, {"shop.js": Add("exports.read = (text) => {\n  const order = JSON.parse(text)\n  order.count += 1\n  return order\n}\n"),
+        "shop.test.js": Add("test('refuses', () => assert.throws(() => shop.read('{')))\n")}),
+    Case("js-subclass-only-built", "not-noticed", JS, {"shop.js": Add("exports.Refusal = class extends Error {\n  constructor(code) {\n    super()\n    this.code = code\n  }\n}\n"),
+        "shop.test.js": Add("test('builds', () => { new shop.Refusal(1) })\n")}),
     Case("py-logging-added", "checked", PY, {SOURCE: [("import asyncio", "import asyncio\nimport logging"), ("        await", "        logging.debug('Total')\n        await")]}),
     Case("py-types-and-prose", "clear", PY, {SOURCE: ("cents, count=1):", 'cents: int, count: int = 1) -> None:\n        """Put in."""  # Any order.')}),
     Case("py-errors-swallowed", "suspect", PY, {SOURCE: ("        await asyncio.sleep(0)\n", "        try:\n            await asyncio.sleep(0)\n        except Exception:\n            pass\n")}),

@@ -144,6 +144,13 @@ def test_a_function_that_moves_to_another_file_is_no_change():
         ("a.kt", "", "fun f(): String? = g()", "f() returns null"),
         ("A.java", "class A { static int B = 1; }", "class A { static int B = 2; }", "A.B goes back to `1`"),
         ("a.py", "", "logger.info('a %s', b + 1)\nif a:\n    self._log.debug(1)", None),
+        (
+            "a.py",
+            "def f(key=min): pass",
+            "def f(key=max): pass",
+            "the default of key in f() goes back to `min`",
+        ),
+        ("a.py", "", "def bond_yield(p) -> float:\n    return g(p)", "bond_yield() returns 0"),
         ("a.py", "VERSION = '1'", "VERSION = '2'", None),
     ],
 )

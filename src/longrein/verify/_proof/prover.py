@@ -33,7 +33,7 @@ class Prover:
         files = {site: change.file for site, change in self._sites.items()}
         self._examiner = Examiner(self._bench, self._witnesses, files, tests_took)
         traced = {site: self._witnesses.ran(file.path, site) for site, file in files.items()}
-        self._examiner.ran.update(site for site, ran in traced.items() if ran)
+        self._traced = {site for site, ran in traced.items() if ran}
         self._missed = {site for site, ran in traced.items() if ran is False}
         self._unsettled = list(self._inquiries)
         self._old_code: OnOldCode | None = None
@@ -62,7 +62,7 @@ class Prover:
     def _ran(self) -> set[Statement]:
         caught = (mutant.site for mutant, fate in self._examiner.fates.items() if fate == "caught")
         unprobed = {site for site in caught if site and not site.placing}
-        return self._examiner.ran | unprobed
+        return self._examiner.ran | self._traced | unprobed
 
     @property
     def _unsure(self) -> list[Statement]:
@@ -99,6 +99,7 @@ class Prover:
         reading = await examiner.unmutated("which changed lines run", likely)
         if not (reading.is_clean or reading.passed):
             return False
+        self._traced.difference_update(self._after_an_interruption())
         unsure = [site for site in self._unsure if site.placing]
         rest = joined(witnesses.rounds(self._sites[site], site)[-1] for site in unsure)
         if not set(rest) <= set(likely):
@@ -107,6 +108,14 @@ class Prover:
             unsure = [site for site in self._unsure if site.placing]
             self._missed.update(site for site in unsure if not examiner.is_blind(self._sites[site], site))
         return True
+
+    def _after_an_interruption(self) -> Iterator[Statement]:
+        """Coverage by blocks counts the rest of one as run, also where an exception has cut it short."""
+        fired = self._examiner.ran
+        for site in (site for site in fired if not site.inner):
+            sites = self._sites[site].sites
+            if any(s.node == site.node.next_named_sibling and s not in fired for s in sites):
+                yield from (later for later in sites if later.start > site.start)
 
     @property
     def _has_a_survivor(self) -> bool:

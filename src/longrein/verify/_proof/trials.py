@@ -134,12 +134,6 @@ class Examiner:
         if reading.trouble:
             is_the_cause = has_run and await self._is_sound(tests)  # As by ending the process.
             return "caught" if is_the_cause else "unsure"
-        # A name that differs from run to run chooses nothing.
-        absent = any(
-            test.name and test not in reading.passed and test not in self.unreliable for test in tests
-        )
-        if absent and self._witnesses.reaching(mutant.change, mutant.site):
-            return await self._try(mutant, self._witnesses.everyone(file.path), is_first=False)
         return None
 
     async def _witness_among(self, failures: Sequence[Failure], tests: Selection) -> TestId | None:
@@ -191,5 +185,5 @@ def _describe(reading: Reading) -> str:
     if not reading.failures:
         return reading.trouble or "The tests hang in a copy of the project."
     first = reading.failures[0]
-    said = one_line(first.message[-200:] if first.test != first.file else first.message, 200)
+    said = one_line(first.message if first.test else first.message[-200:], 200)
     return f"{first.test or 'The build or the test command'} fails in a copy of the project: {said}"

@@ -69,7 +69,8 @@ class Witnesses:
             )
         ordered = tuple(test for _, tests in by_file for test in tests)
         first = min(sum(len(tests) for _, tests in by_file[:_LIKELY_FILES]), _FEW_TESTS)
-        return [part for part in (ordered[:first], ordered[first:]) if part]
+        # A test that never runs the line may still read what it left, in a cache for instance.
+        return [part for part in (ordered[:first], ordered[first:], self.everyone(path)) if part]
 
     def _ranked(self, change: ChangedFunction, tests: Sequence[TestId]) -> list[tuple[int, list[TestId]]]:
         """By files, since a runner loads those whole."""

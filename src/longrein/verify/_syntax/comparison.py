@@ -1,5 +1,6 @@
 """What a change does to the code that runs. Comments, types, layout, and moves and renames are none of it."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -12,6 +13,7 @@ from longrein.verify._syntax.outline import Function, Outline, Statement, Token
 
 _JOINING_WORDS = frozenset({"else", "try", "finally", "do", "default"})
 _PUNCTUATION = frozenset("()[]{}:,;")
+_BRANCH = re.compile("except_clause|catch_clause|catch_block")
 _MOST_COMPARED = 4_000_000  # Pairs of items. Beyond it, all between the common ends counts as changed.
 
 
@@ -126,7 +128,10 @@ def _compare(old: Located | None, new: Located) -> ChangedFunction:
         change.statements.extend(ChangedStatement(statement=s, tokens=s.tokens) for s in moved)
     remaining = {statement.signature for statement in now}
     for gone, come in differences:
-        change.statements.extend(_changed(was[gone], now[come]))
+        told = {each.statement for each in change.statements}
+        change.statements.extend(
+            each for each in _changed(was[gone], now[come]) if each.statement not in told
+        )
         if not now[come]:
             following = now[come.start] if come.start < len(now) else None
             change.guards.extend(
@@ -143,17 +148,37 @@ def _changed(gone: Sequence[Statement], come: Sequence[Statement]) -> Iterator[C
     fresh: set[Token] = set()
     for _, span in _differences([token.text for token in before], [token.text for token in after]):
         fresh.update(after[span] or after[max(span.start - 1, 0) :][:1])
+    owned = {statement: list[Token]() for statement in come}
     for statement in come:
-        changed = ChangedStatement(statement=statement, tokens=[t for t in statement.tokens if t in fresh])
+        for token in (token for token in statement.tokens if token in fresh):
+            owned.setdefault(_runs_with(token, statement), []).append(token)
+    for statement, tokens in owned.items():
+        changed = ChangedStatement(statement=statement, tokens=tokens)
+        if not tokens and not fresh.isdisjoint(statement.tokens):
+            continue
         # Its first token stands for a statement that is made of the old ones' tokens, or only lost some.
         yield changed if changed.lines else ChangedStatement(statement=statement, tokens=statement.tokens[:1])
 
 
+def _runs_with(token: Token, statement: Statement) -> Statement:
+    """The head of a handler has taken effect only if its first statement ran."""
+    around = token.node.parent if statement.inner else None
+    while around and around != statement.node and not _BRANCH.search(around.type):
+        around = around.parent
+    if not around or around == statement.node:
+        return statement
+    return next((s for s in statement.inner if token.node.end_byte <= s.start < around.end_byte), statement)
+
+
 def _changed_values(old: Located, new: Located) -> Iterator[ChangedValue]:
-    """Only where a literal differs: another way to write the same value is no change for a test to notice."""
+    """A constant only where a literal differs, since there are many ways to write the same value."""
 
     def literals(at: Located, value: Node) -> Counter[str]:
-        return Counter(t.text for t in at.file.tokens_in(value) if t.is_literal and t.owner is at.function)
+        return Counter(
+            t.text
+            for t in at.file.tokens_in(value)
+            if (t.is_literal or at.function.node) and t.owner is at.function
+        )
 
     for name, value in new.function.values.items():
         if (was := old.function.values.get(name)) and literals(old, was) != literals(new, value):

@@ -49,6 +49,7 @@ class Statement:
     targets: list[tuple[str, Node]] = field(default_factory=list)
     inner: list["Statement"] = field(default_factory=list)
     is_guard: bool = False
+    """It refuses something, or is there for its effect: a test should notice that it has gone."""
     has_its_own_line: bool = True
     """Otherwise the line may run without it, as in `if (x) return`."""
 
@@ -183,7 +184,7 @@ class Outline:
                 placing=placing if place.is_probed else None,
                 start=self.with_prefixes(node).start_byte,
                 parent=place.statement,
-                is_guard="guard" in roles,
+                is_guard=not roles.isdisjoint(("guard", "droppable")),
                 has_its_own_line=not self.margin(node.start_byte).strip(),
             )
             place.function.statements.append(statement)

@@ -19,6 +19,8 @@ _CREATE = (
 
 
 def _results(function: Node) -> list[tuple[str, str]]:
+    if "super(" in text_of(function):  # Without that call it would fail any test.
+        return []
     declared = text_of(function.child_by_field_name("return_type")).lstrip(": ")
     is_async = function.children[0].type == "async"
     awaited = declared.removeprefix("Promise<").removesuffix(">") if is_async else declared

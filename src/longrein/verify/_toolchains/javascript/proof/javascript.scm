@@ -45,13 +45,13 @@
 (if_statement condition: (_) @condition)
 (while_statement condition: (_) @condition)
 (ternary_expression condition: (_) @condition)
-[
+([
   (expression_statement [
     (call_expression) (await_expression) (assignment_expression) (augmented_assignment_expression)
     (update_expression) (unary_expression) (yield_expression)
   ])
   (throw_statement) (break_statement) (continue_statement)
-] @droppable
+] @droppable (#not-match? @droppable "^super\\("))
 ((return_statement) @droppable (#match? @droppable "^return;?$"))
 (return_statement (_) @result)
 (variable_declarator value: (_) @result)

@@ -1,6 +1,7 @@
 """Python's syntax."""
 
 import os
+import re
 from pathlib import Path
 
 import tree_sitter_python
@@ -24,7 +25,9 @@ _CREATE = f"__import__('posix').close(__import__('posix').open($file, {os.O_CREA
 
 def _results(function: Node) -> list[tuple[str, str]]:
     name, declared = (text_of(function.child_by_field_name(field)) for field in ("name", "return_type"))
-    if name == "__init__" or declared == "None" or "yield" in text_of(function):
+    if re.search(r"(?m)^\s*@[\w.]*contextmanager", text_of(function.parent).partition("def ")[0]):
+        return []  # Without its `yield` it would fail any test, also one that asserts nothing.
+    if name == "__init__" or declared == "None" or re.search(r"(?m)(?:^\s*|= )yield\b", text_of(function)):
         return [("", "")]
     return by_type(_CONSTANTS, _PROTOCOLS.get(name, declared)) or [("None", "None")]
 
