@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields, is_dataclass
 from functools import cached_property
-from os.path import commonprefix
+from itertools import takewhile
 from typing import Any
 
 from longrein._core.errors import LongreinError
@@ -119,7 +119,8 @@ class LogWriter:
         self._room_for_text -= len(text)
         before, self._said_before = self._said_before, (self._said_before + text)[-2 * _TEXT_LIMIT :]
         whole = self._hidden(before + text)
-        return whole[len(commonprefix([self._hidden(before), whole])) :]  # noqa: RUF071 - these are no paths
+        alike = takewhile(bool, map(str.__eq__, self._hidden(before), whole))
+        return whole[sum(alike) :]
 
     def _data_of(self, event: Event) -> Mapping[str, Any]:
         self._said_before = ""
