@@ -262,6 +262,8 @@ def test_a_cache_that_the_user_moved_can_be_written(
         found = shutil.which("go", path=MACHINE_PATH) if tool == "go" else programs.find(tool)
         if not found:
             (pytest.fail if IN_CI else pytest.skip)(f"{tool} is not installed")
+        if any(map(Path(found).is_relative_to, ("/tmp", "/var/tmp"))):
+            pytest.skip(f"{tool} lies where checks can write, so it is never asked for its cache")
         folders = [Path(found).parent, Path(programs.find("node")).parent]
         monkeypatch.setenv("PATH", os.pathsep.join([os.environ["PATH"], *map(str, folders)]))
     repos.write(home, {name: text.replace("{}", str(home)) for name, text in settings.items()})
