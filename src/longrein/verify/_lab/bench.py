@@ -132,5 +132,5 @@ def _trouble(run: ModuleRun) -> str | None:
     judgement = run.judgement
     if run.results and run.results.doubt:
         return run.results.doubt.message
-    is_fine = judgement.evidence != "none" or judgement.merely_untested or not judgement.reason
+    is_fine = judgement.evidence != "none" or judgement.merely_untested
     return None if is_fine or not judgement.reason else judgement.reason.message

@@ -155,7 +155,7 @@ class Prover:
             )
         elif left:
             yield unmeasured(f"The proof could not test {names}. {self._examiner.trouble}")
-        elif not self._is_cut_short or self._old_code:
+        else:
             changed = {each.statement for change in self._scope.functions for each in change.statements}
             first = {self._sites[site]: site for site in reversed(self._unsure) if site in changed}
             for change, site in first.items():

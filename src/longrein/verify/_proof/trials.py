@@ -143,7 +143,7 @@ class Examiner:
             return failed[0] if await self._is_sound(tests) else None
         if self._sound.isdisjoint(single):
             await self.unmutated("the tests that failed, without the mutant", single[:_MOST_CONFIRMED])
-        return next((test for test in single if test in self._sound - self.unreliable), None)
+        return next((test for test in single if test in self._sound and test not in self.unreliable), None)
 
     async def _is_sound(self, tests: Selection) -> bool:
         return (

@@ -27,6 +27,8 @@ class Witnesses:
             name: run for name, run in lab.current.modules.items() if run.judgement.evidence != "none"
         }
         self._text = functools.cache(self._read)
+        self._around = functools.cache(self._runs_around)
+        self._passed = functools.cache(self._passed_around)
         self.reaching = functools.cache(self._reaching)
         self.rounds = functools.cache(self._rounds)
 
@@ -96,12 +98,12 @@ class Witnesses:
             ranked.append((score + 2 * bool(score and module in owners), own))
         return sorted(ranked, key=lambda pair: (-pair[0], len(pair[1])))
 
-    def _around(self, path: str) -> list[ModuleRun]:
+    def _runs_around(self, path: str) -> list[ModuleRun]:
         graph = self._lab.graph
         ids = {choice.module.id for choice in graph.choose([path])}
         return [run for name, run in self._runs.items() if name in ids] or list(self._runs.values())
 
-    def _passed(self, path: str) -> list[TestId]:
+    def _passed_around(self, path: str) -> list[TestId]:
         return list(
             {test: None for run in self._around(path) for test in run.tests("passed") if test.is_single}
         )

@@ -1,15 +1,17 @@
 """What a change does to the code that runs. Comments, types, layout, and moves and renames are none of it."""
 
+import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
-from difflib import SequenceMatcher
+from functools import cached_property
 from typing import NamedTuple
 
 from tree_sitter import Node
 
 from longrein.verify._syntax.outline import Function, Outline, Statement, Token
+from longrein.verify._syntax.spans import differing_spans
 
 _JOINING_WORDS = frozenset({"else", "try", "finally", "do", "default"})
 _PUNCTUATION = frozenset("()[]{}:,;")
@@ -57,7 +59,7 @@ class ChangedFunction:
     values: list[ChangedValue] = field(default_factory=list)
     guards: list[DeletedGuard] = field(default_factory=list)
 
-    @property
+    @cached_property
     def sites(self) -> list[Statement]:
         """The statements of which it matters whether they run."""
         entry = self.function.statements[:1]
@@ -186,14 +188,4 @@ def _changed_values(old: Located, new: Located) -> Iterator[ChangedValue]:
 
 
 def _differences(old: Sequence[Hashable], new: Sequence[Hashable]) -> Iterator[tuple[slice, slice]]:
-    shorter = min(len(old), len(new))
-    head = next((at for at in range(shorter) if old[at] != new[at]), shorter)
-    tail = next((at for at in range(shorter - head) if old[-1 - at] != new[-1 - at]), shorter - head)
-    before, after = old[head : len(old) - tail], new[head : len(new) - tail]
-    if len(before) * len(after) > _MOST_COMPARED:
-        yield slice(head, head + len(before)), slice(head, head + len(after))
-        return
-    for kind, *ends in SequenceMatcher(None, before, after, autojunk=len(after) > 500).get_opcodes():
-        if kind != "equal":
-            old_start, old_end, start, end = (head + offset for offset in ends)
-            yield slice(old_start, old_end), slice(start, end)
+    return differing_spans(old, new, is_too_much=lambda *lengths: math.prod(lengths) > _MOST_COMPARED)

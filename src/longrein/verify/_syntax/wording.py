@@ -3,8 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator
-from difflib import SequenceMatcher
 from typing import NamedTuple
+
+from longrein.verify._syntax.spans import differing_spans
 
 _LITERAL = r""""(?:\\.|[^"\\\n])*"|(?<!\w)'(?:\\.|[^'\\\n])*'|(?<![\w)\]])-?\d[\w.]*|\b(?i:true|false)\b"""
 _TOKEN = re.compile(rf"{_LITERAL}|[\w$]+|[=!<>]=+|\S")
@@ -111,18 +112,10 @@ def differences(old: str, new: str) -> Iterator[Difference]:
 
 
 def _spans(old: list[str], new: list[str]) -> list[tuple[int, int, int, int]]:
-    shorter = min(len(old), len(new))
-    head = next((at for at in range(shorter) if old[at] != new[at]), shorter)
-    tail = next((at for at in range(shorter - head) if old[-1 - at] != new[-1 - at]), shorter - head)
-    before, after = old[head : len(old) - tail], new[head : len(new) - tail]
-    if max(len(before), len(after)) > _MOST_COMPARED:
-        return [(head, head + len(before), head, head + len(after))]
     spans: list[tuple[int, int, int, int]] = []
-    for kind, *ends in SequenceMatcher(None, before, after, autojunk=len(after) > 500).get_opcodes():
-        first, last, start, end = (head + offset for offset in ends)
-        if kind == "equal":
-            continue
+    for was, now in differing_spans(old, new, is_too_much=lambda *lengths: max(lengths) > _MOST_COMPARED):
+        first, start = was.start, now.start
         if spans and first - spans[-1][1] < _FEW:
             first, _, start, _ = spans.pop()
-        spans.append((first, last, start, end))
+        spans.append((first, was.stop, start, now.stop))
     return spans

@@ -23,7 +23,7 @@ CARGO = Facts(
         )
     },
     programs=(NeededProgram("cargo", "Install Rust to verify Cargo projects."),),
-    never_proven=("build.rs", "tests.rs", "test.rs", "*_tests.rs", "*_test.rs"),
+    never_proven=("build.rs",),
     grammars={".rs": "cargo.proof.grammar:RUST"},
     with_tests_of={".rs": late("cargo.inline_tests:with_tests_of")},
     edits_tests={".rs": late("cargo.inline_tests:edits_tests")},

@@ -56,8 +56,8 @@ def edits_tests(old: bytes, new: bytes) -> bool:
 
 
 def with_tests_of(code: bytes, tests: bytes) -> bytes:
-    texts = (source.decode(errors="surrogateescape") for source in (tests, code))
-    return with_old_tests(next(texts), next(texts)).encode(errors="surrogateescape")
+    old, new = (source.decode(errors="surrogateescape") for source in (tests, code))
+    return with_old_tests(old, new).encode(errors="surrogateescape")
 
 
 def with_old_tests(old: str, new: str, depth: int = 0) -> str:
