@@ -37,7 +37,7 @@ _SHARED_POLL = 1.0
 _RETRY = 2.0
 _CHECK_EVERY = 30.0
 
-_log = logging.getLogger("longrein")
+_log, _dbos_log = logging.getLogger("longrein"), logging.getLogger("dbos")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -225,13 +225,15 @@ async def open_workflows(
         yield workflows
     finally:
         await uninterrupted(workflows.interrupt())
+        # A workflow that is just starting or ending finds the database closed. The next start recovers it.
+        _dbos_log.disabled = True
         DBOS.destroy()
         # DBOS took the loop's over and has shut it down, while the rest of the daemon has yet to stop.
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor())
 
 
 async def _launch(workflows: Workflows, file: Path | None) -> None:
-    logging.getLogger("dbos").disabled = True  # It would log the error below, with a traceback.
+    _dbos_log.disabled = True  # It would log the error below, with a traceback.
     try:
         await workflows.launch()
     except (SQLAlchemyError, sqlite3.Error, dbos_errors.DBOSException) as error:
@@ -239,4 +241,4 @@ async def _launch(workflows: Workflows, file: Path | None) -> None:
             unusable_database(file, error, loses="nothing") if file else unusable_shared_database(error)
         ) from None
     finally:
-        logging.getLogger("dbos").disabled = False
+        _dbos_log.disabled = False
