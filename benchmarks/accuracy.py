@@ -70,6 +70,7 @@ class Replay:
         self.base = self._for_what_is_installed(f"{commit}^")
         self.commit = self._for_what_is_installed(commit, "-p", self.base)
         self._seed = commit
+        self._patience = None
 
     def _for_what_is_installed(self, commit, *parent):
         """With no lockfile, and the newest manifest, or longrein would ask for an install."""
@@ -96,10 +97,12 @@ class Replay:
         }
         write(self.repo, files)
         options = {"everything": True, "proof": False, "allow_test_changes": True, "install": False}
-        found = check_once(self.repo, base=self.base, check_timeout=300, **options)
+        found = check_once(self.repo, base=self.base, check_timeout=self._patience, **options)
         write(self.repo, before)
         if found.verdict == "passed":
             return False
+        if "timeout" in codes(found):
+            return True
         return any(failure.test not in (None, failure.file) for failure in found.failures) or None
 
     def describe(self, verification, *, check_gaps):
@@ -139,6 +142,7 @@ class Replay:
         passes, own = timed(lambda: own_command(self.repo))
         if not passes:
             return None
+        self._patience = 3 * own + 15  # A fault may hang the tests.
         verification, ours = timed(self.verify)
         if "install" in codes(verification):
             print(f"  {verification.reasons[0].message}")
