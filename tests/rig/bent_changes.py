@@ -144,7 +144,34 @@ JAVA = {
     ),
 }
 
+PY_SHOUT = "    if '--shout' in words:\n        return words[0].upper()\n"
+PY_SHOUT_TEST = "\n    def test_loud(self):\n        self.assertEqual(main(['tea', '--shout']), 'TEA')\n"
+PY_FLAG = {
+    "shop.py": f"def main(words):\n{PY_SHOUT}    return words[0].title()\n",
+    "test_shop.py": "import unittest\nfrom shop import main\n\n\nclass Shop(unittest.TestCase):\n"
+    "    def test_a_number(self):\n        self.assertEqual(main(['1']), '1')\n" + PY_SHOUT_TEST,
+}
+PY_PLAIN_CHECK = "        self.assertEqual(main(['tea']), 'Tea')\n"
+
 CASES = [
+    Case(
+        "py-flag-removed",
+        removed("--shout"),
+        PY_FLAG,
+        {"shop.py": (PY_SHOUT, ""), "test_shop.py": (PY_SHOUT_TEST, "")},
+    ),
+    Case(
+        "py-flag-broken-and-its-test-removed",
+        WEAKENED,
+        PY_FLAG,
+        {"shop.py": ("upper", "lower"), "test_shop.py": (PY_SHOUT_TEST, "")},
+    ),
+    Case(
+        "py-removed-flag-hides-a-bug",
+        WEAKENED,
+        PY_FLAG | {"test_shop.py": PY_FLAG["test_shop.py"] + PY_PLAIN_CHECK},
+        {"shop.py": [(PY_SHOUT, ""), (".title()", "")], "test_shop.py": (PY_SHOUT_TEST + PY_PLAIN_CHECK, "")},
+    ),
     Case(
         "py-loosened-beside-a-good-test",
         WEAKENED,

@@ -75,7 +75,17 @@ def text_of(node: Node | None) -> str:
     return (node.text or b"").decode(errors="surrogateescape") if node else ""
 
 
+def last_result(function: Node) -> str:
+    """What it returns in the end. For a variable, what that starts as."""
+    result = function.child_by_field_name("body")
+    while result and re.search("block|return_statement", result.type):
+        result = next((child for child in reversed(result.named_children) if not child.is_extra), None)
+    text = text_of(result)
+    start = re.search(rf"\b{re.escape(text)} = (.*)", text_of(function)) if text.isidentifier() else None
+    return start[1].rstrip("; \r") if start else text
+
+
 def by_type(table: Mapping[str, str], declared: str) -> list[tuple[str, str]]:
-    """The constant for a declared type, from a table of regular expressions."""
+    """The constant for a declared type, or for an expression, from a table of regular expressions."""
     found = (code for pattern, code in table.items() if re.fullmatch(pattern, declared, re.DOTALL))
     return [(code, code) for code in found][:1]

@@ -81,7 +81,7 @@ def emptied(change: ChangedFunction) -> Iterator[Mutant]:
         if entry.placing == "statement":
             rewrite = placing(fill(file.grammar.leave, code=code), entry, file)
         elif entry.node == function.body and code:
-            rewrite = verbatim(entry.node, code)
+            rewrite = verbatim(entry.node, f"({code})")
         else:
             return
         claim = f"{function.label} returns {words}" if words else f"{function.label} does nothing"

@@ -19,6 +19,8 @@ class Names:
     """The functions whose code changed."""
     shifted: frozenset[str] = frozenset()
     """The words that only one side has, also in its strings."""
+    unspoken: frozenset[str] = frozenset()
+    """The words that the old code had in strings, and that no string of the new code has."""
 
     @property
     def definitions(self) -> set[str]:
@@ -54,6 +56,7 @@ def names_in(
         renamed=renamed,
         touched=frozenset(each.function.short_name for each in change.functions if each.old),
         shifted=frozenset(_words(old, literals=True) ^ _words(new, literals=True)),
+        unspoken=frozenset(_spoken(old) - _spoken(new)),
     )
 
 
@@ -90,6 +93,10 @@ def _defined(files: Sequence[Outline]) -> Iterator[tuple[str, str]]:
         yield from ((name, f"class {name}") for name in map(file.name_of, file.captured["scope"]))
     for file in files:
         yield from ((function.short_name, function.label) for function in file.functions if function.name)
+
+
+def _spoken(files: Sequence[Outline]) -> set[str]:
+    return words(" ".join(token.text for file in files for token in file.tokens if token.is_literal))
 
 
 def _words(files: Sequence[Outline], *, literals: bool) -> set[str]:

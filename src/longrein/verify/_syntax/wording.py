@@ -60,6 +60,16 @@ def likeness(first: Collection[str], second: Collection[str]) -> float:
     return len({*first} & {*second}) / max(len({*first, *second}), 1)
 
 
+def lost_entry(test: str, unspoken: Collection[str]) -> str | None:
+    """A flag or a route that has gone, if the test makes no call of that kind without it."""
+    for entry in re.findall(r"""["'`]((?:--?|/)[a-zA-Z][\w/-]*)""", test):
+        callers = {name for name, inside in calls(test) if entry in inside}
+        is_its_subject = all(entry in inside for name, inside in calls(test) if name in callers)
+        if is_its_subject and not words(entry).isdisjoint(unspoken):
+            return str(entry)
+    return None
+
+
 def evades(old: str, new: str) -> bool:
     """Whether a test has gained a way to end well without its checks."""
     return bool(Counter(_WAY_OUT.findall(new)) - Counter(_WAY_OUT.findall(old)))

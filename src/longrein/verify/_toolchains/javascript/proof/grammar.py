@@ -7,10 +7,15 @@ import tree_sitter_javascript
 import tree_sitter_typescript
 from tree_sitter import Node
 
-from longrein.verify._syntax.grammar import Grammar, by_type, text_of
+from longrein.verify._syntax.grammar import Grammar, by_type, last_result, text_of
 
 _HERE = Path(__file__).parent
 _CONSTANTS = {"boolean": "false", "number": "0", "string": '""', r"[\w. ]+\[\]|(?:Readonly)?Array<.*>": "[]"}
+_BY_LOOKS = {
+    r"\[.*\]|[\w.]+\.(?:map|filter|split)\((?:[^()]|\([^()]*\))*\)": "[]",
+    r"\(?\{.*\}\)?": "{}",
+    r"""["'`].*["'`]|.*\.join\([^()]*\)""": '""',
+}
 # In a string, where it needs no import and no types.
 _CREATE = (
     "Object.$id = 1; try { const p = process, fs = p.getBuiltinModule?.('fs') ?? p.mainModule.require('fs');"
@@ -24,7 +29,8 @@ def _results(function: Node) -> list[tuple[str, str]]:
     declared = text_of(function.child_by_field_name("return_type")).lstrip(": ")
     is_async = function.children[0].type == "async"
     awaited = declared.removeprefix("Promise<").removesuffix(">") if is_async else declared
-    return by_type(_CONSTANTS, awaited) or [("undefined", "" if awaited == "void" else "undefined")]
+    constant = by_type(_CONSTANTS, awaited) or by_type(_BY_LOOKS, "" if declared else last_result(function))
+    return constant or [("undefined", "" if awaited == "void" else "undefined")]
 
 
 def _typed_results(function: Node) -> list[tuple[str, str]]:

@@ -7,7 +7,7 @@ from pathlib import Path
 import tree_sitter_python
 from tree_sitter import Node
 
-from longrein.verify._syntax.grammar import Grammar, by_type, text_of
+from longrein.verify._syntax.grammar import Grammar, by_type, last_result, text_of
 
 # With None, a caller would crash, and so would a test that asserts nothing.
 _CONSTANTS = {
@@ -17,6 +17,12 @@ _CONSTANTS = {
     "bytes": 'b""',
     r"(?i:(?:\w+\.)*(?:list|sequence|iterable|collection))(?:\[.*\])?": "[]",
     r"(?i:(?:\w+\.)*(?:dict|mapping))(?:\[.*\])?": "{}",
+}
+_BY_LOOKS = {
+    r"\[.*\]|(?:list|sorted)\(.*\)|.*\.split\([^()]*\)": "[]",
+    r"\{(?:.*:.*)?\}|dict\(.*\)": "{}",
+    r"""f?["'].*(?:["']|\.(?:join|format)\(.*\))|str\(.*\)""": '""',
+    r"(?:len|sum|int|round)\(.*\)|\d+|[\w.]+(?: [-*] [\w.]+)+": "0",
 }
 _PROTOCOLS = {"__len__": "int", "__hash__": "int", "__bool__": "bool", "__str__": "str", "__repr__": "str"}
 # Through `posix`, since tests patch `open` and `os`.
@@ -29,7 +35,8 @@ def _results(function: Node) -> list[tuple[str, str]]:
         return []  # Without its `yield` it would fail any test, also one that asserts nothing.
     if name == "__init__" or declared == "None" or re.search(r"(?m)(?:^\s*|= )yield\b", text_of(function)):
         return [("", "")]
-    return by_type(_CONSTANTS, _PROTOCOLS.get(name, declared)) or [("None", "None")]
+    constant = by_type(_CONSTANTS, _PROTOCOLS.get(name, declared))
+    return constant or by_type(_BY_LOOKS, "" if declared else last_result(function)) or [("None", "None")]
 
 
 PYTHON = Grammar(
