@@ -46,18 +46,18 @@ def _replace(program: Path) -> None:
 
 
 def flags(runner: Runner, words: Sequence[str], package: str, module: str, workspace: Workspace) -> list[str]:
-    """No runner takes a flag twice."""
+    """No runner takes a flag twice. A test that fails may leave a server open, and so its runner waiting."""
     trial = workspace.trial
     stops_early = bool(trial and trial.stops_early)
     given = {word.partition("=")[0].partition(".")[0] for word in words}
     wanted = []
     if runner == "jest":
         cache = trial and trial.kept.setdefault("jest", new_report(workspace, "cache"))
-        wanted = ["--coverage=false", *[f"--cacheDirectory={cache}"] * bool(cache)]
+        wanted = ["--coverage=false", "--forceExit", *[f"--cacheDirectory={cache}"] * bool(cache)]
     elif runner == "vitest":
         wanted = ["--coverage.enabled=false", *["--bail=1"] * stops_early]
     elif runner == "mocha":
-        wanted = ["--bail"] * (stops_early and "-b" not in given)
+        wanted = ["--exit", *["--bail"] * (stops_early and "-b" not in given)]
     wanted = [flag for flag in wanted if flag.partition("=")[0].partition(".")[0] not in given]
     return [*wanted, *(chosen_files(package, module, workspace) if runner in ("jest", "vitest") else ())]
 
