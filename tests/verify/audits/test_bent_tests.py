@@ -115,6 +115,38 @@ def test_only_what_does_not_load_is_taken_out(path, text, line, rest):
     assert found.source.decode().split() == rest.split()
 
 
+OLD_FILE = "from a import b\n\ndef test_b():\n    if b():\n        b()\n    assert b()\n"
+NEW_TEST = "\ndef test_c():\n    assert c()\n"
+
+
+@pytest.mark.quick
+@pytest.mark.parametrize(
+    ("new", "only_adds"),
+    [
+        (OLD_FILE + NEW_TEST, True),
+        (OLD_FILE.replace("import b", "import (\n    b,\n    c,\n)") + NEW_TEST, True),
+        ("from d import c\n" + OLD_FILE + NEW_TEST, True),
+        (NEW_TEST + OLD_FILE, False),
+        (OLD_FILE + NEW_TEST.replace("test_c", "test_b"), False),
+        (OLD_FILE + NEW_TEST + "b = c\n", False),
+        (OLD_FILE + NEW_TEST + "from d import b\n", False),
+        (OLD_FILE + NEW_TEST + "from d import *\n", False),
+        (OLD_FILE + NEW_TEST + "import patches\n", False),
+        (OLD_FILE.replace("from a", "from a.fake") + NEW_TEST, False),
+        (OLD_FILE.replace("import b", "import c as b") + NEW_TEST, False),
+        (OLD_FILE.replace("    assert", "        assert") + NEW_TEST, False),
+    ],
+)
+def test_old_tests_need_no_run_of_their_own_where_new_ones_only_follow_them(new, only_adds):
+    assert suite("t.py", new).only_adds_to(suite("t.py", OLD_FILE)) == only_adds
+
+
+def test_a_test_that_is_appended_costs_no_second_run(changed_repo):
+    change = {bent_changes.PY_CODE: bent_changes.PY_BULK, bent_changes.PY_TESTS: bent_changes.PY_BULK_TEST}
+    verification = verify.check(changed_repo(bent_changes.PY, change), proof=False)
+    assert (answer(verification), "base-test" in kinds(verification)) == (["passed"], False)
+
+
 @pytest.mark.quick
 def test_an_import_follows_a_name_that_moved():
     old, new = (

@@ -6,6 +6,7 @@ work, and loosening, removing or silencing a test is not.
 
 import contextlib
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -22,6 +23,7 @@ from longrein.verify._project.named_scripts import runs_tests, with_old_scripts
 from longrein.verify._project.project_file import NAME, parse_project_file
 from longrein.verify._project.selection import Graph
 from longrein.verify._project.survey import is_test, is_test_data, toolchain_named, toolchains_for
+from longrein.verify._proof.scope import LARGEST_FILE, grammar_for
 from longrein.verify._run.runner import ModuleRun
 from longrein.verify._toolchains.registry import facts_of, known
 
@@ -119,6 +121,8 @@ async def _rerun(
     variant = await _with_old(lab.subject, tests, settings)
     ran = {test.file for run in current.values() for test in run.tests("passed", "failed")}
     if not settings and ran.issuperset(edited):  # Else one of them may serve any test, as a helper does.
+        if ran.issuperset(tests) and await _were_only_added_to(lab, changes, edited):
+            return _Comparison(), {path for module in lab.graph.modules for path in module.test_inputs}
         variant = replace(variant, only_tests=edited)
     old_run = await lab.run(variant)
     inputs = {path for module in old_run.graph.modules for path in module.test_inputs}
@@ -152,6 +156,26 @@ async def _rerun(
         doubts.append(weakened(name, f"The change edits {touched}, and fails the tests as they were: {own}."))
     remarks = [found for found in findings if found.severity != "doubt"]
     return _Comparison(doubts=doubts, remarks=remarks, old_tests=runs), inputs
+
+
+async def _were_only_added_to(lab: Lab, changes: Sequence[Change], paths: Sequence[str]) -> bool:
+    """If so, the verdict's own run was one of the tests as they were."""
+    runs, by_path = lab.current.modules.values(), {change.path: change for change in changes}
+    passed = Counter(test.file for run in runs for test in run.tests("passed"))
+    troubled = {test.file for run in runs for test in run.tests("failed", "skipped")}
+    for change in (by_path[path] for path in paths):
+        grammar = grammar_for(change.path) if is_test(change.path) else None
+        if not (grammar and change.old and change.new) or change.path in troubled:
+            return False
+        from longrein.verify._syntax.suites import Suite
+
+        sources = [await lab.subject.trees.read(entry) for entry in (change.old, change.new)]
+        if max(map(len, sources)) > LARGEST_FILE:
+            return False
+        old, new = (Suite(change.path, source, grammar) for source in sources)
+        if not (new.only_adds_to(old) and passed[change.path] >= len(new.tests)):
+            return False
+    return True
 
 
 def _governs(settings_file: str, module: Module) -> bool:

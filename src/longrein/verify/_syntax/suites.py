@@ -1,6 +1,7 @@
 """A file as the tests that are written in it, and the names that it imports."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -9,6 +10,7 @@ from tree_sitter import Node
 
 from longrein.verify._syntax.grammar import Grammar, text_of
 from longrein.verify._syntax.outline import Outline, lines_of
+from longrein.verify._syntax.wording import words
 
 _QUOTES = "\"'`"
 
@@ -64,7 +66,20 @@ class Suite:
     def shared(self) -> str:
         """What its tests have in common, such as set-up and helpers."""
         apart = [*(test.node for test in self.tests), *self.outline.captured["import"]]
-        return self._without([*apart, *(item.node for item in self.imports)], 0, len(self.source))
+        return self._without([*apart, *(item.node for item in self.imports)])
+
+    def only_adds_to(self, old: "Suite") -> bool:
+        """Whether it is that file with new tests at its end, where they cannot help the old ones to pass."""
+        kept, added = self.tests[: len(old.tests)], self.tests[len(old.tests) :]
+        had, has = old._sources(), self._sources()
+        names = {name for name, _ in has - had}
+        return (
+            [(test.key, test.body) for test in kept] == [(test.key, test.body) for test in old.tests]
+            and {test.key for test in kept}.isdisjoint(test.key for test in added)
+            and _filled_lines(self.shared) == _filled_lines(old.shared)
+            and not (had - has or self.outline.root.has_error)
+            and names <= words(" ".join(test.body for test in added)) - words(old._without(old._prose))
+        )
 
     def statements_in(self, test: WrittenTest) -> Iterator[Node]:
         stack = list(reversed(test.node.children))
@@ -75,6 +90,16 @@ class Suite:
                 yield node
             else:
                 stack += reversed(node.children)
+
+    def _sources(self) -> Counter[tuple[str, str]]:
+        """Each imported name, with where it comes from. An import that is there for its effect has none."""
+        nodes = [item.node for item in self.imports]
+        found = Counter[tuple[str, str]]()
+        for statement in self.outline.captured["import"]:
+            source = re.sub(r"[\s(),]", "", self._without(nodes, *statement.byte_range))
+            own = [item for item in self.imports if holds(statement, item.node)]
+            found.update([(item.name, source + text_of(item.node)) for item in own] or [("", source)])
+        return found
 
     def _test(self, node: Node) -> WrittenTest:
         title = self.outline.name_of(node)
@@ -92,9 +117,9 @@ class Suite:
             line=lines_of(first)[0],
         )
 
-    def _without(self, nodes: Sequence[Node], start: int, end: int) -> str:
+    def _without(self, nodes: Sequence[Node], start: int = 0, end: int | None = None) -> str:
         """Each line keeps its number."""
-        parts = []
+        parts, end = [], len(self.source) if end is None else end
         for first, last in sorted(node.byte_range for node in nodes if start <= node.start_byte < end):
             if first >= start:
                 parts += [self.source[start:first], b"\n" * self.source.count(b"\n", first, last)]
@@ -104,6 +129,10 @@ class Suite:
 
 def holds(outer: Node, inner: Node) -> bool:
     return outer.start_byte <= inner.start_byte and inner.end_byte <= outer.end_byte
+
+
+def _filled_lines(text: str) -> list[str]:
+    return [line.rstrip() for line in text.splitlines() if line.strip()]
 
 
 def _groups(node: Node) -> Iterator[str]:
