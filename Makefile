@@ -33,6 +33,7 @@ bench: $(VENV)/installed-dev programs
 	$(BIN)/python benchmarks/agents.py
 	$(BIN)/python benchmarks/ai.py
 	$(BIN)/python benchmarks/verify.py
+	$(BIN)/python benchmarks/efficacy.py
 	$(BIN)/python benchmarks/serve.py
 	$(BIN)/python benchmarks/memory.py $(ARGS)
 	$(BIN)/python benchmarks/parallel.py

@@ -73,9 +73,9 @@ class Replay:
         self._patience = None
 
     def _for_what_is_installed(self, commit, *parent):
-        """With no lockfile, and the newest manifest, or longrein would ask for an install."""
+        """With no lockfile or wrapper, and the newest manifest, or longrein would ask for a download."""
         git(self.repo, "checkout", "--quiet", "--force", "--detach", commit)
-        git(self.repo, "rm", "--quiet", "--ignore-unmatch", "--", *known().lockfiles)
+        git(self.repo, "rm", "--quiet", "--ignore-unmatch", "--", *known().lockfiles, "mvnw", "gradlew")
         for manifest in ("package.json", "pom.xml"):
             if (self.repo / manifest).exists():
                 git(self.repo, "checkout", self._newest, "--", manifest)

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import platform
+import resource
 import statistics
 import subprocess
 import sys
@@ -45,6 +46,17 @@ def side_by_side(*contenders, rounds):
             contender()
             taken.append(time.perf_counter() - started)
     return [statistics.median(taken[1:]) for taken in times]  # The first round warms the caches.
+
+
+def cpu_side_by_side(*contenders, rounds=3):
+    """Median CPU seconds of each and of all that it waited for, after a round that warms the caches."""
+    times = [[] for _ in contenders]
+    for _ in range(rounds + 1):
+        for contender, taken in zip(contenders, times, strict=True):
+            before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+            contender()
+            taken.append(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before)
+    return [statistics.median(taken[1:]) for taken in times]
 
 
 def show(label, value, limit, unit, detail):

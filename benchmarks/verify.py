@@ -2,30 +2,18 @@
 
 import json
 import os
-import resource
 import shutil
 import statistics
 import tempfile
 import time
 from pathlib import Path
 
-from common import LONGREIN, command, show, show_ratio, world
+from common import LONGREIN, command, cpu_side_by_side, show, show_ratio, world
 
 from longrein import verify
 from rig import javascript, programs, repos
 
 ROUNDS = 3
-
-
-def cpu_side_by_side(*contenders):
-    """Median CPU seconds of each and of all that it waited for, after a round that warms the caches."""
-    times = [[] for _ in contenders]
-    for _ in range(ROUNDS + 1):
-        for contender, taken in zip(contenders, times, strict=True):
-            before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-            contender()
-            taken.append(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before)
-    return [statistics.median(taken[1:]) for taken in times]
 
 
 def compare(repo, label, package, suites):

@@ -23,14 +23,14 @@ def changed_repo(make_repo, tmp_path, monkeypatch, request):
             native.link(name, tmp_path / "bin", path=native.rust_programs())
         repo = make_repo(base)
         if "node_modules" in base.get(".gitignore", ""):
-            lend_packages(repo / "node_modules")
+            _lend_packages(repo / "node_modules")
         repos.write(repo, {name: changes.edited(base.get(name), edit) for name, edit in change.items()})
         return repo
 
     return create
 
 
-def lend_packages(folder):
+def _lend_packages(folder):
     (folder / ".bin").mkdir(parents=True)
     for name in (
         "jest",

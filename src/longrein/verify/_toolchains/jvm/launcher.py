@@ -18,8 +18,13 @@ _TROUBLES = (
     (
         "missing-tool",
         r"JAVA_HOME (?:is not|is set to an invalid|environment variable is not)|No compiler is provided"
-        r"|Cannot find a Java installation|No matching toolchains found|Cannot find matching toolchain"
-        r"|(?:Could not find or load main class|Unable to access jarfile) .*[wW]rapper",
+        r"|Cannot find a Java installation|No matching toolchains found|Cannot find matching toolchain",
+        "",
+    ),
+    (
+        "missing-tool",
+        r"(?:Could not find or load main class|Unable to access jarfile) .*[wW]rapper",
+        ". The wrapper lacks its jar: run it once while online.",
     ),
     (
         "install",
@@ -27,6 +32,7 @@ _TROUBLES = (
         r"|or one of its dependencies could not be resolved|Cannot access .* in offline mode"
         r"|Plugin \[id: .* was not found|Could not install Gradle|(?:wget|curl): Failed to fetch"
         r"|at org\.(?:gradle|apache\.maven)\.wrapper\.\w*Download",
+        "",
     ),
 )
 _TREE = "\0"
@@ -46,10 +52,10 @@ def launcher(program: str, wrapper: str, root: str, workspace: Workspace) -> lis
 
 def trouble(output: str) -> Reason | None:
     """A missing JDK or a failed download."""
-    for code, pattern in _TROUBLES:
+    for code, pattern, remedy in _TROUBLES:
         if found := re.search(pattern, output):
             line = output[output.rfind("\n", 0, found.start()) + 1 :].partition("\n")[0]
-            return Reason(code=code, message=one_line(line, 600))
+            return Reason(code=code, message=one_line(line, 600) + remedy)
     return None
 
 
