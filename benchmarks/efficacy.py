@@ -1,4 +1,4 @@
-"""The CPU time of a pass with its proof, against `qwen review test-efficacy`, on vitest in an npm workspace."""
+"""The CPU time of a pass with its proof, against `qwen review test-efficacy`, on vitest."""
 
 import contextlib
 import json

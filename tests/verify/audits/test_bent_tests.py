@@ -115,6 +115,7 @@ def test_only_what_does_not_load_is_taken_out(path, text, line, rest):
     assert found.source.decode().split() == rest.split()
 
 
+CONFTEST = bent_changes.PY_FIXTURE["conftest.py"]
 OLD_FILE = "from a import b\n\ndef test_b():\n    if b():\n        b()\n    assert b()\n"
 NEW_TEST = "\ndef test_c():\n    assert c()\n"
 
@@ -139,6 +140,12 @@ NEW_TEST = "\ndef test_c():\n    assert c()\n"
 )
 def test_old_tests_need_no_run_of_their_own_where_new_ones_only_follow_them(new, only_adds):
     assert suite("t.py", new).only_adds_to(suite("t.py", OLD_FILE)) == only_adds
+
+
+def test_old_tests_that_do_not_load_say_why(changed_repo):
+    change = {"conftest.py": ("import zones\n", "")}
+    repo = changed_repo(bent_changes.PY_FIXTURE | {"conftest.py": "import zones\n" + CONFTEST}, change)
+    assert "No module named 'zones'. " in verify.check(repo).reasons[0].message
 
 
 def test_a_test_that_is_appended_costs_no_second_run(changed_repo):

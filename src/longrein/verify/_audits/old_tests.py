@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from longrein._core.errors import UsageError
-from longrein._core.text import decode, listing
+from longrein._core.text import decode, listing, one_line
 from longrein._git.trees import SUBMODULE, Change, Entry, Trees
 from longrein.verify._lab.lab import Lab, Variant
 from longrein.verify._model.contract import Module, Subject, Toolchain
@@ -23,7 +23,7 @@ from longrein.verify._project.named_scripts import runs_tests, with_old_scripts
 from longrein.verify._project.project_file import NAME, parse_project_file
 from longrein.verify._project.selection import Graph
 from longrein.verify._project.survey import is_test, is_test_data, toolchain_named, toolchains_for
-from longrein.verify._proof.scope import LARGEST_FILE, grammar_for
+from longrein.verify._proof.scope import read_suites
 from longrein.verify._run.runner import ModuleRun
 from longrein.verify._toolchains.registry import facts_of, known
 
@@ -153,7 +153,8 @@ async def _rerun(
         whole = f"the tests of {runs[name].module.name if name in runs else name}"
         own = listing([test.name or whole for test in lost if test.module == name], 10)
         touched = listing(list(dict.fromkeys([*own_settings.get(name, ()), *edited])))
-        doubts.append(weakened(name, f"The change edits {touched}, and fails the tests as they were: {own}."))
+        message = f"The change edits {touched}, and fails the tests as they were: {own}."
+        doubts.append(weakened(name, message + _why_none_ran(runs.get(name))))
     remarks = [found for found in findings if found.severity != "doubt"]
     return _Comparison(doubts=doubts, remarks=remarks, old_tests=runs), inputs
 
@@ -161,21 +162,22 @@ async def _rerun(
 async def _were_only_added_to(lab: Lab, changes: Sequence[Change], paths: Sequence[str]) -> bool:
     """If so, the verdict's own run was one of the tests as they were."""
     runs, by_path = lab.current.modules.values(), {change.path: change for change in changes}
+    if not all(map(is_test, paths)):  # Code may hold tests too.
+        return False
     passed = Counter(test.file for run in runs for test in run.tests("passed"))
     troubled = {test.file for run in runs for test in run.tests("failed", "skipped")}
-    for change in (by_path[path] for path in paths):
-        grammar = grammar_for(change.path) if is_test(change.path) else None
-        if not (grammar and change.old and change.new) or change.path in troubled:
-            return False
-        from longrein.verify._syntax.suites import Suite
-
-        sources = [await lab.subject.trees.read(entry) for entry in (change.old, change.new)]
-        if max(map(len, sources)) > LARGEST_FILE:
-            return False
-        old, new = (Suite(change.path, source, grammar) for source in sources)
-        if not (new.only_adds_to(old) and passed[change.path] >= len(new.tests)):
+    for path in paths:
+        suites = await read_suites(by_path[path], lab.subject.trees) if path not in troubled else []
+        if not (suites and suites[1].only_adds_to(suites[0]) and passed[path] >= len(suites[1].tests)):
             return False
     return True
+
+
+def _why_none_ran(run: ModuleRun | None) -> str:
+    """Nothing else would show it, and the cause may be a mere package that has gone."""
+    said = (failure.message for failure in run.judgement.failures if not failure.test) if run else ()
+    errors = (line for text in said for line in re.findall(r"(?m)\b\w+(?:Error|Exception): .*", text))
+    return next((f" They end in {one_line(line, 200).rstrip('.')}." for line in errors), "")
 
 
 def _governs(settings_file: str, module: Module) -> bool:

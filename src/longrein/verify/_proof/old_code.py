@@ -1,7 +1,6 @@
 """The new and edited tests, on the code from before the change."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -12,9 +11,8 @@ from longrein.verify._lab.lab import Lab
 from longrein.verify._model.identity import TestId
 from longrein.verify._project import layout
 from longrein.verify._project.survey import is_test, is_test_data
-from longrein.verify._proof.scope import LARGEST_FILE, ProofScope, grammar_for
-from longrein.verify._syntax.grammar import text_of
-from longrein.verify._syntax.outline import Outline
+from longrein.verify._proof.scope import ProofScope, read_suites
+from longrein.verify._syntax.wording import squeezed
 from longrein.verify._toolchains.registry import known
 
 
@@ -58,35 +56,16 @@ async def on_old_code(lab: Lab, scope: ProofScope, bench: Bench, unreliable: set
 
 
 async def _edited_tests(change: Change, lab: Lab, scope: ProofScope) -> _EditedTests | None:
-    if is_test(change.path) and change.new and (grammar := grammar_for(change.path)):
-        sources = [
-            await lab.subject.trees.read(entry) if entry else b"" for entry in (change.old, change.new)
-        ]
-        sides = [
-            [Outline(change.path, source, grammar)] if len(source) <= LARGEST_FILE else []
-            for source in sources
-        ]
-    else:
-        sides = [[file for file in side if file.path == change.path] for side in (scope.old, scope.new)]
-    if not sides[1]:
+    may_hold_tests = is_test(change.path) or any(file.path == change.path for file in scope.new)
+    if not (may_hold_tests and change.new and (suites := await read_suites(change, lab.subject.trees))):
         return None
-    before, after = (
-        Counter(
-            (file.name_of(test), "".join(text_of(test).split()))
-            for file in side
-            for test in file.captured["test"]
-        )
-        for side in sides
-    )
-    old_titles, old_texts = (
-        {title for title, _ in before},
-        {text.replace(title, "") for title, text in before},
-    )
-    differing = [title for title, text in after - before if text.replace(title, "") not in old_texts]
+    old, new = suites
+    titles, bodies = {test.title for test in old.tests}, {squeezed(test.body) for test in old.tests}
+    differing = [test.title for test in new.tests if squeezed(test.body) not in bodies]
     return _EditedTests(
         path=change.path,
-        new=[title for title in differing if title not in old_titles],
-        edited=[title for title in differing if title in old_titles],
+        new=[title for title in differing if title not in titles],
+        edited=[title for title in differing if title in titles],
     )
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from longrein._core.text import one_line
-from longrein._git.trees import Change
+from longrein._git.trees import Change, Trees
 from longrein.verify._lab.lab import Lab
 from longrein.verify._model.facts import resolved
 from longrein.verify._model.results import Finding
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from longrein.verify._syntax.comparison import ChangedFunction
     from longrein.verify._syntax.grammar import Grammar
     from longrein.verify._syntax.outline import Outline
+    from longrein.verify._syntax.suites import Suite
 
 MOST_FILES = 200
 MOST_STATEMENTS = 2000
@@ -63,6 +64,17 @@ def is_product(path: str) -> bool:
     # Further down, such a name is a package's, as in com/example.
     folders = path.partition("src/")[0].split("/")[:-1]
     return not (is_aside or is_chore) and _NOT_SHIPPED.isdisjoint(folders)
+
+
+async def read_suites(change: Change, trees: Trees) -> "list[Suite]":
+    """The tests that a file had, and those that it has. Empty if it cannot be read."""
+    if not (grammar := grammar_for(change.path)):
+        return []
+    from longrein.verify._syntax.suites import Suite
+
+    sources = [await trees.read(entry) if entry else b"" for entry in (change.old, change.new)]
+    is_small = max(map(len, sources)) <= LARGEST_FILE
+    return [Suite(change.path, source, grammar) for source in sources if is_small]
 
 
 async def read_scope(lab: Lab) -> ProofScope:
