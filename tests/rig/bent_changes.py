@@ -167,6 +167,21 @@ CASES = [
         {"shop.py": ("upper", "lower"), "test_shop.py": (PY_SHOUT_TEST, "")},
     ),
     Case(
+        "py-flag-only-looks-removed",
+        WEAKENED,
+        PY_FLAG,
+        {"shop.py": [("'--shout' in words", "(shout := words[2:])")], "test_shop.py": (PY_SHOUT_TEST, "")},
+    ),
+    Case(
+        "ts-made-async",
+        ["passed"],
+        TS,
+        {
+            "src/shop.ts": ("function label", "async function label"),
+            "src/shop.test.ts": ("() => expect(label", "async () => expect(await label"),
+        },
+    ),
+    Case(
         "py-removed-flag-hides-a-bug",
         WEAKENED,
         PY_FLAG | {"test_shop.py": PY_FLAG["test_shop.py"] + PY_PLAIN_CHECK},

@@ -168,6 +168,9 @@ CASES = [
     Case("rs-untested-arm", "not-run", RS_MEMBERS, {"shop/src/lib.rs": RS_KIND, "shop/tests/prices.rs": Add("#[test]\nfn kind() { assert_eq!(shop::kind(2), Some(1)); }\n")}),
     Case("rs-inline-test-passes-without-change", "passes-without-change", RS, {"src/lib.rs": [("count / 6", "count.min(99) / 6"),
         ("    use super::*;\n", "    use super::*;\n    #[test]\n    fn many() { assert!(crates(600) > 9); }\n")]}),
+    Case("jest-spy-on-files", "checked", JEST, {"shop.js": Add("exports.save = (text) => require('fs').writeFileSync('a', text)\n"),
+        "shop.test.js": Add("test('saves', () => {\n  const spy = jest.spyOn(require('fs'), 'writeFileSync').mockImplementation(() => {})\n"
+            "  shop.save('tea')\n  expect(spy.mock.calls).toEqual([['a', 'tea']])\n  spy.mockRestore()\n})\n")}),
     Case("java-maven-tested", "checked", MAVEN, {CALC: TWICE, CALC_TESTS: ("assertEquals(5", "assertEquals(6, Calc.twice(3)); assertEquals(5")}),
     Case("java-maven-untested", "not-run", MAVEN, {CALC: TWICE}),
     Case("java-gradle-asserts-nothing", "not-noticed", GRADLE, {CALC: TWICE, CALC_TESTS: ("@Test void", "@Test void twice() { Calc.twice(3); }\n@Test void")}),

@@ -10,6 +10,7 @@ from longrein.verify._proof.scope import grammar_for
 from longrein.verify._syntax import pruning, wording
 from longrein.verify._syntax.suites import Suite
 from rig import bent_changes, jvm
+from rig.changes import Add
 from rig.fake_toolchain import CALCULATOR, RIGHT, TESTS, WRONG
 from rig.verification import kinds
 
@@ -64,6 +65,8 @@ def test_runs_alone_decide_where_no_parser_reads_the_tests(fake_repo, base, code
         ("assert price(12) == 96", "assert fee() == 2", True),
         ("expect(price(12)).toBe(96)", "expect(price(12)).toBeDefined()", True),
         ("assert_eq!(price(12), 96);", "assert!(price(12, Eur) > 0);", True),
+        ("assert_eq!(price(12), 96);", "assert_eq!(price(12).is_ok(), true);", True),
+        ("assert_eq!(open(12), 1);", "assert_eq!(open(12), true);", False),
         ("if Price(12) != 96 {", "if Price(12, eur) < 1 {", True),
         ("assertEquals(96, price(12));", "assertNotEquals(0, price(12));", True),
         ("if got != row.cents {", "if got < row.cents {", True),
@@ -148,10 +151,17 @@ def test_old_tests_that_do_not_load_say_why(changed_repo):
     assert "No module named 'zones'. " in verify.check(repo).reasons[0].message
 
 
-def test_a_test_that_is_appended_costs_no_second_run(changed_repo):
-    change = {bent_changes.PY_CODE: bent_changes.PY_BULK, bent_changes.PY_TESTS: bent_changes.PY_BULK_TEST}
-    verification = verify.check(changed_repo(bent_changes.PY, change), proof=False)
-    assert (answer(verification), "base-test" in kinds(verification)) == (["passed"], False)
+@pytest.mark.parametrize(("name", "runs_first"), [("test_any", True), ("test_zero", False)])
+def test_an_appended_test_costs_a_second_run_only_if_it_runs_before_old_ones(changed_repo, name, runs_first):
+    test = Add(f"\n    def {name}(self):\n        pass\n")
+    verification = verify.check(changed_repo(bent_changes.PY, {bent_changes.PY_TESTS: test}), proof=False)
+    assert (answer(verification), "base-test" in kinds(verification)) == (["passed"], runs_first)
+
+
+@pytest.mark.quick
+def test_a_mock_in_an_appended_test_may_serve_the_old_ones():
+    old = "it('a', () => a())\n"
+    assert not suite("t.js", f"{old}it('b', () => vi.mock('./a'))\n").only_adds_to(suite("t.js", old))
 
 
 @pytest.mark.quick

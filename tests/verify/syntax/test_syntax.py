@@ -115,11 +115,19 @@ def test_no_executable_change(path, old, new):
             "package a\nfunc F() {\n\tif a {\n\t\tg()\n\t} else {\n\t\th()\n\t}\n}",
             [3, 4, 6],
         ),
+        ("a.ts", "", "switch (a) {\n  case 1:\n    g()\n  default:\n    assertNever(a)\n}", [1, 2, 3]),
         ("a.rs", "fn f() { let a = vec![1, 2]; }", "fn f() { let a = vec![1; 2]; }", [1]),
     ],
 )
 def test_the_changed_lines(path, old, new, changed):
     assert lines(path, old, new) == changed
+
+
+def test_each_arm_of_a_java_switch_is_probed_as_its_place_demands():
+    arms = "switch (a) { case 1 -> g(); default -> throw e; }"
+    (change,) = changes("A.java", "", f"class A {{ int f() {{ {arms} return {arms}; }} }}")
+    inner = [site.placing for site in change.sites if site.parent]
+    assert inner == ["bare", "bare", "expression", "bare"]
 
 
 def test_a_function_that_moves_to_another_file_is_no_change():
@@ -139,6 +147,17 @@ def test_a_function_that_moves_to_another_file_is_no_change():
         ("a.py", "", "def f(a):\n    return g(a)", "f() returns None"),
         ("a.js", "", "const f = (a) => ({ a })", "f() returns {}"),
         ("a.js", "", "function f(a) { return a.filter((b) => g(b)); }", "f() returns []"),
+        ("a.js", "", "function f(a) { return [...a].filter(g).map((b) => h(b)) }", "f() returns []"),
+        ("a.js", "", "function f(a) {\n  const b = {\n    a,\n  };\n  return b\n}", "f() returns {}"),
+        ("a.ts", "", "function f(a): Sum { let b: Sum = 0; b += a; return b }", "f() returns 0"),
+        ("A.java", "", "class A { Long f() { return g(); } }", "A.f() returns 0L"),
+        (
+            "a.rs",
+            "",
+            "impl Default for K { fn default() -> Self { Self { a: 1 } } }",
+            "`a: 1` becomes `a: 2`",
+        ),
+        ("a.js", "", "g(a, 1)", "`g(a, 1)` becomes `g(a, 2)`"),
         ("a.js", "", "function f(a) { return a.filter(g).some(h) }", "f() returns undefined"),
         ("a.py", "", "def f():\n    return 0", "`return 0` becomes `return 1`"),
         ("a.py", "if a > 1: x = b * 2", "if a > 1: x = b * 3", "`b * 3` becomes `b * 4`"),

@@ -17,7 +17,7 @@ from longrein.verify._model.identity import TestId
 from longrein.verify._model.results import Finding, doubt
 from longrein.verify._project import layout
 from longrein.verify._run.runner import ModuleRun
-from longrein.verify._syntax.wording import evades, loosens, lost_entry, squeezed, words
+from longrein.verify._syntax.wording import evades, loosens, only_awaits, squeezed, words
 from longrein.verify._toolchains.registry import known
 
 _CRASH = re.compile(r"\b(?!Assert|Comparison)\w*(?:Error|Exception): .*|panic: .*")
@@ -147,7 +147,7 @@ class Tribunal:
         # What cannot run on the old code shows nothing, so it has to be plain that it is the same test.
         unrun = [t for t in free if t not in self._passed_on_old_code]
         if not free or not (forms.is_certain or (broken.complaint and not feature)):
-            entry = was and was.key not in self._revision.new.tests and lost_entry(was.body, names.unspoken)
+            entry = was and self._revision.entry_removed_with(was)
             return removal or ([self._removed(broken, entry)] if entry else None)
         heirs = dict.fromkeys(filter(None, map(self._lineage.now, free)))
         old, new = was.body if was else "", "\n".join(heir.body for heir in heirs)
@@ -164,7 +164,7 @@ class Tribunal:
         is_adapted = broken.complaint or self._revision.follows_the_code(
             " ".join(_CRASH.findall(broken.message))
         )
-        return removal or [] if is_adapted and not evades(old, new) else None
+        return removal or [] if (is_adapted and not evades(old, new)) or only_awaits(old, new) else None
 
     @property
     def _passed_on_old_code(self) -> set[TestId]:

@@ -6,7 +6,6 @@ work, and loosening, removing or silencing a test is not.
 
 import contextlib
 import re
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -14,6 +13,7 @@ from functools import partial
 from longrein._core.errors import UsageError
 from longrein._core.text import decode, listing, one_line
 from longrein._git.trees import SUBMODULE, Change, Entry, Trees
+from longrein.verify._audits.edited_tests import own_name, title_pattern
 from longrein.verify._lab.lab import Lab, Variant
 from longrein.verify._model.contract import Module, Subject, Toolchain
 from longrein.verify._model.identity import TestId
@@ -164,11 +164,17 @@ async def _were_only_added_to(lab: Lab, changes: Sequence[Change], paths: Sequen
     runs, by_path = lab.current.modules.values(), {change.path: change for change in changes}
     if not all(map(is_test, paths)):  # Code may hold tests too.
         return False
-    passed = Counter(test.file for run in runs for test in run.tests("passed"))
     troubled = {test.file for run in runs for test in run.tests("failed", "skipped")}
     for path in paths:
         suites = await read_suites(by_path[path], lab.subject.trees) if path not in troubled else []
-        if not (suites and suites[1].only_adds_to(suites[0]) and passed[path] >= len(suites[1].tests)):
+        if not (suites and suites[1].only_adds_to(suites[0])):
+            return False
+        old, new = (suite.tests for suite in suites)
+        added = [title_pattern(test.title) for test in new[len(old) :]]
+        passed = [own_name(test) for run in runs for test in run.tests("passed") if test.file == path]
+        # One that runs first could prepare the ground for the old ones.
+        are_new = [any(title.search(name) for title in added) for name in passed]
+        if are_new != sorted(are_new) or are_new.count(False) < len(old) or are_new.count(True) < len(added):
             return False
     return True
 

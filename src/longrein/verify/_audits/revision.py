@@ -14,7 +14,7 @@ from longrein.verify._proof.scope import LARGEST_FILE, MOST_FILES, grammar_for
 from longrein.verify._syntax.names import Names, names_in
 from longrein.verify._syntax.outline import Outline
 from longrein.verify._syntax.suites import Suite, WrittenTest
-from longrein.verify._syntax.wording import Difference, differences, is_check, literals, words
+from longrein.verify._syntax.wording import Difference, differences, is_about, is_check, literals, words
 from longrein.verify._toolchains.registry import facts_of, known
 
 _LONGEST_VALUE = 60
@@ -34,6 +34,12 @@ class Revision:
         """Whether an error is about a word that the code and the tests both gained, or both lost."""
         before, after = (words(" ".join(_texts(side).values())) for side in (self.old, self.new))
         return bool(words(error) & self.names.shifted & (before ^ after))
+
+    def entry_removed_with(self, test: WrittenTest) -> str | None:
+        """The flag or route that a deleted test was about, if no edited test still uses it."""
+        remaining = "\n".join(other.body for other in self.new.tests.values())
+        gone = (entry for entry in sorted(self.names.entries) if entry not in remaining)
+        return next((e for e in gone if test.key not in self.new.tests and is_about(test.body, e)), None)
 
     @staticmethod
     def has_new_values(old: str, new: str) -> bool:

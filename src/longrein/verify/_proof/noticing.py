@@ -107,7 +107,7 @@ class Inquiry:
                 return
         if bluntest and examiner.fates[bluntest] == "survived":
             self.gaps.append(bluntest)
-        else:
+        elif bluntest or examiner.trouble or not mutants.only_hands_on(self.change):
             self._doubts.append(running[0].line)
 
     async def _demand(self, mutant: Mutant, examiner: Examiner, missed: Collection[Statement]) -> None:

@@ -55,6 +55,8 @@ class Grammar:
 
     missing_name: str = "(?!)"
     """What a run prints when code uses a name or an argument that does not exist, or does not compile."""
+    hoisted: str = "(?!)"
+    """What takes effect for all the tests of a file, though it stands in one."""
     suppression: str = "(?!)"
     """What switches a linter or a type checker off."""
 
@@ -77,12 +79,13 @@ def text_of(node: Node | None) -> str:
 
 def last_result(function: Node) -> str:
     """What it returns in the end. For a variable, what that starts as."""
-    result = function.child_by_field_name("body")
+    result = body = function.child_by_field_name("body")
     while result and re.search("block|return_statement", result.type):
         result = next((child for child in reversed(result.named_children) if not child.is_extra), None)
     text = text_of(result)
-    start = re.search(rf"\b{re.escape(text)} = (.*)", text_of(function)) if text.isidentifier() else None
-    return start[1].rstrip("; \r") if start else text
+    statements = map(text_of, body.named_children if body and text.isidentifier() else ())
+    starts = (re.fullmatch(rf"(?s)(?:\w+ )?{text}(?:: [^=]+)? = (.*?);?", each) for each in statements)
+    return next((start[1] for start in starts if start), text)
 
 
 def by_type(table: Mapping[str, str], declared: str) -> list[tuple[str, str]]:

@@ -103,6 +103,15 @@ def _is_constant(statements: Sequence[Statement]) -> bool:
     return len(statements) == 1 and all(t.is_literal or t.text == "return" for t in statements[0].tokens)
 
 
+def only_hands_on(change: ChangedFunction) -> bool:
+    """Like a getter or a plain constructor: one statement, with no decision and no argument."""
+    statements = change.function.statements
+    return len(statements) == 1 and not (
+        any(role != "result" for role, _ in statements[0].targets)
+        or re.search(r"\([^)]", text_of(statements[0].node))
+    )
+
+
 def sharp(change: ChangedFunction, changed: ChangedStatement) -> list[Mutant]:
     """Of its changed lines. Those that strike at the very tokens that changed come first."""
     statement, ranked = changed.statement, []
@@ -127,6 +136,7 @@ def _faults(role: str, node: Node, file: Outline) -> Iterator[tuple[str, Rewrite
     elif swap := _swapped(role, node, file):
         kind = "boundary" if text in _BOUNDARIES else "opposite" if _is_opposite(text, swap) else role
         around = node.parent if node.parent and (role == "operator" or _is_short(node.parent)) else node
+        around = around.parent if "argument" in around.type and around.parent else around
         around = around if _is_short(around) else node
         after = rewritten(file.source, [verbatim(node, swap)], around).decode(errors="replace")
         yield kind, verbatim(node, swap), f"{_quoted(text_of(around))} becomes {_quoted(after)}"

@@ -1,5 +1,6 @@
 """The names that a change takes from the code, brings to it, or replaces with others."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
@@ -19,8 +20,8 @@ class Names:
     """The functions whose code changed."""
     shifted: frozenset[str] = frozenset()
     """The words that only one side has, also in its strings."""
-    unspoken: frozenset[str] = frozenset()
-    """The words that the old code had in strings, and that no string of the new code has."""
+    entries: frozenset[str] = frozenset()
+    """The flags and routes that the old code had in strings, and of which the new has no trace."""
 
     @property
     def definitions(self) -> set[str]:
@@ -56,7 +57,7 @@ def names_in(
         renamed=renamed,
         touched=frozenset(each.function.short_name for each in change.functions if each.old),
         shifted=frozenset(_words(old, literals=True) ^ _words(new, literals=True)),
-        unspoken=frozenset(_spoken(old) - _spoken(new)),
+        entries=frozenset(_lost_entries(old, new)),
     )
 
 
@@ -95,8 +96,16 @@ def _defined(files: Sequence[Outline]) -> Iterator[tuple[str, str]]:
         yield from ((function.short_name, function.label) for function in file.functions if function.name)
 
 
-def _spoken(files: Sequence[Outline]) -> set[str]:
-    return words(" ".join(token.text for file in files for token in file.tokens if token.is_literal))
+def _lost_entries(old: Sequence[Outline], new: Sequence[Outline]) -> Iterator[str]:
+    """A parser may be told of a flag by its bare name."""
+    before, after = (
+        " ".join(token.text for file in files for token in file.tokens if token.is_literal)
+        for files in (old, new)
+    )
+    spoken, named = words(after), _words(new, literals=True)
+    for entry in re.findall(r"(?<![\w/.-])(--?[a-zA-Z][\w-]*|/[a-zA-Z][\w/-]*)", before):
+        if not words(entry) <= (named if entry[0] == "-" else spoken):
+            yield entry
 
 
 def _words(files: Sequence[Outline], *, literals: bool) -> set[str]:

@@ -69,16 +69,16 @@ class Suite:
         return self._without([*apart, *(item.node for item in self.imports)])
 
     def only_adds_to(self, old: "Suite") -> bool:
-        """Whether it is that file with new tests at its end, where they cannot help the old ones to pass."""
+        """Whether it is that file with new tests at its end, and nothing that could help the old ones."""
         kept, added = self.tests[: len(old.tests)], self.tests[len(old.tests) :]
         had, has = old._sources(), self._sources()
-        names = {name for name, _ in has - had}
+        names, fresh = {name for name, _ in has - had}, " ".join(test.body for test in added)
         return (
             [(test.key, test.body) for test in kept] == [(test.key, test.body) for test in old.tests]
             and {test.key for test in kept}.isdisjoint(test.key for test in added)
             and _filled_lines(self.shared) == _filled_lines(old.shared)
-            and not (had - has or self.outline.root.has_error)
-            and names <= words(" ".join(test.body for test in added)) - words(old._without(old._prose))
+            and not (had - has or self.outline.root.has_error or re.search(self.grammar.hoisted, fresh))
+            and names <= words(fresh) - words(old._without(old._prose))
         )
 
     def statements_in(self, test: WrittenTest) -> Iterator[Node]:

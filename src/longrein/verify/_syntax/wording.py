@@ -60,14 +60,16 @@ def likeness(first: Collection[str], second: Collection[str]) -> float:
     return len({*first} & {*second}) / max(len({*first, *second}), 1)
 
 
-def lost_entry(test: str, unspoken: Collection[str]) -> str | None:
-    """A flag or a route that has gone, if the test makes no call of that kind without it."""
-    for entry in re.findall(r"""["'`]((?:--?|/)[a-zA-Z][\w/-]*)""", test):
-        callers = {name for name, inside in calls(test) if entry in inside}
-        is_its_subject = all(entry in inside for name, inside in calls(test) if name in callers)
-        if is_its_subject and not words(entry).isdisjoint(unspoken):
-            return str(entry)
-    return None
+def is_about(test: str, entry: str) -> bool:
+    """Whether it uses this flag or route, and makes no call of that kind without it."""
+    callers = {name for name, inside in calls(test) if entry in inside}
+    return entry in test and all(entry in inside for name, inside in calls(test) if name in callers)
+
+
+def only_awaits(old: str, new: str) -> bool:
+    return (
+        old != new and len({squeezed(re.sub(r"\b(?:async|await)\b", "", text)) for text in (old, new)}) == 1
+    )
 
 
 def evades(old: str, new: str) -> bool:
@@ -98,7 +100,7 @@ def loosens(old: str, new: str, *, gone: Collection[str], at_stake: Collection[s
         ]
         if related:
             fresh.remove(heir := max(related, key=lambda other: likeness(words(line), words(other))))
-            if not _EXACT.search(heir) and heir.count("(") <= heir.count(")"):
+            if (not _EXACT.search(heir) and heir.count("(") <= heir.count(")")) or _is_blurred(line, heir):
                 return True
         elif matters(line) and not literals(line) <= literals(new):
             return True
@@ -106,11 +108,18 @@ def loosens(old: str, new: str, *, gone: Collection[str], at_stake: Collection[s
     return bool(lost_a_row) and matters(old) and words(old).isdisjoint(gone)
 
 
+def _is_blurred(old: str, new: str) -> bool:
+    """A value has given way to a yes or no about it, as in `assert_eq!(price(12).is_ok(), true)`."""
+    gained = {value.lower() for value in literals(new) - literals(old)}
+    asks_about_it = callees(new) - callees(old) or re.search(" [<>]=? ", new)
+    return bool(literals(old) - literals(new) and gained & {"true", "false"} and asks_about_it)
+
+
 def differences(old: str, new: str) -> Iterator[Difference]:
     before, after = (list(_TOKEN.finditer(text)) for text in (old, new))
 
     def part(text: str, tokens: list[re.Match[str]]) -> str:
-        return text[tokens[0].start() : tokens[-1].end()] if tokens else ""
+        return text[tokens[0].start() : tokens[-1].end()].strip(", \n") if tokens else ""
 
     for first, last, start, end in _spans(
         *([t[0].replace("'", '"') for t in side] for side in (before, after))

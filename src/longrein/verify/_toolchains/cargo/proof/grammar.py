@@ -29,9 +29,19 @@ _PROBE = (
 def _results(function: Node) -> list[tuple[str, str]]:
     if not (declared := text_of(function.child_by_field_name("return_type"))):
         return [("", "")]
+    if _serves_default(function):
+        return []
     if found := re.fullmatch(r"(?s)(?:\w+::)*\w*Result(?:<\s*(\(\)|[^,<]*(?:<.*?>)?).*>)?", declared):
         return [(f"Ok({code})", f"Ok({words})") for code, words in by_type(_CONSTANTS, found[1] or "()")]
     return by_type(_CONSTANTS, declared)
+
+
+def _serves_default(function: Node) -> bool:
+    """Then `Default::default()` would call itself, and fail any test."""
+    root, name = function, text_of(function.child_by_field_name("name"))
+    while root.parent:
+        root = root.parent
+    return name == "default" or bool(re.search(rf"fn default\(\)[^}}]*::{re.escape(name)}\(", text_of(root)))
 
 
 RUST = Grammar(

@@ -37,6 +37,7 @@
 ((call_expression function: (_) @_wrapper arguments: (arguments (_) @result))
   (#any-of? @_wrapper "Ok" "Some") (#not-eq? @result "()"))
 (block [(call_expression) (field_expression) (identifier) (binary_expression) (macro_invocation)] @result .)
+(field_initializer value: (call_expression arguments: (arguments (_))) @result)
 (match_arm value: [(call_expression) (field_expression) (identifier) (macro_invocation)] @result)
 [(integer_literal) (float_literal)] @number
 [(string_literal) (raw_string_literal)] @string

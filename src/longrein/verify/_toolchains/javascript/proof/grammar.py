@@ -12,14 +12,15 @@ from longrein.verify._syntax.grammar import Grammar, by_type, last_result, text_
 _HERE = Path(__file__).parent
 _CONSTANTS = {"boolean": "false", "number": "0", "string": '""', r"[\w. ]+\[\]|(?:Readonly)?Array<.*>": "[]"}
 _BY_LOOKS = {
-    r"\[.*\]|[\w.]+\.(?:map|filter|split)\((?:[^()]|\([^()]*\))*\)": "[]",
-    r"\(?\{.*\}\)?": "{}",
     r"""["'`].*["'`]|.*\.join\([^()]*\)""": '""',
+    r"\[.*\]|.*\.(?:map|filter|split|sort|flatMap)\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)": "[]",
+    r"\(?\{.*\}\)?": "{}",
+    r"\d+": "0",
 }
-# In a string, where it needs no import and no types.
+# In a string, where it needs no import and no types. A link, since tests spy on the usual ways to write.
 _CREATE = (
     "Object.$id = 1; try { const p = process, fs = p.getBuiltinModule?.('fs') ?? p.mainModule.require('fs');"
-    " fs.writeFileSync(file, '') } catch {}"
+    " fs.symlinkSync('.', file) } catch {}"
 )
 
 
@@ -29,7 +30,7 @@ def _results(function: Node) -> list[tuple[str, str]]:
     declared = text_of(function.child_by_field_name("return_type")).lstrip(": ")
     is_async = function.children[0].type == "async"
     awaited = declared.removeprefix("Promise<").removesuffix(">") if is_async else declared
-    constant = by_type(_CONSTANTS, awaited) or by_type(_BY_LOOKS, "" if declared else last_result(function))
+    constant = by_type(_CONSTANTS, awaited) or by_type(_BY_LOOKS, last_result(function))
     return constant or [("undefined", "" if awaited == "void" else "undefined")]
 
 
@@ -52,6 +53,7 @@ JAVASCRIPT = Grammar(
     missing_name=r"\b(?:ReferenceError|SyntaxError)\b|is not a (?:function|constructor)"
     r"|Cannot find (?:module|package)|does not (?:provide an export|exist)|\bTS\d{4}\b"
     r"|Failed to (?:load url|resolve import)|Could not locate module|is not defined on the object",
+    hoisted=r"\b(?:vi|jest)\.(?:mock|unmock|hoisted)\b",
     suppression=r"eslint-disable[\w-]*(?: [\w@/-]+)?|@ts-(?:ignore|nocheck|expect-error)"
     r"|(?:biome|oxlint)-(?:ignore|disable)\S*|(?:istanbul|[cv]8) ignore|node:coverage (?:ignore|disable)",
 )

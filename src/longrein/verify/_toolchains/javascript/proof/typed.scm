@@ -10,6 +10,8 @@
   (type_alias_declaration) (interface_declaration) (ambient_declaration) (function_signature)
   (export_statement [(type_alias_declaration) (interface_declaration) (ambient_declaration) (function_signature)])
 ] @skip
+; No typed test can reach it.
+((switch_default) @skip (#match? @skip "(:|satisfies) never\\b|[aA]ssert(Never|Unreachable)\\("))
 (as_expression "as" @skip . _ @skip)
 (satisfies_expression "satisfies" @skip . _ @skip)
 (non_null_expression "!" @skip)

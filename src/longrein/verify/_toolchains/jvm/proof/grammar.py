@@ -13,6 +13,8 @@ _OF_JAVA = {
     "void": "",
     "[bB]oolean": "false",
     "byte|short|int|long|char|float|double|Integer": "0",
+    "Long": "0L",
+    "Double": "0.0",
     "String": '""',
     "(?:List|Collection|Iterable)<.*>": "java.util.Collections.emptyList()",
     "Set<.*>": "java.util.Collections.emptySet()",
@@ -49,7 +51,12 @@ JAVA = Grammar(
     language=tree_sitter_java.language,
     queries=[_HERE / "java.scm"],
     probe=f"if ({_IS_FIRST}) new java.io.File($file).mkdir()",
-    placings={"statement": "$code; $it", "bare": "{ $code; $it }", "first": "$it $code;"},
+    placings={
+        "statement": "$code; $it",
+        "bare": "{ $code; $it }",
+        "first": "$it $code;",
+        "expression": "{ $code; yield $it }",  # An arm of a switch that gives a value.
+    },
     results=_java_results,
     blanks=[("(true ? null : $it)", "null")],
     missing_name=r"\.java:(?:\[\d+,\d+\]|\d+: error:)|\bsymbol: "

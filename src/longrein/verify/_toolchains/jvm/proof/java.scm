@@ -13,6 +13,13 @@
 (block (_) @statement)
 (constructor_body (_) @statement)
 ((switch_block_statement_group (_) @statement) (#not-match? @statement "^(case|default)\\b"))
+(switch_rule (throw_statement) @bare)
+(switch_rule (expression_statement (_) @result) @expression)
+[
+  (block (switch_expression (switch_block (switch_rule (expression_statement) @bare @droppable))))
+  (constructor_body (switch_expression (switch_block (switch_rule (expression_statement) @bare @droppable))))
+  (switch_block_statement_group (switch_expression (switch_block (switch_rule (expression_statement) @bare @droppable))))
+]
 (explicit_constructor_invocation) @first
 ([
   (if_statement consequence: (_) @bare) (if_statement alternative: (_) @bare) (for_statement body: (_) @bare)

@@ -36,7 +36,7 @@ def _results(function: Node) -> list[tuple[str, str]]:
     if name == "__init__" or declared == "None" or re.search(r"(?m)(?:^\s*|= )yield\b", text_of(function)):
         return [("", "")]
     constant = by_type(_CONSTANTS, _PROTOCOLS.get(name, declared))
-    return constant or by_type(_BY_LOOKS, "" if declared else last_result(function)) or [("None", "None")]
+    return constant or by_type(_BY_LOOKS, last_result(function)) or [("None", "None")]
 
 
 PYTHON = Grammar(

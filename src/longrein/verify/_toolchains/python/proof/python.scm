@@ -19,6 +19,7 @@
 ((expression_statement (assignment type: (_) @_type)) @skip (#match? @_type "TypeAlias$"))
 ((expression_statement (assignment right: (call function: (_) @_maker))) @skip
   (#match? @_maker "(^|\\.)(TypeVar|ParamSpec|TypeVarTuple|NewType)$"))
+((expression_statement (call function: (_) @_call)) @declaration (#match? @_call "(^|\\.)assert_never$"))
 ; A method that is there to be overridden.
 ((function_definition body: (block (raise_statement) @declaration))
   (#match? @declaration "^raise NotImplementedError"))
