@@ -143,6 +143,8 @@ def test_a_hook_that_fails_under_mocha_is_named_with_its_file(package):
     ("script", "flagged"),
     [
         ("tsc && jest", "tsc && jest --x"),
+        ("jest && tsc", "jest --x && tsc"),
+        ("jest&&tsc", "jest --x&&tsc"),
         ("jest -- 'a -- b' --", "jest --x -- 'a -- b' --"),
         ("yarn -- jest", "yarn -- jest --x"),
         ("(jest -i);", "(jest -i --x);"),

@@ -1,6 +1,6 @@
 """Whether a test would notice a fault in each changed function. It decides which mutants are worth a run."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice, zip_longest
 
 from longrein.verify._model.results import Finding
@@ -14,7 +14,6 @@ from longrein.verify._syntax.outline import Statement
 _SHARP_FIRST = 2
 _BLUNT = 2
 _ALTERNATIVES = 3  # For one line, where the first does not compile.
-MOST_SHARP = 40
 
 
 class Inquiry:
@@ -127,24 +126,13 @@ async def first_viable(
     return None
 
 
-async def strike_further(
-    inquiries: Sequence[Inquiry],
-    examiner: Examiner,
-    missed: Collection[Statement],
-    has_time_for: Callable[[float], bool],
-) -> None:
-    """One mutant for each line, taking the functions in turn. The rest of the tests get what time is left."""
-    struck = set()
+def lines_to_strike(inquiries: Sequence[Inquiry], missed: Collection[Statement]) -> list[Sequence[Mutant]]:
+    """For each line, the mutants to choose from. It takes the functions in turn."""
     rows = zip_longest(*(inquiry.further(missed) for inquiry in inquiries))
-    for candidates in islice((each for row in rows for each in row if each), MOST_SHARP):
-        if not has_time_for(0):
-            return
-        if (place := (candidates[0].change.file.path, candidates[0].line)) not in struck:
-            struck.add(place)
-            await first_viable(candidates, examiner, likely_only=True)
-    for mutant in examiner.half_tried:
-        if mutant.rewrite and has_time_for(examiner.tests_took):
-            await examiner.fate(mutant)
+    lines: dict[tuple[str, int], Sequence[Mutant]] = {}
+    for candidates in (each for row in rows for each in row if each):
+        lines.setdefault((candidates[0].change.file.path, candidates[0].line), candidates)
+    return list(lines.values())
 
 
 def _finding(code: str, mutant: Mutant, nobody: str = "no test") -> Finding:

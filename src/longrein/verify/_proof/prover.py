@@ -1,31 +1,30 @@
 """The experiments of one proof, in the order of their worth. What time cuts short is named."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from longrein._core.text import listing
 from longrein.verify._lab.bench import Bench, OutOfTimeError
 from longrein.verify._lab.lab import Lab
 from longrein.verify._model.results import Finding, MutantCounts, Proof
 from longrein.verify._proof.lines import covered_files, not_run
-from longrein.verify._proof.noticing import Inquiry, strike_further
+from longrein.verify._proof.noticing import Inquiry, first_viable, lines_to_strike
 from longrein.verify._proof.old_code import OnOldCode, on_old_code
 from longrein.verify._proof.scope import ProofScope, unmeasured
 from longrein.verify._proof.trials import Examiner, joined
 from longrein.verify._proof.witnesses import Witnesses
 from longrein.verify._syntax.comparison import ChangedFunction
+from longrein.verify._syntax.mutants import Mutant
 from longrein.verify._syntax.outline import Statement
 
-# Mutants that cannot change the grade are begun only within this share of the tests' time, or these seconds.
-_SHARE_FOR_NOTES = 0.7
-_SECONDS_FOR_NOTES = 7.0
+_MOST_LINES_STRUCK = 40
+_SECONDS_FOR_NOTES = 7.0  # A mutant that cannot change the grade gets all the tests only within these.
 
 
 class Prover:
     def __init__(self, lab: Lab, scope: ProofScope, *, seconds: float, tests_took: float) -> None:
         self._lab, self._scope, self._seconds = lab, scope, seconds
-        spare = lab.options.proof_timeout or max(_SHARE_FOR_NOTES * tests_took, _SECONDS_FOR_NOTES)
-        self._notes_end = time.monotonic() + spare
+        self._notes_end = time.monotonic() + (lab.options.proof_timeout or _SECONDS_FOR_NOTES)
         self._bench = Bench(lab, seconds)
         self._witnesses = Witnesses(lab)
         self._inquiries = [Inquiry(change) for change in scope.functions]
@@ -37,6 +36,7 @@ class Prover:
         self._missed = {site for site, ran in traced.items() if ran is False}
         self._unsettled = list(self._inquiries)
         self._old_code: OnOldCode | None = None
+        self._unstruck: list[Sequence[Mutant]] = []
         self._is_cut_short = False
 
     async def prove(self) -> tuple[Proof, list[Finding]]:
@@ -77,14 +77,14 @@ class Prover:
             await self._unsettled[0].settle(examiner, self._missed)
             del self._unsettled[0]
         self._old_code = await on_old_code(self._lab, self._scope, self._bench, examiner.unreliable)
-        await strike_further(
-            self._inquiries,
-            examiner,
-            self._missed,
-            has_time_for=lambda seconds: (
-                self._awaits_a_survivor or time.monotonic() + seconds < self._notes_end
-            ),
-        )
+        self._unstruck = lines_to_strike(self._inquiries, self._missed)
+        for candidates in self._unstruck[:_MOST_LINES_STRUCK]:
+            await first_viable(candidates, examiner, likely_only=True)
+            del self._unstruck[0]
+        for mutant in examiner.half_tried:
+            has_time = time.monotonic() + examiner.tests_took < self._notes_end
+            if mutant.rewrite and (has_time or self._awaits_a_survivor):
+                await examiner.fate(mutant)
 
     async def _find_what_runs(self) -> bool:
         """False if the copy is of no use. The first run also shows which tests pass there, and how fast."""
@@ -142,6 +142,10 @@ class Prover:
                 test=test.name,
             )
         yield from self._unknowns()
+        if left := [each[0] for each in self._unstruck if each[0] not in self._examiner.fates]:
+            places = listing([f"{mutant.change.file.path}:{mutant.line}" for mutant in left])
+            why = "The proof's time ran out" if self._is_cut_short else f"{_MOST_LINES_STRUCK} lines get one"
+            yield Finding(code="untried", severity="note", message=f"No mutant was tried on {places}. {why}.")
 
     def _unknowns(self) -> Iterator[Finding]:
         left = [inquiry.change for inquiry in self._unsettled]

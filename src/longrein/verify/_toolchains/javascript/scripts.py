@@ -118,12 +118,14 @@ def values_of(words: Sequence[str], *flags: str) -> list[str]:
 
 
 def with_flags(script: str, flags: Sequence[str]) -> str | None:
-    """The script with flags for the runner that it ends in, ahead of any `--`, comment or bracket."""
-    *earlier, words = commands(script)
+    """The script with flags for its runner, ahead of any `--`, comment or bracket."""
+    every = commands(script)
+    place = max(range(len(every)), key=lambda at: (bool(runner_of(every[at])), at))
+    words = every[place]
     ends = (at for at, word in enumerate(words) if word == "--" and runner_of(words[:at]))
     end = next(ends, len(words))
-    wanted = [*earlier, [*words[:end], *flags, *words[end:]]]
-    places = [gap.start() for gap in re.finditer(r"[\s;)]|$", script)]
+    wanted = [*every[:place], [*words[:end], *flags, *words[end:]], *every[place + 1 :]]
+    places = [gap.start() for gap in re.finditer(r"[\s;)]|(?<![\s&|])[&|]|$", script)]
     tries = (f"{script[:at]} {shlex.join(flags)}{script[at:]}" for at in reversed(places))
     return next((text for text in tries if commands(text) == wanted), None)
 

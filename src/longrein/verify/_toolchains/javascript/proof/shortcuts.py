@@ -73,11 +73,13 @@ def chosen_files(package: str, module: str, workspace: Workspace) -> list[str]:
 def trimmed(script: str, runner: Runner, files: Sequence[str]) -> str:
     """The script without its runner's own coverage. Node takes its files from the script alone."""
     script = re.sub(r" --(?:experimental-test-|test-)?coverage(?:[.-][\w.-]+)?(?:=\S+)?(?=\s|$)", "", script)
-    found = re.fullmatch(r"(.*\s--test(?:\s+--[\w-]+(?:=\S+)?)*)((?:\s+[^\s&|;<>#-][^\s&|;<>]*)*)", script)
+    found = re.fullmatch(
+        r"(.*\s--test(?:\s+--[\w-]+(?:=\S+)?)*)((?:\s+[^\s&|;<>#-][^\s&|;<>]*)*)(\s*&&.*)?", script
+    )
     if (
         runner != "node"
         or not (files and found)
         or re.search(r"--(?:import|require|loader|test-\w+)$", found[1])
     ):
         return script
-    return f"{found[1]} {shlex.join(files)}"
+    return f"{found[1]} {shlex.join(files)}{found[3] or ''}"

@@ -55,7 +55,7 @@ def plan_tests(module: Module, package: NodePackage, workspace: Workspace) -> Sc
     shell: dict[str, str] = {}
     # In a trial, a file's tests cost less than its start.
     chosen = workspace.chosen_in(module) if not workspace.trial or _runs_mocha(package) else []
-    holder = _script_ending_in(running[0][1], package) if len(running) == 1 else None
+    holder = _script_with(running[0][1], package) if len(running) == 1 else None
     if running and all(runner == "node" for runner, _ in running):
         plan = reporters.by_options([words for _, words in running], report, workspace)
         if holder and workspace.wants_only_tests and not chosen:
@@ -67,17 +67,18 @@ def plan_tests(module: Module, package: NodePackage, workspace: Workspace) -> Sc
         elif holder and (only := filters.flags("node", running[0][1], chosen, package.path)):
             script = package.scripts[holder].strip()
             shell = shells.replacing(script, filters.after_test_flag(script, only), (), workspace)
-    # Appended flags reach only a script's last command.
     elif holder:
         runner, script = running[0][0], package.scripts[holder].strip()
-        words = [*running[0][1], *scripts.passed_on(package.scripts, package.test_script, holder)]
+        words = running[0][1]
+        if _shell.commands(script)[-1] == words:  # What a caller appends reaches only the last command.
+            words = [*words, *scripts.passed_on(package.scripts, package.test_script, holder)]
         plan = reporters.by_flags(runner, words, folder, report, workspace)
         flags = [*plan.flags, *(coverage.flags(runner, words, folder, covered) if workspace.coverage else ())]
         flags += filters.flags(runner, words, chosen, package.path)
         wanted = script
         if workspace.wants_only_tests:
             wanted = shortcuts.trimmed(script, runner, ())
-            kept = words if wanted == script else _shell.commands(wanted)[-1]
+            kept = words if wanted == script else next(filter(scripts.runner_of, _shell.commands(wanted)))
             flags += shortcuts.flags(runner, kept, package.path, module.id, workspace)
         flagged = scripts.with_flags(wanted, flags)
         if flags and flagged != f"{script} {shlex.join(flags)}":
@@ -138,9 +139,7 @@ def excuse(exit_code: int, output: str) -> Reason | None:
     return None
 
 
-def _script_ending_in(words: list[str], package: NodePackage) -> str | None:
+def _script_with(words: list[str], package: NodePackage) -> str | None:
     called: set[str] = set()
     list(scripts.expanded(package.scripts, package.test_script, called))
-    return next(
-        (name for name in sorted(called) if _shell.commands(package.scripts[name])[-1:] == [words]), None
-    )
+    return next((name for name in sorted(called) if words in _shell.commands(package.scripts[name])), None)
