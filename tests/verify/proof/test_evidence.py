@@ -3,7 +3,7 @@
 import pytest
 
 from longrein import verify
-from longrein.verify._proof import scope
+from longrein.verify._proof import prover, scope
 from rig import jvm, more_changes, programs, repos
 from rig.changes import Add
 from rig.faces import background, processes_in, wait_until
@@ -97,6 +97,14 @@ def test_a_test_that_fails_in_any_copy_notices_nothing(changed_repo):
     verification = verify.check(changed_repo(base, SWAPPED))
     assert (verification.proof.grade, verification.proof.mutants.caught) == ("unknown", 0)
     assert "test_it fails in a copy" in told(verification, "unmeasured")[0]
+
+
+def test_lines_that_get_no_mutant_are_named(changed_repo, monkeypatch):
+    monkeypatch.setattr(prover, "_MOST_LINES_STRUCK", 1)
+    source = "def add(a, b):\n    a += 1\n    b -= 1\n    return a + b\n"
+    verification = verify.check(changed_repo(CALC, {"calc.py": source}))
+    assert verification.proof.grade == "checked"
+    assert "No mutant was tried on calc.py:3." in told(verification, "untried")[0]
 
 
 def test_what_time_cuts_short_is_unknown_and_under_strict_unverified(changed_repo):

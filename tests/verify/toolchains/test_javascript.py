@@ -176,6 +176,13 @@ def test_a_new_focused_test_does_not_switch_the_others_off(package, need, script
     assert "test/new.test.js" in verification.reasons[0].message
 
 
+def test_a_runner_that_other_commands_follow_reports_each_test(package, need):
+    need("mocha")
+    repo = with_runner(package, "mocha", "{} && echo linted")
+    repos.write(repo, {"calc.js": WRONG})
+    assert [failure.test for failure in check_once(repo).failures] == ["add adds"]
+
+
 def test_an_old_failure_is_not_excused_where_the_runner_stops_at_it(package, need):
     need("mocha")
     repo = with_runner(package, "mocha", "{} --bail", 'it("old", () => { throw Error() });' + SUITE)
