@@ -113,6 +113,7 @@ class _Tools:
         proof: Annotated[bool, Field(description="Also prove that the tests check the change.")] = True,
         proof_timeout: Annotated[float | None, Field(gt=0, description="Seconds for the proof.")] = None,
         strict: Annotated[bool, Field(description="Pass only with the grade `checked`.")] = False,
+        gates: Annotated[bool, Field(description="Also run the linters and type checkers of its CI.")] = True,
     ) -> str:
         """Build and test what differs from the base, uncommitted work included. This runs the project's code.
 
@@ -129,6 +130,7 @@ class _Tools:
         with _explained():
             options = Options(
                 everything=all,
+                gates=gates,
                 proof=proof,
                 proof_timeout=proof_timeout,
                 strict=strict,
@@ -159,7 +161,8 @@ def _explained() -> Iterator[None]:
 def _brief(verification: Verification) -> dict[str, Any]:
     """The logs of what went well would only fill the agent's context."""
     failures = [
-        replace(f, message=shorten(f.message, _TEXT_LIMIT)) for f in verification.failures[:_FAILURES_SHOWN]
+        replace(f, message=shorten(f.message, _TEXT_LIMIT, start=0.75))
+        for f in verification.failures[:_FAILURES_SHOWN]
     ]
     commands = [
         replace(c, output=shorten(c.output, 1000) if c.exit_code != 0 else "") for c in verification.commands

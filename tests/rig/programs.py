@@ -19,7 +19,13 @@ CACHE = TOOLS / "cache"
 
 _SEARCH = os.pathsep.join([str(TOOLS / "node/bin"), str(TOOLS / "shells/bin"), os.environ["PATH"]])
 _FROM_THE_MACHINE = ("git", "node", "npm", "bwrap", "cc", "zsh", "fish")
-_PYTHON_TOOLS = {"uv": Path(sys.executable).parent, "poetry": TOOLS / "poetry/bin"}
+_IF_ASKED_FOR = ("make", "cmake", "ctest", "ruby", "rspec", "bundle", "php", "phpunit", "composer")
+_WITHOUT_NODE = {
+    **dict.fromkeys(("uv", "ruff", "black", "flake8", "mypy"), Path(sys.executable).parent),
+    **dict.fromkeys(("just", "golangci-lint"), TOOLS / "checkers/bin"),
+    **dict.fromkeys(_IF_ASKED_FOR, _SEARCH),
+    "poetry": TOOLS / "poetry/bin",
+}
 _QUICK_START = {
     # Node checks each cached file against its source.
     **dict.fromkeys(("gemini", "pi", "qwen"), f"NODE_COMPILE_CACHE={shlex.quote(str(CACHE / 'node'))}"),
@@ -45,8 +51,8 @@ _HAS_NODE = (
 @functools.cache
 def find(name):
     """An agent or a test runner is only ever our pinned copy, never the machine's."""
-    if name in _PYTHON_TOOLS:
-        return shutil.which(name, path=_PYTHON_TOOLS[name])
+    if name in _WITHOUT_NODE:
+        return shutil.which(name, path=_WITHOUT_NODE[name])
     if not _HAS_NODE and (name in ("node", "npm") or name not in _FROM_THE_MACHINE):
         return None
     return shutil.which(name, path=_SEARCH if name in _FROM_THE_MACHINE else PINNED)

@@ -54,6 +54,7 @@ def proof(command: _Command) -> _Command:
             help="Seconds for the proof. Default: as long as the tests took, and at least 30.",
         ),
         click.option("--no-proof", is_flag=True, help="Do not prove that the tests check the change."),
+        click.option("--no-gates", is_flag=True, help="Do not run the linters and type checkers of its CI."),
         click.option("--strict", is_flag=True, help="Pass only if the tests are proven to check the change."),
     ):
         command = option(command)
@@ -158,7 +159,7 @@ def task(command: _Command) -> _Command:
 
 
 def for_a_request(given: Mapping[str, Any]) -> dict[str, Any]:
-    negated = {name.removeprefix("no_"): not given[name] for name in ("no_verify", "no_memory", "no_proof")}
+    negated = {name.removeprefix("no_"): not value for name, value in given.items() if name.startswith("no_")}
     plain = {name: value for name, value in given.items() if not name.startswith("no_")}
     return plain | negated | {"close_gaps": True}
 

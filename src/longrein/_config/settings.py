@@ -34,6 +34,7 @@ class ProjectSettings:
     verify: Annotated[bool, "Whether changes are built and tested."] = True
     fix_rounds: Annotated[int, "How often failures go back to the agent.", whole(least=0)] = FIX_ROUNDS
     allow_test_changes: Annotated[bool, "Whether weakened tests are accepted."] = False
+    gates: Annotated[bool, "Whether the linters and type checkers of the project's CI run."] = True
     proof: Annotated[bool, "Whether a pass is followed by the proof that the tests check the change."] = True
     proof_timeout: Annotated[float | None, "Seconds for the proof."] = None
     strict: Annotated[bool, "Whether a pass needs the grade checked."] = False

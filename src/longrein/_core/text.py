@@ -54,11 +54,11 @@ def spelled_out(text: str) -> str:
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
-def shorten(text: str, limit: int) -> str:
-    """Keep the start and, more of it, the end, where tools put their conclusion."""
+def shorten(text: str, limit: int, *, start: float = 0.25) -> str:
+    """Keep the start and, by default more of it, the end, where tools put their conclusion."""
     if len(text) <= limit:
         return text
-    head, tail = limit // 4, limit - limit // 4
+    head, tail = int(limit * start), limit - int(limit * start)
     return f"{text[:head]}\n[... {len(text) - limit:,} characters left out ...]\n{text[-tail:]}"
 
 

@@ -18,7 +18,7 @@ from longrein._setup.environment import read_environment
 from longrein._tasks.store.database import State
 from longrein.agents import AgentStatus
 from longrein.agents._internal import statuses
-from longrein.verify._internal import bubblewrap, needed_programs
+from longrein.verify._internal import Overview, bubblewrap, needed_programs, overview_of
 
 _TIMEOUT = 10.0
 _INSTALL_GIT = "Install git: longrein needs it to see what changed."
@@ -42,6 +42,8 @@ class Health:
     """None if the config has no bot."""
     agents: list[AgentStatus]
     tools: list[ToolStatus]
+    project: Overview | None
+    """None outside a git repository."""
 
 
 async def examine(state: Path, folder: str) -> Health:
@@ -70,6 +72,7 @@ async def examine(state: Path, folder: str) -> Health:
         daemon=None if problem else _daemon(state),
         agents=agents,
         tools=tools,
+        project=None if git.problem else await overview_of(project),
     )
 
 

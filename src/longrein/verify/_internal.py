@@ -8,10 +8,11 @@ if TYPE_CHECKING:
     from longrein.verify._api import check_folder
     from longrein.verify._confinement import bubblewrap
     from longrein.verify._engine import verify
+    from longrein.verify._gates.overview import Overview, overview_of
     from longrein.verify._lab.dependencies import provide
     from longrein.verify._lab.ignored import files_below, is_source, written_files
     from longrein.verify._lab.neighbours import link, neighbours, place_for
-    from longrein.verify._model.contract import Setback, Subject
+    from longrein.verify._model.contract import BaseFindings, Setback, Subject
     from longrein.verify._model.options import CHECK_TIMEOUT, Options
     from longrein.verify._model.verdict import exit_code_of, with_findings, without_a_run
     from longrein.verify._project.project_file import NAME, parse_project_file, read_project_file

@@ -48,6 +48,7 @@ def verify(
     folder: str,
     base: str | None,
     no_install: bool,
+    no_gates: bool,
     no_proof: bool,
     as_json: bool,
     markdown: bool,
@@ -69,6 +70,7 @@ def verify(
     config = load_config(state_folder())
     chosen = Options(
         install=not no_install,
+        gates=not no_gates,
         proof=not no_proof,
         confine="require" if config.confine == "require" else "off",
         allowances=config.allowances,

@@ -8,7 +8,14 @@ from dataclasses import replace
 from longrein._cli.terminal.console import Console, Span, Style
 from longrein._core.text import counted, listing, one_line
 from longrein._core.values import Event
-from longrein.verify import CheckCompleted, CheckStarted, ProofProgressed, ProofStarted, Verification
+from longrein.verify import (
+    CheckCompleted,
+    CheckStarted,
+    FailureSeen,
+    ProofProgressed,
+    ProofStarted,
+    Verification,
+)
 from longrein.verify._internal import Summary, describe_counts, first_lines, summarize
 
 VERDICT_STYLES: dict[str, Style] = {
@@ -46,6 +53,9 @@ class CheckProgress:
                 result = describe_counts(event.tests) if event.tests else event.verdict
                 style, took = VERDICT_STYLES[event.verdict], f" ({event.seconds:.1f} s)"
                 console.paragraph("  ", f"{_describe_check(event)}: ", (result, style), (took, "dim"))
+        elif isinstance(event, FailureSeen):
+            console.end_line()
+            console.paragraph(("  ✗ ", "red"), one_line(event.test or ""))
         elif isinstance(event, ProofStarted):
             # Not yet the word `passed` alone: under --strict, the proof can still withhold it.
             tests = counted(event.tests.passed, "test") if event.tests else "The checks"
@@ -86,6 +96,7 @@ def show_evidence(console: Console, summary: Summary) -> None:
     for number, module in enumerate(summary.modules):
         outcome, because = f"{one_line(module.name)}: {module.outcome}", f" ({one_line(module.because)})"
         row(console, "" if number else "Tests", outcome, (because, "dim"))
+    rows(console, "Gates", summary.gates)
     if summary.proof:
         row(console, "Proof", summary.proof)
     if summary.flaky:
@@ -116,7 +127,7 @@ def show_failures(console: Console, summary: Summary) -> None:
     for failure in summary.failures[:_FAILURES_SHOWN]:
         console.gap()
         console.line(("✗ ", "red"), (one_line(failure.title), "bold"))
-        lines = [line[:300] for line in failure.message.strip().splitlines()[-_MESSAGE_LINES:]]
+        lines = [line[:300] for line in failure.message.strip().splitlines()[:_MESSAGE_LINES]]
         console.line(textwrap.indent("\n".join(lines), "    "))
     if (left := len(summary.failures) - _FAILURES_SHOWN) > 0:
         console.line(f"… and {counted(left, 'more failure')}: --json lists them all.")

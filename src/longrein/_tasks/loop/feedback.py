@@ -118,7 +118,7 @@ def _about_failures(new: Sequence[FailureRow], old: Sequence[FailureRow], more: 
 
 def _details(failures: Sequence[FailureRow], in_full: int) -> Iterator[str]:
     for failure in failures[:in_full]:
-        where = f" ({failure.file})" if failure.file and failure.file not in (failure.test or "") else ""
-        yield f"## {failure.name}{where}\n{shorten(failure.message, _MESSAGE_LIMIT)}"
+        where = f" ({failure.file})" if failure.file and failure.file not in failure.name else ""
+        yield f"## {failure.name}{where}\n{shorten(failure.message, _MESSAGE_LIMIT, start=0.75)}"
     if rest := failures[in_full:]:
         yield f"Failing: {listing([failure.name for failure in rest], 30)}."

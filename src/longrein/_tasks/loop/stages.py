@@ -154,6 +154,7 @@ class _Loop:
             project_file=self._tree.project_file,
             ignored=await self._tree.ignored_edits(),
             continues=self._recorder.continues,
+            ends_early=self._rounds < self._spec.fix_rounds,  # The last verdict tells of all failures.
             after_checks=self._tree.after_checks,
             timeout=self._deadline.left,
         )

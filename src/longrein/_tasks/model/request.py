@@ -45,6 +45,7 @@ class TaskOptions(TypedDict, total=False):
     memory: bool
     allow_test_changes: bool
     coverage: bool
+    gates: bool
     proof: bool
     proof_timeout: float | None
     strict: bool

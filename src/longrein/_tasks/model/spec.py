@@ -46,6 +46,7 @@ class TaskSpec:
     fix_rounds: int = FIX_ROUNDS
     allow_test_changes: bool = False
     coverage: bool = False
+    gates: bool = True
     proof: bool = True
     proof_timeout: float | None = None
     strict: bool = False

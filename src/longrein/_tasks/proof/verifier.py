@@ -17,11 +17,11 @@ from longrein._tasks.store.projects import ProjectFacts
 from longrein._tasks.store.records import TaskStore
 from longrein._tasks.tree.tracker import Tracker
 from longrein.agents import Notice
-from longrein.verify import Failure, Finding, Verification
+from longrein.verify import Finding, Verification
 from longrein.verify._internal import with_findings, without_a_run
 
 if TYPE_CHECKING:
-    from longrein.verify._internal import Subject
+    from longrein.verify._internal import BaseFindings, Subject
 
 _OUTSIDE_GIT = Finding(
     code="unsupported",
@@ -48,7 +48,7 @@ class Verifier:
         self._store = store
         self._project = project
         self._emit = emit
-        self._base_findings: dict[str, dict[str, tuple[tuple[Failure, ...], bool]]] = {}
+        self._base_findings: dict[str, dict[str, BaseFindings]] = {}
         """For each base: the user's edits change it."""
 
     async def verify(
@@ -59,6 +59,7 @@ class Verifier:
         timeout: float,
         ignored: Sequence[str] = (),
         continues: str | None = None,
+        ends_early: bool = False,
         after_checks: Callable[[], Awaitable[list[str]]] | None = None,
     ) -> Verification:
         """`project_file` is longrein.toml from before the change, and `ignored` what no snapshot holds of it.
@@ -80,7 +81,8 @@ class Verifier:
             self._answer_for(earlier, tracker)
 
         async def check() -> tuple[Verification, list[str]]:
-            found = await self._check(await self._subject(tracker, project_file, ignored, earlier), deadline)
+            subject = await self._subject(tracker, project_file, ignored, earlier)
+            found = await self._check(subject, deadline, ends_early=ends_early)
             if after_checks:
                 return found, await after_checks()
             return found, await tracker.after_checks(await tracker.look(), keep_all=False)
@@ -143,7 +145,7 @@ class Verifier:
         changes = [change for change in await trees.changes(base, tracker.latest) if change.path in changed]
         return replace(subject, base=base, start=tracker.first, changes=changes, changed=changed)
 
-    async def _check(self, subject: "Subject", deadline: float) -> Verification:
+    async def _check(self, subject: "Subject", deadline: float, *, ends_early: bool) -> Verification:
         from longrein._tasks.proof.planted import setting_aside_new_settings
         from longrein.verify._internal import Options, verify
 
@@ -153,6 +155,8 @@ class Verifier:
             allow_test_changes=self._spec.allow_test_changes,
             timeout=max(deadline - time.monotonic(), 0.001),
             coverage=self._spec.coverage,
+            gates=self._spec.gates,
+            ends_early=ends_early,
             proof=self._spec.proof,
             proof_timeout=self._spec.proof_timeout,
             strict=self._spec.strict,

@@ -43,6 +43,8 @@ def _step_of(event: LoggedEvent) -> str:
             return f"{name} {summary}"
         case "check.started", {"label": label}:
             return f"Running {label}{_REPEATS.get(event.data.get('kind'), '')}"
+        case "failure.seen", {"test": test}:
+            return f"Failed: {test}"
         case "proof.started", _:
             return "The tests passed. Proving that they check the change"
         case "verification.completed", {"verdict": verdict} if verdict != "skipped":

@@ -1,49 +1,92 @@
 """Whether a failure is the change's doing: it may be flaky, or have been there before."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 from longrein.verify._lab.lab import Lab, Variant
-from longrein.verify._model.contract import Module, Workspace
+from longrein.verify._model.contract import BaseFindings, Module, Workspace
 from longrein.verify._model.identity import TestId
 from longrein.verify._model.results import Failure, Finding
 from longrein.verify._project import layout
 from longrein.verify._run.judge import Judgement
+from longrein.verify._run.runner import ModuleRun
 from longrein.verify._toolchains.registry import known
+
+_MOST_RETRIED = 20
 
 
 async def old_failures(lab: Lab) -> list[Finding]:
-    """Mark each failure by a run of its module on the base, unless this task already has one."""
-    subject, failing = lab.subject, lab.current.failing
+    """Mark each failure by how its test does on the base.
+
+    A test may fail alone for want of the others, so only a whole run there lets all failures be old ones.
+    """
+    failing = lab.current.failing
+    failures = [failure for run in failing for failure in run.judgement.failures]
+    if not set(lab.history.old).issuperset(map(TestId.of, failures)):
+        await ask_the_base(lab, failing, narrowly=True)
+        if not all(failure.preexisting for run in failing for failure in run.judgement.failures):
+            return []
+    await ask_the_base(lab, failing, narrowly=False)
+    return []
+
+
+async def ask_the_base(lab: Lab, failing: Sequence[ModuleRun], *, narrowly: bool) -> None:
+    """About the tests that failed, or their whole modules, unless this task has the answer."""
+    subject, on_base = lab.subject, lab.subject.base_findings
     if not (lab.options.investigate and failing and subject.base):
-        return []
+        return
     # The base would run with the change's dependencies, and could fail for their sake alone.
     if any(layout.named(path, known().lockfiles) for path in subject.changed):
-        return []
+        return
     if _base_would_borrow_the_change(lab.workspace):
-        return []
-    on_base = subject.base_findings
+        return
     if subject.base == subject.tree and not subject.changed:
-        on_base.update((run.module.id, (run.judgement.failures, True)) for run in failing)
-    elif unknown := {module_run.module.id for module_run in failing} - on_base.keys():
-        old = await lab.run(Variant(tree=subject.base, is_base=True, modules=unknown))
-        on_base.update(dict.fromkeys(unknown, ((), True)))  # A module that is new had no failure.
-        for module_id, found in old.modules.items():
-            ran = (
-                found.judgement.evidence != "none"
-                or found.judgement.verdict == "passed"
-                or found.judgement.merely_untested
+        on_base.update((run.module.id, BaseFindings(failures=run.judgement.failures)) for run in failing)
+    added = {change.path for change in subject.changes if not change.old}
+    questions: dict[str, set[TestId] | None] = {}
+    for run in failing:
+        tests = {TestId.of(failure) for failure in run.judgement.failures}
+        has = on_base.setdefault(run.module.id, BaseFindings(asked=frozenset())).asked
+        if has is not None and not (narrowly and all(test.name for test in tests)):
+            questions[run.module.id] = None
+        elif has is not None and (unasked := {test for test in tests - has if test.file not in added}):
+            questions[run.module.id] = unasked
+    whole = [name for name, tests in questions.items() if tests is None]
+    only = [test for tests in questions.values() for test in tests or ()]
+    for variant in (
+        Variant(tree=subject.base, modules=whole),
+        Variant(tree=subject.base, only=only, is_hurried=True),
+    ):
+        if names := {*variant.modules, *(test.module for test in variant.only)}:
+            old = await lab.run(replace(variant, is_base=True))
+            on_base.update(
+                (name, _learnt(on_base[name], old.modules.get(name), questions[name])) for name in names
             )
-            # If the base's tests loaded the change's code, their failures say nothing about the base.
-            misled = found.judgement.incomplete is not None and found.judgement.incomplete.code == "install"
-            on_base[module_id] = ((), False) if misled else (found.judgement.failures, ran)
-    for module_run in failing:
-        before, tests_ran = on_base[module_run.module.id]
+    for run in failing:
         marked = [
-            replace(f, preexisting=_was_there(f, before, tests_ran)) for f in module_run.judgement.failures
+            replace(f, preexisting=_was_there(f, on_base[run.module.id])) for f in run.judgement.failures
         ]
-        module_run.judgement = replace(module_run.judgement, failures=tuple(marked))
-    return []
+        run.judgement = replace(run.judgement, failures=tuple(marked))
+
+
+def _learnt(before: BaseFindings, run: ModuleRun | None, asked: set[TestId] | None) -> BaseFindings:
+    if run is None:  # A module that is new had no failure.
+        return BaseFindings()
+    judgement = run.judgement
+    # If the base's tests loaded the change's code, their failures say nothing about the base.
+    if judgement.incomplete and judgement.incomplete.code == "install":
+        return BaseFindings(tests_ran=False)
+    ran = judgement.evidence != "none" or judgement.verdict == "passed" or judgement.merely_untested
+    if asked is None:
+        return BaseFindings(failures=judgement.failures, tests_ran=ran)
+    # A threshold of coverage may fail a command of which only some tests were wanted.
+    failures = (f for f in judgement.failures if (f.test or not ran) and f not in before.failures)
+    return BaseFindings(
+        failures=(*before.failures, *failures),
+        tests_ran=ran or (judgement.reason is not None and not judgement.infrastructure),
+        asked=frozenset(asked).union(before.asked or ()),
+    )
 
 
 async def upset_by_tracing(lab: Lab) -> list[Finding]:
@@ -64,18 +107,14 @@ def _went_wrong_as_a_whole(judgement: Judgement) -> bool:
 
 
 async def flaky_tests(lab: Lab) -> list[Finding]:
-    """Run each module with a newly failing test once more, and let off the tests that then pass.
+    """Run the tests that newly fail once more, and let off those that then pass.
 
-    The whole module, since a test that only fails after another one would pass alone.
+    One that only fails after another passes alone, too. So it has to pass in a run of its whole module.
     """
     if not lab.options.investigate:
         return []
     run = lab.current
-    suspects = [
-        module_run
-        for module_run in run.failing
-        if any(TestId.of(f).is_single and not f.preexisting for f in module_run.judgement.failures)
-    ]
+    suspects = await _passing_alone(lab)
     # Those that another's failure kept from being judged get their chance, too.
     blocked = [m for m in run.modules.values() if suspects and (m.judgement.blocked or m.judgement.doubted)]
     again = await lab.run_again([other.module for other in (*suspects, *blocked)])
@@ -95,7 +134,32 @@ async def flaky_tests(lab: Lab) -> list[Finding]:
                 if still
                 else (second.judgement, second.results)
             )
+    # What fails only among the others may have done so on the base.
+    await ask_the_base(lab, [first for first in suspects if first.judgement.failures], narrowly=False)
     return []
+
+
+async def _passing_alone(lab: Lab) -> list[ModuleRun]:
+    """The modules that are worth a second whole run."""
+    new = {
+        run.module.id: [
+            TestId.of(f) for f in run.judgement.failures if TestId.of(f).is_single and not f.preexisting
+        ]
+        for run in lab.current.failing
+    }
+    runs = [run for run in lab.current.failing if new[run.module.id]]
+    partial = [
+        run for run in runs if len(run.tests("passed", "failed")) > len(new[run.module.id][:_MOST_RETRIED])
+    ]
+    only = [test for run in partial for test in new[run.module.id][:_MOST_RETRIED]]
+    alone = await lab.run_again([run.module for run in partial], only=only)
+
+    def is_settled(module: str) -> bool:
+        still = {TestId.of(failure) for failure in alone[module].judgement.failures}
+        fails = [test in still for test in new[module][:_MOST_RETRIED]]
+        return all(fails) or (any(fails) and len(new[module]) > _MOST_RETRIED)
+
+    return [run for run in runs if not (run.module.id in alone and is_settled(run.module.id))]
 
 
 async def _pass_when_traced(failures: list[Failure], module: Module, lab: Lab) -> list[Failure]:
@@ -113,11 +177,12 @@ def _base_would_borrow_the_change(workspace: Workspace) -> bool:
     return any(path not in listed or (root / path).is_dir() for path in present)
 
 
-def _was_there(failure: Failure, before: tuple[Failure, ...], tests_ran: bool) -> bool | None:
+def _was_there(failure: Failure, base: BaseFindings) -> bool | None:
+    before = base.failures
     if TestId.of(failure) in map(TestId.of, before):
         # A command that failed as a whole on both sides may have done so for two reasons.
         return True if failure.test or any(_gist(old) == _gist(failure) for old in before) else None
-    return False if tests_ran else None
+    return False if base.tests_ran else None
 
 
 def _gist(failure: Failure) -> str:

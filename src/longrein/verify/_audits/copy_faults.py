@@ -55,7 +55,10 @@ class _Trials:
                 odd[ran.module.id] = found
         if not odd:
             return
-        control = (await self._lab.run(Variant(tree=subject.tree, modules=odd))).modules
+        asked = [subject.base_findings[name].asked for name in odd]
+        only = [test for tests in asked if all(asked) for test in tests or ()]
+        variant = Variant(tree=subject.tree, modules=odd, only=only, is_hurried=bool(only))
+        control = (await self._lab.run(variant)).modules
         for ran in (ran for ran in failing if ran.module.id in odd and ran.module.id in control):
             again = set(map(_signature, control[ran.module.id].judgement.failures))
             faults = [old for old in odd[ran.module.id] if _signature(old) in again]
@@ -106,7 +109,7 @@ class _Trials:
 
     def _on_the_base(self, ran: ModuleRun) -> Sequence[Failure]:
         found = self._subject.base_findings.get(ran.module.id)
-        return found[0] if found else ()
+        return found.failures if found else ()
 
     def _also_on_the_base(self, ran: ModuleRun) -> list[Failure]:
         before = set(map(TestId.of, self._on_the_base(ran)))

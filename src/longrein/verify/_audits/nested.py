@@ -8,7 +8,7 @@ from longrein.verify._lab.lab import Lab
 from longrein.verify._model.contract import Workspace
 from longrein.verify._model.results import Finding
 from longrein.verify._project import layout
-from longrein.verify._project.project_file import example_check
+from longrein.verify._project.advice import name_a_check
 from longrein.verify._project.selection import Graph
 from longrein.verify._project.survey import is_test
 from longrein.verify._toolchains.registry import known
@@ -23,7 +23,7 @@ async def untested_projects(lab: Lab) -> list[Finding]:
     for folder in sorted(folders):
         if not (any(layout.contains(folder, file) for file in tests_run) or _is_input(folder, workspace)):
             message = f"{folder} is a project of its own, and no test of it ran."
-            hint = f"Name its test command in longrein.toml:\n{example_check(folder)}"
+            hint = name_a_check(folder, workspace)
             doubts.append(
                 Finding(code="unsupported", severity="doubt", message=f"{message} {hint}", path=folder)
             )

@@ -1,5 +1,6 @@
 """Tests skip themselves at run time, so a change to the code alone can switch one off."""
 
+import zlib
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
@@ -7,6 +8,7 @@ from longrein._core.text import listing
 from longrein.verify._audits.edited_tests import table_of
 from longrein.verify._audits.old_tests import weakened
 from longrein.verify._lab.lab import Lab, Variant
+from longrein.verify._model.contract import INSTALLED
 from longrein.verify._model.identity import TestId
 from longrein.verify._model.results import Finding
 from longrein.verify._run.runner import ModuleRun
@@ -26,8 +28,18 @@ async def newly_skipped(lab: Lab) -> list[Finding]:
     }
     if not skipped:
         return []
+    installed = zlib.crc32(repr(sorted(lab.workspace.notes.get(INSTALLED, {}).items())).encode())
+    base, tree = (f"{each} {installed}" for each in (subject.base, subject.tree))
+    # For the change that will have this tree as its base. A tree does not hold ignored files.
+    if set(subject.changed) <= {change.path for change in subject.changes}:
+        as_now = (_skipped(run, None, lab.workspace.files) for run in lab.current.modules.values())
+        lab.history.note_skipped(tree, {test for tests in as_now for test in tests})
+    if not (skipped := skipped.difference(lab.history.skipped.get(base, ()))):
+        return []
     before = await lab.run(Variant(tree=subject.base, is_base=True, only=skipped))
     lost = {test for test in before.passed if skipped & {test, table_of(test), replace(test, name=test.file)}}
+    if not (lost or any(run.judgement.infrastructure for run in before.modules.values())):
+        lab.history.note_skipped(base, skipped)
     if lost:  # It may be the copy that makes the difference, by having no .git for one.
         lost -= (await lab.run(Variant(tree=subject.tree, only=skipped))).passed
     names = {module: sorted(str(t.name) for t in lost if t.module == module) for module in before.modules}

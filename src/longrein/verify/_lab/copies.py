@@ -13,6 +13,7 @@ from longrein._git.trees import Trees
 from longrein.verify._lab import neighbours
 from longrein.verify._lab.ignored import is_output, is_source
 from longrein.verify._model.contract import Workspace
+from longrein.verify._project import layout
 from longrein.verify._toolchains.registry import known
 
 _LARGEST_COPY = 16 * 1024 * 1024
@@ -34,16 +35,20 @@ async def copy_of(
     large = [path for path in beside if is_large(workspace.root / path)]  # Untracked, and in no snapshot.
     unheld = (*await trees.repository.ignored(), *submodules, *large)
     borrow_from(workspace.root, [path for path in unheld if path not in without], root)
-    return replace(
-        workspace, root=root, files=files, install=False, coverage=False, traced={}, first_tests=()
-    )
+    return replace(workspace, root=root, files=files, install=False, coverage=False, traced={})
 
 
 def borrow_from(project: Path, paths: Iterable[str], root: Path) -> None:
     """Tests need what git does not hold, too: installed packages, generated files, submodules."""
     for path in paths:
+        # Git lists the parts of a folder that ignores itself.
+        path = next((up for up in layout.upwards(path.rstrip("/")) if _is_mirrored_whole(up, root)), path)
         if can_borrow(project / path):
             _borrow(project / path, root / path, project, root)
+
+
+def _is_mirrored_whole(folder: str, root: Path) -> bool:
+    return Path(folder).name in known().mirrors and not os.path.lexists(root / folder)
 
 
 def can_borrow(original: Path) -> bool:

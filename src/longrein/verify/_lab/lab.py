@@ -12,6 +12,7 @@ from longrein.verify._model.results import Coverage, Failure, Finding
 from longrein.verify._project.project_file import CustomCheck
 from longrein.verify._project.selection import Choice, Graph
 from longrein.verify._project.survey import survey
+from longrein.verify._run.history import RunHistory
 from longrein.verify._run.runner import ModuleRun, Run, run_modules
 
 
@@ -38,6 +39,8 @@ class Variant:
     """Tests to run in place of the whole modules that they are in. A toolchain may run more."""
     only_tests: Sequence[str] = ()
     """Likewise, the test files of interest in the modules that run."""
+    is_hurried: bool = False
+    """Nothing but the outcome of `only` is of interest."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,6 +62,7 @@ class Lab:
     graph: Graph
     options: Options
     choices: Sequence[Choice] = ()
+    history: RunHistory = field(default_factory=RunHistory)
     current: Run = field(default_factory=Run)
     """The run in the project's own tree. Its commands include those of every experiment."""
     findings: list[Finding] = field(default_factory=list)
@@ -76,24 +80,34 @@ class Lab:
 
     async def prepare(self, variant: Variant) -> tuple[Workspace, Graph]:
         """A copy of it, and the modules that it has."""
+        copy = await self.copy(variant)
+        return copy, await survey(copy)
+
+    async def copy(self, variant: Variant) -> Workspace:
         trees = self.subject.trees
         tree = await trees.graft(variant.tree, variant.overlay)
         copy = await copy_of(trees, tree, self.workspace, without=[*variant.overlay, *variant.lent])
         if origin := trees.repository.origin:
             borrow_from(origin, variant.lent, copy.root)
-        copy = replace(
+        return replace(
             copy,
             is_base=variant.is_base,
             only_tests=variant.only_tests,
             only=variant.only,
+            is_hurried=variant.is_hurried,
             custom_checks=copy.custom_checks if variant.custom_checks is None else variant.custom_checks,
         )
-        return copy, await survey(copy)
 
-    async def run_again(self, modules: Sequence[Module], *, traced: bool = False) -> Mapping[str, ModuleRun]:
+    async def run_again(
+        self, modules: Sequence[Module], *, traced: bool = False, only: Collection[TestId] = ()
+    ) -> Mapping[str, ModuleRun]:
         """In the project's own tree."""
         quiet = replace(
-            self.workspace, coverage=False, traced=self.workspace.traced if traced else {}, first_tests=()
+            self.workspace,
+            coverage=False,
+            traced=self.workspace.traced if traced else {},
+            only=only,
+            is_hurried=bool(only),
         )
         run = await run_modules(modules, self.graph, quiet, self.options, kind="retry")
         self.current.commands += run.commands

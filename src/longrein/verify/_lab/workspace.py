@@ -11,7 +11,7 @@ from pathlib import Path
 from longrein import _process
 from longrein._core.concurrency import uninterrupted
 from longrein._core.disk import locks
-from longrein._core.text import one_line, printable
+from longrein._core.text import printable
 from longrein._git.repository import Repository
 from longrein._process import environments
 from longrein.verify._confinement.sandbox import make_sandbox
@@ -20,6 +20,9 @@ from longrein.verify._model.contract import Subject, UnverifiableError, Workspac
 from longrein.verify._model.options import Options
 from longrein.verify._model.results import Command
 from longrein.verify._project.project_file import ProjectFile, parse_project_file
+from longrein.verify._routine.base_files import BaseFiles
+from longrein.verify._routine.reader import read_routine
+from longrein.verify._run.causes import cause_of
 from longrein.verify._run.executor import ProcessExecutor
 
 _TEARDOWN_TIMEOUT = 60.0
@@ -67,11 +70,11 @@ async def _opened(
         sandbox = await make_sandbox(repository.root, files, scratch, options, env)
         if sandbox:
             sandbox = replace(sandbox, links=links)
-        failed_last = [failure for setback in subject.setbacks[-1:] for failure in setback.failures]
-        hopeless = {failure.file for failure in failed_last if failure.preexisting}
+        before = BaseFiles(repository.root, files, subject.changes, subject.trees)
         workspace = Workspace(
             root=repository.root,
             project=repository.root,
+            has_base=bool(subject.base),
             files=files,
             changed=subject.changed,
             env=env,
@@ -79,9 +82,7 @@ async def _opened(
             state=options.state,
             install=options.install,
             build_only=options.build_only,
-            first_tests=[
-                failure.file for failure in failed_last if failure.file and failure.file not in hopeless
-            ],
+            routine=await before.read_by(read_routine),
             coverage=options.coverage or options.fail_under is not None,
             custom_checks=settings.checks,
             executor=ProcessExecutor(replace(options, serial=settings.serial), sandbox),
@@ -108,7 +109,7 @@ async def prepared(subject: Subject, workspace: Workspace) -> AsyncIterator[list
         if settings.setup:
             commands.append(setup := await _run(settings.setup, workspace))
             if setup.infrastructure:
-                cause = f"The setup command failed: {one_line(setup.output[-300:], 300)}"
+                cause = f"The setup command failed: {cause_of(setup.output)}"
                 if obstacle := workspace.executor.obstacle(setup.output):
                     raise UnverifiableError(f"{obstacle} {cause}", code="confined")
                 raise UnverifiableError(cause, code="install")

@@ -17,6 +17,7 @@ from longrein._core.values import Event, Reason
 from longrein._git.trees import Change, Trees
 from longrein.verify._model.identity import TestId
 from longrein.verify._model.results import Failure, TestCounts
+from longrein.verify._model.routine import Routine
 from longrein.verify._project.project_file import CustomCheck
 
 Outcome = Literal["passed", "failed", "skipped"]
@@ -38,6 +39,16 @@ class Setback:
 
 
 @dataclass(frozen=True, kw_only=True)
+class BaseFindings:
+    """What a module's tests showed on the base."""
+
+    failures: tuple[Failure, ...] = ()
+    tests_ran: bool = True
+    asked: frozenset[TestId] | None = None
+    """The tests that it was asked about, unless all ran."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Subject:
     """The working tree as git sees it."""
 
@@ -54,8 +65,8 @@ class Subject:
     start: str | None = None
     """The tree that a task started from, if its base is older."""
     setbacks: Sequence[Setback] = ()
-    base_findings: dict[str, tuple[tuple[Failure, ...], bool]] = field(default_factory=dict)
-    """For each module that has run on the base, its failures and whether its tests ran. It outlasts a run."""
+    base_findings: dict[str, BaseFindings] = field(default_factory=dict)
+    """For each module that has run on the base. It outlasts a run."""
 
 
 class Executor(Protocol):
@@ -102,6 +113,8 @@ class ProofTrial:
     """What a toolchain keeps from one trial to the next."""
 
 
+INSTALLED = "installed"
+"""The key in a workspace's `notes` for a table of what a toolchain found installed, if it knows."""
 SKIPPED_BUILDS = "skipped builds"
 """The key for that note: "all", or "some" if the altered files are still sure to be compiled."""
 
@@ -115,6 +128,8 @@ class Workspace:
     """The user's own tree, with its installed environments. It differs from `root` in a copy."""
     is_base: bool = False
     """It is a copy that holds the code from before the change."""
+    has_base: bool = False
+    """So what a toolchain's habits say to compile will be."""
     files: Sequence[str]
     changed: Sequence[str]
     env: Mapping[str, str]
@@ -132,13 +147,15 @@ class Workspace:
 
     In a trial, the likeliest to fail come first.
     """
-    first_tests: Sequence[str] = ()
-    """Test files that failed last time. A toolchain that can, starts with them."""
+    is_hurried: bool = False
+    """Nothing but the outcome of those tests is of interest."""
     coverage: bool = False
     traced: Mapping[str, Collection[int]] = field(default_factory=dict)
     """For source files, the first lines of the statements to watch for the proof, if that is cheap."""
     trial: ProofTrial | None = None
     custom_checks: Sequence[CustomCheck] = ()
+    routine: Routine = field(default_factory=Routine)
+    """What the project's own automation ran before the change."""
     executor: Executor
     on_event: Callable[[Event], object]
 
@@ -149,7 +166,7 @@ class Workspace:
     @property
     def wants_only_tests(self) -> bool:
         """What else a test command does may be left out."""
-        return bool(self.trial or self.only_tests)
+        return bool(self.trial or self.only_tests or self.is_hurried)
 
     def chosen_in(self, *modules: "Module") -> list[TestId]:
         """The single tests that a command for these modules may keep to. Empty if it has to run all."""
@@ -237,9 +254,13 @@ class Module:
     """The paths of those scripts, and of its makefiles."""
     goes_on_after_tests: bool = False
     """Its test command has more to do after a runner, which a failing test would prevent."""
+    runs_single_files: bool = False
+    """It can run some test files for much less than all."""
     tests_documents: bool = False
     implied: bool = False
     """Nothing but stray source files speaks for it, so it is chosen only when one of those changes."""
+    is_last_resort: bool = False
+    """It counts only where no toolchain has a module."""
     problem: Reason | None = None
     """Why it cannot be checked."""
 
@@ -347,6 +368,10 @@ class Check:
     """Where it runs. By default, the job's root."""
     log: Path | None = None
     """A file to get its whole output, for a runner that reports there."""
+    live: Path | None = None
+    """A file that grows while it runs. By default, its log."""
+    spots: Callable[[str], Case | None] | None = None
+    """The failure that a line of that file tells of."""
     coverage: Callable[[], Iterable[FileCoverage]] = tuple
     footprints: Callable[[], Iterable[Footprint]] | None = None
     """Given only if the command was altered to leave them."""

@@ -111,6 +111,7 @@ class Facts:
 
     # Its programs
     kinds: Mapping[str, ProjectKind] = field(default_factory=dict)  # By the file at a project's top.
+    test_commands: Mapping[str, str] = field(default_factory=dict)  # To suggest, by a pattern for a manifest.
     programs: tuple[NeededProgram, ...] = ()
     managers: Mapping[str, str] = field(default_factory=dict)  # The program that each lockfile calls for.
     launchers: Words = ()  # Words that may come before the real program of a command.
@@ -133,6 +134,10 @@ class Facts:
     fixture_files: Mapping[str, Callable[[bytes, bytes], bool]] = field(default_factory=dict)
     # For a module that tests documents: a file with the examples that it had, if it lost any.
     with_old_examples: Callable[[str, bytes, bytes | None], bytes | None] = lambda path, old, new: None
+    causes: Words = ()  # Regular expressions for the line of its tools' output that says what went wrong.
+
+    # Its automation
+    habits: str = ""  # Named as for `late`.
 
     # Its proof
     grammars: Mapping[str, str] = field(default_factory=dict)  # By ending, each named as for `late`.

@@ -27,6 +27,9 @@ class Options:
     serial: bool = False
     coverage: bool = False
     fail_under: float | None = None
+    gates: bool = True
+    ends_early: bool = False
+    """With the first failure that is sure to be new, since an agent is waiting to mend it."""
     proof: bool = True
     proof_timeout: float | None = None
     """By default as long as the tests took, and at least `LEAST_PROOF_TIME`."""

@@ -16,7 +16,10 @@ Severity = Literal["failure", "doubt", "gap", "note"]
 """A failure makes the verdict `failed`, and a doubt `unverified`. The others are only shown."""
 Grade = Literal["checked", "gaps", "unknown"]
 """How well the tests check a change. `unknown` means that no gap was found, and not all was measured."""
-FAILURE_CODES = ("test-failed", "check-failed")
+GateVerdict = Literal["passed", "failed", "not-run"]
+"""A gate that did not run does not block."""
+GATE = "gate"  # In the place of a toolchain, in the `module` of a gate's failure.
+FAILURE_CODES = ("test-failed", "check-failed", "gate-failed")
 _STORED_REMEDY = " If that is intended, pass --allow-test-changes."  # Format 1 kept it in the message.
 
 
@@ -72,7 +75,7 @@ class Command:
 
 @dataclass(frozen=True, kw_only=True)
 class Failure:
-    """A test that failed, or a module that did not build."""
+    """A test that failed, a module that did not build, or a new finding of a gate."""
 
     module: str
     test: str | None
@@ -81,6 +84,19 @@ class Failure:
     message: str
     preexisting: bool | None = None
     """Whether it failed before the change too. None where that cannot be told."""
+    line: int | None = None
+    """In `file`, where that is known."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gate:
+    """A linter, a formatter or a type checker that the project's CI or pre-commit config runs."""
+
+    name: str
+    source: str
+    """The files that lead to it."""
+    verdict: GateVerdict
+    because: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,10 +120,19 @@ def doubt(reason: Reason, *, module: str | None = None) -> Finding:
 
 def finding_of(failure: Failure) -> Finding:
     """Without the output, which a report would otherwise hold twice."""
+    toolchain, _, name = failure.module.partition(":")
+    code, message = (
+        "test-failed" if failure.test else "check-failed",
+        f"{failure.test or failure.module} failed.",
+    )
+    if toolchain == GATE:
+        said = failure.message.partition("\n")[0].removeprefix(f"{failure.file}:{failure.line}: ")
+        code, message = "gate-failed", f"{name}: {said}"
     return Finding(
-        code="test-failed" if failure.test else "check-failed",
+        code=code,
         severity="failure",
-        message=f"{failure.test or failure.module} failed.",
+        message=message,
+        line=failure.line,
         module=failure.module,
         path=failure.file,
         test=failure.test,
@@ -196,6 +221,8 @@ class Verification:
     """One for each of `failures`, in their order, and then all else that was found."""
     proof: Proof | None = None
     """None if the tests did not pass, if none was asked for, or if there is nothing to prove."""
+    gates: tuple[Gate, ...] = ()
+    """Those that the change calls for."""
 
     def __post_init__(self) -> None:
         if not self.findings:  # As in a report that format 1 stored.
@@ -234,6 +261,16 @@ class CheckCompleted(Event):
     verdict: Verdict
     seconds: float
     tests: TestCounts | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class FailureSeen(Event):
+    """A test has just failed, in a command that still runs. It may yet turn out to be old or flaky."""
+
+    type = "failure.seen"
+    module: str
+    test: str | None
+    file: str | None
 
 
 @dataclass(frozen=True, kw_only=True)

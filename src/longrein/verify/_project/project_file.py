@@ -8,7 +8,7 @@ from typing import Any, Literal
 from longrein._core.settings_reader import SettingsReader
 
 NAME = "longrein.toml"
-KEYS = ("checks", "setup", "teardown", "serial", "copy")
+KEYS = ("checks", "setup", "teardown", "serial", "copy", "gates")
 CHECK_KEYS = ("name", "command", "kind", "path", "replace", "junit", "lcov")
 
 _SHELL_WORDS = {"&&", "||", "|", ";", ">", ">>", "<", "&"}
@@ -33,6 +33,8 @@ class ProjectFile:
     serial: bool = False
     copy: tuple[str, ...] = ()
     """Ignored files that a worktree needs."""
+    gates: tuple[str, ...] | None = None
+    """The names of those to run, unless it is all that are found."""
 
 
 def read_project_file(root: Path) -> bytes | None:
@@ -52,8 +54,10 @@ def parse_project_file(data: bytes | None) -> ProjectFile:
     )
     if len({check.name for check in checks}) < len(checks):
         reader.fail("two checks have one name.", "Rename one.")
+    gates = document.get("gates", True)
     return ProjectFile(
         checks=checks,
+        gates=None if gates is True else reader.strings([] if gates is False else gates, "gates"),
         setup=_command(reader, document.get("setup", []), "setup"),
         teardown=_command(reader, document.get("teardown", []), "teardown"),
         serial=reader.flag(document.get("serial", False), "serial"),
@@ -61,11 +65,6 @@ def parse_project_file(data: bytes | None) -> ProjectFile:
             _inside(reader, path, "copy") for path in reader.strings(document.get("copy", []), "copy")
         ),
     )
-
-
-def example_check(path: str) -> str:
-    """What to put in the file for a project that no toolchain can model."""
-    return f'[[checks]]\nname = "tests"\npath = "{path}"\ncommand = "make test"\nreplace = true'
 
 
 def _check(reader: SettingsReader, entry: dict[str, Any], number: int) -> CustomCheck:

@@ -15,19 +15,23 @@ _COMMENT_OR_CONTINUATION = re.compile(rf"({_QUOTED})|(?<![^\s;&|(])#[^\n]*|\\\n"
 
 def commands(script: str) -> list[list[str]]:
     """The script's commands, as words."""
+    return [words for words, _ in separated(script) if words]
+
+
+def separated(script: str) -> list[tuple[list[str], str]]:
+    """Each with what stands between it and the next, such as `||`. One may have no words."""
     bare = _COMMENT_OR_CONTINUATION.sub(lambda found: found[1] or "", script)
     lexer = shlex.shlex(bare, posix=True, punctuation_chars=_SEPARATORS)
     lexer.whitespace, lexer.commenters, lexer.whitespace_split = " \t\r", "", True
-    found: list[list[str]] = [[]]
+    found: list[tuple[list[str], list[str]]] = [([], [])]
     try:
         for word in lexer:
-            if word.strip(_SEPARATORS):
-                found[-1].append(word)
-            else:
-                found.append([])
+            if word.strip(_SEPARATORS) and found[-1][1]:
+                found.append(([], []))
+            found[-1][not word.strip(_SEPARATORS)].append(word)
     except ValueError:  # A lone quote, as a here-document may have.
-        found = [part.split() for part in re.split(f"[{_SEPARATORS}]", re.sub("['\"]", "", bare))]
-    return [words for words in found if words]
+        found = [(part.split(), []) for part in re.split(f"[{_SEPARATORS}]", re.sub("['\"]", "", bare))]
+    return [(words, "".join(between)) for words, between in found]
 
 
 def is_launcher(word: str) -> bool:

@@ -40,7 +40,23 @@ async def survey(workspace: Workspace) -> Graph:
         for m in found
         if m.toolchain == CUSTOM.name or not any(layout.contains(top, m.path) for top in replaced)
     ]
-    return Graph(kept, workspace.files)
+    return Graph(_with_last_resorts(kept), workspace.files)
+
+
+def _with_last_resorts(modules: Sequence[Module]) -> list[Module]:
+    """One takes the place of what cannot be checked, if that has no tests or is the tool that it starts."""
+    kept = [module for module in modules if not module.is_last_resort]
+    for resort in (module for module in modules if module.is_last_resort):
+        near = [
+            m for m in kept if layout.contains(resort.path, m.path) or layout.contains(m.path, resort.path)
+        ]
+        unsupported = [
+            m for m in near if m.problem and m.problem.code == "unsupported" and m.path == resort.path
+        ]
+        replaced = [m for m in unsupported if m.implied or m.toolchain in resort.command_words]
+        if all(m in replaced or m.implied or m.role == "lint" for m in near):
+            kept = [*(module for module in kept if module not in replaced), resort]
+    return kept
 
 
 def _unsupported(workspace: Workspace) -> Iterator[Module]:

@@ -5,10 +5,12 @@ from dataclasses import replace
 
 from longrein._core.text import listing
 from longrein._core.values import Reason
-from longrein.verify._model.results import Finding, ModuleResult, Verification, doubt, finding_of
+from longrein.verify._model.contract import Workspace
+from longrein.verify._model.results import Failure, Finding, ModuleResult, Verification, doubt, finding_of
 from longrein.verify._model.verdict import verdict_of, with_findings
-from longrein.verify._project.project_file import example_check
+from longrein.verify._project.advice import name_a_check
 from longrein.verify._project.selection import Choice, Graph
+from longrein.verify._run.causes import explained
 from longrein.verify._run.runner import ModuleRun
 
 
@@ -17,13 +19,16 @@ def conclude(
     choices: Sequence[Choice],
     by_id: Mapping[str, ModuleRun],
     audited: Sequence[Finding],
+    workspace: Workspace,
+    *,
+    refused: Sequence[Failure],
     idle: Finding,
 ) -> Verification:
-    """`idle` is what to say if no test ran, and nothing went wrong."""
+    """`refused` are the failures of gates. `idle` is what to say if no test ran, and nothing went wrong."""
     runs = [by_id[choice.module.id] for choice in choices]
     tested = [run for run in runs if run.judgement.verdict == "passed" and run.judgement.evidence != "none"]
-    failures = tuple(failure for run in runs for failure in run.judgement.failures)
-    findings = [*audited, *_unproven_modules(graph, choices, runs, tested)]
+    failures = (*(explained(f, workspace) for run in runs for f in run.judgement.failures), *refused)
+    findings = [*audited, *_unproven_modules(graph, choices, runs, tested, workspace)]
     if all(failure.preexisting for failure in failures):  # Those can be excused, and must hide nothing.
         findings += (doubt(why, module=run.module.id) for run in runs if (why := run.judgement.incomplete))
         if verdict_of(findings, tested=True) == "passed":
@@ -45,7 +50,11 @@ def conclude(
 
 
 def _unproven_modules(
-    graph: Graph, choices: Sequence[Choice], runs: Sequence[ModuleRun], tested: Sequence[ModuleRun]
+    graph: Graph,
+    choices: Sequence[Choice],
+    runs: Sequence[ModuleRun],
+    tested: Sequence[ModuleRun],
+    workspace: Workspace,
 ) -> Iterator[Finding]:
     tested_ids = {run.module.id for run in tested}
     tested_builds = {(run.module.toolchain, run.module.build_root) for run in tested}
@@ -58,9 +67,9 @@ def _unproven_modules(
             not needs_proof or any(user.id in tested_ids for user, _ in graph.dependents(module))
         )
         if reason and not excused:
-            hint = f" Name its test command in longrein.toml:\n{example_check(module.path)}"
-            message = reason.message + hint * (reason.code == "unsupported")
-            yield doubt(replace(reason, message=message), module=module.id)
+            is_a_project = reason.code == "unsupported" and (workspace.root / module.path).is_dir()
+            hint = f" {name_a_check(module.path, workspace)}" if is_a_project else ""
+            yield doubt(replace(reason, message=reason.message + hint), module=module.id)
 
 
 def _without_a_pass(graph: Graph, choices: Sequence[Choice], runs: Sequence[ModuleRun]) -> list[Reason]:

@@ -52,7 +52,7 @@ class ProcessExecutor:
         if self._sandbox:
             argv = self._sandbox.wrap(argv, cwd=cwd, env=env)
         timeout = min(self._options.check_timeout, self.seconds_left)
-        with log.open("wb") if log else contextlib.nullcontext() as stream:
+        with log.open("wb", buffering=0) if log else contextlib.nullcontext() as stream:
 
             def tee(data: bytes) -> None:
                 if stream and stream.tell() < _LOG_LIMIT:

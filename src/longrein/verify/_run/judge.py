@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-from longrein._core.text import listing, one_line, shorten
+from longrein._core.text import listing
 from longrein._core.values import Reason
 from longrein.verify._model.contract import Check, Module, Results
 from longrein.verify._model.results import Evidence, Failure, Verdict
-from longrein.verify._toolchains.reports.report_files import MESSAGE_LIMIT
+from longrein.verify._run.causes import cause_of, shortened
 
 _KILLED_FROM_OUTSIDE = (
     128 + signal.SIGKILL,
@@ -140,7 +140,7 @@ def _judge_one(
         return Judgement(verdict="unverified", reason=interruption)
     if exit_code:
         if check.kind == "install":
-            return unverified("install", f"{check.label} failed: {one_line(output[-300:], 300)}")
+            return unverified("install", f"{check.label} failed: {cause_of(output)}")
         if excuse := check.excuse(exit_code, output):
             has_tests = bool(results and (results.counts.passed or results.doubt))
             return Judgement(verdict="unverified", reason=excuse, doubted=has_tests)
@@ -193,11 +193,11 @@ def _failed(module: Module, results: Results | None, output: str) -> Judgement:
             module=case.module or module.id,
             test=case.name,
             file=case.file,
-            message=shorten(case.message, MESSAGE_LIMIT),
+            message=shortened(case.message),
         )
         for case in (results.cases if results else ())
         if case.outcome == "failed"
     )
-    whole = Failure(module=module.id, test=None, file=None, message=shorten(output.strip(), MESSAGE_LIMIT))
+    whole = Failure(module=module.id, test=None, file=None, message=shortened(output.strip()))
     ran = results and (results.counts.passed or results.counts.failed)
     return Judgement(verdict="failed", evidence="tests" if ran else "none", failures=failures or (whole,))

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from longrein import _process
-from longrein._core.concurrency import together
+from longrein._core.concurrency import Background, together
 from longrein._core.text import printable
 from longrein._core.values import reason_for
 from longrein.verify._confinement.obstacles import without_obstructed
@@ -28,6 +28,7 @@ from longrein.verify._model.results import CheckCompleted, CheckKind, CheckStart
 from longrein.verify._project.selection import Graph
 from longrein.verify._project.survey import toolchain_named
 from longrein.verify._run.judge import Judgement, judge, unverified, worse
+from longrein.verify._run.live import FailureWatch
 
 _NEARLY_FULL = 50 * 1024 * 1024
 _MOST_WIDENINGS = 3
@@ -190,14 +191,20 @@ class _BuildRun:
         modules = check.modules or self._job.test
         ids = tuple(module.id for module in modules)
         folder = check.folder or self._job.root
-        async with workspace.executor.slot():
-            self._emit(CheckStarted(kind=kind, label=check.label, modules=ids))
+        is_news = kind == "test" and not workspace.is_copy
+        label = f"{check.label}, likeliest first" if is_news and workspace.is_hurried else check.label
+        watch = FailureWatch(check, modules, self._emit)
+        async with workspace.executor.slot(), Background() as background:
+            self._emit(CheckStarted(kind=kind, label=label, modules=ids))
+            if is_news:
+                background.start(watch.follow())
             env = {**workspace.env, **check.env}
             outcome = await workspace.executor.execute(
                 check.argv, cwd=workspace.root / folder, env=env, log=check.log
             )
         output = printable(outcome.output)
         results = check.read(output)
+        watch.tell(results.cases if results and is_news else ())
         full = (
             min(shutil.disk_usage(place).free for place in (workspace.root, workspace.scratch)) < _NEARLY_FULL
         )
@@ -240,6 +247,6 @@ class _BuildRun:
         tests = results.tests if results and check.kind == "test" else None
         self._emit(
             CheckCompleted(
-                kind=kind, label=check.label, modules=ids, verdict=whole.verdict, seconds=seconds, tests=tests
+                kind=kind, label=label, modules=ids, verdict=whole.verdict, seconds=seconds, tests=tests
             )
         )

@@ -9,13 +9,17 @@ from typing import Any
 
 from longrein.verify._model.facts import Facts, NeededProgram
 from longrein.verify._toolchains.cargo.facts import CARGO
+from longrein.verify._toolchains.cmake.facts import CMAKE
 from longrein.verify._toolchains.go.facts import GO
 from longrein.verify._toolchains.javascript.facts import JAVASCRIPT
 from longrein.verify._toolchains.jvm.facts import GRADLE, MAVEN
+from longrein.verify._toolchains.php.facts import PHP
 from longrein.verify._toolchains.python.facts import PYTHON
+from longrein.verify._toolchains.recipes.facts import JUST, MAKE
+from longrein.verify._toolchains.ruby.facts import RUBY
 from longrein.verify._toolchains.unsupported import OTHERS
 
-TOOLCHAINS: tuple[Facts, ...] = (PYTHON, JAVASCRIPT, CARGO, GO, MAVEN, GRADLE)
+TOOLCHAINS: tuple[Facts, ...] = (PYTHON, JAVASCRIPT, CARGO, GO, MAVEN, GRADLE, CMAKE, RUBY, PHP, MAKE, JUST)
 
 
 def each_language() -> tuple[Facts, ...]:

@@ -50,7 +50,9 @@ async def build_test(
             base=None,
             project_file=read_project_file(worktree),
         )
-        verification = await verify(subject, replace(options, investigate=False, proof=False), trace)
+        verification = await verify(
+            subject, replace(options, investigate=False, proof=False, gates=False), trace
+        )
     report = {**_report(verification, trace, options), "run": identity}
     return report if before is None else _merged(before, report, verification)
 

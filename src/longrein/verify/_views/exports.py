@@ -6,8 +6,8 @@ from xml.etree import ElementTree
 
 from longrein._core.secrets.mask import masked
 from longrein._core.text import listing, one_line, printable
-from longrein.verify._model.results import Verification
-from longrein.verify._views.summary import Summary, first_lines, summarize
+from longrein.verify._model.results import GATE, Verification
+from longrein.verify._views.summary import FailureRow, Summary, first_lines, summarize
 
 _MOST_ITEMS = 20
 _VERDICT_TAGS = {"passed": None, "failed": "failure", "unverified": "error", "skipped": "skipped"}
@@ -26,11 +26,19 @@ def as_junit(verification: Verification) -> bytes:
             ElementTree.SubElement(case, tag, message=_xml(one_line(text))).text = _xml(text)
 
     for failure in summary.failures:
-        add(suites.get(failure.module, overall), failure.test or failure.module, "failure", failure.message)
+        add(
+            suites.get(failure.module, overall),
+            failure.test or _subject_of(failure),
+            "failure",
+            failure.message,
+        )
     for module in summary.modules:
         if module.verdict != "failed":
             tag = "system-out" if module.verdict == "passed" else "skipped"
             add(suites[module.id], module.name, tag, module.outcome)
+    for gate in masked(verification.gates):
+        if gate.verdict != "failed":
+            add(overall, gate.name, "skipped" if gate.verdict == "not-run" else None, gate.because)
     if not summary.failures:
         add(overall, "verdict", _VERDICT_TAGS[summary.verdict], "\n".join(r.message for r in summary.reasons))
     for heading, lines in summary.remarks:  # Viewers show a skipped case's text, and count it as no pass.
@@ -47,6 +55,10 @@ def as_junit(verification: Verification) -> bytes:
     return bytes(ElementTree.tostring(top, encoding="utf-8", xml_declaration=True)) + b"\n"
 
 
+def _subject_of(failure: FailureRow) -> str:
+    return failure.name if failure.module.startswith(f"{GATE}:") else failure.module
+
+
 def as_markdown(verification: Verification) -> str:
     return "\n\n".join(_sections(summarize(masked(verification)))) + "\n"
 
@@ -61,6 +73,8 @@ def _sections(summary: Summary) -> Iterator[str]:
             cells = (_code(module.name), module.verdict, module.outcome, _code(module.because))
             rows.append("| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |")
         yield "\n".join(rows)
+    if summary.gates:
+        yield "**Gates**\n\n" + as_block("\n".join(summary.gates))
     for reason in summary.reasons:
         yield f"**{reason.code}**\n\n{as_block(reason.message)}"
     for failure in summary.failures[:_MOST_ITEMS]:

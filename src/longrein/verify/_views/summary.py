@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 from longrein._core.text import counted, listing, one_line
 from longrein.verify._model.results import (
+    GATE,
     Coverage,
     Failure,
     Finding,
+    Gate,
     Grade,
     ModuleResult,
     Proof,
@@ -49,6 +51,8 @@ class Summary:
     gaps: tuple[str, ...]
     notes: tuple[str, ...]
     """The weightiest few."""
+    gates: tuple[str, ...]
+    """Those that passed, on one line, and then each other."""
     proof: str
     """What its experiments showed."""
     flaky: tuple[FailureRow, ...]
@@ -75,6 +79,8 @@ def summarize(verification: Verification, *, remedy: str = BY_FLAG) -> Summary:
     proof, measures = verification.proof, _measures(verification, total)
     facts = [f"tests: {describe_counts(total)}"] * (total != TestCounts() and not proof)
     facts += ["on an exit code"] * any(module.evidence == "exit-code" for module in modules)
+    unrun = sorted({gate.name for gate in verification.gates if gate.verdict == "not-run"})
+    facts += [f"not run: {listing(unrun)}"] * bool(unrun)
     gaps = [finding for finding in findings if finding.severity == "gap"]
     notes = [finding for finding in findings if finding.severity == "note" and is_remark(finding)]
     notes.sort(key=lambda note: note.code == "survived")  # They are many, and say least.
@@ -89,6 +95,7 @@ def summarize(verification: Verification, *, remedy: str = BY_FLAG) -> Summary:
         reasons=tuple(explanations(findings, remedy)),
         gaps=tuple(_aligned(gaps)),
         notes=tuple(first_lines(_aligned(notes), _NOTES_SHOWN)),
+        gates=_describe_gates(verification.gates),
         proof=_describe_experiments(proof) if proof else "",
         flaky=tuple(map(_row, verification.flaky)),
         edited_tests=verification.edited_tests,
@@ -112,6 +119,12 @@ def describe_counts(counts: TestCounts) -> str:
 
 def name_of(failure: Failure) -> str:
     toolchain, _, place = failure.module.partition(":")
+    if toolchain == GATE:
+        return (
+            ":".join(map(str, filter(None, (f"{place} in {failure.file}", failure.line))))
+            if failure.file
+            else place
+        )
     if toolchain == "custom":
         return failure.test or place
     return failure.test or f"the {toolchain} checks{f' of {place}' * (place != '.')}"
@@ -136,6 +149,13 @@ def _measures(verification: Verification, total: TestCounts) -> tuple[str, ...]:
     if changed := sum(finding.code == "expectation-changed" for finding in verification.findings):
         said.append(f"{counted(changed, 'expectation')} changed")
     return tuple(said)
+
+
+def _describe_gates(gates: Sequence[Gate]) -> tuple[str, ...]:
+    plain = [gate for gate in gates if gate.verdict == "passed" and not gate.because]
+    passed = [f"{', '.join(dict.fromkeys(gate.name for gate in plain))}: passed"] * bool(plain)
+    others = (f"{g.name}: {g.verdict.replace('-', ' ')}. {g.because}" for g in gates if g not in plain)
+    return (*passed, *dict.fromkeys(others))
 
 
 def _describe_experiments(proof: Proof) -> str:

@@ -12,6 +12,7 @@ async def verify(call: ChatCall) -> Piece:
     options = Options(
         everything=call.text.lower() == "all",
         allow_test_changes=project.allow_test_changes,
+        gates=project.gates,
         proof=project.proof,
         proof_timeout=project.proof_timeout,
         strict=project.strict,

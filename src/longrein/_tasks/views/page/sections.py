@@ -95,6 +95,7 @@ def _evidence(verification: Verification, *, last: bool) -> Iterator[Content]:
     found = summarize(verification)
     yield _facts(
         ("Tests", _lines([f"{module.name}: {module.outcome}" for module in found.modules], "module")),
+        ("Gates", _lines(found.gates, "gate")),
         ("Proof", found.proof),
         ("Flaky", listing([failure.title for failure in found.flaky], _MOST_ITEMS)),
         ("Edited tests", listing(found.edited_tests, _MOST_ITEMS)),

@@ -9,6 +9,7 @@ from pathlib import Path
 from longrein.verify._model.contract import Module, Workspace
 from longrein.verify._project import layout
 from longrein.verify._toolchains.cargo.crates import CargoProject
+from longrein.verify._toolchains.cargo.features import flags_to_test
 
 _PLAIN_OUTPUT = {
     "CARGO_TERM_COLOR": "never",
@@ -37,8 +38,8 @@ def selection(project: CargoProject, chosen: Sequence[Module], workspace: Worksp
     """Features depend on which crates are built together, so a rerun names all that the first run did."""
     folders = workspace.notes.setdefault((__name__, project.root), set())
     folders.update(module.path for module in chosen)
-    crates = (crate for folder, crate in project.crates.items() if folder in folders)
-    flags = [f"--package={crate.name}" for crate in crates]
+    crates = [crate for folder, crate in project.crates.items() if folder in folders]
+    flags = [*(f"--package={crate.name}" for crate in crates), *flags_to_test(crates, project, workspace)]
     if workspace.is_copy:
         return flags
     locked = layout.join(project.root, "Cargo.lock") in workspace.files

@@ -4,7 +4,7 @@ import contextlib
 import json
 import re
 import tomllib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,9 @@ from typing import Any
 from longrein._core.tables import table, tables
 from longrein.verify._model.contract import UnverifiableError, Workspace
 from longrein.verify._project import layout
+
+SURVEYED = (__name__, "surveyed")
+"""The key in a workspace's notes for the projects of the tree itself, by their roots."""
 
 _FILE_NAME = re.compile(r'"([\w./ -]{1,200}\.\w+)"')
 
@@ -24,6 +27,16 @@ class Crate:
     entry_points: Mapping[str, str]
     """The first file of each target, with the flag that chooses that."""
     fuzzer: bool
+    features: Mapping[str, Sequence[str]]
+    """Each with those that it turns on."""
+    required_features: Mapping[str, Sequence[str]]
+    """By the first file of each target."""
+
+    def implied_by(self, names: Iterable[str]) -> set[str]:
+        found = [name for name in names if name in self.features]
+        for name in found:
+            found += (other for other in self.features[name] if other in self.features and other not in found)
+        return set(found)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,6 +78,11 @@ def _crate(package: dict[str, Any], patched: set[str], workspace: Workspace) -> 
         needs=frozenset(d["name"] for d in dependencies if d.get("path") or d["name"] in patched),
         entry_points={workspace.from_top(t["src_path"]): _flag(t) for t in tables(package["targets"])},
         fuzzer=bool(table(package, "metadata").get("cargo-fuzz")),
+        features=table(package, "features"),
+        required_features={
+            workspace.from_top(t["src_path"]): t.get("required-features", ())
+            for t in tables(package["targets"])
+        },
     )
 
 

@@ -23,6 +23,9 @@ CARGO = Facts(
         )
     },
     programs=(NeededProgram("cargo", "Install Rust to verify Cargo projects."),),
+    causes=(r"^thread .* panicked at", r"^error(?:\[E\d+\])?: "),
+    habits="cargo.habits:HABITS",
+    test_commands={"Cargo.toml": "cargo test"},
     never_proven=("build.rs",),
     grammars={".rs": "cargo.proof.grammar:RUST"},
     with_tests_of={".rs": late("cargo.inline_tests:with_tests_of")},

@@ -1,8 +1,8 @@
 """Reading the text of `cargo test`, which is all that stable Rust offers."""
 
 import re
-from collections import defaultdict, deque
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -25,8 +25,10 @@ class CargoSuite:
 
     key: str
     tests: dict[str, Outcome | None] = field(default_factory=dict)
-    messages: dict[str, deque[str]] = field(default_factory=lambda: defaultdict(report_files.last_lines))
-    output: deque[str] = field(default_factory=report_files.last_lines)
+    messages: dict[str, report_files.OutputEnds] = field(
+        default_factory=lambda: defaultdict(report_files.OutputEnds)
+    )
+    output: report_files.OutputEnds = field(default_factory=report_files.OutputEnds)
     unfinished: int = 0
     failed: bool = False
     _in_failures: bool = False
@@ -81,6 +83,19 @@ def read_results(log: Path, targets: Mapping[str, CargoTarget], root: str, works
         message = f"The tests of {listing(cut)} ended without a summary. Does the code exit the process?"
         doubt = Reason(code="no-tests", message=message)
     return Results.of(cases, doubt)
+
+
+def spotter(targets: Mapping[str, CargoTarget]) -> Callable[[str], Case | None]:
+    running: list[CargoTarget | None] = [None]
+
+    def spots(line: str) -> Case | None:
+        if header := _HEADER.search(line):
+            running[0] = targets.get(header[1])
+        elif (target := running[0]) and (test := _TEST.search(line)) and test[2] == "FAILED":
+            return Case(name=test[1], file=target.file, outcome="failed", module=target.module)
+        return None
+
+    return spots
 
 
 def _cases(suite: CargoSuite, target: CargoTarget, root: str, workspace: Workspace) -> Iterator[Case]:

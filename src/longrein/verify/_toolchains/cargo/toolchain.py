@@ -9,14 +9,15 @@ from functools import partial
 from pathlib import Path
 
 from longrein import _process
-from longrein._core.text import listing, one_line
+from longrein._core.text import listing
 from longrein._core.values import Reason, reason_for
 from longrein.verify._model.contract import BuildJob, Check, Module, Results, UnverifiableError, Workspace
 from longrein.verify._project import layout
+from longrein.verify._run.causes import cause_of
 from longrein.verify._toolchains.cargo import build_folder, seeds, settings
 from longrein.verify._toolchains.cargo.artifacts import read_artifacts, read_errors
-from longrein.verify._toolchains.cargo.crates import CargoProject, files_named_in, read_project
-from longrein.verify._toolchains.cargo.results import read_results
+from longrein.verify._toolchains.cargo.crates import SURVEYED, CargoProject, files_named_in, read_project
+from longrein.verify._toolchains.cargo.results import read_results, spotter
 from longrein.verify._toolchains.reports.coverage_files import read_lcov
 from longrein.verify._toolchains.reports.report_files import new_report
 
@@ -42,6 +43,8 @@ class Cargo:
                 continue
             try:
                 project = await read_project(folder, workspace)
+                if not workspace.is_copy and layout.may_be_module(project.root):
+                    workspace.notes.setdefault(SURVEYED, {})[project.root] = project
                 modules |= {module.path: module for module in self._modules(project, workspace)}
             except UnverifiableError as error:
                 traits = {"suffixes": (".rs",), "implied": not layout.may_be_module(folder)}
@@ -88,6 +91,7 @@ class Cargo:
                 env=env,
                 log=log,
                 read=lambda output: read_results(log, artifacts.suites, job.root, workspace) + gaps,
+                spots=spotter(artifacts.suites),
                 coverage=partial(read_lcov, lcov, workspace.root / job.root, workspace),
             )
             yield check
@@ -140,7 +144,9 @@ def _manifest_folders(workspace: Workspace) -> list[str]:
 def _targets(job: BuildJob, project: CargoProject, workspace: Workspace) -> tuple[list[str], bool]:
     """For a trial: the test programs to build, and whether doctests have to follow those."""
     ids = {module.id for module in job.test}
-    chosen = [test for test in workspace.only if test.module in ids] if workspace.trial else []
+    chosen = [
+        test for test in workspace.only if test.module in ids and (workspace.trial or workspace.is_hurried)
+    ]
     flags = {file: flag for crate in project.crates.values() for file, flag in crate.entry_points.items()}
     compiled = [test for test in chosen if re.fullmatch(_PLAIN_NAME, test.name or "")]
     if not (compiled and all(test.name for test in chosen) and all(test.file in flags for test in compiled)):
@@ -186,5 +192,5 @@ def _excuse(exit_code: int, output: str) -> Reason | None:
     text = "\n".join(line for line in output.splitlines() if not line.startswith("{"))
     for code, pattern in _EXCUSES.items():
         if re.search(pattern, text) and "failed to run custom build command" not in text:
-            return Reason(code=code, message=f"cargo cannot build: {one_line(text[-400:], 400)}")
+            return Reason(code=code, message=f"cargo cannot build: {cause_of(text)}")
     return None

@@ -18,6 +18,10 @@ GO = Facts(
     },
     programs=(NeededProgram("go", "Install Go to verify Go projects.", version="version"),),
     snapshots=("*.golden",),
+    causes=(r"^(?:panic|fatal error): ", r"^ +\S+\.go:\d+: ", r"^\S+\.go:\d+:\d+: "),
+    habits="go.habits:HABITS",
+    test_definitions=(r"func (?:Test|Example|Fuzz)",),
+    test_commands={"go.mod": "go test ./..."},
     grammars={".go": "go.proof.grammar:GO"},
     caches=(ToolCaches("go", ("$HOME/go/pkg", "$GOCACHE", "$GOMODCACHE")),),
     questions=(

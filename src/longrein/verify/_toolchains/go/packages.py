@@ -10,11 +10,13 @@ from typing import Any
 from longrein._core.tables import table, tables
 from longrein.verify._model.contract import UnverifiableError, Workspace
 from longrein.verify._project import layout
+from longrein.verify._toolchains.go.constraints import tags_to_test
 
 _SOURCES = ("GoFiles", "CgoFiles", "TestGoFiles", "XTestGoFiles", "InvalidGoFiles")
 _EMBEDS = ("EmbedFiles", "TestEmbedFiles", "XTestEmbedFiles")
 _EMBED_PATTERNS = ("EmbedPatterns", "TestEmbedPatterns", "XTestEmbedPatterns")
 _IMPORTS = ("Imports", "TestImports", "XTestImports")
+_TAGS = (__name__, "tags")
 _STARTS_PROGRAMS = "os/exec"
 _FIELDS = ",".join(("ImportPath", "Name", "Dir", "Standard", "DepOnly", "ForTest", "Match", "Error"))
 # Only about a module, since a test may well print a network error of its own.
@@ -54,6 +56,10 @@ def environment(workspace: Workspace, root: str, *, work: bool) -> dict[str, str
     env = {"GOWORK": str(workspace.root / root / "go.work") if work else "off"}
     if "-mod=mod" in (flags := workspace.env.get("GOFLAGS", "")):
         env["GOFLAGS"] = flags.replace("-mod=mod", "-mod=readonly")
+    if _TAGS not in workspace.notes:  # A copy goes by those of the tree.
+        workspace.notes[_TAGS] = tags_to_test(workspace)
+    if (tags := workspace.notes[_TAGS]) and "-tags" not in flags:
+        env["GOFLAGS"] = f"{env.get('GOFLAGS', flags)} -tags={','.join(tags)}".strip()
     if not workspace.install and not workspace.is_copy:
         env["GOPROXY"] = "off"
     return env

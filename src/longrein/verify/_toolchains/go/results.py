@@ -3,7 +3,7 @@
 import contextlib
 import json
 import re
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -25,7 +25,7 @@ class _GoItem:
     """A test, or a package as a whole."""
 
     outcome: Outcome | None = None
-    output: deque[str] = field(default_factory=report_files.last_lines)
+    output: report_files.OutputEnds = field(default_factory=report_files.OutputEnds)
     build_errors: str = ""
     ended: bool = False
     """Of a package: its test program printed its last word, which a panic or an exit prevents."""
@@ -39,7 +39,7 @@ class Events:
 
 
 def parse(lines: Iterable[str]) -> Events:
-    events, builds = Events(), defaultdict[str, deque[str]](report_files.last_lines)
+    events, builds = Events(), defaultdict[str, report_files.OutputEnds](report_files.OutputEnds)
     for line in lines:
         try:
             event = {key: value for key, value in table(json.loads(line)).items() if isinstance(value, str)}
@@ -83,6 +83,15 @@ def read_results(log: Path, modules: Sequence[Module], workspace: Workspace) -> 
     return Results.of(cases, doubt)
 
 
+def failure_in(line: str, modules: Sequence[Module], workspace: Workspace) -> Case | None:
+    event = report_files.record_in(line) if '"Action":"fail"' in line else {}
+    module, name = next((m for m in modules if m.name == event.get("Package")), None), event.get("Test")
+    if not (module and isinstance(name, str)):
+        return None
+    file = _test_files(module.path, workspace).get(name.partition("/")[0])
+    return Case(name=name, file=file, outcome="failed", module=module.id)
+
+
 def _is_complete(package: _GoItem, tests: dict[str, _GoItem]) -> bool:
     if package.outcome is None or any(test.outcome is None for test in tests.values()):
         return False
@@ -107,6 +116,14 @@ def _cases(
         if outcome := test.outcome or ("failed" if package.outcome == "failed" else None):
             explained |= outcome == "failed"
             message = "".join(test.output) if outcome == "failed" else ""
+            # A subtest's panic is printed after its function has failed.
+            parent = tests.get(name.partition("/")[0], test)
+            if (
+                message
+                and parent is not test
+                and (panic := re.search(r"(?ms)^panic: .*", "".join(parent.output)))
+            ):
+                message += panic[0]
             yield case(name, files.get(name.partition("/")[0]), outcome, message)
     if package.outcome == "failed" and not explained:
         named = re.findall(r"(?m)^(\S+\.go):\d+", package.build_errors)

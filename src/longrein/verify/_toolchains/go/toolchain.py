@@ -11,15 +11,17 @@ from longrein._core.values import Reason, reason_for
 from longrein.verify._model.contract import BuildJob, Check, Module, UnverifiableError, Workspace
 from longrein.verify._project import layout
 from longrein.verify._toolchains.go import packages
+from longrein.verify._toolchains.go.constraints import LEFT_OUT, target_in
 from longrein.verify._toolchains.go.packages import DOWNLOAD_FAILED, GoBuild, GoPackage
 from longrein.verify._toolchains.go.profiles import read_footprints, read_profile
-from longrein.verify._toolchains.go.results import read_results
+from longrein.verify._toolchains.go.results import TEST_FUNCTION, failure_in, read_results
 from longrein.verify._toolchains.registry import sources_of_others
 from longrein.verify._toolchains.reports.report_files import new_report
 
 _SHARED = ("go.mod", "go.sum", "go.work", "go.work.sum", "vendor/*")
 _SHARED_IN_WORKSPACE = (*_SHARED, "*/go.mod", "*/go.sum")
 _SOURCES = (".go", ".s", ".c", ".cc", ".cpp", ".h")
+_MOST_FUNCTIONS = 1000  # A command line has its limits.
 _TEST_MAIN = re.compile(r"(?ms)^func (?:TestMain|init)\((?:[^\n]*\}$|.*?^\})")
 
 
@@ -52,6 +54,11 @@ class Go:
             left_out = inside and path.endswith(".go") and packages.is_source(path) and path not in compiled
             if left_out and (workspace.root / path).is_file():
                 message = f"go does not compile {path} here. If it needs a build tag, add -tags to GOFLAGS."
+                if not workspace.is_copy:
+                    workspace.notes.setdefault(LEFT_OUT, []).append(path)
+                # No test here could run what is for another system, or lies in a folder that go passes over.
+                if workspace.has_base and (target := target_in(path, workspace)) and not target.tags:
+                    continue
                 modules.append(self._unchecked(path, Reason(code="unsupported", message=message), workspace))
         return modules
 
@@ -62,9 +69,9 @@ class Go:
         log, profile = new_report(workspace, "events"), new_report(workspace, "profile")
         # No result from go's cache, and no time limit but ours, which blames nobody.
         argv = ["go", "test", "-json", "-count=1", "-timeout=0"]
-        # A subtest runs only as a part of its function.
-        if functions := {str(test.name).partition("/")[0] for test in workspace.chosen_in(*job.test)}:
+        if functions := _functions(job, workspace):
             argv.append(f"-run=^({'|'.join(map(re.escape, sorted(functions)))})$")
+        argv += ["-vet=off"] * workspace.is_hurried
         if trial := workspace.trial:
             argv += ["-vet=off", *["-failfast"] * trial.stops_early]
         measured, listed = {}, list[GoPackage]()
@@ -88,6 +95,7 @@ class Go:
             env=packages.environment(workspace, build.root, work=build.work),
             log=log,
             read=lambda output: read_results(log, job.test, workspace),
+            spots=partial(failure_in, modules=job.test, workspace=workspace),
             coverage=partial(read_profile, profile, measured, workspace),
             footprints=footprints if measured and traced else None,
             excuse=_excuse,
@@ -127,11 +135,22 @@ class Go:
                 shared_files=shared,
                 inputs=package.embeds | inputs | (suspects if package.unresolved else set()),
                 exact=True,
+                runs_single_files=True,
                 suffixes=(".go",),
             )
 
     def _unchecked(self, path: str, problem: Reason, workspace: Workspace) -> Module:
         return workspace.unchecked(self.name, path, problem, exact=True, suffixes=(".go",))
+
+
+def _functions(job: BuildJob, workspace: Workspace) -> set[str]:
+    """Those to keep to. A subtest runs only as a part of its function."""
+    if not workspace.is_hurried:
+        return {str(test.name).partition("/")[0] for test in workspace.chosen_in(*job.test)}
+    names = {str(test.name).partition("/")[0] for test in workspace.only if test.is_single}
+    for file in (workspace.root / str(test.file) for test in workspace.only if not test.is_single):
+        names.update(TEST_FUNCTION.findall(file.read_text(errors="replace")) if file.is_file() else ())
+    return names if len(names) <= _MOST_FUNCTIONS else set()
 
 
 def _may_remove_a_package(path: str, workspace: Workspace) -> bool:

@@ -1,5 +1,7 @@
 """The checks that build and test the packages of one job."""
 
+import os
+import re
 import string
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -14,6 +16,7 @@ from longrein.verify._toolchains.javascript.packages import NodePackage, NodePro
 from longrein.verify._toolchains.javascript.runners import batches, shells
 from longrein.verify._toolchains.javascript.runners.suite import ScriptRun, excuse, plan_tests, with_doubts
 
+_BUILDS_MEMBERS = rb"\b(?:npm|pnpm|yarn)\W+(?:run\W+)?build\b"
 _LARGEST_BATCH = 50  # A batch has one time limit for all its members.
 
 
@@ -42,7 +45,7 @@ class NodeCommands:
                 yield from self._build_in_order(rest[:end])
                 rest = rest[end:]
         yield from self._build_in_order(rest)
-        if top.has_build and top.path not in self._modules:
+        if top.has_build and top.path not in self._modules and not self._top_only_builds_members():
             yield [self._top_build()]
 
     def tests(self, test_files: Iterable[str]) -> Iterator[list[Check]]:
@@ -70,6 +73,16 @@ class NodeCommands:
     def _build(self, package: NodePackage) -> ScriptRun:
         env = self._from_top("build", package, "build")
         return ScriptRun(module=self._modules[package.path], script="build", env=env)
+
+    def _top_only_builds_members(self) -> bool:
+        """By a script of its own. Those that matter have just been built."""
+        top = self._project.top
+        match [*scripts.expanded(top.scripts, "build")]:
+            case [["node" | "tsx" | "sh" | "bash", file]]:
+                return self._workspace.file_has(layout.join(top.path, file), _BUILDS_MEMBERS) and (
+                    layout.join(top.path, file) not in self._workspace.changed
+                )
+        return False
 
     def _top_build(self) -> Check:
         module = self._job.test[0]
@@ -141,4 +154,31 @@ class NodeCommands:
             footprints=run.footprints,
             excuse=excuse,
         )
-        return check if script == "build" else replace(check, read=run.read)
+        if script == "build":
+            return check
+        return self._directly(replace(check, read=run.read, log=run.log, live=run.live, spots=run.spots), run)
+
+    def _directly(self, check: Check, run: ScriptRun) -> Check:
+        """A member's plain script, such as `node index.test.js`, needs no npm, which takes longer than it."""
+        package, root = self._project.at[run.module.path], self._workspace.root
+        script = package.scripts.get(run.script, "")
+        is_plain = re.fullmatch(r"node(?: +[\w./=-]+)+", script) and not run.known_runner
+        has_hooks = any(
+            name in package.scripts for name in scripts.with_hooks(run.script) if name != run.script
+        )
+        is_configured = self._workspace.file_has(layout.join(self._job.root, ".npmrc"), rb"node-options")
+        if (
+            not (is_plain and self._job.test[1:] and self._manager is managers.NPM)
+            or has_hooks
+            or is_configured
+        ):
+            return check
+        programs = (str(root / up / "node_modules/.bin") for up in layout.upwards(package.path))
+        env = {
+            "PATH": os.pathsep.join([*programs, self._workspace.env.get("PATH", os.defpath)]),
+            "INIT_CWD": str(root / package.path),
+            "npm_lifecycle_event": run.script,
+            "npm_package_json": str(root / package.path / "package.json"),
+            **{f"npm_package_{key}": str(package.manifest.get(key, "")) for key in ("name", "version")},
+        }
+        return replace(check, argv=script.split(), env={**check.env, **env})

@@ -55,6 +55,15 @@ JAVASCRIPT = Facts(
     test_definitions=(r"(?:it|test)(?:\.each)?\s*\(",),
     placeholders=(r"%[sdifjoOp#$]", r"\$\{[^}]*\}", r"\$[\w.#]+"),
     snapshots=("*.snap", "*.snapshot"),
+    causes=(
+        r"^\s*\w*Error(?: \[\w+\])?: ",
+        r"^(?:operator|diff): ",
+        r"^npm (?:error|ERR!) (?!code)",
+        r"^\W*ERR_PNPM_",
+        r"^.*\berror TS\d+",
+    ),
+    habits="javascript.automation.habits:HABITS",
+    test_commands={"package.json": "npm test"},
     never_proven=("*.d.ts", "*.d.?ts", "*.test-d.ts", "*.stories.*", "*.bench.*", "[Gg]*file.js", "vitest.*"),
     grammars={
         **dict.fromkeys((".js", ".cjs", ".mjs", ".jsx"), "javascript.proof.grammar:JAVASCRIPT"),

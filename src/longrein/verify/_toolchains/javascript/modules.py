@@ -68,6 +68,7 @@ def _module(package: NodePackage, files: set[str], workspace: Workspace) -> Modu
     commands = (words for script in reached for words in shell.commands(script))
     named = CommandFiles(commands, package.path, files, workspace)
     from_runner = [*dropwhile(lambda words: not scripts.runner_of(words), package.test_commands)]
+    runners = [*filter(None, map(scripts.runner_of, package.test_commands))]
     return Module(
         toolchain=NAME,
         path=package.path,
@@ -77,6 +78,7 @@ def _module(package: NodePackage, files: set[str], workspace: Workspace) -> Modu
         test_inputs=named.possible_tests(),
         command_words=named.words(),
         shell_scripts=frozenset(named.shell_scripts),
+        runs_single_files=len(runners) == 1 and runners != ["bun"],
         goes_on_after_tests=not scripts.does_nothing(from_runner[1:]),
     )
 

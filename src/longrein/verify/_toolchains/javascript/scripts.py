@@ -3,7 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import pairwise, takewhile
+from itertools import takewhile
 from typing import Any, Literal
 
 from longrein._core.tables import table
@@ -32,9 +32,9 @@ def expanded(scripts: Mapping[str, str], name: str, seen: set[str] | None = None
     if name in seen:
         return
     seen.add(name)
-    for words in (words for part in _with_hooks(name) for words in commands(scripts.get(part, ""))):
+    for words in (words for part in with_hooks(name) for words in commands(scripts.get(part, ""))):
         calls = words[0] in _CALLERS and not (fans_out(words) or runner_of(words) == "bun")
-        called = _picked(scripts, words[1:]) if calls else []
+        called = picked(scripts, words[1:]) if calls else []
         for other in called:
             yield from expanded(scripts, other, seen)
         if not called:
@@ -46,19 +46,19 @@ def reached(scripts: Mapping[str, str], name: str) -> dict[str, str]:
     found: dict[str, str] = {}
     waiting = [name]
     for wanted in waiting:
-        for part in (part for part in _with_hooks(wanted) if part in scripts and part not in found):
+        for part in (part for part in with_hooks(wanted) if part in scripts and part not in found):
             found[part] = scripts[part]
             for words in with_inner(commands(scripts[part])):
                 if not {*_CALLERS, *_OTHER_CALLERS}.isdisjoint(words):
-                    waiting += _picked(scripts, words)
+                    waiting += picked(scripts, words)
     return found
 
 
-def _with_hooks(name: str) -> tuple[str, str, str]:
+def with_hooks(name: str) -> tuple[str, str, str]:
     return f"pre{name}", name, f"post{name}"
 
 
-def _picked(scripts: Mapping[str, str], words: Sequence[str]) -> list[str]:
+def picked(scripts: Mapping[str, str], words: Sequence[str]) -> list[str]:
     return [name for word in words for name in ([word] if word in scripts else _matching(scripts, word))]
 
 
@@ -111,12 +111,6 @@ def passed_on(scripts: Mapping[str, str], start: str, called: str) -> list[str]:
     ]
 
 
-def values_of(words: Sequence[str], *flags: str) -> list[str]:
-    """What a command gives these flags, after `=` or as the next word."""
-    parts = [part for word in words for part in (word.split("=", 1) if word.startswith("-") else [word])]
-    return [value for flag, value in pairwise(parts) if flag in flags]
-
-
 def with_flags(script: str, flags: Sequence[str]) -> str | None:
     """The script with flags for its runner, ahead of any `--`, comment or bracket."""
     every = commands(script)
@@ -154,7 +148,7 @@ def calls_to_members(
         elif fans_out(words):
             yield words, reaching
         elif not set(_CALLERS).isdisjoint(words):
-            for other in _picked(scripts, words):
+            for other in picked(scripts, words):
                 yield from calls_to_members(scripts, other, reaching, (*seen, name))
 
 

@@ -50,14 +50,16 @@ class JavaScript:
                 yield install
         installation.require_own_code()
         commands = NodeCommands(job, project, manager, workspace)
-        if workspace.wants_only_tests:
+        if workspace.wants_only_tests and workspace.is_copy:
             shortcuts.disarm(project.at, workspace)
+        built = workspace.notes.setdefault((NAME, "built", workspace.root), set())
         has_builds = any(package.has_build for package in project.at.values())
         if workspace.trial and has_builds and not workspace.trial.needs_builds:
             workspace.trial.kept[SKIPPED_BUILDS] = "all"
-        else:
+        elif not built.issuperset(job.build) or job.undeclared:
             for stage in commands.builds():
                 yield stage
+            built.update(() if workspace.is_copy else job.build)
         if not workspace.build_only:
             for stage in commands.tests(filter(self.is_test, workspace.files)):
                 yield stage

@@ -49,6 +49,9 @@ _JVM = Facts(
     compilers={"javac": (".java",)},
     test_definitions=(r"@(?:Parameterized)?Test\b",),
     snapshots=("*.approved.*",),
+    causes=(r"^(?:\[ERROR\] |e: )?\S+\.(?:java|kt):\[?\d+", r"^(?:\w+\.)+\w+(?:Error|Exception|Failure)\b"),
+    habits="jvm.habits:HABITS",
+    test_commands={"pom.xml": "mvn test", "gradlew": "./gradlew test", "build.gradle*": "gradle test"},
 )
 MAVEN = replace(
     _JVM,

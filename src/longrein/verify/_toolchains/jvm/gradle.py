@@ -9,6 +9,7 @@ from longrein.verify._toolchains.jvm.facts import SUFFIXES
 from longrein.verify._toolchains.jvm.gradle_model import BUILD_FILES, GradleBuild, read_build
 from longrein.verify._toolchains.jvm.gradle_run import GradleRun
 from longrein.verify._toolchains.jvm.proof.direct import direct_checks
+from longrein.verify._toolchains.jvm.rivals import gives_way
 
 _SETTINGS = ("settings.gradle", "settings.gradle.kts")
 _MANIFESTS = (*_SETTINGS, "build.gradle", "build.gradle.kts")
@@ -24,7 +25,7 @@ class Gradle:
         with_settings = sources.manifest_folders(workspace, _SETTINGS)
         for folder in sources.manifest_folders(workspace, _MANIFESTS):
             known = {project.folder for build in builds.values() for project in build.projects}
-            if folder in known or "buildSrc" in folder.split("/"):
+            if folder in known or "buildSrc" in folder.split("/") or gives_way(self.name, folder, workspace):
                 continue
             if any(layout.contains(module.path, folder) for module in unchecked):
                 continue

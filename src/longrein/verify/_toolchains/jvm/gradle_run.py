@@ -9,9 +9,9 @@ from longrein.verify._toolchains.jvm.gradle_model import GradleProject, gradle
 from longrein.verify._toolchains.jvm.jacoco import read_jacoco
 from longrein.verify._toolchains.jvm.launcher import trouble
 from longrein.verify._toolchains.jvm.proof import launches
-from longrein.verify._toolchains.jvm.results import Reports, read_log, read_results
+from longrein.verify._toolchains.jvm.results import Reports, read_results
 from longrein.verify._toolchains.jvm.sources import chosen_classes
-from longrein.verify._toolchains.reports.report_files import new_report
+from longrein.verify._toolchains.reports.report_files import new_report, read_log
 
 _FAILED_TASK = r"(?ms)^Execution failed for task '([^']*):[^:']+'.*?(?=^\* Try:|\Z)"
 

@@ -9,6 +9,7 @@ from longrein.verify._toolchains.jvm.facts import SUFFIXES
 from longrein.verify._toolchains.jvm.maven_model import MavenProject, read_reactor
 from longrein.verify._toolchains.jvm.maven_run import MavenRun
 from longrein.verify._toolchains.jvm.proof.direct import direct_checks
+from longrein.verify._toolchains.jvm.rivals import gives_way
 
 _SHARED_FILES = ("pom.xml", ".mvn/*", "mvnw")
 
@@ -23,6 +24,8 @@ class Maven:
         unreadable: list[str] = []
         for folder in sources.manifest_folders(workspace, ["pom.xml"]):
             if folder in modules or any(layout.contains(top, folder) for top in unreadable):
+                continue
+            if gives_way(self.name, folder, workspace):
                 continue
             if any(layout.contains(top, folder) for top in optional) or not layout.may_be_module(folder):
                 if any(layout.contains(top, folder) for top in modules):

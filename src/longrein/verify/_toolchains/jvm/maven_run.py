@@ -10,6 +10,7 @@ from longrein._core.text import one_line
 from longrein._core.values import Reason
 from longrein.verify._model.contract import (
     BuildJob,
+    Case,
     Check,
     FileCoverage,
     Results,
@@ -22,8 +23,8 @@ from longrein.verify._toolchains.jvm.jacoco import read_jacoco
 from longrein.verify._toolchains.jvm.launcher import trouble
 from longrein.verify._toolchains.jvm.maven_model import MavenProject, maven
 from longrein.verify._toolchains.jvm.proof import launches
-from longrein.verify._toolchains.jvm.results import Reports, read_log, read_results
-from longrein.verify._toolchains.reports.report_files import new_report
+from longrein.verify._toolchains.jvm.results import Reports, file_of, read_results
+from longrein.verify._toolchains.reports.report_files import new_report, read_log
 
 _JACOCO_VERSION = "0.8.14"
 _JACOCO_REPORT = "site/jacoco/jacoco.xml"
@@ -72,7 +73,7 @@ class MavenRun:
         names = ",".join(project.name for project in self._built)
         command = [*maven(self._job.root, workspace), "--fail-at-end", "--projects", names, "--also-make"]
         command.append("-Dmaven.build.cache.enabled=false")
-        if workspace.trial:
+        if workspace.trial or workspace.is_hurried:
             command += (f"-D{name}.skip" for name in _CHECKERS)
         # With Failsafe, this would have Surefire run an integration test, and without its set-up.
         if phase != "verify" and (classes := sources.chosen_classes(self._job.test, workspace)):
@@ -119,8 +120,19 @@ class MavenRun:
             argv=argv,
             log=self._log,
             read=self._read,
+            spots=self._failure_in,
             excuse=lambda _, output: trouble(output),
         )
+
+    def _failure_in(self, line: str) -> Case | None:
+        """As Surefire 3 prints it."""
+        found = re.match(
+            r"\[ERROR\] (?!Tests run)([\w.$]+\S*) +(?:-- )?Time elapsed.*<<< (?:FAILURE|ERROR)", line
+        )
+        for project in self._tested if found else ():
+            if found and (file := file_of(found[1], project.test_folders, self._workspace)):
+                return Case(name=found[1], file=file, outcome="failed", module=project.id)
+        return None
 
     def _phase(self) -> str:
         """Never `install`, which would hand this tree's code to every other checkout."""

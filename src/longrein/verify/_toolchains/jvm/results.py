@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from longrein._core.text import listing, printable
+from longrein._core.text import listing
 from longrein._core.values import Reason
 from longrein.verify._model.contract import Case, Module, Results, Workspace
 from longrein.verify._toolchains.jvm import sources
@@ -25,10 +25,6 @@ class Reports:
     test_folders: Sequence[str]
 
 
-def read_log(log: Path) -> str:
-    return printable(log.read_bytes().decode(errors="replace")) if log.is_file() else ""
-
-
 def read_results(
     reports: Sequence[Reports], broken: Mapping[str, str], expected: Sequence[Module], workspace: Workspace
 ) -> Results:
@@ -39,7 +35,7 @@ def read_results(
         files = sorted(file for folder in report.folders for file in folder.rglob("TEST-*.xml"))
         own = read_junit(files, workspace, module=report.module) or Results.of([])
         tests = sources.files_in(report.test_folders, workspace)
-        classes = {name.rpartition(".")[0].replace("/", "."): path for name, path in tests.items()}
+        classes = _classes(tests)
         cases += [replace(found, file=_file_of(found.name or "", classes)) for found in own.cases]
         doubt = doubt or own.doubt
         if any((folder / "ended-early").exists() for folder in report.folders):  # From report.gradle.
@@ -57,6 +53,14 @@ def read_results(
         message = f"The build ran none of the tests of {listing(names)}. Are they skipped or filtered out?"
         doubt = doubt or Reason(code="no-tests", message=message)
     return Results.of(cases, doubt)
+
+
+def file_of(test: str, test_folders: Sequence[str], workspace: Workspace) -> str | None:
+    return _file_of(test, _classes(sources.files_in(test_folders, workspace)))
+
+
+def _classes(tests: Mapping[str, str]) -> dict[str, str]:
+    return {name.rpartition(".")[0].replace("/", "."): path for name, path in tests.items()}
 
 
 def _file_of(test: str, classes: Mapping[str, str]) -> str | None:

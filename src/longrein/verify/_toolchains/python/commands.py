@@ -13,6 +13,7 @@ from longrein.verify._model.contract import Check, Footprint, Module, Results, W
 from longrein.verify._project import layout
 from longrein.verify._project.selection import Graph
 from longrein.verify._toolchains.python import origins, results
+from longrein.verify._toolchains.python.automation.invocations import Invocation
 from longrein.verify._toolchains.python.discovery import PYTEST_NAMES, is_declared
 from longrein.verify._toolchains.python.interpreters import INJECTED, Environment
 from longrein.verify._toolchains.python.modules import source_folder
@@ -20,7 +21,7 @@ from longrein.verify._toolchains.python.project import PythonProject
 from longrein.verify._toolchains.python.proof import tracing
 from longrein.verify._toolchains.python.versions import Installed
 from longrein.verify._toolchains.reports.coverage_files import read_lcov
-from longrein.verify._toolchains.reports.report_files import new_report
+from longrein.verify._toolchains.reports.report_files import failure_in_record, new_report
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -103,17 +104,19 @@ class PythonCommands:
         argv = [self._python, "-I", str(INJECTED / "longrein_syntax.py"), str(self._order(files))]
         return replace(self._basis, kind="build", label="syntax check", argv=argv)
 
-    def unittest(self, files: Sequence[str]) -> Check:
+    def unittest(self, files: Sequence[str], how: Invocation) -> Check:
         order = self._order(files, self._methods())
         return self._test(
-            "unittest", [self._python, "-m", "longrein_unittest", str(order)], order, self._path
+            "unittest", [self._python, "-m", "longrein_unittest", str(order)], order, self._path, how
         )
 
-    def pytest(self, files: Sequence[str], *, settings: str, unusual: Sequence[str], start: str) -> Check:
+    def pytest(
+        self, files: Sequence[str], how: Invocation, *, settings: str, unusual: Sequence[str], start: str
+    ) -> Check:
         names = [test.name or "" for test in self._workspace.only if test.module == self._module.id]
         order = self._order(files, names if all(names) else ())
         argv = [
-            *(self._python, "-m", "pytest", "-p", "longrein_pytest", f"--longrein-order={order}"),
+            *("-p", "longrein_pytest", f"--longrein-order={order}", *how.flags),
             *("--continue-on-collection-errors", "--tb=short", "--color=no"),
             *(f"--ignore={self._workspace.root / folder}" for folder in self._inner),
         ]
@@ -124,12 +127,23 @@ class PythonCommands:
             argv.append(f"--override-ini=cache_dir={order.with_name('cache')}")
         if start != self._path:
             argv.append(str(self._workspace.root / self._path))
-        return replace(self._test("pytest", argv, order, start), excuse=results.excuse)
+        own = (path for path in how.paths if not any(layout.contains(top, path) for top in self._inner))
+        argv += (str(self._workspace.root / path) for path in own)
+        check = replace(
+            self._test("pytest", [self._python, "-m", "pytest", *argv], order, start, how),
+            excuse=results.excuse,
+        )
+        if not how.script:
+            return check
+        env = {**check.env, "PYTEST_ADDOPTS": shlex.join(argv)}
+        return replace(check, label=how.script[0], argv=[self._python, *how.script], env=env)
 
-    def django(self) -> Check:
+    def script(self, how: Invocation) -> Check:
+        """For Django, and for any other start of unittest's runner."""
         order = self._order((), self._methods())
-        argv = [self._python, "-m", "longrein_django", str(order)]
-        return self._test("manage.py test", argv, order, self._path, reader=results.read_django)
+        argv = [self._python, "-m", "longrein_django", str(order), *how.script]
+        label = " ".join(word for word in how.script if not word.startswith("-"))
+        return self._test(label, argv, order, self._path, how, reader=results.read_django)
 
     def _methods(self) -> list[str]:
         """The chosen tests, unless one of them stands for others, as a failed set-up or import does."""
@@ -142,11 +156,15 @@ class PythonCommands:
         argv: Sequence[str],
         order: Path,
         start: str,
+        how: Invocation,
         *,
         reader: results.Reader = results.read_records,
     ) -> Check:
         workspace, folder, watch = self._workspace, self._workspace.root / start, order.with_name("watch")
-        env = {**self._basis.env, "COVERAGE_FILE": str(order.with_name("coverage"))}
+        env = {name: value for name, value in how.env.items() if name not in workspace.env}
+        env |= {**self._basis.env, "COVERAGE_FILE": str(order.with_name("coverage"))}
+        for place in filter(None, how.env.get("PYTHONPATH", "").split(os.pathsep)):
+            env["PYTHONPATH"] += f"{os.pathsep}{folder / place}"
         trace, report = order.with_name("trace"), order.with_name("report.jsonl")
 
         def footprints() -> Iterator[Footprint]:
@@ -171,6 +189,8 @@ class PythonCommands:
             argv=argv,
             env=env,
             read=read,
+            live=report,
+            spots=lambda line: failure_in_record(line, workspace),
             footprints=footprints if is_traced else None,
             coverage=lambda: [
                 found for file in order.parent.glob("*.lcov") for found in read_lcov(file, folder, workspace)
@@ -188,6 +208,7 @@ class PythonCommands:
             "packages": self._shared.packages,
             "changed": changed,
             "trial": workspace.trial is not None,
+            "hurried": workspace.is_hurried,
             "stops_early": bool(workspace.trial and workspace.trial.stops_early),
         }
         order.write_text(json.dumps(about | {"measure": changed if workspace.coverage else []}))

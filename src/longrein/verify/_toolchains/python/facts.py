@@ -68,6 +68,14 @@ PYTHON = Facts(
     settings_reach_down=True,
     compares_skips=True,  # A broken import behind `importorskip` needs no edit to a test.
     with_old_examples=late("python.edits:with_old_examples"),
+    causes=(
+        r"^E {3}",
+        r"^(?:\w+\.)*\w*(?:Error|Exception)\b(?::|$)",
+        r"^(?:ERROR|error): ",
+        r"^Failed example:",
+    ),
+    habits="python.automation.habits:HABITS",
+    test_commands=dict.fromkeys(("pyproject.toml", "setup.py"), "python -m pytest"),
     never_proven=("setup.py", "noxfile.py", "fabfile.py", "conftest.py", "manage.py", "*.pyi"),
     grammars={".py": "python.proof.grammar:PYTHON"},
     caches=(

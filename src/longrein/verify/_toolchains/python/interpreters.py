@@ -47,6 +47,18 @@ def in_the_tree(folder: str, workspace: Workspace) -> Environment | None:
     )
 
 
+def note_use(root: str, environment: Environment, workspace: Workspace) -> None:
+    workspace.notes.setdefault(__name__, {}).setdefault(root, environment)
+
+
+def used_in(folder: str, workspace: Workspace) -> Environment:
+    """The one that the tests of that folder ran in, or else the likeliest."""
+    used: Mapping[str, Environment] = workspace.notes.get(__name__, {})
+    around = next((used[up] for up in layout.upwards(folder) if up in used), None)
+    found = around or in_the_tree(folder, workspace) or next(iter(used.values()), None)
+    return found or activated(workspace.env) or on_path(workspace.env)
+
+
 def activated(env: Mapping[str, str]) -> Environment | None:
     prefix = Path(env.get("VIRTUAL_ENV") or os.devnull)
     return Environment(python=prefix / "bin/python") if prefix.is_dir() and not _is_ours(prefix) else None

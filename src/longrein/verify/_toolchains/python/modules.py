@@ -11,6 +11,7 @@ from longrein._core.values import Reason
 from longrein.verify._model.contract import Module, Workspace
 from longrein.verify._project import layout
 from longrein.verify._toolchains.python import discovery
+from longrein.verify._toolchains.python.automation import invocations
 from longrein.verify._toolchains.python.project import (
     PYTEST_FILES,
     REQUIREMENT_FILES,
@@ -60,8 +61,11 @@ def _module(folder: str, workspace: Workspace) -> Module:
         message = f"{layout.join(folder, 'pyproject.toml')} is not valid TOML: {error}."
         return replace(module, problem=Reason(code="manifest", message=message))
     settings = settings_for_pytest(workspace.root / discovery.pytest_folder(folder, workspace))
+    steps = invocations.steps_in(folder, workspace)
+    settings += " ".join(word for step in steps for word in step.words if word.startswith("--doctest"))
     return replace(
         module,
+        runs_single_files=not (project.is_django or invocations.own_start(steps, workspace)),
         name=project.name,
         needs=project.needs,
         tests_documents=bool(re.search(_TESTS_DOCUMENTS, settings)),

@@ -4,12 +4,15 @@ import contextlib
 import tomllib
 from collections.abc import AsyncGenerator, Iterator, Sequence
 from dataclasses import replace
+from itertools import zip_longest
 from pathlib import Path, PurePosixPath
 
 from longrein._core.text import decode, listing
-from longrein.verify._model.contract import BuildJob, Check, Module, UnverifiableError, Workspace
+from longrein.verify._model.contract import INSTALLED, BuildJob, Check, Module, UnverifiableError, Workspace
 from longrein.verify._project import layout
-from longrein.verify._toolchains.python import discovery
+from longrein.verify._toolchains.python import discovery, interpreters
+from longrein.verify._toolchains.python.automation import invocations
+from longrein.verify._toolchains.python.automation.invocations import Invocation
 from longrein.verify._toolchains.python.commands import PythonCommands, SharedByModules
 from longrein.verify._toolchains.python.edits import with_old_pytest_tables
 from longrein.verify._toolchains.python.environment import Provision
@@ -41,15 +44,10 @@ class Python:
         suites = [_PythonSuite(module, owned[module.path], workspace) for module in job.test]
         if workspace.trial and (shared := kept.get("shared")):
             _drop_stale_bytecode(workspace.root / path for path in workspace.changed)
-            yield [
-                check
-                for suite in suites
-                if (
-                    check := suite.check(
-                        PythonCommands(shared, suite.module, everyone, workspace), suite.chosen_files
-                    )
-                )
-            ]
+            for stage in _stages(
+                [(s, PythonCommands(shared, s.module, everyone, workspace)) for s in suites]
+            ):
+                yield stage
             return
         members = [module for module in everyone if module.build_root == job.root and not module.problem]
         try:
@@ -67,17 +65,21 @@ class Python:
             yield install
 
         _drop_stale_bytecode(workspace.root / path for path in workspace.files if path.endswith(".py"))
-        shared = kept["shared"] = SharedByModules.of(
-            provision.environment, await provision.installed(), [*projects.values()], workspace
-        )
+        installed = await provision.installed()
+        interpreters.note_use(job.root, provision.environment, workspace)
+        workspace.notes.setdefault(INSTALLED, {}).setdefault(job.root, sorted(installed.versions.items()))
+        shared = SharedByModules.of(provision.environment, installed, [*projects.values()], workspace)
+        kept["shared"] = shared
         pairs = [(suite, PythonCommands(shared, suite.module, everyone, workspace)) for suite in suites]
         yield [
-            command.syntax(suite.sources) for suite, command in pairs if suite.sources and not workspace.trial
+            command.syntax(suite.sources)
+            for suite, command in pairs
+            if suite.sources and not (workspace.trial or workspace.is_hurried)
         ]
         if workspace.build_only:
             return
-        yield [check for suite, command in pairs if (check := suite.last_failures(command))]
-        yield [check for suite, command in pairs if (check := suite.check(command, suite.chosen_files))]
+        for stage in _stages(pairs):
+            yield stage
         own = {path for suite in suites for path in owned[suite.module.path]}
         if native := [path for path in workspace.changed if path in own and path.endswith(_COMPILED)]:
             raise UnverifiableError(
@@ -110,35 +112,47 @@ class _PythonSuite:
                 self._project, pytest_settings=settings_for_pytest(workspace.root / self._start)
             )
         self._tests = discovery.test_files(files, workspace)
-        self.runner = discovery.choose_runner(self._project, files, self._tests, workspace)
+        self.runner, self._invocations = self._choose(files)
         chosen = {test.file or "" for test in workspace.only if test.module == module.id}
-        self.chosen_files = workspace.only_tests or sorted(chosen)
+        self._chosen_files = workspace.only_tests or sorted(chosen)
         wanted = files if workspace.build_only else set(files).intersection(workspace.changed)
         self.sources = sorted(path for path in wanted if path.endswith(".py") and not layout.is_sample(path))
 
-    def check(self, commands: PythonCommands, only: Sequence[str]) -> Check | None:
+    def checks(self, commands: PythonCommands) -> Iterator[Check]:
         # A trial's files have all run before, and may be sources with doctests.
-        only = (
-            only if set(only) <= set(self._workspace.files if self._workspace.trial else self._tests) else ()
-        )
+        are_known = self._workspace.trial or self._workspace.is_hurried
+        only = self._chosen_files
+        only = only if set(only) <= set(self._workspace.files if are_known else self._tests) else ()
         if self.runner == "pytest":
             unusual = [path for path in self._tests if not layout.named(path, discovery.PYTEST_NAMES)]
-            return commands.pytest(
-                only, settings=self._project.pytest_settings, unusual=unusual, start=self._start
-            )
-        if self.runner == "django":
-            return commands.django()
-        return commands.unittest(only or self._tests) if self._tests else None
+            for how in self._invocations:
+                if how is self._invocations[0] or not only or any(map(how.reaches, only)):
+                    settings = self._project.pytest_settings
+                    yield commands.pytest(only, how, settings=settings, unusual=unusual, start=self._start)
+        elif self.runner == "django":
+            yield commands.script(self._invocations[0])
+        elif self._tests:
+            yield commands.unittest(only or self._tests, self._invocations[0])
 
-    def last_failures(self, commands: PythonCommands) -> Check | None:
-        """A quick look, as a gate. It proves nothing: a test that fails after another may pass alone."""
-        files = sorted(
-            set(self._workspace.first_tests).intersection(self._tests) - set(self._workspace.changed)
-        )
-        if not files or len(files) == len(self._tests) or self.runner == "django":
-            return None
-        check = self.check(commands, files)
-        return check and replace(check, kind="build", label=f"{check.label}, last failures", coverage=tuple)
+    def _choose(self, files: Sequence[str]) -> tuple[discovery.Runner, list[Invocation]]:
+        """As the project's own automation starts them, where that can be told."""
+        workspace, path = self._workspace, self.module.path
+        runner = discovery.choose_runner(self._project, files, self._tests, workspace)
+        steps = invocations.steps_in(path, workspace) if self._start == path else []
+        if own := invocations.own_start(steps, workspace):
+            if workspace.file_has(layout.join(path, own.script[0]), rb"\bpytest\b"):
+                return "pytest", [own]
+            if not self._project.pytest_settings:
+                return "django", [own]
+        found = invocations.of_pytest(steps, self._tests, workspace)
+        if runner == "pytest" or any(each.has_doctests for each in found):
+            return "pytest", found
+        return runner, [Invocation(script=("manage.py", "test", "--noinput"), env=found[0].env)]
+
+
+def _stages(pairs: Sequence[tuple[_PythonSuite, PythonCommands]]) -> Iterator[list[Check]]:
+    """Modules side by side, and the commands of one in turn."""
+    return ([*filter(None, stage)] for stage in zip_longest(*(suite.checks(each) for suite, each in pairs)))
 
 
 def _drop_stale_bytecode(sources: Iterator[Path]) -> None:

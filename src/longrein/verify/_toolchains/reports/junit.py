@@ -76,8 +76,13 @@ def _outcome(element: "Element") -> Outcome:
 
 
 def _problems(element: "Element") -> list[str]:
-    problems = (child for child in element if child.tag in ("failure", "error"))
-    return [(problem.text or "").strip() or problem.get("message", "") for problem in problems]
+    problems = [child for child in element if child.tag in ("failure", "error")]
+    printed = element.findtext("system-out", "").strip()  # All that CTest has to say.
+    said = [(problem.text or "").strip() for problem in problems]
+    return [
+        text or "\n".join(filter(None, (p.get("message"), printed)))
+        for p, text in zip(problems, said, strict=True)
+    ]
 
 
 def _failures_outside_tests(top: "Element") -> Iterator[str]:

@@ -20,6 +20,10 @@ for word; do
   case $word in -*) ;; *) [ ! -d "$word" ] && command -v "$word" >/dev/null && exec "$@" ;; esac
   shift
 done"""
+STAND_INS = {
+    **dict.fromkeys((*_LINTERS, "tsd"), "exit 0"),
+    **dict.fromkeys(("c8", "nyc"), _WITHOUT_MEASURING),
+}
 
 
 def disarm(folders: Iterable[str], workspace: Workspace) -> None:
@@ -35,11 +39,7 @@ def disarm(folders: Iterable[str], workspace: Workspace) -> None:
 
 def _replace(program: Path) -> None:
     real = shlex.quote(str(program.readlink()))
-    script = "exit 0"
-    if program.name == "tsc":
-        script = _UNLESS_IT_EMITS.format(real=real)
-    elif program.name in ("c8", "nyc"):
-        script = _WITHOUT_MEASURING
+    script = STAND_INS.get(program.name) or _UNLESS_IT_EMITS.format(real=real)
     program.unlink()
     program.write_text(f"#!/bin/sh\n{script}\n")
     program.chmod(0o700)

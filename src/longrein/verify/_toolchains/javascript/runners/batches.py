@@ -7,7 +7,7 @@ and brackets its output with lines that tell whose it is and how it ended.
 import os
 import re
 import shlex
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Literal
@@ -19,7 +19,7 @@ from longrein.verify._project import layout
 from longrein.verify._toolchains.javascript.installs import managers
 from longrein.verify._toolchains.javascript.runners import shells
 from longrein.verify._toolchains.javascript.runners.suite import ScriptRun, excuse
-from longrein.verify._toolchains.reports.report_files import case, last_lines, new_report
+from longrein.verify._toolchains.reports.report_files import OutputEnds, case, new_report
 
 _LINE_LIMIT = 4096
 _KILLED = 137
@@ -80,7 +80,7 @@ class Batch:
         return _SHELL.format(shell=shell, members="\n".join(members), script=self._script, mark=self._mark)
 
     def _read(self) -> Results:
-        outputs: dict[int, deque[str]] = defaultdict(last_lines)
+        outputs: dict[int, OutputEnds] = defaultdict(OutputEnds)
         codes: dict[int, int] = {}
         bracket, current = re.compile(rf"(.*){self._mark} (\d+) (?:start|(\w+) (\d+))$"), -1
         for line in self._lines():

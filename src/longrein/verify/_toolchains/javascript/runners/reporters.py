@@ -8,8 +8,9 @@ from functools import partial
 from pathlib import Path
 
 from longrein.verify._model.contract import Results, Workspace
+from longrein.verify._model.routine import values_of
 from longrein.verify._toolchains.javascript.runners import results
-from longrein.verify._toolchains.javascript.scripts import Runner, values_of
+from longrein.verify._toolchains.javascript.scripts import Runner
 from longrein.verify._toolchains.reports.junit import read_junit
 
 _NODE_REPORTER = Path(__file__).with_name("node_reporter.mjs")

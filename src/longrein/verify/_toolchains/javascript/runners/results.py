@@ -9,8 +9,14 @@ from longrein._core.values import Reason
 from longrein.verify._model.contract import Case, Outcome, Results, Workspace
 from longrein.verify._model.results import TestCounts
 from longrein.verify._project import layout
+from longrein.verify._toolchains.reports import tap
 from longrein.verify._toolchains.reports.junit import read_junit
-from longrein.verify._toolchains.reports.report_files import case, read_json, read_json_lines
+from longrein.verify._toolchains.reports.report_files import (
+    case,
+    failure_in_record,
+    read_json,
+    read_json_lines,
+)
 
 _MOCHA_HOOK = r'"(?:before all|before each|after each)" hook'
 _SUMMARY_LINES = (
@@ -96,7 +102,7 @@ def read_jest(report: Path, workspace: Workspace) -> Results | None:
 
 
 def read_mocha(report: Path, workspace: Workspace) -> Results | None:
-    document = table(read_json(report))
+    document = table(read_json(report.with_suffix(".json")))
     groups: dict[str, Outcome] = {"passes": "passed", "failures": "failed", "pending": "skipped"}
     cases = [
         case(
@@ -131,6 +137,16 @@ def read_summary(output: str) -> Results | None:
     if not counts.failed and re.search(r"^ *Test (?:Suites:|Files) +\d+ failed", output, re.MULTILINE):
         counts += TestCounts(failed=1)  # A file that did not even load.
     return Results(counts=counts) if lines else None
+
+
+def failure_in(line: str, folder: str, workspace: Workspace) -> Case | None:
+    """In a report of ours, or in what a runner prints. jest and vitest name only the file in time."""
+    if file := re.match(
+        r"FAIL +(?:\S+ +)?(\S+\.\w+)(?: \(.*\))?$| \u276f (?:\S+ +)?(\S+\.\w+) \(.*\d failed", line
+    ):
+        path = layout.join(folder, file[1] or file[2])
+        return Case(name=path, file=path, outcome="failed") if (workspace.root / path).is_file() else None
+    return failure_in_record(line, workspace) or tap.failure_in(line)
 
 
 def _own_frames(stack: str) -> str:

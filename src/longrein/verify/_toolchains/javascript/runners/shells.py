@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from longrein.verify._model.contract import Workspace
@@ -20,6 +20,20 @@ def write(text: str, workspace: Workspace) -> Path:
 def are_possible(workspace: Workspace) -> bool:
     """Not where the scratch folder is mounted without the right to execute."""
     return os.access(write("", workspace), os.X_OK)
+
+
+def with_stand_ins(
+    programs: Mapping[str, str], shell: Mapping[str, str], workspace: Workspace
+) -> dict[str, str]:
+    """The variables that put scripts in the place of programs. `shell` has those of `replacing`."""
+    if not are_possible(workspace):
+        return dict(shell)
+    (folder := new_report(workspace, "programs")).mkdir()
+    for name, script in programs.items():
+        write(f"#!/bin/sh\n{script}\n", workspace).rename(folder / name)
+    inner = shlex.quote(shell.get("npm_config_script_shell", managers.shell(workspace)))
+    text = f'#!/bin/sh\nPATH={shlex.quote(str(folder))}:$PATH exec {inner} "$@"\n'
+    return {"npm_config_script_shell": str(write(text, workspace))}
 
 
 def replacing(script: str, new: str, flags: Sequence[str], workspace: Workspace) -> dict[str, str]:

@@ -5,16 +5,24 @@ import shlex
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import Path
 
 from longrein._core.values import Reason
-from longrein.verify._model.contract import FileCoverage, Footprint, Module, Results, Workspace
+from longrein.verify._model.contract import Case, FileCoverage, Footprint, Module, Results, Workspace
 from longrein.verify._model.results import TestCounts
 from longrein.verify._project import layout
 from longrein.verify._project import shell as _shell
 from longrein.verify._toolchains.javascript import scripts
 from longrein.verify._toolchains.javascript.packages import NodePackage
 from longrein.verify._toolchains.javascript.proof import shortcuts
-from longrein.verify._toolchains.javascript.runners import coverage, filters, reporters, results, shells
+from longrein.verify._toolchains.javascript.runners import (
+    coverage,
+    filters,
+    printed,
+    reporters,
+    results,
+    shells,
+)
 from longrein.verify._toolchains.reports.report_files import new_report
 
 _NOT_FOUND = 127
@@ -32,6 +40,11 @@ class ScriptRun:
     flags: Sequence[str] = ()
     env: Mapping[str, str] = field(default_factory=dict)
     report: Callable[[], Results | None] | None = None
+    log: Path | None = None
+    printed: Callable[[], Results | None] | None = None
+    """Reads the tests that an unknown runner names in that log."""
+    live: Path | None = None
+    spots: Callable[[str], Case | None] | None = None
     may_share: bool = False
     """It is sure to leave a report, also where one npm start serves many packages."""
     known_runner: bool = True
@@ -41,7 +54,11 @@ class ScriptRun:
 
     def read(self, output: str) -> Results | None:
         """Its report, or else the totals that it printed."""
-        found = (self.report and self.report()) or results.read_summary(output)
+        found = (
+            (self.report and self.report())
+            or (self.printed and self.printed())
+            or results.read_summary(output)
+        )
         message = found and not found.doubt and self.doubt(found)
         return replace(found, doubt=Reason(code="no-tests", message=message)) if found and message else found
 
@@ -58,15 +75,13 @@ def plan_tests(module: Module, package: NodePackage, workspace: Workspace) -> Sc
     holder = _script_with(running[0][1], package) if len(running) == 1 else None
     if running and all(runner == "node" for runner, _ in running):
         plan = reporters.by_options([words for _, words in running], report, workspace)
-        if holder and workspace.wants_only_tests and not chosen:
-            script, files = (
-                package.scripts[holder].strip(),
-                shortcuts.chosen_files(package.path, module.id, workspace),
+        wanted = script = package.scripts[holder].strip() if holder else ""
+        if workspace.is_hurried or (workspace.wants_only_tests and not chosen):
+            wanted = shortcuts.trimmed(
+                script, "node", shortcuts.chosen_files(package.path, module.id, workspace)
             )
-            shell = shells.replacing(script, shortcuts.trimmed(script, "node", files), (), workspace)
-        elif holder and (only := filters.flags("node", running[0][1], chosen, package.path)):
-            script = package.scripts[holder].strip()
-            shell = shells.replacing(script, filters.after_test_flag(script, only), (), workspace)
+        wanted = filters.after_test_flag(wanted, filters.flags("node", running[0][1], chosen, package.path))
+        shell = shells.replacing(script, wanted, (), workspace) if wanted != script else {}
     elif holder:
         runner, script = running[0][0], package.scripts[holder].strip()
         words = running[0][1]
@@ -85,7 +100,11 @@ def plan_tests(module: Module, package: NodePackage, workspace: Workspace) -> Sc
             flags, shell = [], shells.replacing(script, flagged or script, (), workspace)
         elif flags and holder != package.test_script:
             flags, shell = [], shells.replacing(script, script, flags, workspace)
+    if workspace.is_hurried and not workspace.is_copy:
+        shell = shells.with_stand_ins(shortcuts.STAND_INS, shell, workspace)
     env = {**plan.env, **shell}
+    if workspace.is_hurried and (files := shortcuts.chosen_files(package.path, module.id, workspace)):
+        env["LONGREIN_MOCHA_FILES"] = "\n".join(str(folder / file) for file in files)
     runs_on_v8 = all(runner in ("node", "mocha") for runner, _ in running)
     # The project's own measuring would be displaced, or displace ours.
     measures = any(re.search("c8|nyc|coverage", word) for words in package.test_commands for word in words)
@@ -100,6 +119,10 @@ def plan_tests(module: Module, package: NodePackage, workspace: Workspace) -> Sc
         report=plan.read,
         may_share=bool(plan.read) and not (plan.own_file or shell),
         known_runner=bool(running),
+        log=report.with_name("output"),
+        live=report if running and running[0][0] in ("node", "mocha") else None,
+        spots=partial(results.failure_in, folder=package.path, workspace=workspace),
+        printed=partial(printed.read_results, report.with_name("output"), workspace) if not running else None,
         coverage=lambda: coverage.read(covered, workspace),
         footprints=partial(coverage.footprints, covered, workspace) if is_traced else None,
     )

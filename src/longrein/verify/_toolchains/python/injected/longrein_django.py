@@ -1,10 +1,11 @@
-"""Run `manage.py test`, and record each result and where the code under test came from."""
+"""Run `manage.py test`, or another script that starts unittest. Record each result."""
 
 from __future__ import annotations
 
 import runpy
 import sys
 import unittest
+from pathlib import Path
 from typing import Any
 
 from longrein_order import Order
@@ -40,9 +41,13 @@ if __name__ == "__main__":
     unittest.TextTestRunner.resultclass = DjangoRecorder
     if order.names:
         unittest.TextTestRunner.run = run_chosen  # type: ignore[assignment]
-    sys.argv = ["manage.py", "test", "--noinput"]
+    del sys.argv[:2]
     order.start_coverage()
     try:
-        runpy.run_path("manage.py", run_name="__main__")
+        if sys.argv[0] == "django":
+            runpy.run_module("django", run_name="__main__")
+        else:
+            sys.path.insert(0, str(Path(sys.argv[0]).resolve().parent))
+            runpy.run_path(sys.argv[0], run_name="__main__")
     finally:
         order.finish(complete=not DjangoRecorder.cut_short)

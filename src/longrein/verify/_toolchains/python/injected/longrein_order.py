@@ -24,6 +24,7 @@ class Order:
         self.files = [self.root / name for name in order["files"]]
         self.names = {name: rank for rank, name in enumerate(order["names"])}
         self.is_trial: bool = order["trial"]
+        self.is_hurried: bool = order["trial"] or order["hurried"]
         self.stops_early: bool = order["stops_early"]
         self.test = ""
         self.folder = Path(file).parent
@@ -72,7 +73,9 @@ class Order:
         self._write(self._report, self._dumps(fields).encode() + b"\n")
 
     def result(self, test: str, file: object, outcome: str, message: str = "") -> None:
-        self.record(test=test, file=file and str(file), outcome=outcome, message=message[-_MESSAGE_LIMIT:])
+        if len(message) > 2 * _MESSAGE_LIMIT:
+            message = f"{message[:_MESSAGE_LIMIT]}\n[...]\n{message[-_MESSAGE_LIMIT:]}"
+        self.record(test=test, file=file and str(file), outcome=outcome, message=message)
 
     def finish(self, *, complete: bool = True) -> None:
         self.write_coverage()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -18,8 +19,9 @@ def pytest_addoption(parser: Any) -> None:
 def pytest_load_initial_conftests(early_config: Any) -> Iterator[None]:
     """Before anything of the project's is imported, so that coverage sees all of it."""
     options = early_config.known_args_namespace
+    os.environ["PYTEST_ADDOPTS"] = ""  # They were for this pytest, and not for one that a test starts.
     early_config.longrein_order = order = Order(options.longrein_order)
-    if order.start_coverage() or order.is_trial:
+    if order.start_coverage() or order.is_hurried:
         options.no_cov = True  # Two measurers would displace one another.
     yield
 
@@ -27,7 +29,7 @@ def pytest_load_initial_conftests(early_config: Any) -> Iterator[None]:
 @pytest.hookimpl(hookwrapper=True)
 def pytest_cmdline_main(config: Any) -> Iterator[None]:
     order = getattr(config, "longrein_order", None)
-    if order and order.is_trial and order.names and getattr(config.option, "numprocesses", None):
+    if order and order.is_hurried and order.names and getattr(config.option, "numprocesses", None):
         config.option.numprocesses = 0  # xdist's workers take longer to start than a few tests to run.
     yield
 
@@ -103,7 +105,7 @@ class PytestRecorder:
         if not self._is_worker:
             message = report.longreprtext if report.failed else ""
             # When skips are compared, a test that is allowed to fail has nothing to lose.
-            may_fail = self._order.names and not self._order.is_trial and hasattr(report, "wasxfail")
+            may_fail = self._order.names and not self._order.is_hurried and hasattr(report, "wasxfail")
             self._order.result(
                 name, self._file(report.nodeid), "skipped" if may_fail else report.outcome, message
             )

@@ -1,0 +1,1 @@
+"""The project's own linters, formatters and type checkers. Only what is new against the base fails."""

@@ -1,0 +1,1 @@
+"""Reading what a project's own automation runs. Nothing here runs anything."""

@@ -1,0 +1,88 @@
+"""From a project's workflows and task runners to every command that they come to."""
+
+import re
+from collections import ChainMap
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import replace
+
+from longrein._core.text import one_line
+from longrein.verify._model.facts import resolved
+from longrein.verify._model.routine import Habits, ProjectFiles, Routine, Step, UnreadableError, launching
+from longrein.verify._project import layout
+from longrein.verify._routine import commit_hooks, github, gitlab, recipes, shell_scripts
+from longrein.verify._toolchains.registry import each_language
+
+_PIN = r"(?:.*/)?([\w.-]+)(?:\[\S*\])?(?:==|@)v?(\d+\.[\w.-]+)"
+_DEEPEST = 16
+_MOST_STEPS = 5000
+_COMMON = Habits(
+    followers={
+        r"(?:ba|z|da)?sh|source|\.": shell_scripts.follow_shell,
+        r"g?make|just": recipes.follow_recipes,
+        r"xvfb-run|nice|nohup|xargs": launching(valued=["-n", "-s", "-P"]),
+    },
+    offers={name: f"{tool} test" for tool, names in recipes.FILES.items() for name in names},
+)
+
+
+def habits_for(paths: Collection[str]) -> list[Habits]:
+    called_for = (facts for facts in each_language() if any(path.endswith(facts.signs) for path in paths))
+    return list({facts.habits: resolved(facts.habits) for facts in called_for if facts.habits}.values())
+
+
+def read_routine(files: ProjectFiles) -> Routine:
+    every = [*habits_for(files.paths), _COMMON]
+    tables = ("followers", "offers", "hooks", "actions")
+    merged = {name: dict(ChainMap(*(getattr(habits, name) for habits in every))) for name in tables}
+    return _RoutineReader(files, replace(_COMMON, **merged)).read()  # type: ignore[arg-type]
+
+
+class _RoutineReader:
+    def __init__(self, files: ProjectFiles, habits: Habits) -> None:
+        self._files = files
+        self._habits = habits
+        self._steps: dict[object, Step] = {}
+        self._unread: dict[str, str] = {}
+
+    def read(self) -> Routine:
+        files, habits = self._files, self._habits
+        readers = {
+            **dict.fromkeys(github.WORKFLOWS, github.workflow_steps),
+            gitlab.PIPELINE: gitlab.pipeline_steps,
+            commit_hooks.CONFIG: commit_hooks.hook_steps,
+        }
+        hidden = sorted(path for path in files.paths if path.startswith("."))
+        for pattern, steps_of in readers.items():
+            for path in (path for path in hidden if layout.matches(path, [pattern])):
+                self._take(steps_of(path, files, habits), 0)
+        self._take(self._offers(), 0)
+        steps = list(self._steps.values())
+        pins = (re.fullmatch(_PIN, word) for step in steps if step.in_ci for word in step.words)
+        return Routine(steps=steps, pins={pin[1]: pin[2] for pin in pins if pin}, unread=self._unread)
+
+    def _offers(self) -> Iterator[Step]:
+        offers = self._habits.offers
+        found = [path for path in self._files.paths if path.rpartition("/")[2] in offers]
+        for name, command in offers.items():
+            for folder in layout.folders_with(found, [name]):
+                yield Step(
+                    source=layout.join(folder, name), folder=folder, in_ci=False, words=tuple(command.split())
+                )
+
+    def _take(self, steps: Iterable[Step], depth: int) -> None:
+        try:
+            for step in steps:
+                if len(self._steps) >= _MOST_STEPS:
+                    return
+                key = (*(getattr(step, name) for name in ("words", "folder", "in_ci", "is_run_anyway")),)
+                key += (step.refuses_rewrites, step.hook and step.hook.takes, *sorted(step.env.items()))
+                if step.words and key not in self._steps and depth < _DEEPEST:
+                    self._steps[key] = step
+                    self._take(self._follower(step)(step, self._files), depth + 1)
+        except UnreadableError as error:
+            self._unread[error.path] = one_line(str(error), 300)
+
+    def _follower(self, step: Step) -> Callable[[Step, ProjectFiles], Iterable[Step]]:
+        known = self._habits.followers.items()
+        found = (follower for pattern, follower in known if re.fullmatch(pattern, step.program))
+        return next(found, shell_scripts.follow_script)

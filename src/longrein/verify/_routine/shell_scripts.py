@@ -1,0 +1,84 @@
+"""The steps of shell text whose failure would fail it."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import dropwhile, takewhile
+
+from longrein.verify._model.routine import UNKNOWN, ProjectFiles, Step, after_flags
+from longrein.verify._project import layout
+from longrein.verify._project.shell import separated
+
+_KEYWORDS = ("if", "then", "else", "elif", "do", "!", "{", "time", "exec", "command", "env", "export", "-")
+_SETTING = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
+_SUBSTITUTION = r"\$\(([^()]*)\)|`([^`]*)`"
+
+
+def follow_shell(step: Step, files: ProjectFiles) -> Iterator[Step]:
+    """`sh -c TEXT`, or `sh FILE`."""
+    rest = after_flags(step.words[1:], ["-o"])
+    if rest and any(re.fullmatch(r"-\w*c", word) for word in step.words[: -len(rest)]):
+        yield from _steps(rest[0], step, rest[2:])
+    elif rest:
+        yield from _of_file(step.running(*rest), files)
+
+
+def follow_script(step: Step, files: ProjectFiles) -> Iterator[Step]:
+    """A script that is started by its own path."""
+    path = layout.join(step.folder, step.words[0])
+    if "/" in step.words[0] and re.match(r"#!.*\b(?:ba|z|da)?sh\b", files.text(path)):
+        yield from _of_file(step, files)
+
+
+def _of_file(step: Step, files: ProjectFiles) -> Iterator[Step]:
+    if text := files.text(path := layout.join(step.folder, step.words[0])):
+        yield from _steps(text, step.script("", file=path), step.words[1:])
+
+
+def _steps(script: str, basis: Step, arguments: Sequence[str]) -> Iterator[Step]:
+    inner = [found[1] or found[2] or "" for found in re.finditer(_SUBSTITUTION, script)]
+    commands = separated("\n".join([re.sub(_SUBSTITUTION, UNKNOWN, script), *inner]))
+    env, folder, outer = dict(basis.env), basis.folder, list[str]()
+    for at, (written, separator) in enumerate(commands):
+        words = _expanded([*dropwhile(_KEYWORDS.__contains__, written)], env, arguments)
+        settings = [found for found in takewhile(bool, map(_SETTING.fullmatch, words)) if found]
+        own, words = {found[1]: found[2] for found in settings}, _without_redirections(words[len(settings) :])
+        if not words:
+            env |= own
+        elif words[0] in ("cd", "pushd"):
+            # A script's way to the project's top is seldom one that its text tells.
+            folder = folder if not words[1:] or "$" in words[1] else layout.join(folder, words[1])
+        elif words[0] == "popd":
+            folder = basis.folder
+        elif not _is_forgiven(commands[at:]):
+            yield replace(basis, words=tuple(words), folder=folder, env=env | own)
+        folder = outer.pop() if ")" in separator and outer else folder
+        outer += [folder] * ("(" in separator)
+
+
+def _is_forgiven(commands: Sequence[tuple[Sequence[str], str]]) -> bool:
+    """As by `|| true`."""
+    if not commands[0][1].startswith("||") or len(commands) < 2:
+        return False
+    following, separator = commands[1]
+    is_last = not separator.startswith("&&") and "(" not in commands[0][1]
+    return list(following) == ["exit", "0"] or (is_last and "".join(following[:1]) in ("true", ":", "echo"))
+
+
+def _expanded(words: Sequence[str], env: Mapping[str, str], arguments: Sequence[str]) -> list[str]:
+    def value(found: re.Match[str]) -> str:
+        name = found[1] or found[3]
+        return env.get(name) or found[2] or env.get(name, "" if found[2] == "" else found[0])
+
+    expanded: list[str] = []
+    for word in words:
+        text = re.sub(r"\$\{(\w+)(?::?[-=]([^}]*))?\}|\$(\w+)", value, word)
+        if re.fullmatch(r"\$\{?[@*]\}?", word):
+            expanded += arguments
+        else:
+            expanded += text.split() if text != word and not _SETTING.match(word) else [text]
+    return expanded
+
+
+def _without_redirections(words: Sequence[str]) -> list[str]:
+    return [*takewhile(lambda word: not re.match(r"\d?[<>]", word), words)]

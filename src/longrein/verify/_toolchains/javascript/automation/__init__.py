@@ -1,0 +1,1 @@
+"""How JavaScript projects automate their checks."""

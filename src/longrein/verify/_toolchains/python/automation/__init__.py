@@ -1,0 +1,1 @@
+"""How Python projects automate their checks."""

@@ -1,0 +1,1 @@
+"""Projects that have nothing but a test target for make or just."""

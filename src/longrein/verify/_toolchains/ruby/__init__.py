@@ -1,0 +1,1 @@
+"""Ruby projects, with minitest or RSpec."""
