@@ -7,16 +7,15 @@ Each clone needs its dependencies installed, and is only read. Its tests run, so
 
 import argparse
 import json
-import os
 import statistics
 import subprocess
 import tempfile
-import time
 from collections import Counter
 from pathlib import Path
 
 import common  # noqa: F401 - it makes the rig importable
 from faults import gap_as_a_fault, seeded_faults
+from projects import LONG_SUITE, own_command, share, timed
 
 from longrein import verify
 from longrein.verify._project.survey import is_test
@@ -25,16 +24,8 @@ from longrein.verify._toolchains.registry import known
 from rig.repos import git, write
 from rig.verification import check_once, codes
 
-OWN_COMMANDS = {
-    "go.mod": "go test -count=1 ./...",
-    "Cargo.toml": "cargo test --workspace --offline",
-    "pom.xml": "mvn --offline --quiet test",
-    "build.gradle*": "gradle --offline --no-daemon cleanTest test",
-    "package.json": "npm test",
-    "*": ".venv/bin/python -m pytest -q",
-}
 PARTS = ("commits", "gaps", "untested", "faults")
-GAPS_CHECKED, FAULTS_TRIED, LONG_SUITE = 2, 3, 10
+GAPS_CHECKED, FAULTS_TRIED = 2, 3
 
 
 def changed_files(repo, commit):
@@ -50,18 +41,6 @@ def recent_commits(repo, count, skip):
         if len(found) == skip + count:
             break
     return found[skip:]
-
-
-def timed(action):
-    started = time.perf_counter()
-    return action(), time.perf_counter() - started
-
-
-def own_command(repo):
-    argv = next(command for name, command in OWN_COMMANDS.items() if any(repo.glob(name))).split()
-    env = {**os.environ, "PYTHONPATH": str(repo / "src")}  # Its editable install leads to the clone.
-    env["PATH"] = f"{repo}/.venv/bin{os.pathsep}{env['PATH']}"
-    return not subprocess.run(argv, cwd=repo, env=env, capture_output=True, input=b"").returncode
 
 
 class Replay:
@@ -88,7 +67,7 @@ class Replay:
         git(self.repo, "clean", "--quiet", "--force", "-d")
 
     def verify(self):
-        return verify.check(self.repo, base=self.base, install=False)
+        return verify.check(self.repo, base=self.base, install=False, gates=False)
 
     def suite_notices(self, files):
         """By all of the tests, with no part of the proof. None if the fault does not compile."""
@@ -97,7 +76,7 @@ class Replay:
         }
         write(self.repo, files)
         options = {"everything": True, "proof": False, "allow_test_changes": True, "install": False}
-        found = check_once(self.repo, base=self.base, check_timeout=self._patience, **options)
+        found = check_once(self.repo, base=self.base, check_timeout=self._patience, gates=False, **options)
         write(self.repo, before)
         if found.verdict == "passed":
             return False
@@ -155,13 +134,6 @@ class Replay:
         if "untested" in parts and verification.proof and self.without_its_tests():
             row["untested"] = self.describe(self.verify(), check_gaps="gaps" in parts)
         return row
-
-
-def share(label, outcomes, limit):
-    outcomes = list(outcomes)
-    if outcomes:
-        part, whole = sum(outcomes), len(outcomes)
-        print(f"{label}: {part} of {whole}, {part / whole:.1%} (limit {limit}%)")
 
 
 def grade(run):

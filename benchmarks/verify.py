@@ -77,6 +77,11 @@ def compare_on(node_folder, folder):
     repos.commit(repo, {})
     compare(repo, "one leaf", "p29", suites=1)
     compare(repo, "the base", "p0", suites=30)
+    repos.git(repo, "checkout", "--", ".")
+    for manifest in repo.glob("packages/*/package.json"):
+        manifest.write_text(manifest.read_text().replace("node --test", "node index.test.js"))
+    repos.commit(repo, {})
+    compare(repo, "the base, plain scripts", "p0", suites=30)
 
 
 nodes = node_folders()

@@ -26,15 +26,16 @@ def test_each_failure_is_marked_and_only_the_exit_code_can_be_excused(repo):
     assert repos.git(repo, "status", "--porcelain", "--ignored") == " M calc.py\n"
 
 
-def test_a_task_runs_the_base_once_and_mentions_old_failures_once(repo):
+def test_a_task_asks_the_base_nothing_twice_and_mentions_old_failures_once(repo, monkeypatch):
+    monkeypatch.setattr("longrein.verify._triage.first_run._LEAST_RUN", 60)  # Even on a busy machine.
     repos.commit(repo, OLD)
     agent = FakeAgent([{"calc.py": WRONG}, {"calc.py": WRONG + "\n"}, {"calc.py": RIGHT + "\n"}])
 
     report = longrein.run("Go", project=repo, agent=agent, fix_rounds=5)
 
     commands = [[(c.kind, c.exit_code) for c in attempt.verification.commands] for attempt in report.attempts]
-    assert [any(kind == "base-test" for kind, _ in attempt) for attempt in commands] == [True, False, False]
-    assert commands[1][:2] == [("build", 0), ("build", 1)]  # What failed last goes first, and still fails.
+    # The last time it runs whole, since no failure is new.
+    assert [any(kind == "base-test" for kind, _ in attempt) for attempt in commands] == [True, False, True]
     assert ["test_old" in prompt for prompt in agent.prompts] == [False, True, False]
     assert [failure.preexisting for failure in report.attempts[-1].verification.failures] == [True]
 

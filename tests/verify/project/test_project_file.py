@@ -5,8 +5,8 @@ import pytest
 import longrein
 from longrein import verify
 from longrein.testing import FakeAgent
+from rig import automation, repos
 from rig import fake_toolchain as fake
-from rig import repos
 from rig.faces import cli
 from rig.repos import RIGHT, WRONG
 from rig.verification import codes
@@ -36,7 +36,7 @@ def test_a_lint_cannot_pass_a_change(fake_repo):
 
 
 def test_the_check_that_the_report_suggests_works(make_repo):
-    repo = make_repo({**RUBY, "Makefile": "test:\n\t@true\n"})
+    repo = make_repo({"calc.lua": "", "test": "true", **automation.workflow("sh test")})
     (reason,) = verify.check(repo).reasons
     repos.commit(repo, {"longrein.toml": reason.message[reason.message.index("[[checks]]") :]})
     verification = verify.check(repo)

@@ -49,6 +49,7 @@ def gates_of(files, settings=None):
         ("DIRS='a b'\nmypy $DIRS ${MORE:-c}", ["mypy a b c"]),
         ('test -z "$(gofmt -s -l .)"', ["gofmt -s ."]),
         ("if [ -n \"`gofmt -l $(git ls-files '*.go')`\" ]; then exit 1; fi", ["gofmt ."]),
+        ("mypy --python-version=3.12; mypy --python-version=3.13", ["mypy --python-version=3.12"]),
         ("go vet $(go list ./...)", ["go vet ./..."]),
         ("RUSTFLAGS=-Dwarnings cargo +stable clippy --all", ["clippy --all -- -Dwarnings"]),
         ("./mvnw -B clean deploy checkstyle:check", ["checkstyle checkstyle:check"]),
@@ -173,6 +174,7 @@ SCRIPTS = {"prelint": "tsc", "lint": "run-s lint:*", "lint:a": "eslint .", "test
         ("pnpm -r lint", {"p/a/package.json": {"scripts": {"lint": "eslint"}}}, ["eslint in p/a"]),
         ("scripts/lint src", {"scripts/lint": '#!/bin/sh\ncd "$(dirname "$0")/.."\nmypy "$@"'}, ["mypy src"]),
         ("sh a.sh", {"a.sh": "sh a.sh x; make", "Makefile": "a: a\n\tmake a; mypy"}, ["mypy"]),
+        ("mvn -B", {"pom.xml": "<defaultGoal>verify pmd:check</defaultGoal>"}, ["pmd pmd:check"]),
         ("./gradlew build", {"build.gradle": "plugins { id 'pmd' }"}, ["pmd pmdMain pmdTest"]),
     ],
 )
@@ -284,9 +286,13 @@ KEYS = st.sampled_from(
         "args",
     ]
 )
-VALUES = st.recursive(
-    TEXTS, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=4), max_leaves=8
-)
+
+
+def _holding(inner):
+    return st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=4)
+
+
+VALUES = st.recursive(TEXTS, _holding, max_leaves=8)
 
 
 @settings(max_examples=60)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from longrein import verify
 from longrein.verify._toolchains.cargo.inline_tests import loses_tests, with_old_tests
 from longrein.verify._toolchains.cargo.results import parse
-from rig import native, programs, repos
+from rig import automation, native, programs, repos
 from rig.verification import check_once, outcome, paths
 
 RUST = native.rust_programs()
@@ -238,3 +238,23 @@ def test_source_in_any_state_loses_no_test_to_itself(parts):
     source = "".join(parts)
     assert not loses_tests(source, source)
     assert with_old_tests(TESTS, source).endswith(TESTS)
+
+
+FEATURED = {
+    "Cargo.toml": manifest("calc", '[features]\ndefault = ["std"]\nstd = []\nfast = []'),
+    "src/lib.rs": f'{RIGHT}{TESTS}#[cfg(feature = "fast")]\npub mod fast;\n',
+    "src/fast.rs": RIGHT + TESTS,
+}
+
+
+@pytest.mark.parametrize("condition", ['feature = "fast"', 'not(feature = "std")'])
+def test_changed_code_has_to_compile_under_the_features_that_it_needs(crate, condition):
+    repo = crate(FEATURED)
+    repos.write(repo, {"src/lib.rs": f'#[cfg({condition})]\npub const A: u8 = "";\n{FEATURED["src/lib.rs"]}'})
+    assert automation.places(check_once(repo)) == [("cargo check", "src/lib.rs", 2)]
+
+
+def test_it_is_tested_under_them_if_ci_does_so(crate):
+    repo = crate(FEATURED | automation.workflow("cargo test --all-features"))
+    repos.write(repo, {"src/fast.rs": WRONG + TESTS})
+    assert [(f.test, f.preexisting) for f in verify.check(repo).failures] == [("fast::tests::adds", False)]

@@ -147,10 +147,10 @@ def test_an_exit_code_of_zero_is_not_enough(module, base, code):
 
 def test_a_changed_file_that_go_leaves_out_is_not_vouched_for(module):
     repo = module()
-    repos.write(repo, {"calc/calc_plan9.go": "package calc\nbroken"})
+    repos.write(repo, {"calc/extra.go": "//go:build extra\npackage calc\n"})
     verification = verify.check(repo)
     assert outcome(verification) == ("unverified", "unsupported")
-    assert "calc/calc_plan9.go" in verification.reasons[0].message
+    assert "calc/extra.go" in verification.reasons[0].message
 
 
 def test_compile_errors_and_crashes_are_failures(module):

@@ -105,7 +105,7 @@ def test_each_runner_is_read_and_covered_in_a_shared_start(workspace, need):
 
     report = verify.check(repo, coverage=True, jobs=1)
 
-    assert (report.verdict, len(report.commands)) == ("passed", 1)
+    assert (report.verdict, report.commands[-1].modules) == ("passed", tuple(m.id for m in report.modules))
     assert [module.tests.passed for module in report.modules] == [1] * 4
     covered = {file.path: file for file in report.coverage.files}
     assert [(covered[path].covered, covered[path].missed) for path in change] == [((1, 2, 5), (3,))] * 4
@@ -314,3 +314,24 @@ def test_an_old_failure_does_not_hide_a_member_that_ended_early(workspace):
     files = top() | member("a") | member("b", scripts={"test": "exit 0; node --test"})
     repo = workspace(files | {"packages/a/index.js": ZERO})
     assert cli("verify", "--allow-preexisting", "--jobs=1", cwd=repo).exit_code == 3
+
+
+def test_a_top_whose_script_only_builds_each_member_is_not_built_for_one(workspace):
+    scripts = {"build": "touch built", "test": "node --test"}
+    builds_all = 'require("child_process").execSync("npm run build --workspaces")'
+    members = member("a", scripts=scripts) | member("b", scripts=scripts)
+    repo = workspace({**top(scripts={"build": "node build.js"}), "build.js": builds_all, **members})
+    repos.write(repo, {"packages/a/index.js": STILL_ONE})
+    assert (check_once(repo).verdict, [file.parent.name for file in repo.glob("packages/*/built")]) == (
+        "passed",
+        ["a"],
+    )
+
+
+def test_plain_scripts_of_members_run_without_npm(workspace):
+    plain = {"test": "node index.test.js"}
+    repo = workspace(top() | member("a", scripts=plain) | member("b", ["a"], scripts=plain))
+    repos.write(repo, {"packages/a/index.js": ZERO})
+    verification = check_once(repo)
+    assert verdicts(verification) == {"a": "failed", "b": "failed"}
+    assert {command.argv for command in verification.commands} == {("node", "index.test.js")}

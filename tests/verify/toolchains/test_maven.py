@@ -3,7 +3,7 @@
 import pytest
 
 from longrein.verify._toolchains.jvm.maven import Maven
-from rig import jvm, repos
+from rig import automation, jvm, repos
 from rig.faces import cli, processes_in
 from rig.jvm import calculator, junit, passed_counts, source
 from rig.verification import check_once, codes
@@ -201,4 +201,13 @@ def test_what_is_not_the_changes_fault_is_unverified(make_repo, monkeypatch, tmp
 def test_only_edits_that_can_lose_tests_are_undone_for_the_audit(old, new, audited):
     assert Maven().with_old_settings("pom.xml", old.encode(), new.encode()).decode() == (
         old if audited else new
+    )
+
+
+def test_of_two_builds_in_one_folder_only_that_of_ci_is_needed(make_repo):
+    repo = make_repo({**REACTOR, "build.gradle": "broken(", **automation.workflow("mvn -B test")})
+    verification = check_once(repo, build_only=True)
+    assert ({module.toolchain for module in verification.modules}, codes(verification)) == (
+        {"maven"},
+        ["build-only"],
     )

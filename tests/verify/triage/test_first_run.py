@@ -10,6 +10,8 @@ from rig import repos
 from rig.repos import RIGHT, TESTS, WRONG
 from rig.verification import kinds
 
+WAITS = "import calc, time\ndef test_later():\n    while calc.add(2, 3) != 5: time.sleep(1)\n"
+
 
 @pytest.fixture
 def others(tmp_path):
@@ -44,17 +46,16 @@ def test_an_agent_hears_of_a_sure_failure_before_the_suite_runs_and_passes_only_
     make_repo, others
 ):
     files, whole_runs = others
-    repo = make_repo({**files, "calc.py": RIGHT, "test_calc.py": TESTS})
+    repo = make_repo({**files, "test_0.py": WAITS, "calc.py": RIGHT, "test_calc.py": TESTS})
     report = longrein.run(
         "Go", project=repo, agent=(agent := FakeAgent([{"calc.py": WRONG}, {"calc.py": RIGHT + "\n"}]))
     )
-    assert (report.verdict, report.verification.modules[0].tests.passed, whole_runs()) == ("passed", 4, 1)
+    assert (report.verdict, report.verification.modules[0].tests.passed, whole_runs()) == ("passed", 5, 1)
     assert "test_calc.py::test_add" in agent.prompts[1]
 
 
 def test_a_run_is_stopped_for_a_failure_that_the_look_missed(make_repo):
-    waits = "import calc, time\ndef test_later():\n    while calc.add(2, 3) != 5: time.sleep(1)\n"
-    repo = make_repo({"calc.py": RIGHT, "test_calc.py": TESTS + waits})
+    repo = make_repo({"calc.py": RIGHT, "test_calc.py": TESTS + WAITS})
     report = longrein.run(
         "Go", project=repo, agent=FakeAgent([{"calc.py": WRONG}, {"calc.py": RIGHT + "\n"}])
     )

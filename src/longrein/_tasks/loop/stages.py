@@ -252,4 +252,6 @@ def _left_to_fix(report: Report, rounds: int) -> str | None:
     """After that many rounds of the present agent's. It is told only once of what failed before the task."""
     *earlier, last = (attempt.verification for attempt in report.attempts[-1 - rounds :])
     was_told = any(failure.preexisting for each in earlier if each for failure in each.failures)
-    return fix_prompt(last, mention_old=not was_told) if last else None
+    # A run that ended early may not have met them. Alone, they are not worth a further round.
+    is_due = not rounds or any(not failure.preexisting for failure in (last.failures if last else ()))
+    return fix_prompt(last, mention_old=is_due and not was_told) if last else None

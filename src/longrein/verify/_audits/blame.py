@@ -61,7 +61,7 @@ async def ask_the_base(lab: Lab, failing: Sequence[ModuleRun], *, narrowly: bool
         if names := {*variant.modules, *(test.module for test in variant.only)}:
             old = await lab.run(replace(variant, is_base=True))
             on_base.update(
-                (name, _learnt(on_base[name], old.modules.get(name), questions[name])) for name in names
+                (name, _learnt(on_base[name], old.modules.get(name), questions[name], lab)) for name in names
             )
     for run in failing:
         marked = [
@@ -70,7 +70,7 @@ async def ask_the_base(lab: Lab, failing: Sequence[ModuleRun], *, narrowly: bool
         run.judgement = replace(run.judgement, failures=tuple(marked))
 
 
-def _learnt(before: BaseFindings, run: ModuleRun | None, asked: set[TestId] | None) -> BaseFindings:
+def _learnt(before: BaseFindings, run: ModuleRun | None, asked: set[TestId] | None, lab: Lab) -> BaseFindings:
     if run is None:  # A module that is new had no failure.
         return BaseFindings()
     judgement = run.judgement
@@ -78,7 +78,8 @@ def _learnt(before: BaseFindings, run: ModuleRun | None, asked: set[TestId] | No
     if judgement.incomplete and judgement.incomplete.code == "install":
         return BaseFindings(tests_ran=False)
     ran = judgement.evidence != "none" or judgement.verdict == "passed" or judgement.merely_untested
-    if asked is None:
+    # Some runners cannot be kept to chosen tests.
+    if asked is None or _ran_all(run, lab.current.modules[run.module.id], asked):
         return BaseFindings(failures=judgement.failures, tests_ran=ran)
     # A threshold of coverage may fail a command of which only some tests were wanted.
     failures = (f for f in judgement.failures if (f.test or not ran) and f not in before.failures)
@@ -87,6 +88,11 @@ def _learnt(before: BaseFindings, run: ModuleRun | None, asked: set[TestId] | No
         tests_ran=ran or (judgement.reason is not None and not judgement.infrastructure),
         asked=frozenset(asked).union(before.asked or ()),
     )
+
+
+def _ran_all(on_base: ModuleRun, now: ModuleRun, asked: set[TestId]) -> bool:
+    every = {*now.tests("passed", "failed")}
+    return every > asked and every <= {*on_base.tests("passed", "failed", "skipped")}
 
 
 async def upset_by_tracing(lab: Lab) -> list[Finding]:

@@ -1,5 +1,6 @@
 """Which of a project's commands are gates."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from longrein.verify._model.checkers import Checker, GatePlan, having
@@ -26,7 +27,9 @@ def plans_of(routine: Routine, habits: Sequence[Habits], settings: ProjectFile) 
     plans: dict[object, GatePlan] = {}
     for plan in (plan for step in routine.steps if step.in_ci for plan in _plans(step, checkers)):
         hook = plan.step.hook
-        plans.setdefault((plan.checker, plan.step.folder, *plan.arguments, hook and hook.takes), plan)
+        # A matrix may run it for each version of the language.
+        arguments = (re.sub(r"\b\d+\.\d+$", "", word) for word in plan.arguments)
+        plans.setdefault((plan.checker, plan.step.folder, *arguments, hook and hook.takes), plan)
     return list(plans.values())
 
 

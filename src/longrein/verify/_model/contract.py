@@ -254,8 +254,8 @@ class Module:
     """The paths of those scripts, and of its makefiles."""
     goes_on_after_tests: bool = False
     """Its test command has more to do after a runner, which a failing test would prevent."""
-    runs_single_files: bool = False
-    """It can run some test files for much less than all."""
+    runs_alone: tuple[str, ...] = ()
+    """Patterns, from the top, for the test files of its suite that it can run for much less than all."""
     tests_documents: bool = False
     implied: bool = False
     """Nothing but stray source files speaks for it, so it is chosen only when one of those changes."""

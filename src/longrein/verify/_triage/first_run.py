@@ -17,9 +17,10 @@ from longrein.verify._run.judge import Judgement
 from longrein.verify._run.runner import ModuleRun, Run, run_modules
 from longrein.verify._triage.likelihood import likeliest_tests
 
-_SLOW_SUITE = 20.0  # Seconds. In a quicker one, a look would cost a pass more than it saves a failure.
+# Seconds. In a quicker suite, a look would cost a pass more than it saves a failure.
+_SLOW_SUITE, _SLOW_IN_A_TASK = 20.0, 3.0
 _SHARE, _SHARE_IN_A_TASK = 0.05, 0.15
-_LEAST_RUN, _GRACE = 3.0, 1.0  # Seconds. A run that is about to end is left to tell of all its failures.
+_LEAST_RUN, _GRACE = 2.0, 0.5  # Seconds. A run that is about to end is left to tell of all its failures.
 _CUT_SHORT = Reason(code="no-tests", message="The tests stopped at the first new failure.")
 
 
@@ -32,6 +33,8 @@ class FirstRun:
         self._known_old |= {
             TestId.of(f) for found in lab.subject.base_findings.values() for f in found.failures
         }
+        known = [lab.history.seconds.get(module.id) for module in self._modules]
+        self._took_before = None if None in known else max(filter(None, known), default=0)
         self._told: set[Event] = set()
 
     async def run(self) -> bool:
@@ -39,11 +42,15 @@ class FirstRun:
         lab = self._lab
         looked = await self._look()
         suspects = {TestId.of(f) for run in looked.failing for f in run.judgement.failures if f.test}
-        if lab.options.ends_early and await self._is_sure(suspects):
-            return False
+        if lab.options.ends_early and self._took_before:
+            if await self._is_sure(suspects):
+                return False
+            cleared, suspects = suspects, set()
+        else:  # The suite may be over in a moment.
+            cleared = set()
         hopeless = {name: run for name, run in looked.modules.items() if run.judgement.infrastructure}
         modules = [module for module in self._modules if module.id not in hopeless]
-        whole = await self._until_a_failure(modules, suspects)
+        whole = await self._until_a_failure(modules, suspects - self._known_old, cleared)
         if not isinstance(whole, Run):
             if await self._is_sure(whole):
                 return False
@@ -55,8 +62,9 @@ class FirstRun:
 
     async def _look(self) -> Run:
         lab, options = self._lab, self._lab.options
-        took = max((lab.history.seconds.get(module.id, _SLOW_SUITE) for module in self._modules), default=0)
-        if options.build_only or not options.investigate or (took < _SLOW_SUITE and not options.ends_early):
+        slow = _SLOW_IN_A_TASK if options.ends_early else _SLOW_SUITE
+        is_quick = self._took_before is not None and self._took_before < slow
+        if options.build_only or not options.investigate or is_quick:
             return Run()
         failed = [*(TestId.of(f) for s in lab.subject.setbacks[-1:] for f in s.failures), *lab.history.failed]
         files = {test.file for test in failed if test not in self._known_old}
@@ -80,11 +88,11 @@ class FirstRun:
         return run
 
     async def _until_a_failure(
-        self, modules: Sequence[Module], cleared: Collection[TestId]
+        self, modules: Sequence[Module], suspects: set[TestId], cleared: Collection[TestId]
     ) -> Run | set[TestId]:
         if not (self._lab.options.ends_early and self._lab.options.investigate):
             return await self._whole(modules)
-        heard, suspects, began = asyncio.Queue[TestId](), set[TestId](), time.monotonic()
+        heard, began = asyncio.Queue[TestId](), time.monotonic()
 
         async def listen() -> None:
             while not suspects:

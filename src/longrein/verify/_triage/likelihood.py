@@ -68,11 +68,16 @@ def within(ranked: Sequence[str], texts: Mapping[str, str], share: float) -> lis
 
 def _test_files(lab: Lab) -> dict[str, str]:
     """Each with its module."""
-    able = {choice.module.id for choice in lab.choices if choice.module.runs_single_files}
+    able = {choice.module.id for choice in lab.choices if choice.module.runs_alone}
     sources = (
         p for p in lab.workspace.files if able and p.endswith(known().sources) and not layout.is_sample(p)
     )
-    return {path: m.id for path in filter(is_test, sources) for m in lab.graph.owners(path) if m.id in able}
+    return {
+        path: m.id
+        for path in filter(is_test, sources)
+        for m in lab.graph.owners(path)
+        if m.id in able and layout.matches(path, m.runs_alone)
+    }
 
 
 async def _clues(change: Change, lab: Lab) -> Counter[str]:

@@ -140,6 +140,7 @@ HABITS = Habits(
             subcommand=("vet",),
             endings=(".go",),
             find=_find_go,
+            adds=always("-trimpath=false"),  # Or its cache would answer with the paths of another copy.
             never_fails_with=("-json", "-fix"),
             read=_PLACES,
             variables=("GOOS", "GOARCH"),

@@ -135,7 +135,7 @@ class Go:
                 shared_files=shared,
                 inputs=package.embeds | inputs | (suspects if package.unresolved else set()),
                 exact=True,
-                runs_single_files=True,
+                runs_alone=("*",),
                 suffixes=(".go",),
             )
 

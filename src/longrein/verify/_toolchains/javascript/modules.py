@@ -1,6 +1,7 @@
 """The modules of a JavaScript repository."""
 
 import glob
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import dropwhile
@@ -16,6 +17,7 @@ from longrein.verify._toolchains.javascript.packages import NodePackage, NodePro
 from longrein.verify._toolchains.registry import sources_of_others
 
 NAME = "javascript"
+_FOUND_BY_NODE = ("*[._-]test.*js", "test/*js", "*/test/*js")
 _SHARED = ("package.json", "pnpm-workspace.yaml", ".npmrc")
 
 
@@ -68,7 +70,6 @@ def _module(package: NodePackage, files: set[str], workspace: Workspace) -> Modu
     commands = (words for script in reached for words in shell.commands(script))
     named = CommandFiles(commands, package.path, files, workspace)
     from_runner = [*dropwhile(lambda words: not scripts.runner_of(words), package.test_commands)]
-    runners = [*filter(None, map(scripts.runner_of, package.test_commands))]
     return Module(
         toolchain=NAME,
         path=package.path,
@@ -78,9 +79,21 @@ def _module(package: NodePackage, files: set[str], workspace: Workspace) -> Modu
         test_inputs=named.possible_tests(),
         command_words=named.words(),
         shell_scripts=frozenset(named.shell_scripts),
-        runs_single_files=len(runners) == 1 and runners != ["bun"],
+        runs_alone=_test_patterns(package),
         goes_on_after_tests=not scripts.does_nothing(from_runner[1:]),
     )
+
+
+def _test_patterns(package: NodePackage) -> tuple[str, ...]:
+    """A runner that is given a file runs it, even one that its script leaves out."""
+    match [(runner, words) for words in package.test_commands if (runner := scripts.runner_of(words))]:
+        case [("mocha", _)]:  # Our reporter only chooses among what it loaded.
+            return ("*",)
+        case [("node" | "jest" | "vitest" as runner, words)]:
+            named = [word for word in shell.operands(words)[1:] if word != "run"]
+            places = (layout.join(package.path, re.sub(r"\*\*/|\{.*?\}", "*", word)) for word in named)
+            return tuple(f"{place}*" for place in places) or (_FOUND_BY_NODE if runner == "node" else ("*",))
+    return ()
 
 
 def _shared_files(project: NodeProject, workspace: Workspace) -> tuple[str, ...]:

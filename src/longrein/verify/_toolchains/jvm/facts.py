@@ -49,7 +49,7 @@ _JVM = Facts(
     compilers={"javac": (".java",)},
     test_definitions=(r"@(?:Parameterized)?Test\b",),
     snapshots=("*.approved.*",),
-    causes=(r"^(?:\[ERROR\] |e: )?\S+\.(?:java|kt):\[?\d+", r"^(?:\w+\.)+\w+(?:Error|Exception|Failure)\b"),
+    causes=(r"^(?:e: )?\S+\.(?:java|kt):\d+", r"^(?:\w+\.)+\w+(?:Error|Exception|Failure)\b", r"^\[ERROR\] "),
     habits="jvm.habits:HABITS",
     test_commands={"pom.xml": "mvn test", "gradlew": "./gradlew test", "build.gradle*": "gradle test"},
 )

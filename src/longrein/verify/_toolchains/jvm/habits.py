@@ -57,7 +57,10 @@ _PLACES = matching(
 def _follow(step: Step, files: ProjectFiles) -> Iterator[Step]:
     """A phase, or `check`, comes to the plugins that are bound to it."""
     tool, words = tool_of(step), {word.rpartition(":")[2] for word in step.words}
-    if tool == "maven" and words & {"verify", "install", "deploy"}:
+    default = re.search(r"<defaultGoal>([^<]*)", files.text(layout.join(step.folder, "pom.xml")))
+    if tool == "maven" and default and all(word.startswith("-") for word in step.words[1:]):
+        yield step.running(*step.words, *default[1].split())
+    elif tool == "maven" and words & {"verify", "install", "deploy"}:
         skipped = " ".join(word for word in step.words if "skip" in word.lower())
         poms = (
             path for path in files.paths if path.endswith("pom.xml") and layout.contains(step.folder, path)

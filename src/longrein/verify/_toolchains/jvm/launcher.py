@@ -18,7 +18,8 @@ _TROUBLES = (
     (
         "missing-tool",
         r"JAVA_HOME (?:is not|is set to an invalid|environment variable is not)|No compiler is provided"
-        r"|Cannot find a Java installation|No matching toolchains found|Cannot find matching toolchain",
+        r"|Cannot find a Java installation|No matching toolchains found|Cannot find matching toolchain"
+        r"|Detected (?:Maven|JDK) [vV]ersion.* is not in the allowed range",
         "",
     ),
     (

@@ -1,6 +1,7 @@
 """Reading the Test Anything Protocol."""
 
 import re
+import textwrap
 from collections.abc import Iterator
 
 from longrein._core.values import Reason
@@ -52,5 +53,5 @@ def _points(lines: list[str]) -> Iterator[tuple[int, str, Outcome, str]]:
                 len(found[1]),
                 name or "a test",
                 outcome,
-                "\n".join(s for s in said if s not in ("---", "...")),
+                textwrap.dedent("\n".join(s for s in said if s.strip() not in ("---", "..."))),
             )

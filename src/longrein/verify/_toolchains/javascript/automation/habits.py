@@ -17,10 +17,12 @@ from longrein.verify._project import layout
 from longrein.verify._toolchains.javascript import scripts
 from longrein.verify._toolchains.javascript.automation.checkers import CHECKERS
 from longrein.verify._toolchains.javascript.automation.parsing import parsing
+from longrein.verify._toolchains.javascript.facts import JAVASCRIPT
 from longrein.verify._toolchains.javascript.packages import parse_manifest
 
 _FOLDER_FLAGS = ("--prefix", "--dir", "-C", "--cwd")
 _VALUED = (*_FOLDER_FLAGS, "--filter", "-F", "--workspace", "--package", "-p")
+_RUNNERS = ("vitest", "uvu", "tape")
 _RUN_BY_US = ("build", "test")
 
 
@@ -80,7 +82,7 @@ HABITS = Habits(
     followers={
         r"npm|pnpm|yarn|bun": _follow_manager,
         r"turbo|lerna|nx": _follow_to_members,
-        r"npx|pnpx|bunx|corepack": launching(valued=_VALUED),
+        r"npx|pnpx|bunx|corepack|c8|nyc": launching(valued=_VALUED),
         r"cross-env": lambda step, files: [step.script("", *step.words[1:])],
         r"run-[sp]|npm-run-all|concurrently|nr": _follow_caller,
         r"node": _follow_node,
@@ -94,9 +96,7 @@ HABITS = Habits(
             for how in ("ci", "check", "lint", "format")
         },
     },
-    is_test=lambda step: (
-        scripts.runner_of(step.words) or step.program in ("ava", "uvu", "tap", "tape", "jasmine")
-    ),
+    is_test=lambda step: step.program in (*JAVASCRIPT.test_runners, *_RUNNERS) or "--test" in step.words,
     checkers=CHECKERS,
     compiling=parsing,
 )

@@ -1,10 +1,12 @@
 """ruff, flake8, black, mypy and pyright."""
 
 import re
+import zlib
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from longrein._core.disk.state import folder_key, prepare
 from longrein._core.text import decode
 from longrein.verify._gates.kept_tools import best_of, version_of
 from longrein.verify._model.checkers import (
@@ -76,9 +78,11 @@ def _locked(name: str, plan: GatePlan, workspace: Workspace) -> str | None:
 
 
 def _for_mypy(python: str, plan: GatePlan, workspace: Workspace) -> list[str]:
-    """It goes by a file's size and its time in seconds, so its cache would miss a quick edit."""
+    """With a cache outside the tree, for each command and each side of the change."""
     is_alone = plan.step.hook and plan.step.hook.is_isolated
-    return ["--cache-dir=/dev/null", *[f"--python-executable={python}"] * (not is_alone)]
+    own = zlib.crc32(repr((plan.step.folder, plan.arguments, is_alone, workspace.is_copy)).encode())
+    cache = prepare(workspace.state) / "environments" / f"mypy-{folder_key(workspace.project)}" / str(own)
+    return [f"--cache-dir={cache}", *[f"--python-executable={python}"] * (not is_alone)]
 
 
 def _calls_ruff_check(step: Step) -> Sequence[str] | None:

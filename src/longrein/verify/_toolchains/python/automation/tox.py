@@ -30,14 +30,19 @@ def follow_tox(step: Step, files: ProjectFiles) -> Iterator[Step]:
     if not (found := _config(step.folder, files)):
         return
     path, sections = found
+    installed = (
+        "src" if any(layout.contains(layout.join(step.folder, "src"), p) for p in files.paths) else "."
+    )
     at = step.words.index("--") if "--" in step.words else len(step.words)
     for name in _chosen(step.words[:at], step.env, sections):
-        environment = _ToxEnvironment(name, sections, step.words[at + 1 :])
+        environment = _ToxEnvironment(name, sections, step.words[at + 1 :], installed)
         if environment.lines("ignore_outcome") in (["true"], ["True"]):
             continue
         settings = (line.partition("=") for line in environment.lines("setenv", "set_env"))
         env = {key.strip(): value.strip() for key, equals, value in settings if equals}
-        folder = layout.join(step.folder, "".join(environment.lines("changedir", "change_dir")))
+        # Some leave the top only so that the installed package is the one that is imported.
+        place = "".join(environment.lines("changedir", "change_dir"))
+        folder = step.folder if re.search(r"\$|\.tox", place) else layout.join(step.folder, place)
         basis = replace(step, env={**step.env, **env}, folder=folder)
         yield basis.running("pip", "install", *environment.lines("deps"))  # For the versions that it names.
         yield from (basis.script(line, file=path) for line in environment.lines("commands") if line[0] != "-")
@@ -48,11 +53,9 @@ def _chosen(words: Sequence[str], env: Mapping[str, str], sections: Sections) ->
     listed = _names(core.get("envlist") or core.get("env_list", ""))
     every = [*listed, *(n for s in sections if s.startswith("testenv:") for n in _names(s.partition(":")[2]))]
     if named := ",".join(values_of(words, "-e")) or env.get("TOXENV"):
-        return ["py" if "$" in name else name for name in _names(named)]
+        return _names(re.sub(r"\$\{?\w+\}?", "py", named))
     if labels := values_of(words, "-m"):
-        return [
-            name for name in every if set(labels) & {*_ToxEnvironment(name, sections, ()).lines("labels")}
-        ]
+        return [name for name in every if set(labels) & {*_ToxEnvironment(name, sections).lines("labels")}]
     # With tox-gh-actions, CI runs only the environments that have one of these factors.
     mapped = sections.get("gh-actions", sections.get("gh", {})).get("python", "")
     factors = values_of(words, "-f") or re.findall(r"[a-z][\w.]*", re.sub(r"(?m)^[^:=\n]*[:=]", "", mapped))
@@ -72,7 +75,11 @@ def _names(text: str) -> list[str]:
 
 
 class _ToxEnvironment:
-    def __init__(self, name: str, sections: Sections, arguments: Sequence[str]) -> None:
+    def __init__(
+        self, name: str, sections: Sections, arguments: Sequence[str] = (), installed: str = "."
+    ) -> None:
+        self._places = {**_PLACES, "envname": name, "env_name": name}
+        self._places |= dict.fromkeys(("envsitepackagesdir", "env_site_packages_dir"), installed)
         self._name = name
         self._sections = sections
         self._arguments = arguments
@@ -104,7 +111,7 @@ class _ToxEnvironment:
             return rest.partition(":")[2] if ":" in rest else UNKNOWN
         if other := re.fullmatch(r"\[(.*)\](\w+)", found[1]):
             return self._sections.get(other[1], {}).get(other[2], "")
-        return self._name if kind in ("envname", "env_name") else _PLACES.get(found[1], UNKNOWN)
+        return self._places.get(found[1], UNKNOWN)
 
 
 def _config(folder: str, files: ProjectFiles) -> tuple[str, Sections] | None:
