@@ -78,6 +78,38 @@ def test_a_change_cannot_drop_its_own_gate(linted, edit):
     assert places(verify.check(linted)) == [("ruff", "calc.py", 1)]
 
 
+def test_what_git_ignores_is_not_held_against_a_change(make_repo, need):
+    need("flake8")
+    repo = make_repo({"calc.py": RIGHT, **workflow("flake8"), ".gitignore": "build"})
+    repos.write(repo, {"build/a.py": "import os\n", "calc.py": f"{RIGHT}# More.\n"})
+    assert gates(verify.check(repo)) == {"flake8": "passed"}
+
+
+def test_a_file_that_ci_names_may_be_renamed_and_is_still_checked(linted):
+    repos.write(linted, {"calc.py": None, "sums.py": RIGHT, "test_calc.py": None})
+    assert gates(check_once(linted)) == {"ruff": "passed"}
+    repos.write(linted, {"sums.py": UNUSED["calc.py"]})
+    assert places(check_once(linted)) == [("ruff", "sums.py", 1)]
+
+
+@pytest.mark.parametrize(
+    ("hook", "setting"), [("ruff", 'lint.select = ["D103"]'), ("ruff-format", "indent-width = 2")]
+)
+def test_new_settings_are_tried_on_all_files(make_repo, need, hook, setting):
+    need("ruff")
+    repo = make_repo({"calc.py": RIGHT, "ruff.toml": "", **hooks({"id": hook})})
+    repos.write(repo, {"ruff.toml": setting})
+    assert [failure.file for failure in check_once(repo).failures] == ["calc.py"]
+
+
+def test_a_checker_that_has_to_write_does_so_in_a_copy(make_repo, need):
+    need("node", "tsc")
+    repo = make_repo({**workflow("npx tsc -b"), "tsconfig.json": "{}", "a.ts": "", "a.js": "// Mine."})
+    repos.write(repo, {"a.ts": "let a: number = '';"})
+    assert places(check_once(repo)) == [("tsc", "a.ts", 1)]
+    assert repos.git(repo, "status", "--porcelain") == " M a.ts\n"
+
+
 def test_the_user_may_let_it_relax_a_rule(linted):
     repos.write(linted, {**UNUSED, "ruff.toml": 'lint.select = ["E9"]'})
     assert verify.check(linted, allow_test_changes=True).verdict == "passed"
@@ -156,6 +188,8 @@ def test_doctor_shows_what_was_found_and_where(make_repo):
         ("unloaded.mjs", "import a from 'a';\nexport const b = ;\n", 2),
         ("unloaded.ts", "let a: number = 1;\nlet b = (;\n", 2),
         ("unloaded.js", "export const A = () => <b>JSX</b>;\n", None),
+        ("unloaded.js", "function f(a: number) {}\n", 1),
+        ("unloaded.js", "function f(a) { await a }\n", 1),
         ("fixtures/broken.js", "function f( {\n", None),
     ],
 )

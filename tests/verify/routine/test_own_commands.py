@@ -28,8 +28,8 @@ def failed(verification):
 )
 def test_a_broken_doctest_fails_where_the_project_runs_doctests(make_repo, files):
     repo = make_repo({**CALCULATOR, "calc.py": DOCUMENTED.format(2), **files})
-    repos.write(repo, {"calc.py": DOCUMENTED.format(3), **dict.fromkeys(files, "")})
-    verification = check_once(repo, allow_test_changes=True)
+    repos.write(repo, {"calc.py": DOCUMENTED.format(3), **dict.fromkeys(files.keys() - {"tox.ini"}, "")})
+    verification = check_once(repo)
     assert (failed(verification), verification.modules[0].tests.passed) == (["calc.py::calc.add"], 2)
 
 
@@ -60,26 +60,32 @@ def test_a_variable_that_it_sets_is_set(make_repo, files):
 
 
 @pytest.mark.parametrize(
-    ("command", "edit", "found"),
+    ("files", "found"),
     [
-        ("pytest tests -m 'not slow'", {}, []),
-        ("pytest tests -m 'not slow'", {"other/test_new.py": "def test_new(): assert 0"}, ["test_new"]),
-        ("pytest tests/test_a.py", {}, ["test_out", "test_slow"]),
-        ("pytest tests -m fast", {}, ["test_slow"]),
+        (workflow("pytest tests -m 'not slow'"), ["test_out"]),
+        (workflow("pytest -m 'not slow'", "pytest -m slow"), ["test_out", "test_slow"]),
+        ({"Makefile": "test:\n\tpytest -m 'not slow'"}, ["test_out", "test_slow"]),
     ],
 )
-def test_what_ci_leaves_out_stays_out_unless_it_is_most_or_has_changed(make_repo, command, edit, found):
+def test_only_what_all_of_ci_rules_out_by_name_stays_out(make_repo, files, found):
     slow = "import pytest\n@pytest.mark.slow\ndef test_slow(): assert 0"
-    tests = {
-        "tests/test_a.py": "def test_a(): pass",
-        "tests/test_b.py": slow,
-        "tests/test_c.py": "def test_c(): pass",
-    }
-    repo = make_repo(
-        {**tests, **workflow(command), "other/test_out.py": "def test_out(): assert 0", "calc.py": ""}
-    )
-    repos.write(repo, {"calc.py": RIGHT, **edit})
+    repo = make_repo({**files, "tests/test_a.py": slow, "other/test_out.py": "def test_out(): assert 0"})
     assert sorted(name.partition("::")[2] for name in failed(check_once(repo))) == found
+
+
+@pytest.mark.parametrize(("operands", "passed"), [("--pyargs calc", 3), ("$PLACES", 2)])
+def test_doctests_import_nothing_that_ci_does_not(make_repo, operands, passed):
+    files = {"calc.py": DOCUMENTED.format(2), "deploy.py": "assert 0"}
+    repo = make_repo({**CALCULATOR, **files, **workflow(f"pytest --doctest-modules {operands}")})
+    assert check_once(repo).modules[0].tests == verify.TestCounts(passed=passed)
+
+
+def test_a_script_gets_the_arguments_of_ci(make_repo):
+    script = "import unittest\nunittest.main(None)"
+    repo = make_repo(
+        {"calc.py": WRONG, "checks.py": UNITTESTS, "runtests.py": script, **workflow("./runtests.py checks")}
+    )
+    assert failed(check_once(repo, everything=True)) == ["checks.Add.test_add"]
 
 
 @pytest.mark.parametrize(

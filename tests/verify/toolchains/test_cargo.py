@@ -241,7 +241,9 @@ def test_source_in_any_state_loses_no_test_to_itself(parts):
 
 
 FEATURED = {
-    "Cargo.toml": manifest("calc", '[features]\ndefault = ["std"]\nstd = []\nfast = []'),
+    "Cargo.toml": manifest("calc", '[features]\ndefault = ["std"]\nstd = []\nfast = []').replace(
+        "2021", "2018"
+    ),
     "src/lib.rs": f'{RIGHT}{TESTS}#[cfg(feature = "fast")]\npub mod fast;\n',
     "src/fast.rs": RIGHT + TESTS,
 }

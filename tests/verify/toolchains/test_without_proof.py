@@ -137,7 +137,7 @@ BUILD = "cc -o check calc.c tests/check.c"
 @pytest.mark.parametrize(
     ("tool", "files"),
     [
-        ("make", {"Makefile": f"test: check\n\t./check\ncheck:\n\t{BUILD}\n"}),
+        ("make", {"Makefile": f"test: check\n\t./check\ncheck: calc.c\n\t{BUILD}\n"}),
         ("just", {"justfile": f"test:\n  {BUILD}\n  ./check\n"}),
     ],
 )
@@ -159,11 +159,27 @@ def test_a_test_target_passes_on_its_exit_code(make_repo, need, tool, files):
         "test: clean\n\ttouch ran\nclean:\n\ttouch ran",
         "test:\n\ttouch ran; ./deploy.sh",
         "test:\n\t@echo later",
+        "test:\n\t-$(MAKE) -C sub all",
     ],
 )
 def test_a_target_that_is_no_mere_test_is_not_run(make_repo, text):
-    repo = make_repo({**C, "Makefile": text})
+    repo = make_repo({**C, "Makefile": text, "sub/Makefile": "all: clean\nclean:\n\ttouch ../ran"})
     assert (outcome(verify.check(repo)), (repo / "ran").exists()) == (("unverified", "unsupported"), False)
+
+
+def test_make_writes_nothing_anew_that_it_would_leave(make_repo):
+    repo = make_repo({"Makefile": "test: config.h\n\tgrep default config.h\nconfig.h:\n\techo default > $@"})
+    repos.write(repo, {"config.h": "mine"})
+    assert (check_once(repo).verdict, (repo / "config.h").read_text()) == ("failed", "mine")
+
+
+def test_a_new_default_reaches_a_kept_build_of_cmakes(make_repo, need):
+    need(*PROJECTS["cmake"][0])
+    text = f'{CMAKE}option(FAST "" OFF)\nif(FAST)\n  add_test(NAME fast COMMAND false)\nendif()'
+    repo = make_repo({**C, "CMakeLists.txt": text})
+    assert check_once(repo).verdict == "passed"
+    repos.write(repo, {"CMakeLists.txt": text.replace('FAST "" OFF', 'FAST "" ON')})
+    assert [failure.test for failure in check_once(repo).failures] == ["fast"]
 
 
 def test_a_makefile_is_left_alone_where_a_toolchain_knows_better(make_repo):

@@ -5,11 +5,11 @@ import functools
 import glob
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from longrein._core.text import decode, one_line, printable
 from longrein.verify._gates.novelty import Located
-from longrein.verify._gates.plans import files_for
+from longrein.verify._gates.plans import files_for, has_new_settings
 from longrein.verify._model.checkers import UNFORMATTED, Complaint, GatePlan, Printout, in_hunks
 from longrein.verify._model.contract import UnverifiableError, Workspace
 from longrein.verify._model.results import Command
@@ -26,11 +26,8 @@ class Inspection:
     command: Command | None = None
     """None if it had no file to look at."""
     remark: str = ""
-
-    @property
-    def broke(self) -> bool:
-        """It failed, and named no place."""
-        return bool(self.command and self.command.exit_code != 0 and not self.complaints)
+    broke: bool = False
+    """It failed, and named no file."""
 
 
 async def inspect(plan: GatePlan, workspace: Workspace) -> Inspection:
@@ -39,14 +36,15 @@ async def inspect(plan: GatePlan, workspace: Workspace) -> Inspection:
     folder, files = workspace.root / step.folder, list[str]()
     gets_files = bool(step.hook and step.hook.gets_files and checker.takes_files)
     if gets_files:
-        present = [path for path in files_for(plan, workspace.changed) if (workspace.root / path).is_file()]
+        wanted = workspace.files if has_new_settings(plan, workspace.changed) else workspace.changed
+        present = [path for path in files_for(plan, wanted) if (workspace.root / path).is_file()]
         files = [_as_operand(os.path.relpath(path, step.folder)) for path in present]
         if sum(map(len, files)) > _MOST_NAMED_TEXT:
             raise UnverifiableError("The change has too many files to name.")
     if not folder.is_dir() or (gets_files and not files):
         return Inspection()
     program = await checker.find(plan, workspace)
-    given = plan.arguments
+    given = _following_the_change(plan, workspace)
     if not checker.expands_patterns:  # As its shell would have.
         given = [found for word in given for found in sorted(glob.glob(word, root_dir=folder)) or [word]]  # noqa: PTH207
     start = [*program.argv, *checker.subcommand, *program.flags]
@@ -60,7 +58,9 @@ async def inspect(plan: GatePlan, workspace: Workspace) -> Inspection:
         raise UnverifiableError("It ran out of time.", "Raise --timeout or --check-timeout.", code="timeout")
     printout = Printout(text=read_log(log), arguments=plan.arguments, folder=step.folder, workspace=workspace)
     places = _Places(step.folder, workspace)
-    found = list(places.of(checker.read(printout) if outcome.exit_code or checker.fails_quietly else ()))
+    said = list(checker.read(printout) if outcome.exit_code or checker.fails_quietly else ())
+    found = list(places.of(said))
+    broke = outcome.exit_code != 0 and not (found or any(map(places.is_ignored, said)))
     if checker.prints_formatted:
         vague = [each for each in found if each.line is None and each.path in workspace.changed]
         for each in vague[:_MOST_FILES_PRINTED]:
@@ -70,18 +70,37 @@ async def inspect(plan: GatePlan, workspace: Workspace) -> Inspection:
             if exact := [*places.of(in_hunks(str(workspace.root / each.path), "\n".join(diff)))]:
                 found = [*(other for other in found if other is not each), *exact]
     command = Command(
-        kind="base-test" if workspace.is_copy else "lint" if plan.is_listed else "build",
+        kind="base-test" if workspace.is_base else "lint" if plan.is_listed else "build",
         argv=tuple(argv),
         toolchain="gate",
         root=step.folder,
         modules=(),
         exit_code=outcome.exit_code,
         seconds=round(outcome.seconds, 3),
-        infrastructure=False,
+        infrastructure=broke,
         output=printable(outcome.output),
     )
-    inspection = Inspection(complaints=found, command=command, remark=program.remark)
-    return replace(inspection, command=replace(command, infrastructure=inspection.broke))
+    return Inspection(complaints=found, command=command, remark=program.remark, broke=broke)
+
+
+def _following_the_change(plan: GatePlan, workspace: Workspace) -> Sequence[str]:
+    """An operand that the change has moved or removed gives way to the changed files."""
+    folder = plan.step.folder
+    gone = [
+        word
+        for word in plan.arguments
+        if not (workspace.is_base or word.startswith("-") or (workspace.root / folder / word).exists())
+        and any(layout.contains(layout.join(folder, word), path) for path in workspace.changed)
+    ]
+    present = [
+        path for path in files_for(plan, workspace.changed) if gone and (workspace.root / path).is_file()
+    ]
+    kept = [word for word in plan.arguments if word not in gone]
+    new = (os.path.relpath(path, folder) for path in present)
+    return [
+        *kept,
+        *(_as_operand(p) for p in new if not any(layout.contains(layout.join(".", w), p) for w in kept)),
+    ]
 
 
 def _as_operand(path: str) -> str:
@@ -110,8 +129,12 @@ class _Places:
                     text=text if complaint.message == UNFORMATTED else text.strip(),
                 )
 
+    def is_ignored(self, complaint: Complaint) -> bool:
+        """Such as a build's output, which CI would not have."""
+        file = self._workspace.root / self._folder / complaint.path
+        return file.is_relative_to(self._workspace.root) and os.path.isfile(file)  # noqa: PTH113 - it may be too long
+
     def _resolve(self, printed: str) -> str | None:
-        """None for a file that is not the project's, such as a build's output, which CI would not have."""
         root = self._workspace.root
         for start in layout.upwards(self._folder):
             if (path := self._workspace.from_top(root / start / printed)) in self._files:

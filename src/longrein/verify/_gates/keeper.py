@@ -14,6 +14,7 @@ from longrein._git.trees import Entry
 from longrein.verify._gates.inspection import Inspection, inspect
 from longrein.verify._gates.novelty import Located, new_among
 from longrein.verify._gates.old_settings import edited_settings
+from longrein.verify._gates.plans import files_for
 from longrein.verify._lab.lab import Lab, Variant
 from longrein.verify._model.checkers import UNFORMATTED, GatePlan
 from longrein.verify._model.contract import Workspace
@@ -73,10 +74,15 @@ class GateKeeper:
             return Ruling("not-run", f"Only its CI can complete `{one_line(shlex.join(plan.step.words))}`.")
         if plan.step.folder.startswith(("..", "/")):
             return Ruling("not-run", "It runs outside the project.")
-        ruling = await self._judge(plan, await self._inspect(plan, self._lab.workspace))
-        if ruling.verdict == "failed" or self._lab.options.allow_test_changes:
-            return ruling
-        if settings := await edited_settings(plan.checker, subject):
+        settings = (
+            {} if self._lab.options.allow_test_changes else await edited_settings(plan.checker, subject)
+        )
+        # Without its settings, it would judge all the project by its defaults.
+        is_given_up = any(not (self._lab.workspace.root / path).exists() for path in settings)
+        ruling = (
+            Ruling("passed") if is_given_up else await self._judge(plan, await self._inspect_the_change(plan))
+        )
+        if settings and ruling.verdict != "failed":
             as_before = await self._inspect(plan, await self._copy(subject.tree, settings))
             # The copy may be what it misses, so only what the change has written counts there.
             written = replace(as_before, complaints=await self._on_new_lines(as_before.complaints))
@@ -85,8 +91,19 @@ class GateKeeper:
                 return Ruling("failed", f"With its settings as they were: {hidden.because}", told)
         return ruling
 
+    async def _inspect_the_change(self, plan: GatePlan) -> Inspection:
+        """In a copy, which has no old build in it, if it would write or has broken in the tree."""
+        subject = self._lab.subject
+        if not plan.checker.writes(plan.arguments):
+            inspection = await self._inspect(plan, self._lab.workspace)
+            if not (inspection.broke and subject.base and await subject.trees.repository.ignored()):
+                return inspection
+        return await self._inspect(plan, await self._copy(subject.tree, {}))
+
     async def _judge(self, plan: GatePlan, now: Inspection) -> Ruling:
         subject = self._lab.subject
+        if not now.command and plan.is_listed and not files_for(plan, subject.changed):
+            return Ruling("not-run", "It has no file to look at.")
         if not (now.complaints or now.broke):
             return Ruling("passed", now.remark)
         output = now.command.output if now.command else ""

@@ -35,7 +35,7 @@ def plans_of(routine: Routine, habits: Sequence[Habits], settings: ProjectFile) 
 
 def _plans(step: Step, checkers: Sequence[Checker]) -> Iterator[GatePlan]:
     for checker in checkers:
-        if (given := checker.calls(step)) is None or step.is_run_anyway:
+        if (given := checker.calls(step)) is None or step.is_run_anyway or step.may_fail:
             continue
         mends = checker.rewrites(given) and not step.refuses_rewrites
         if not (mends or having(*_CHECKS_NOTHING, *checker.never_fails_with)(given)):
@@ -44,7 +44,7 @@ def _plans(step: Step, checkers: Sequence[Checker]) -> Iterator[GatePlan]:
 
 
 def files_for(plan: GatePlan, paths: Sequence[str]) -> list[str]:
-    """Those of the changed files that call for it."""
+    """Those that it looks at."""
     hook, checker = plan.step.hook, plan.checker
     kinds = [p for p in paths if p.endswith(checker.endings) and (not hook or hook.takes(p))]
     return (
@@ -54,5 +54,9 @@ def files_for(plan: GatePlan, paths: Sequence[str]) -> list[str]:
     )
 
 
-def is_called_for(plan: GatePlan, changed: Sequence[str]) -> bool:
-    return bool(files_for(plan, changed)) or any(layout.named(p, plan.checker.settings) for p in changed)
+def has_new_settings(plan: GatePlan, changed: Sequence[str]) -> bool:
+    return any(layout.named(path, (*plan.checker.settings, *plan.checker.style)) for path in changed)
+
+
+def is_called_for(plan: GatePlan, changed: Sequence[str], files: Sequence[str]) -> bool:
+    return bool(files_for(plan, files if has_new_settings(plan, changed) else changed))

@@ -56,7 +56,9 @@ async def _plans(lab: Lab) -> list[GatePlan]:
     plans = [plan for h in habits_for(subject.changed) if subject.base for plan in h.compiling(workspace)]
     if options.gates and not options.build_only and workspace.routine.steps:
         data = subject.project_file
-        for change in (change for change in subject.changes if change.path == NAME):
+        for change in (
+            change for change in subject.changes if change.path == NAME and not options.allow_test_changes
+        ):
             data = await subject.trees.read(change.old) if change.old else None
         plans += plans_of(workspace.routine, habits_for(workspace.files), _settings(data))
-    return [plan for plan in plans if is_called_for(plan, subject.changed)]
+    return [plan for plan in plans if is_called_for(plan, subject.changed, workspace.files)]

@@ -70,7 +70,8 @@ async def _opened(
         sandbox = await make_sandbox(repository.root, files, scratch, options, env)
         if sandbox:
             sandbox = replace(sandbox, links=links)
-        before = BaseFiles(repository.root, files, subject.changes, subject.trees)
+        accepted = options.allow_test_changes
+        before = BaseFiles(repository.root, files, () if accepted else subject.changes, subject.trees)
         workspace = Workspace(
             root=repository.root,
             project=repository.root,

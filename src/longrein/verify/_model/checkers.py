@@ -65,6 +65,10 @@ class Checker:
     never_fails_with: Words = ()
     settings: Words = ()
     """Patterns for the names of the files that may silence it."""
+    style: Words = ()
+    """Likewise for a formatter's, which a change is free to edit."""
+    writes: Callable[[Sequence[str]], bool] = lambda arguments: False
+    """Whether it cannot be kept from writing, and so has to run in a copy."""
     variables: Words = ()
     """Those of its step that it gets."""
     expands_patterns: bool = False

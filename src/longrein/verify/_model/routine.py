@@ -1,5 +1,6 @@
 """What a project's own automation runs, and what a language adds to the reading of it."""
 
+import posixpath
 import re
 import shlex
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -38,6 +39,8 @@ class Step:
     env: Mapping[str, str] = field(default_factory=dict)
     in_ci: bool = True
     """If not, the project only offers it, as a makefile does."""
+    may_fail: bool = False
+    """Its failure stops nothing."""
     refuses_rewrites: bool = False
     """A file that it changes fails the job."""
     is_run_anyway: bool = False
@@ -74,7 +77,7 @@ class Routine:
 
     def calling(self, recognises: Callable[[Step], object]) -> list[Step]:
         """Those of CI. If it has none, those of the first file that offers any."""
-        found = [step for step in self.steps if recognises(step)]
+        found = [step for step in self.steps if not step.may_fail and recognises(step)]
         return [step for step in found if step.in_ci] or [s for s in found if s.source == found[0].source]
 
 
@@ -110,13 +113,15 @@ class Habits:
     compiling: "Callable[[Workspace], Iterable[GatePlan]]" = lambda workspace: ()
 
 
-def launching(*subcommand: str, valued: Collection[str] = ()) -> Follower:
-    """For a program that starts another. `valued` are its flags that take a value."""
+def launching(*subcommand: str, valued: Collection[str] = (), moving: Collection[str] = ()) -> Follower:
+    """For a program that starts another. `valued` are its flags that take a value; `moving` take a folder."""
 
     def follow(step: Step, files: ProjectFiles) -> Iterable[Step]:
-        rest = after_flags(step.words[1:], valued)
+        rest = after_flags(step.words[1:], (*valued, *moving))
         if rest[: len(subcommand)] == subcommand:
-            yield step.running(*after_flags(rest[len(subcommand) :], valued))
+            inner = after_flags(rest[len(subcommand) :], (*valued, *moving))
+            places = values_of(step.words[: len(step.words) - len(inner)], *moving)
+            yield replace(step, words=inner, folder=posixpath.normpath(posixpath.join(step.folder, *places)))
 
     return follow
 

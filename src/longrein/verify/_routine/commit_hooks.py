@@ -41,7 +41,7 @@ def _hook(
     try:
         wanted = [re.compile(text_of(each.get("files"))) for each in (config, hook)]
         unwanted = [re.compile(text_of(each.get("exclude")) or "^$") for each in (config, hook)]
-    except (re.error, RecursionError) as error:
+    except (re.error, RecursionError, OverflowError) as error:
         raise UnreadableError(CONFIG, f"a pattern is wrong: {error}") from None
     kinds = {*strings(hook.get("types")), *strings(hook.get("types_or"))} - {"file", "text"}
     others = [ending for kind, ending in _ENDINGS.items() if kinds and kind not in kinds]

@@ -7,7 +7,7 @@ from longrein.verify._toolchains.reports.report_files import parse_yaml
 
 
 def document(path: str, files: ProjectFiles) -> dict[str, Any]:
-    text = files.text(path)
+    text = files.text(path).rpartition("\n---\n")[2]  # GitLab has a header before that.
     try:
         found = parse_yaml(text) if text.strip() else None
     except ValueError as error:
@@ -27,7 +27,7 @@ def text_of(value: object) -> str:
 
 
 def is_true(value: object) -> bool:
-    return text_of(value).lower() in ("true", "yes", "on")
+    return text_of(value).strip("${} ").lower() in ("true", "yes", "on")
 
 
 def is_false(value: object) -> bool:

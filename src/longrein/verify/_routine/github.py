@@ -40,7 +40,8 @@ def _is_for_pull_requests(events: object) -> bool:
     branches = strings(push.get("branches")) or (
         [] if "tags" in push and "branches-ignore" not in push else ["*"]
     )
-    return any(event in named for event in _EVENTS) or (
+    kinds = [strings(table(named, event).get("types")) for event in _EVENTS if event in named]
+    return any(not types or {"opened", "synchronize", "checks_requested"} & {*types} for types in kinds) or (
         "push" in named and not {"*", "**"}.isdisjoint(branches)
     )
 
@@ -105,7 +106,8 @@ def _counts(item: Mapping[str, Any], values: Values) -> bool:
     """Whether its failure would stop a pull request, as far as its text tells."""
     condition = text_of(item.get("if"))
     is_elsewhere = all(re.search(_ELSEWHERE, way.strip()) for way in condition.split("||"))
-    return not (is_elsewhere or is_true(_filled(text_of(item.get("continue-on-error")), values)))
+    may_fail = text_of(item.get("continue-on-error"))
+    return not (is_elsewhere or is_true(may_fail) or is_true(_filled(may_fail, values)))
 
 
 def _variants(matrix: Mapping[str, Any]) -> list[Values]:

@@ -28,7 +28,7 @@ def pipeline_steps(path: str, files: ProjectFiles, habits: Habits) -> Iterator[S
     for name, written in pipeline.items():
         job = _inherited(table(written), pipeline, 0)
         if not (name.startswith(".") or name in _NO_JOBS) and _counts(job):
-            before = job.get("before_script", table(pipeline, "default").get("before_script"))
+            before = {**pipeline, **table(pipeline, "default"), **job}.get("before_script")
             lines = islice(_lines([before, job.get("script")], pipeline, 0), _MOST_LINES)
             script = "\n".join(lines)
             env = variables(pipeline.get("variables")) | variables(job.get("variables"))
@@ -50,6 +50,7 @@ def _inherited(job: Mapping[str, Any], pipeline: Mapping[str, Any], depth: int) 
 def _counts(job: Mapping[str, Any]) -> bool:
     only = strings(job.get("only")) or strings(table(job, "only").get("refs"))
     rules = [rule for rule in tables(job.get("rules")) if rule.get("when") not in ("never", "manual")]
+    rules = [rule for rule in rules if not is_true(rule.get("allow_failure"))]
     conditions = [way for rule in rules for way in text_of(rule.get("if")).split("||")]
     return not (
         is_true(job.get("allow_failure"))

@@ -7,7 +7,16 @@ from dataclasses import replace
 
 from longrein._core.text import one_line
 from longrein.verify._model.facts import resolved
-from longrein.verify._model.routine import Habits, ProjectFiles, Routine, Step, UnreadableError, launching
+from longrein.verify._model.routine import (
+    UNKNOWN,
+    Habits,
+    ProjectFiles,
+    Routine,
+    Step,
+    UnreadableError,
+    after_flags,
+    launching,
+)
 from longrein.verify._project import layout
 from longrein.verify._routine import commit_hooks, github, gitlab, recipes, shell_scripts
 from longrein.verify._toolchains.registry import each_language
@@ -19,7 +28,9 @@ _COMMON = Habits(
     followers={
         r"(?:ba|z|da)?sh|source|\.": shell_scripts.follow_shell,
         r"g?make|just": recipes.follow_recipes,
-        r"xvfb-run|nice|nohup|xargs": launching(valued=["-n", "-s", "-P"]),
+        r"xvfb-run|nice|nohup": launching(valued=["-n", "-s"]),
+        r"timeout": lambda step, files: [step.running(*after_flags(step.words[1:], ["-k", "-s"])[1:])],
+        r"xargs": lambda step, files: [step.running(*after_flags(step.words[1:], ["-n", "-P"]), UNKNOWN)],
     },
     offers={name: f"{tool} test" for tool, names in recipes.FILES.items() for name in names},
 )
@@ -31,17 +42,27 @@ def habits_for(paths: Collection[str]) -> list[Habits]:
 
 
 def read_routine(files: ProjectFiles) -> Routine:
+    return _reader_of(files).read()
+
+
+def steps_behind(step: Step, files: ProjectFiles) -> list[Step]:
+    """All that one command comes to, itself first."""
+    (reader := _reader_of(files)).take([step], step.source)
+    return list(reader.steps.values())
+
+
+def _reader_of(files: ProjectFiles) -> "_RoutineReader":
     every = [*habits_for(files.paths), _COMMON]
     tables = ("followers", "offers", "hooks", "actions")
     merged = {name: dict(ChainMap(*(getattr(habits, name) for habits in every))) for name in tables}
-    return _RoutineReader(files, replace(_COMMON, **merged)).read()  # type: ignore[arg-type]
+    return _RoutineReader(files, replace(_COMMON, **merged))  # type: ignore[arg-type]
 
 
 class _RoutineReader:
     def __init__(self, files: ProjectFiles, habits: Habits) -> None:
         self._files = files
         self._habits = habits
-        self._steps: dict[object, Step] = {}
+        self.steps: dict[object, Step] = {}
         self._unread: dict[str, str] = {}
 
     def read(self) -> Routine:
@@ -54,11 +75,18 @@ class _RoutineReader:
         hidden = sorted(path for path in files.paths if path.startswith("."))
         for pattern, steps_of in readers.items():
             for path in (path for path in hidden if layout.matches(path, [pattern])):
-                self._take(steps_of(path, files, habits), 0)
-        self._take(self._offers(), 0)
-        steps = list(self._steps.values())
+                self.take(steps_of(path, files, habits), path)
+        for offer in self._offers():
+            self.take([offer], offer.source)
+        steps = list(self.steps.values())
         pins = (re.fullmatch(_PIN, word) for step in steps if step.in_ci for word in step.words)
         return Routine(steps=steps, pins={pin[1]: pin[2] for pin in pins if pin}, unread=self._unread)
+
+    def take(self, steps: Iterable[Step], path: str) -> None:
+        try:
+            self._take(steps, 0)
+        except Exception as error:  # Whatever a file holds, it must not cost the verdict.
+            self._unread[path] = one_line(repr(error), 300)
 
     def _offers(self) -> Iterator[Step]:
         offers = self._habits.offers
@@ -72,12 +100,17 @@ class _RoutineReader:
     def _take(self, steps: Iterable[Step], depth: int) -> None:
         try:
             for step in steps:
-                if len(self._steps) >= _MOST_STEPS:
+                if len(self.steps) >= _MOST_STEPS:
                     return
-                key = (*(getattr(step, name) for name in ("words", "folder", "in_ci", "is_run_anyway")),)
+                key = (
+                    *(
+                        getattr(step, name)
+                        for name in ("words", "folder", "in_ci", "is_run_anyway", "may_fail")
+                    ),
+                )
                 key += (step.refuses_rewrites, step.hook and step.hook.takes, *sorted(step.env.items()))
-                if step.words and key not in self._steps and depth < _DEEPEST:
-                    self._steps[key] = step
+                if step.words and key not in self.steps and depth < _DEEPEST:
+                    self.steps[key] = step
                     self._take(self._follower(step)(step, self._files), depth + 1)
         except UnreadableError as error:
             self._unread[error.path] = one_line(str(error), 300)

@@ -9,6 +9,8 @@ from longrein.verify._model.routine import UNKNOWN, ProjectFiles, Step, values_o
 from longrein.verify._project import layout
 
 FILES = {"make": ("GNUmakefile", "makefile", "Makefile"), "just": ("justfile", "Justfile", ".justfile")}
+TARGET = "(target)"
+"""The program of a step that only says which target is reached."""
 
 _ASSIGNMENT = r"(export +|override +)?([\w.-]+) *(\?|\+|:{0,2}|!)= *(.*)"
 _VARIABLE = {"make": r"(?<!\$)\$[({]([^(){}]*)[)}]", "just": r"\{\{ *([^{}]*?) *\}\}"}
@@ -31,23 +33,32 @@ def follow_recipes(step: Step, files: ProjectFiles) -> Iterator[Step]:
     paths = (layout.join(folder, name) for name in values_of(words, *_FILE_FLAGS) or FILES[tool])
     if not (path := next((path for path in paths if path in files.paths), None)):
         return
-    recipes = read_recipes(tool, files.text(path))
+    recipes = recipes_in(path, tool, files)
     operands = [w for w in without_flags(words, valued=(*_FOLDER_FLAGS, *_FILE_FLAGS)) if w[:1] != "-"]
     variables = recipes.variables | dict(word.split("=", 1) for word in operands if "=" in word)
     default = [target for target in recipes.needs if not target.startswith(".")][:1]
     targets = [word for word in operands if "=" not in word and not word.isdigit()] or default
     exported = {name: _filled(variables[name], tool, variables) for name in recipes.exported}
     basis = replace(step, folder=folder, env={**step.env, **exported})
-    for target in reached(recipes, targets):
+    for target in _reached(recipes, targets):
         lines = [_filled(line, tool, variables).replace("$$", "$") for line in recipes.lines[target]]
-        counted = [line.lstrip("@+") for line in lines if not re.match(r"[@+]*-", line)]
-        is_one_script = any(line.startswith("#!") for line in counted[:1])
-        yield from (
-            basis.script(text, file=path) for text in (["\n".join(counted)] if is_one_script else counted)
-        )
+        yield basis.running(TARGET, target)
+        for text in ["\n".join(lines)] if "".join(lines).startswith("#!") else lines:
+            may_fail = basis.may_fail or bool(re.match(r"[@+]*-", text))
+            yield replace(basis, may_fail=may_fail).script(text.lstrip("@+-"), file=path)
 
 
-def reached(recipes: Recipes, targets: Sequence[str]) -> list[str]:
+def recipes_in(path: str, tool: str, files: ProjectFiles) -> Recipes:
+    """With the files that it includes."""
+
+    def included(found: re.Match[str]) -> str:
+        names = (name.strip("\"'") for name in found[1].split())
+        return "\n".join(files.text(layout.join(layout.folder_of(path), name)) for name in names)
+
+    return _read(tool, re.sub(r"(?m)^(?:[-s]?include|import\??) +(.*)", included, files.text(path), count=20))
+
+
+def _reached(recipes: Recipes, targets: Sequence[str]) -> list[str]:
     """These, and all that they need."""
     found = list(dict.fromkeys(targets))
     for target in found:
@@ -56,7 +67,7 @@ def reached(recipes: Recipes, targets: Sequence[str]) -> list[str]:
     return found
 
 
-def read_recipes(tool: str, text: str) -> Recipes:
+def _read(tool: str, text: str) -> Recipes:
     recipes, targets = Recipes(), list[str]()
     for line in text.replace("\\\n", " ").split("\n"):
         if line.startswith("\t" if tool == "make" else (" ", "\t")):

@@ -1,9 +1,9 @@
-"""The steps of shell text whose failure would fail it."""
+"""The steps of shell text."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import dropwhile, takewhile
+from itertools import dropwhile, pairwise, takewhile
 
 from longrein.verify._model.routine import UNKNOWN, ProjectFiles, Step, after_flags
 from longrein.verify._project import layout
@@ -11,6 +11,7 @@ from longrein.verify._project.shell import separated
 
 _KEYWORDS = ("if", "then", "else", "elif", "do", "!", "{", "time", "exec", "command", "env", "export", "-")
 _SETTING = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
+_HERE_DOCUMENT = r"""(?ms)(?<!<)<<-? *["']?(\w+)["']?([^\n]*)\n.*?^\s*\1$"""
 _SUBSTITUTION = r"\$\(([^()]*)\)|`([^`]*)`"
 
 
@@ -36,6 +37,8 @@ def _of_file(step: Step, files: ProjectFiles) -> Iterator[Step]:
 
 
 def _steps(script: str, basis: Step, arguments: Sequence[str]) -> Iterator[Step]:
+    script = re.sub(_HERE_DOCUMENT, r"\2", script)
+    never_fails = bool(re.search(r"(?m)^\s*set \+e", script) and re.search(r"\bexit 0\s*$", script))
     inner = [found[1] or found[2] or "" for found in re.finditer(_SUBSTITUTION, script)]
     commands = separated("\n".join([re.sub(_SUBSTITUTION, UNKNOWN, script), *inner]))
     env, folder, outer = dict(basis.env), basis.folder, list[str]()
@@ -50,19 +53,29 @@ def _steps(script: str, basis: Step, arguments: Sequence[str]) -> Iterator[Step]
             folder = folder if not words[1:] or "$" in words[1] else layout.join(folder, words[1])
         elif words[0] == "popd":
             folder = basis.folder
-        elif not _is_forgiven(commands[at:]):
-            yield replace(basis, words=tuple(words), folder=folder, env=env | own)
+        else:
+            may_fail = basis.may_fail or never_fails or _is_forgiven(commands[at:])
+            yield replace(basis, words=tuple(words), folder=folder, env=env | own, may_fail=may_fail)
         folder = outer.pop() if ")" in separator and outer else folder
         outer += [folder] * ("(" in separator)
 
 
 def _is_forgiven(commands: Sequence[tuple[Sequence[str], str]]) -> bool:
-    """As by `|| true`."""
-    if not commands[0][1].startswith("||") or len(commands) < 2:
-        return False
-    following, separator = commands[1]
-    is_last = not separator.startswith("&&") and "(" not in commands[0][1]
-    return list(following) == ["exit", "0"] or (is_last and "".join(following[:1]) in ("true", ":", "echo"))
+    """The first of these, as by `|| true`, or as the condition of an `if` that fails nothing."""
+    if list(commands[0][0][:1]) in (["if"], ["elif"]):
+        branches = takewhile(lambda command: list(command[0]) != ["fi"], commands)
+        return not any(
+            re.search(r"\b(?:exit|return) [^0]|\bfalse$|\w=", " ".join(words)) for words, _ in branches
+        )
+    for (_, separator), (following, after) in pairwise(commands):
+        if separator.startswith("||"):
+            is_last = not after.startswith("&&") and "(" not in separator
+            return list(following) == ["exit", "0"] or (
+                is_last and "".join(following[:1]) in ("true", ":", "echo")
+            )
+        if not separator.startswith(("&&", "|")):
+            break
+    return False
 
 
 def _expanded(words: Sequence[str], env: Mapping[str, str], arguments: Sequence[str]) -> list[str]:

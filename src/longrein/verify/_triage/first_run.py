@@ -42,6 +42,9 @@ class FirstRun:
         lab = self._lab
         looked = await self._look()
         suspects = {TestId.of(f) for run in looked.failing for f in run.judgement.failures if f.test}
+        # A new test may need the others, and the base cannot tell. If it fails again, the suite has to say.
+        told = (TestId.of(f) for setback in lab.subject.setbacks for f in setback.failures)
+        suspects -= {test for test in told if test.file in lab.subject.changed}
         if lab.options.ends_early and self._took_before:
             if await self._is_sure(suspects):
                 return False

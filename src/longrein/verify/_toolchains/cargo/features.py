@@ -63,7 +63,8 @@ def flags_to_test(crates: Iterable[Crate], project: CargoProject, workspace: Wor
         offered = crate.features.keys() if has_all else crate.implied_by(given)
         tested = workspace.notes[key].intersection(offered)
         workspace.notes.setdefault((TESTED, crate.folder), tested)
-        names += (f"{crate.name}/{name}" for name in sorted(tested))
+        # Under the old resolver, the top crate cannot be named.
+        names += (name if crate.folder == project.root else f"{crate.name}/{name}" for name in sorted(tested))
     return [f"--features={','.join(names)}"] if names else []
 
 

@@ -134,6 +134,7 @@ HABITS = Habits(
             drops_valued=("--emit", "--color", "--message-format"),
             rewrites=lacking("--check"),
             read=_read_rustfmt,
+            style=("rustfmt.toml", ".rustfmt.toml"),
             takes_files=False,
         ),
     ),

@@ -6,6 +6,7 @@ from collections.abc import AsyncGenerator, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from longrein._core.disk.stamps import touched_at
 from longrein._core.disk.state import folder_key, prepare
 from longrein._core.tables import tables
 from longrein._core.text import decode, listing
@@ -54,7 +55,7 @@ class CMake:
         ]
         if not workspace.install and not workspace.is_copy:
             configure.append("-DFETCHCONTENT_FULLY_DISCONNECTED=ON")
-        is_stale = _is_misled_by_times(stamp := build.with_name(f"{build.name}.began"), workspace)
+        is_stale = _is_stale(stamp := build.with_name(f"{build.name}.began"), workspace)
         stamp.parent.mkdir(parents=True, exist_ok=True)
         if is_stale:
             shutil.rmtree(build, ignore_errors=True)
@@ -117,11 +118,18 @@ def _test_options(top: str, workspace: Workspace) -> list[str]:
     )
 
 
-def _is_misled_by_times(stamp: Path, workspace: Workspace) -> bool:
+def _is_stale(stamp: Path, workspace: Workspace) -> bool:
     """A file that was moved or restored keeps its old time, and would not be compiled again."""
     if not stamp.exists():
         return True
     began = stamp.stat().st_mtime_ns
+    # Its cache would keep an option's old default.
+    if any(
+        (touched_at(workspace.root / p) or 0) >= began
+        for p in workspace.files
+        if p.endswith((_MANIFEST, ".cmake"))
+    ):
+        return True
     statuses = (file.stat() for path in workspace.files if (file := workspace.root / path).is_file())
     return any(
         status.st_ctime_ns >= began and status.st_mtime_ns < status.st_ctime_ns - _SLACK

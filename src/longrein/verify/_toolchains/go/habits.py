@@ -18,7 +18,7 @@ from longrein.verify._model.checkers import (
     read_diff,
 )
 from longrein.verify._model.contract import Workspace
-from longrein.verify._model.routine import Habits, ProjectFiles, Step, after_flags
+from longrein.verify._model.routine import Habits, ProjectFiles, Step, after_flags, without_flags
 from longrein.verify._project import layout
 from longrein.verify._toolchains.go import constraints, packages
 
@@ -81,10 +81,9 @@ def _with_operand(start: Sequence[str], everything: str) -> Callable[[Step], Seq
     def arguments(step: Step) -> Sequence[str] | None:
         if (given := called(*start)(step)) is None:
             return None
-        is_computed = any(word.startswith("$") for word in given) or all(
-            word.startswith("-") for word in given
-        )
-        return [*(word for word in given if word.startswith("-")), everything] if is_computed else given
+        words = [everything if word.startswith("$") else word for word in given]
+        has_operand = any(not word.startswith("-") for word in without_flags(words, valued=["-tags", "-r"]))
+        return words if has_operand else [*words, "."]
 
     return arguments
 

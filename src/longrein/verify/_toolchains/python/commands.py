@@ -120,7 +120,9 @@ class PythonCommands:
             *("--continue-on-collection-errors", "--tb=short", "--color=no"),
             *(f"--ignore={self._workspace.root / folder}" for folder in self._inner),
         ]
-        if unusual and not settings:  # We chose pytest, so it has to find what unittest would have.
+        if unusual and not (
+            settings or how.paths
+        ):  # We chose pytest, so it has to find what unittest would have.
             names = [*PYTEST_NAMES, *sorted({shlex.quote(Path(path).name) for path in unusual})]
             argv.append(f"--override-ini=python_files={' '.join(names)}")
         if "no:cacheprovider" not in settings:  # A new cache, so that no test is passed over as known.

@@ -65,7 +65,7 @@ def _module(folder: str, workspace: Workspace) -> Module:
     settings += " ".join(word for step in steps for word in step.words if word.startswith("--doctest"))
     return replace(
         module,
-        runs_alone=("*",) * (not (project.is_django or invocations.own_start(steps, workspace))),
+        runs_alone=("*",) * (not (project.is_django or invocations.own_starts(steps, workspace))),
         name=project.name,
         needs=project.needs,
         tests_documents=bool(re.search(_TESTS_DOCUMENTS, settings)),

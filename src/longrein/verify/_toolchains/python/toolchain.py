@@ -126,11 +126,11 @@ class _PythonSuite:
         if self.runner == "pytest":
             unusual = [path for path in self._tests if not layout.named(path, discovery.PYTEST_NAMES)]
             for how in self._invocations:
-                if how is self._invocations[0] or not only or any(map(how.reaches, only)):
+                if not only or any(map(how.reaches, only)):
                     settings = self._project.pytest_settings
                     yield commands.pytest(only, how, settings=settings, unusual=unusual, start=self._start)
         elif self.runner == "django":
-            yield commands.script(self._invocations[0])
+            yield from map(commands.script, self._invocations)
         elif self._tests:
             yield commands.unittest(only or self._tests, self._invocations[0])
 
@@ -139,11 +139,11 @@ class _PythonSuite:
         workspace, path = self._workspace, self.module.path
         runner = discovery.choose_runner(self._project, files, self._tests, workspace)
         steps = invocations.steps_in(path, workspace) if self._start == path else []
-        if own := invocations.own_start(steps, workspace):
-            if workspace.file_has(layout.join(path, own.script[0]), rb"\bpytest\b"):
-                return "pytest", [own]
+        if own := invocations.own_starts(steps, workspace):
+            if workspace.file_has(layout.join(path, own[0].script[0]), rb"\bpytest\b"):
+                return "pytest", own
             if not self._project.pytest_settings:
-                return "django", [own]
+                return "django", own
         found = invocations.of_pytest(steps, self._tests, workspace)
         if runner == "pytest" or any(each.has_doctests for each in found):
             return "pytest", found

@@ -1,6 +1,9 @@
 """What is known of make and just without loading their toolchain."""
 
+from functools import partial
+
 from longrein.verify._model.facts import Facts, late
 
-MAKE = Facts(name="make", load=late("recipes.toolchain:make"), signs=("Makefile", "makefile"))
-JUST = Facts(name="just", load=late("recipes.toolchain:just"), signs=("justfile", "Justfile"))
+_RUNNER = late("recipes.toolchain:RecipeRunner")
+MAKE = Facts(name="make", load=partial(_RUNNER, "make"), signs=("Makefile", "makefile"))
+JUST = Facts(name="just", load=partial(_RUNNER, "just"), signs=("justfile", "Justfile"))

@@ -34,6 +34,7 @@ from longrein.verify._toolchains.reports.report_files import (
 _RUNNER = Path(__file__).with_name("run_minitest.rb")
 _MANIFESTS = ("Gemfile", "*.gemspec", "Rakefile", ".rspec")
 _TESTS = ("*_test.rb", "test_*.rb", "*_spec.rb", "spec_*.rb")
+_HELPERS = ("test_helper.rb", "spec_helper.rb")
 _COMPILE = "ARGV.each { |file| RubyVM::InstructionSequence.compile_file(file) }"
 _OUTCOMES: dict[object, Outcome] = {"passed": "passed", "failed": "failed"}
 
@@ -48,7 +49,8 @@ class Ruby:
         modules = []
         for folder, sources in owned.items():
             has_tests = any(map(self.is_test, sources))
-            if has_tests or folder in folders:
+            # Tests alone may be those of a tool that the project carries along.
+            if folder in folders or (has_tests and not all(map(layout.in_test_folder, sources))):
                 name = workspace.name_of(folder)
                 modules.append(
                     Module(
@@ -69,7 +71,7 @@ class Ruby:
             yield Check(
                 kind="build", label="syntax check", argv=["ruby", "--disable-gems", "-e", _COMPILE, *changed]
             )
-        tests = [path for path in present if self.is_test(path) and not path.endswith("_helper.rb")]
+        tests = [path for path in present if self.is_test(path) and not layout.named(path, _HELPERS)]
         if workspace.build_only or not tests:
             return
         with _leaving_no_lockfile(workspace.root / job.root):

@@ -176,6 +176,7 @@ CHECKERS = (
             having("--write", "-w")(given) or lacking("--check", "-c", "--list-different", "-l")(given)
         ),
         read=_read_prettier,
+        style=(".prettierrc*", "prettier.config.*", ".prettierignore"),
         prints_formatted=_prettier_prints,
         expands_patterns=True,
     ),
@@ -186,6 +187,7 @@ CHECKERS = (
             endings=SUFFIXES,
             find=_finder(name, "typescript" if name == "tsc" else name),
             adds=_for_tsc,
+            writes=having("-b", "--build"),
             drops=("--emitDeclarationOnly",),
             adds_last=("--pretty", "false"),
             never_fails_with=("--clean", "-w", "-v", "--showConfig"),

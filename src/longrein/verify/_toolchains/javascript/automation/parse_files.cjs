@@ -30,10 +30,10 @@ function inTypeScript(file, source) {
     const parsed = compiler.createSourceFile(file, source, compiler.ScriptTarget.Latest);
     const [first] = parsed.parseDiagnostics;
     const message = first && compiler.flattenDiagnosticMessageText(first.messageText, " ");
-    return first && { message, line: parsed.getLineAndCharacterOfPosition(first.start).line + 1 };
+    return first && { isSure: true, message, line: parsed.getLineAndCharacterOfPosition(first.start).line + 1 };
   }
   const error = attempt(() => modules.stripTypeScriptTypes(source));
-  return error?.code === "ERR_INVALID_TYPESCRIPT_SYNTAX" ? { message: error.message } : undefined;
+  return error?.code === "ERR_INVALID_TYPESCRIPT_SYNTAX" ? { isSure: !file.endsWith("x"), message: error.message } : undefined;
 }
 
 for (const file of process.argv.slice(2)) {

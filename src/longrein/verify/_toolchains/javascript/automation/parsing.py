@@ -1,8 +1,9 @@
 """Changed files have to parse, even those that no test loads."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from longrein import _process
 from longrein.verify._model.checkers import Checker, CheckerProgram, Complaint, GatePlan, Printout
@@ -11,8 +12,11 @@ from longrein.verify._model.routine import CommitHook, Step
 from longrein.verify._project import layout
 from longrein.verify._toolchains.reports.report_files import record_in
 
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
 _SCRIPT = Path(__file__).with_name("parse_files.cjs")
-_IN_ANY_DIALECT = r"already been declared|^Duplicate "
+_MAY_BE_NEWER = r"Unexpected (?:token|identifier)|Invalid regular expression"
 
 
 def parsing(workspace: Workspace) -> Iterator[GatePlan]:
@@ -29,20 +33,32 @@ async def _find(plan: GatePlan, workspace: Workspace) -> CheckerProgram:
 
 
 def _read(printout: Printout) -> Iterator[Complaint]:
-    """A compiler may accept what Node does not, such as JSX. So a second parser has to refuse it too."""
-    from longrein.verify._toolchains.javascript.proof.grammar import JAVASCRIPT, TSX, TYPESCRIPT
-
     for record in filter(None, map(record_in, printout.text.split("\n"))):
         path, message = str(record.get("file")), str(record.get("message"))
         source = (printout.workspace.root / path).read_bytes()
-        trees = [grammar.parse(source).root_node for grammar in (JAVASCRIPT, TYPESCRIPT, TSX)]
-        is_refused = all(tree.has_error for tree in trees) and not re.search(rb"@flow\b", source)
-        if is_refused or re.search(_IN_ANY_DIALECT, message):
-            node = trees[-1]
+        trees = _parsed(source)
+        if record.get("isSure") or _is_wrong_in_any_dialect(path, message, source, trees):
+            node = tree = trees[path.endswith(("ts", "tsx"))]
             while inner := next((child for child in node.children if child.has_error), None):
                 node = inner
-            line = record.get("line") or node.start_point.row + 1
+            line = record.get("line") or (node.start_point.row + 1 if tree.has_error else 1)
             yield Complaint(path=path, line=int(line), message=f"SyntaxError: {message}")
+
+
+def _parsed(source: bytes) -> "list[Node]":
+    from longrein.verify._toolchains.javascript.proof.grammar import JAVASCRIPT, TSX
+
+    return [grammar.parse(source).root_node for grammar in (JAVASCRIPT, TSX)]
+
+
+def _is_wrong_in_any_dialect(path: str, message: str, source: bytes, trees: "Sequence[Node]") -> bool:
+    """A compiler or a newer Node may accept what this one does not. So a second parser has a say."""
+    plain, typed = trees
+    if re.search(rb"@flow\b", source):
+        return False
+    if path.endswith("x") or re.search(r"\((?:jsx_|decorator)", str(plain)):
+        return plain.has_error and typed.has_error
+    return plain.has_error or not re.match(_MAY_BE_NEWER, message)
 
 
 _PARSER = Checker(

@@ -29,6 +29,16 @@ from longrein.verify._toolchains.python.facts import PYTHON
 
 _SOURCES = (".py", ".pyi")
 _REQUIREMENT = r"[A-Za-z0-9][\w.,<>=!~*\[\] -]*"
+_MYPY_REPORTS = (
+    "html",
+    "txt",
+    "xml",
+    "cobertura-xml",
+    "any-exprs",
+    "linecount",
+    "linecoverage",
+    "lineprecision",
+)
 _RUFF_COMMANDS = ("format", "rule", "config", "linter", "clean", "server", "analyze", "version", "help")
 
 
@@ -91,6 +101,7 @@ def _calls_ruff_check(step: Step) -> Sequence[str] | None:
     return step.words[2:] if step.words[1] == "check" else step.words[1:]
 
 
+_OF_RUFF = ("ruff.toml", ".ruff.toml", "pyproject.toml")
 _SETTINGS = ("pyproject.toml", "setup.cfg", "tox.ini")
 CHECKERS = (
     Checker(
@@ -114,7 +125,7 @@ CHECKERS = (
         rewrites=lambda given: having("--fix")(given) and lacking("--exit-non-zero-on-fix", "--diff")(given),
         never_fails_with=("--exit-zero", "-e", "--fix-only", "--add-noqa", "--show-files", "--show-settings"),
         read=matching(rf"{PLACE}: (?P<message>.*)"),
-        settings=("ruff.toml", ".ruff.toml", "pyproject.toml"),
+        settings=_OF_RUFF,
     ),
     Checker(
         name="ruff format",
@@ -134,6 +145,7 @@ CHECKERS = (
         drops_valued=("--output-format", "--cache-dir"),
         rewrites=lacking("--check", "--diff", "--exit-non-zero-on-format"),
         read=read_diff,
+        style=_OF_RUFF,
     ),
     Checker(
         name="black",
@@ -143,6 +155,7 @@ CHECKERS = (
         adds=always("--check", "--diff", "--no-color"),
         drops=("--check", "--diff", "--color"),
         rewrites=lacking("--check"),
+        style=("pyproject.toml",),
         read=read_diff,
     ),
     Checker(
@@ -169,7 +182,7 @@ CHECKERS = (
             "--cache-dir",
             "--output",
             "-O",
-            *(f"--{k}-report" for k in ("html", "txt", "xml")),
+            *(f"--{k}-report" for k in _MYPY_REPORTS),
         ),
         read=matching(rf"{PLACE}: error: (?P<message>.*)"),
         settings=("mypy.ini", ".mypy.ini", *_SETTINGS),

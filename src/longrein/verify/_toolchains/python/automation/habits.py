@@ -22,7 +22,7 @@ def _follow_python(step: Step, files: ProjectFiles) -> Iterator[Step]:
 
 def _follow_manager(step: Step, files: ProjectFiles) -> Iterator[Step]:
     for subcommand in (["run"], ["tool", "run"]):
-        yield from launching(*subcommand, valued=_VALUED)(step, files)
+        yield from launching(*subcommand, valued=_VALUED, moving=["--directory", "-C"])(step, files)
 
 
 HABITS = Habits(

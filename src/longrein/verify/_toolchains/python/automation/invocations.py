@@ -1,14 +1,13 @@
 """How a project starts its own tests. Only what chooses and configures them is taken over."""
 
 import glob
-import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Literal
 
 from longrein.verify._model.contract import Workspace
-from longrein.verify._model.routine import Step, values_of
+from longrein.verify._model.routine import Step, values_of, without_flags
 from longrein.verify._project import layout
 
 SCRIPT_NAMES = ("runtests.py", "run_tests.py", "run-tests.py")
@@ -23,7 +22,10 @@ _OTHER_VALUED = r"-[npor]|--(?:cov[\w-]*|junit-?xml|rootdir|basetemp|tb|color|di
 _NOT_TAKEN = (
     r"PATH|HOME|CI|VIRTUAL_ENV|.*COLOR.*|(?:COV|UV_|PIP_|LD_|DYLD_|PYTEST_|TOX|PYTHON(?!PATH|HASH|UTF8)).*"
 )
-_MOST_EXTRAS = 2
+_LEAVING_OUT = ("-m", "-k", "--ignore", "--ignore-glob", "--deselect")
+_NO_TEST_FILES = "--override-ini=python_files=-"
+_STARTS_A_RUNNER = rb"unittest|django|pytest"
+_MOST_RUNS = 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,27 +57,23 @@ def steps_in(folder: str, workspace: Workspace) -> list[Step]:
     return workspace.routine.calling(lambda step: runner_in(step) and step.folder == folder)
 
 
-def own_start(steps: Sequence[Step], workspace: Workspace) -> Invocation | None:
-    """A script or one of Django's commands, unless the project starts pytest itself."""
+def own_starts(steps: Sequence[Step], workspace: Workspace) -> list[Invocation]:
+    """Scripts, or one of Django's commands, unless the project starts pytest itself."""
+    starts: list[tuple[str, ...]] = []
     for step in () if "pytest" in map(runner_in, steps) else steps:
-        script, is_script = (
-            layout.join(step.folder, step.words[0]),
-            step.program in ("manage.py", *SCRIPT_NAMES),
-        )
-        if runner_in(step) == "unittest" or (
-            is_script and not workspace.file_has(script, rb"unittest|django|pytest")
-        ):
+        is_file = step.program in ("manage.py", *SCRIPT_NAMES)
+        if is_file and not workspace.file_has(layout.join(step.folder, step.words[0]), _STARTS_A_RUNNER):
             continue
-        flags = [
-            f"{f}={v}"
-            for f in ("--settings", "--pythonpath")
-            for v in values_of(step.words, f)
-            if "$" not in v
-        ]
-        command = ["test", "--noinput"] * (runner_in(step) == "django")
-        start = step.words[0] if is_script else "django"
-        return Invocation(script=(start, *command, *flags), env=variables_of(steps))
-    return None
+        if runner_in(step) == "script":
+            given = without_flags(step.words[1:], ["--coverage"], ["--testrunner"])
+            starts.append((step.words[0], *(given if step.is_known else ())))
+        elif runner_in(step) == "django" and not starts:  # Without its labels, which may be only some.
+            values = (
+                (flag, v) for flag in ("--settings", "--pythonpath") for v in values_of(step.words, flag)
+            )
+            flags = (f"{flag}={value}" for flag, value in values if "$" not in value)
+            starts.append((step.words[0] if is_file else "django", "test", "--noinput", *flags))
+    return [Invocation(script=start, env=variables_of(steps)) for start in dict.fromkeys(starts)][:_MOST_RUNS]
 
 
 def variables_of(steps: Sequence[Step]) -> dict[str, str]:
@@ -90,44 +88,46 @@ def variables_of(steps: Sequence[Step]) -> dict[str, str]:
 
 
 def of_pytest(steps: Sequence[Step], tests: Sequence[str], workspace: Workspace) -> list[Invocation]:
-    """The run of the tests, and then any that are only for doctests.
+    """The run of all the tests, and then any that are only for doctests.
 
-    CI may run the rest of the tests in a way that cannot be read. So no choice of a few is taken over.
+    A command's paths never narrow the first: CI may run the other tests in a way that cannot be read.
     """
-    env, found = (
-        variables_of(steps),
-        [_read(step, workspace) for step in steps if runner_in(step) == "pytest"],
-    )
-
-    def is_broad(each: Invocation) -> bool:
-        return 2 * sum(map(each.reaches, tests)) >= len(tests)
-
-    extras = {(each.flags, each.paths): each for each in found if each.has_doctests and not is_broad(each)}
-    rest = [each for each in found if (each.flags, each.paths) not in extras] or [Invocation()]
-    first = next((each for each in rest if each.has_doctests), rest[0])
-    flags = [f for f in first.flags if f.startswith("--doctest") or all(f in other.flags for other in rest)]
-    main = Invocation(flags=tuple(flags), paths=tuple(dict.fromkeys(p for each in rest for p in each.paths)))
-    if not first.paths or not (first.has_doctests or (all(each.paths for each in rest) and is_broad(main))):
-        main = replace(main, paths=())
-    wanted = (path for path in tests if path in workspace.changed or any(each.reaches(path) for each in rest))
-    main = replace(main, paths=(*main.paths, *(path for path in wanted if not main.reaches(path))))
-    return [replace(each, env=env) for each in (main, *[*extras.values()][:_MOST_EXTRAS])]
+    found = [_read(step, workspace) for step in steps if runner_in(step) == "pytest"]
+    main = [flag for each in found[:1] for flag in each.flags if all(flag in other.flags for other in found)]
+    main = [flag for flag in main if not flag.startswith("--doctest")]
+    main += (flag for each in found if not each.paths for flag in each.flags if flag.startswith("--doctest"))
+    runs: dict[tuple[tuple[str, ...], tuple[str, ...]], None] = {(tuple(dict.fromkeys(main)), ()): None}
+    for each in (each for each in found if each.has_doctests):
+        if sources := tuple(path for path in each.paths if path not in tests):
+            runs[(*each.flags, _NO_TEST_FILES), sources] = None
+    return [Invocation(flags=flags, paths=paths, env=variables_of(steps)) for flags, paths in runs][
+        :_MOST_RUNS
+    ]
 
 
 def _read(step: Step, workspace: Workspace) -> Invocation:
-    flags, paths, is_sure = list[str](), list[str](), True
+    flags, operands = list[str](), list[str]()
     for flag, value in _arguments(step.words[1:]):
         is_few = flag in ("-m", "-k") and not value.startswith("not ")
         is_gone = flag == "-c" and not (workspace.root / step.folder / value).is_file()
-        if flag in _KEPT or (flag in _KEPT_VALUED and "$" not in value and not (is_few or is_gone)):
+        is_only_offered = flag in _LEAVING_OUT and not step.in_ci
+        if flag in _KEPT or (
+            flag in _KEPT_VALUED and "$" not in value and not (is_few or is_gone or is_only_offered)
+        ):
             flags.append(flag + "=" * (flag in _KEPT_VALUED and flag.startswith("--")) + value)
         elif not flag:
-            matched = glob.glob(value, root_dir=workspace.root / step.folder)  # noqa: PTH207
-            paths += sorted(layout.join(step.folder, path) for path in matched)
-            is_sure &= bool(matched) and not (os.path.isabs(value) or ".." in value)  # noqa: PTH117
-    return Invocation(
-        flags=tuple(flags), paths=tuple(paths) if is_sure and "--pyargs" not in step.words else ()
-    )
+            operands.append(value)
+    if "--pyargs" in step.words:
+        names = [name.replace(".", "/") for name in operands]
+        operands = [
+            f"{top}{name}{ending}" for name in names for top in ("", "src/") for ending in ("", ".py")
+        ]
+    inside = (word for word in operands if not (word.startswith("/") or ".." in word))
+    matched = (glob.glob(word, root_dir=workspace.root / step.folder) for word in inside)  # noqa: PTH207
+    paths = tuple(sorted(layout.join(step.folder, path) for found in matched for path in found))
+    if operands and not paths:  # With no paths, doctests would import every script that there is.
+        flags = [flag for flag in flags if not flag.startswith("--doctest")]
+    return Invocation(flags=tuple(flags), paths=paths)
 
 
 def _arguments(words: Sequence[str]) -> Iterator[tuple[str, str]]:

@@ -52,7 +52,8 @@ def _chosen(words: Sequence[str], env: Mapping[str, str], sections: Sections) ->
     core = sections.get("tox") or sections.get("tox:tox", {})
     listed = _names(core.get("envlist") or core.get("env_list", ""))
     every = [*listed, *(n for s in sections if s.startswith("testenv:") for n in _names(s.partition(":")[2]))]
-    if named := ",".join(values_of(words, "-e")) or env.get("TOXENV"):
+    joined = (word[2:] for word in words if re.match(r"-e\w", word))
+    if named := ",".join([*values_of(words, "-e"), *joined]) or env.get("TOXENV"):
         return _names(re.sub(r"\$\{?\w+\}?", "py", named))
     if labels := values_of(words, "-m"):
         return [name for name in every if set(labels) & {*_ToxEnvironment(name, sections).lines("labels")}]
