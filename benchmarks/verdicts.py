@@ -140,11 +140,14 @@ def speed(clone):
     clone.harmless_edit(gates=False)  # It warms the caches, and teaches longrein how long the suite takes.
     _, own = timed(clone.passes)
     harmless, passing = clone.harmless_edit(gates=False)
+    assert harmless.verdict == "passed", harmless.reasons
     row = {"own": own, "toolchain": harmless.modules[0].toolchain, "pass": passing / own}
     with contextlib.closing(clone.faults_that_its_suite_catches(own)) as faults:
         if not (fault := next(faults, None)):
             return row
-        row["failure"] = timed(clone.verify)[1] / own
+        failed, failing = timed(lambda: clone.verify(gates=False))
+    assert failed.verdict == "failed", failed.reasons
+    row["failure"] = failing / own
     with clone.holding(clone.text):
         row["fix round"] = (asyncio.run(clone.seconds_to_the_fix_round(fault)) or float("inf")) / own
     return row
