@@ -1,12 +1,12 @@
 import pytest
 
-from longrein.verify._gates.novelty import Located, new_among
+from longrein.verify._gates.novelty import PlacedComplaint, new_among
 
 pytestmark = pytest.mark.quick
 
 
 def at(path, line, text="import os", message="F401 os"):
-    return Located(path=path, line=line, message=message, text=text)
+    return PlacedComplaint(path=path, line=line, message=message, text=text)
 
 
 LONG = "total = first + second + third + fourth"

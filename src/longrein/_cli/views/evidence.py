@@ -2,7 +2,7 @@
 
 import contextlib
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from longrein._cli.terminal.console import Console, Span, Style
@@ -38,6 +38,7 @@ class CheckProgress:
     def __init__(self, console: Console) -> None:
         self._console = console
         self._running: list[str] = []
+        self.failures_shown: set[str | None] = set()
 
     def __call__(self, event: Event) -> None:
         console = self._console
@@ -56,6 +57,7 @@ class CheckProgress:
         elif isinstance(event, FailureSeen):
             console.end_line()
             console.paragraph(("  ✗ ", "red"), one_line(event.test or ""))
+            self.failures_shown.add(event.test)
         elif isinstance(event, ProofStarted):
             # Not yet the word `passed` alone: under --strict, the proof can still withhold it.
             tests = counted(event.tests.passed, "test") if event.tests else "The checks"
@@ -112,9 +114,10 @@ def show_evidence(console: Console, summary: Summary) -> None:
     rows(console, "Notes", summary.notes)
 
 
-def name_failures(console: Console, verification: Verification) -> None:
+def name_failures(console: Console, verification: Verification, shown: Collection[str | None] = ()) -> None:
     for failure in summarize(verification).failures[:_FAILURES_NAMED]:
-        console.paragraph(("  ✗ ", "red"), one_line(failure.title))
+        if failure.title not in shown:
+            console.paragraph(("  ✗ ", "red"), one_line(failure.title))
 
 
 def name_gaps(console: Console, verification: Verification) -> None:

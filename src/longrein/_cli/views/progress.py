@@ -79,7 +79,8 @@ class Progress:
                 console.status("finding what to check")
             case VerificationCompleted(verification=verification):
                 self._verified = verification
-                name_failures(console, verification)
+                name_failures(console, verification, self._checks.failures_shown)
+                self._checks.failures_shown.clear()
             case FixStarted(round=number, of=rounds):
                 if self._verified:  # Only now, since the report has those of the last attempt.
                     name_gaps(console, self._verified)

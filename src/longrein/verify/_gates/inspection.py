@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from longrein._core.text import decode, one_line, printable
-from longrein.verify._gates.novelty import Located
+from longrein.verify._gates.novelty import PlacedComplaint
 from longrein.verify._gates.plans import files_for, has_new_settings
 from longrein.verify._model.checkers import UNFORMATTED, Complaint, GatePlan, Printout, in_hunks
 from longrein.verify._model.contract import UnverifiableError, Workspace
@@ -22,7 +22,7 @@ _MOST_NAMED_TEXT = 100_000  # A command line has its limits.
 
 @dataclass(frozen=True, kw_only=True)
 class Inspection:
-    complaints: Sequence[Located] = ()
+    complaints: Sequence[PlacedComplaint] = ()
     command: Command | None = None
     """None if it had no file to look at."""
     remark: str = ""
@@ -115,14 +115,14 @@ class _Places:
         self.lines = functools.cache(self._lines)
         self._path = functools.cache(self._resolve)
 
-    def of(self, complaints: Iterable[Complaint]) -> Iterator[Located]:
+    def of(self, complaints: Iterable[Complaint]) -> Iterator[PlacedComplaint]:
         top = f"{self._workspace.root}{os.sep}"
         for complaint in dict.fromkeys(complaints):
             if path := self._path(complaint.path):
                 lines, line = self.lines(path), complaint.line
                 line = line and max(min(line, len(lines)), 1)
                 text = lines[line - 1] if line and lines else ""
-                yield Located(
+                yield PlacedComplaint(
                     path=path,
                     line=line or None,
                     message=one_line(complaint.message.replace(top, ""), 600),

@@ -12,7 +12,7 @@ from longrein._core.errors import LongreinError
 from longrein._core.text import counted, decode, one_line
 from longrein._git.trees import Entry
 from longrein.verify._gates.inspection import Inspection, inspect
-from longrein.verify._gates.novelty import Located, new_among
+from longrein.verify._gates.novelty import PlacedComplaint, new_among
 from longrein.verify._gates.old_settings import edited_settings
 from longrein.verify._gates.plans import files_for
 from longrein.verify._lab.lab import Lab, Variant
@@ -149,7 +149,7 @@ class GateKeeper:
                 self._copies[key] = await self._lab.copy(variant)
         return self._copies[key]
 
-    async def _on_new_lines(self, complaints: Sequence[Located]) -> list[Located]:
+    async def _on_new_lines(self, complaints: Sequence[PlacedComplaint]) -> list[PlacedComplaint]:
         subject, old_lines = self._lab.subject, {}
         for change in subject.changes:
             if any(complaint.path == change.path for complaint in complaints):
@@ -162,7 +162,7 @@ def _id(plan: GatePlan) -> str:
     return f"{GATE}:{plan.checker.name}"
 
 
-def _failures(plan: GatePlan, new: Sequence[Located]) -> list[Failure]:
+def _failures(plan: GatePlan, new: Sequence[PlacedComplaint]) -> list[Failure]:
     """What is not formatted is told once for each file."""
     failures = []
     in_order = sorted(new, key=lambda found: (found.path, found.message == UNFORMATTED, found.line or 0))

@@ -11,7 +11,7 @@ _MOST_COMPARED = 200
 
 
 @dataclass(frozen=True, kw_only=True)
-class Located:
+class PlacedComplaint:
     """A complaint with its place in the project, and the text there."""
 
     path: str
@@ -25,23 +25,25 @@ class Located:
         return re.sub(r"\b\d+\b", "", self.message)
 
 
-def new_among(now: Sequence[Located], before: Sequence[Located], changed: Collection[str]) -> list[Located]:
+def new_among(
+    now: Sequence[PlacedComplaint], before: Sequence[PlacedComplaint], changed: Collection[str]
+) -> list[PlacedComplaint]:
     """Each old one excuses one: on the same line, then in another changed file, then on an edited line."""
     now, before = _unmatched(now, before, lambda found: (found.path, found.gist, found.text))
     now, before = _unmatched(now, before, lambda f: (f.path not in changed and f.path, f.gist, f.text))
     return _unmatched(now, before, lambda found: (found.path, found.gist), _was_edited_to)[0]
 
 
-def _was_edited_to(old: Located, new: Located) -> bool:
+def _was_edited_to(old: PlacedComplaint, new: PlacedComplaint) -> bool:
     return SequenceMatcher(None, old.text[:300], new.text[:300]).ratio() >= _ALIKE
 
 
 def _unmatched(
-    now: Sequence[Located],
-    before: Sequence[Located],
-    key: Callable[[Located], object],
-    fits: Callable[[Located, Located], bool] = lambda old, new: True,
-) -> tuple[list[Located], list[Located]]:
+    now: Sequence[PlacedComplaint],
+    before: Sequence[PlacedComplaint],
+    key: Callable[[PlacedComplaint], object],
+    fits: Callable[[PlacedComplaint, PlacedComplaint], bool] = lambda old, new: True,
+) -> tuple[list[PlacedComplaint], list[PlacedComplaint]]:
     waiting, left = defaultdict(list), []
     for old in before:
         waiting[key(old)].append(old)

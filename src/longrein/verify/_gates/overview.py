@@ -7,7 +7,7 @@ from pathlib import Path
 from longrein._core.errors import UsageError
 from longrein._git.repository import find_repository
 from longrein.verify._gates.plans import plans_of
-from longrein.verify._model.routine import Step
+from longrein.verify._model.routine import RoutineStep
 from longrein.verify._project.project_file import NAME, ProjectFile, parse_project_file, read_project_file
 from longrein.verify._routine.base_files import BaseFiles
 from longrein.verify._routine.reader import habits_for, read_routine
@@ -44,10 +44,12 @@ async def overview_of(folder: Path) -> Overview | None:
         "lint": [_found(plan.checker.name, plan.step) for plan in plans_of(routine, habits, settings)],
     }
     for check in settings.checks:
-        found[check.kind].append(_found(check.name, Step(words=check.argv, folder=check.path, source=NAME)))
+        found[check.kind].append(
+            _found(check.name, RoutineStep(words=check.argv, folder=check.path, source=NAME))
+        )
     tests, gates = (list(dict.fromkeys(commands)) for commands in found.values())
     return Overview(tests=tests, gates=gates, problems=problems)
 
 
-def _found(name: str, step: Step) -> FoundCommand:
+def _found(name: str, step: RoutineStep) -> FoundCommand:
     return FoundCommand(name=name, command=shlex.join(step.words), folder=step.folder, source=step.source)

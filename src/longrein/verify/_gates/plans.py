@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from longrein.verify._model.checkers import Checker, GatePlan, having
-from longrein.verify._model.routine import Habits, Routine, Step, without_flags
+from longrein.verify._model.routine import Habits, Routine, RoutineStep, without_flags
 from longrein.verify._project import layout
 from longrein.verify._project.project_file import ProjectFile
 from longrein.verify._project.shell import with_inner
@@ -16,7 +16,7 @@ def plans_of(routine: Routine, habits: Sequence[Habits], settings: ProjectFile) 
     """Less those that longrein.toml leaves out, or has a check of its own for."""
     own = {check.name for check in settings.checks}
     lints = with_inner(check.argv for check in settings.checks if check.kind == "lint")
-    theirs = [Step(words=tuple(words), source="") for words in lints if words]
+    theirs = [RoutineStep(words=tuple(words), source="") for words in lints if words]
     checkers = [
         checker
         for each in habits
@@ -33,7 +33,7 @@ def plans_of(routine: Routine, habits: Sequence[Habits], settings: ProjectFile) 
     return list(plans.values())
 
 
-def _plans(step: Step, checkers: Sequence[Checker]) -> Iterator[GatePlan]:
+def _plans(step: RoutineStep, checkers: Sequence[Checker]) -> Iterator[GatePlan]:
     for checker in checkers:
         if (given := checker.calls(step)) is None or step.is_run_anyway or step.may_fail:
             continue

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 
 from longrein.verify._model.contract import Workspace
-from longrein.verify._model.routine import Step
+from longrein.verify._model.routine import RoutineStep
 
 Words = tuple[str, ...]
 
@@ -45,7 +45,7 @@ Reader = Callable[[Printout], Iterable[Complaint]]
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Checker:
     name: str
-    calls: Callable[[Step], Sequence[str] | None]
+    calls: Callable[[RoutineStep], Sequence[str] | None]
     """If the step starts it, the arguments that the step gives."""
     endings: Words
     """Of the files whose change calls for it."""
@@ -85,16 +85,16 @@ class Checker:
 @dataclass(frozen=True, kw_only=True)
 class GatePlan:
     checker: Checker
-    step: Step
+    step: RoutineStep
     arguments: Sequence[str] = ()
     is_listed: bool = True
     """If not, it is no command of the project's, and only shows that the change compiles."""
 
 
-def called(*start: str) -> Callable[[Step], Sequence[str] | None]:
+def called(*start: str) -> Callable[[RoutineStep], Sequence[str] | None]:
     """For a checker that a command starts with these words."""
 
-    def arguments(step: Step) -> Sequence[str] | None:
+    def arguments(step: RoutineStep) -> Sequence[str] | None:
         return step.words[len(start) :] if (step.program, *step.words[1 : len(start)]) == start else None
 
     return arguments

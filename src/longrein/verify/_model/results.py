@@ -121,15 +121,12 @@ def doubt(reason: Reason, *, module: str | None = None) -> Finding:
 def finding_of(failure: Failure) -> Finding:
     """Without the output, which a report would otherwise hold twice."""
     toolchain, _, name = failure.module.partition(":")
-    code, message = (
-        "test-failed" if failure.test else "check-failed",
-        f"{failure.test or failure.module} failed.",
-    )
+    message = f"{failure.test or failure.module} failed."
     if toolchain == GATE:
         said = failure.message.partition("\n")[0].removeprefix(f"{failure.file}:{failure.line}: ")
-        code, message = "gate-failed", f"{name}: {said}"
+        message = f"{name}: {said}"
     return Finding(
-        code=code,
+        code="gate-failed" if toolchain == GATE else "test-failed" if failure.test else "check-failed",
         severity="failure",
         message=message,
         line=failure.line,

@@ -30,7 +30,7 @@ class CommitHook:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Step:
+class RoutineStep:
     """One command. It is only ever read: a toolchain or a gate makes its own of what it recognises."""
 
     words: tuple[str, ...] = ()
@@ -69,13 +69,13 @@ class Step:
 
 @dataclass(frozen=True, kw_only=True)
 class Routine:
-    steps: Sequence[Step] = ()
+    steps: Sequence[RoutineStep] = ()
     pins: Mapping[str, str] = field(default_factory=dict)
     """The versions that commands ask for, by package."""
     unread: Mapping[str, str] = field(default_factory=dict)
     """Files that cannot be read, each with why."""
 
-    def calling(self, recognises: Callable[[Step], object]) -> list[Step]:
+    def calling(self, recognises: Callable[[RoutineStep], object]) -> list[RoutineStep]:
         """Those of CI. If it has none, those of the first file that offers any."""
         found = [step for step in self.steps if not step.may_fail and recognises(step)]
         return [step for step in found if step.in_ci] or [s for s in found if s.source == found[0].source]
@@ -89,7 +89,7 @@ class ProjectFiles(Protocol):
         """Empty if there is no such file."""
 
 
-Follower = Callable[[Step, ProjectFiles], Iterable[Step]]
+Follower = Callable[[RoutineStep, ProjectFiles], Iterable[RoutineStep]]
 """The commands that a command comes to."""
 
 
@@ -107,7 +107,7 @@ class Habits:
     offers: Mapping[str, str] = field(default_factory=dict)  # By a file's name: how to have it run the tests.
     hooks: Mapping[str, str] = field(default_factory=dict)  # The command of each pre-commit hook.
     actions: Mapping[str, str] = field(default_factory=dict)  # Likewise for GitHub's, with `{input}`s.
-    is_test: Callable[[Step], object] = lambda step: False
+    is_test: Callable[[RoutineStep], object] = lambda step: False
     checkers: Sequence["Checker"] = ()
     # What shows that changed code compiles, even if no test needs it to.
     compiling: "Callable[[Workspace], Iterable[GatePlan]]" = lambda workspace: ()
@@ -116,7 +116,7 @@ class Habits:
 def launching(*subcommand: str, valued: Collection[str] = (), moving: Collection[str] = ()) -> Follower:
     """For a program that starts another. `valued` are its flags that take a value; `moving` take a folder."""
 
-    def follow(step: Step, files: ProjectFiles) -> Iterable[Step]:
+    def follow(step: RoutineStep, files: ProjectFiles) -> Iterable[RoutineStep]:
         rest = after_flags(step.words[1:], (*valued, *moving))
         if rest[: len(subcommand)] == subcommand:
             inner = after_flags(rest[len(subcommand) :], (*valued, *moving))

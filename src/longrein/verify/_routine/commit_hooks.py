@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from longrein._core.tables import tables
-from longrein.verify._model.routine import CommitHook, Habits, ProjectFiles, Step, UnreadableError
+from longrein.verify._model.routine import CommitHook, Habits, ProjectFiles, RoutineStep, UnreadableError
 from longrein.verify._routine.documents import document, is_false, is_true, strings, text_of
 
 CONFIG = ".pre-commit-config.yaml"
@@ -21,7 +21,7 @@ _ENDINGS: dict[str, str | tuple[str, ...]] = {
 }
 
 
-def hook_steps(path: str, files: ProjectFiles, habits: Habits) -> Iterator[Step]:
+def hook_steps(path: str, files: ProjectFiles, habits: Habits) -> Iterator[RoutineStep]:
     config = document(path, files)
     for repository in tables(config.get("repos")):
         for hook in tables(repository.get("hooks")):
@@ -32,7 +32,7 @@ def hook_steps(path: str, files: ProjectFiles, habits: Habits) -> Iterator[Step]
             if entry and (not stages or any(stage in _STAGES for stage in stages)):
                 arguments = strings(hook["args"]) if "args" in hook else shlex.split(default)
                 about = _hook(hook, repository, config, files)
-                yield Step(source=path, refuses_rewrites=True, hook=about).script(entry, *arguments)
+                yield RoutineStep(source=path, refuses_rewrites=True, hook=about).script(entry, *arguments)
 
 
 def _hook(

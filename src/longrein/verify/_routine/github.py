@@ -8,7 +8,7 @@ from itertools import islice, product
 from typing import Any
 
 from longrein._core.tables import table, tables
-from longrein.verify._model.routine import UNKNOWN, Habits, ProjectFiles, Step
+from longrein.verify._model.routine import UNKNOWN, Habits, ProjectFiles, RoutineStep
 from longrein.verify._project import layout
 from longrein.verify._routine.documents import document, is_true, strings, text_of, variables
 
@@ -27,10 +27,10 @@ _DEEPEST = 4
 Values = Mapping[str, str]
 
 
-def workflow_steps(path: str, files: ProjectFiles, habits: Habits) -> Iterator[Step]:
+def workflow_steps(path: str, files: ProjectFiles, habits: Habits) -> Iterator[RoutineStep]:
     workflow = document(path, files)
     if _is_for_pull_requests(workflow.get("on")):
-        yield from _Workflows(files, habits).jobs(workflow, Step(source=path), {}, 0)
+        yield from _WorkflowReader(files, habits).jobs(workflow, RoutineStep(source=path), {}, 0)
 
 
 def _is_for_pull_requests(events: object) -> bool:
@@ -46,12 +46,14 @@ def _is_for_pull_requests(events: object) -> bool:
     )
 
 
-class _Workflows:
+class _WorkflowReader:
     def __init__(self, files: ProjectFiles, habits: Habits) -> None:
         self._files = files
         self._habits = habits
 
-    def jobs(self, workflow: Mapping[str, Any], basis: Step, given: Values, depth: int) -> Iterator[Step]:
+    def jobs(
+        self, workflow: Mapping[str, Any], basis: RoutineStep, given: Values, depth: int
+    ) -> Iterator[RoutineStep]:
         for job in map(table, table(workflow, "jobs").values()):
             defaults = table(workflow, "defaults", "run") | table(job, "defaults", "run")
             env = variables(workflow.get("env")) | variables(job.get("env"))
@@ -73,7 +75,9 @@ class _Workflows:
                     unserved = {**step, "env": {}} if "services" in job else step
                     yield from self._step(defaults | unserved, start, values, depth)
 
-    def _step(self, step: Mapping[str, Any], basis: Step, values: Values, depth: int) -> Iterator[Step]:
+    def _step(
+        self, step: Mapping[str, Any], basis: RoutineStep, values: Values, depth: int
+    ) -> Iterator[RoutineStep]:
         if not _counts(step, values):
             return
         env = {name: _filled(text, values) for name, text in variables(step.get("env")).items()}

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 from longrein._core.tables import table, tables
-from longrein.verify._model.routine import Habits, ProjectFiles, Step
+from longrein.verify._model.routine import Habits, ProjectFiles, RoutineStep
 from longrein.verify._routine.documents import document, is_true, strings, text_of, variables
 
 PIPELINE = ".gitlab-ci.yml"
@@ -20,7 +20,7 @@ _MOST_PARENTS = 4
 _MOST_LINES = 500
 
 
-def pipeline_steps(path: str, files: ProjectFiles, habits: Habits) -> Iterator[Step]:
+def pipeline_steps(path: str, files: ProjectFiles, habits: Habits) -> Iterator[RoutineStep]:
     pipeline = document(path, files)
     included = (*strings(pipeline.get("include")), *(i.get("local") for i in tables(pipeline.get("include"))))
     for name in (*included, table(pipeline, "include").get("local")):
@@ -33,9 +33,9 @@ def pipeline_steps(path: str, files: ProjectFiles, habits: Habits) -> Iterator[S
             script = "\n".join(lines)
             env = variables(pipeline.get("variables")) | variables(job.get("variables"))
             refuses = "git diff" in script
-            yield Step(source=path, env={} if "services" in job else env, refuses_rewrites=refuses).script(
-                script
-            )
+            yield RoutineStep(
+                source=path, env={} if "services" in job else env, refuses_rewrites=refuses
+            ).script(script)
 
 
 def _inherited(job: Mapping[str, Any], pipeline: Mapping[str, Any], depth: int) -> dict[str, Any]:

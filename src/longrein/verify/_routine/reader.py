@@ -12,7 +12,7 @@ from longrein.verify._model.routine import (
     Habits,
     ProjectFiles,
     Routine,
-    Step,
+    RoutineStep,
     UnreadableError,
     after_flags,
     launching,
@@ -45,7 +45,7 @@ def read_routine(files: ProjectFiles) -> Routine:
     return _reader_of(files).read()
 
 
-def steps_behind(step: Step, files: ProjectFiles) -> list[Step]:
+def steps_behind(step: RoutineStep, files: ProjectFiles) -> list[RoutineStep]:
     """All that one command comes to, itself first."""
     (reader := _reader_of(files)).take([step], step.source)
     return list(reader.steps.values())
@@ -62,7 +62,7 @@ class _RoutineReader:
     def __init__(self, files: ProjectFiles, habits: Habits) -> None:
         self._files = files
         self._habits = habits
-        self.steps: dict[object, Step] = {}
+        self.steps: dict[object, RoutineStep] = {}
         self._unread: dict[str, str] = {}
 
     def read(self) -> Routine:
@@ -82,22 +82,22 @@ class _RoutineReader:
         pins = (re.fullmatch(_PIN, word) for step in steps if step.in_ci for word in step.words)
         return Routine(steps=steps, pins={pin[1]: pin[2] for pin in pins if pin}, unread=self._unread)
 
-    def take(self, steps: Iterable[Step], path: str) -> None:
+    def take(self, steps: Iterable[RoutineStep], path: str) -> None:
         try:
             self._take(steps, 0)
         except Exception as error:  # Whatever a file holds, it must not cost the verdict.
             self._unread[path] = one_line(repr(error), 300)
 
-    def _offers(self) -> Iterator[Step]:
+    def _offers(self) -> Iterator[RoutineStep]:
         offers = self._habits.offers
         found = [path for path in self._files.paths if path.rpartition("/")[2] in offers]
         for name, command in offers.items():
             for folder in layout.folders_with(found, [name]):
-                yield Step(
+                yield RoutineStep(
                     source=layout.join(folder, name), folder=folder, in_ci=False, words=tuple(command.split())
                 )
 
-    def _take(self, steps: Iterable[Step], depth: int) -> None:
+    def _take(self, steps: Iterable[RoutineStep], depth: int) -> None:
         try:
             for step in steps:
                 if len(self.steps) >= _MOST_STEPS:
@@ -115,7 +115,7 @@ class _RoutineReader:
         except UnreadableError as error:
             self._unread[error.path] = one_line(str(error), 300)
 
-    def _follower(self, step: Step) -> Callable[[Step, ProjectFiles], Iterable[Step]]:
+    def _follower(self, step: RoutineStep) -> Callable[[RoutineStep, ProjectFiles], Iterable[RoutineStep]]:
         known = self._habits.followers.items()
         found = (follower for pattern, follower in known if re.fullmatch(pattern, step.program))
         return next(found, shell_scripts.follow_script)

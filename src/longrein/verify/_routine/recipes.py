@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from longrein.verify._model.routine import UNKNOWN, ProjectFiles, Step, values_of, without_flags
+from longrein.verify._model.routine import UNKNOWN, ProjectFiles, RoutineStep, values_of, without_flags
 from longrein.verify._project import layout
 
 FILES = {"make": ("GNUmakefile", "makefile", "Makefile"), "just": ("justfile", "Justfile", ".justfile")}
@@ -27,7 +27,7 @@ class Recipes:
     exported: list[str] = field(default_factory=list)
 
 
-def follow_recipes(step: Step, files: ProjectFiles) -> Iterator[Step]:
+def follow_recipes(step: RoutineStep, files: ProjectFiles) -> Iterator[RoutineStep]:
     tool, words = "just" if step.program == "just" else "make", step.words[1:]
     folder = layout.join(step.folder, next(iter(values_of(words, *_FOLDER_FLAGS)), "."))
     paths = (layout.join(folder, name) for name in values_of(words, *_FILE_FLAGS) or FILES[tool])

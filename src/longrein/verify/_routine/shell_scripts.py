@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import dropwhile, pairwise, takewhile
 
-from longrein.verify._model.routine import UNKNOWN, ProjectFiles, Step, after_flags
+from longrein.verify._model.routine import UNKNOWN, ProjectFiles, RoutineStep, after_flags
 from longrein.verify._project import layout
 from longrein.verify._project.shell import separated
 
@@ -15,7 +15,7 @@ _HERE_DOCUMENT = r"""(?ms)(?<!<)<<-? *["']?(\w+)["']?([^\n]*)\n.*?^\s*\1$"""
 _SUBSTITUTION = r"\$\(([^()]*)\)|`([^`]*)`"
 
 
-def follow_shell(step: Step, files: ProjectFiles) -> Iterator[Step]:
+def follow_shell(step: RoutineStep, files: ProjectFiles) -> Iterator[RoutineStep]:
     """`sh -c TEXT`, or `sh FILE`."""
     rest = after_flags(step.words[1:], ["-o"])
     if rest and any(re.fullmatch(r"-\w*c", word) for word in step.words[: -len(rest)]):
@@ -24,19 +24,19 @@ def follow_shell(step: Step, files: ProjectFiles) -> Iterator[Step]:
         yield from _of_file(step.running(*rest), files)
 
 
-def follow_script(step: Step, files: ProjectFiles) -> Iterator[Step]:
+def follow_script(step: RoutineStep, files: ProjectFiles) -> Iterator[RoutineStep]:
     """A script that is started by its own path."""
     path = layout.join(step.folder, step.words[0])
     if "/" in step.words[0] and re.match(r"#!.*\b(?:ba|z|da)?sh\b", files.text(path)):
         yield from _of_file(step, files)
 
 
-def _of_file(step: Step, files: ProjectFiles) -> Iterator[Step]:
+def _of_file(step: RoutineStep, files: ProjectFiles) -> Iterator[RoutineStep]:
     if text := files.text(path := layout.join(step.folder, step.words[0])):
         yield from _steps(text, step.script("", file=path), step.words[1:])
 
 
-def _steps(script: str, basis: Step, arguments: Sequence[str]) -> Iterator[Step]:
+def _steps(script: str, basis: RoutineStep, arguments: Sequence[str]) -> Iterator[RoutineStep]:
     script = re.sub(_HERE_DOCUMENT, r"\2", script)
     never_fails = bool(re.search(r"(?m)^\s*set \+e", script) and re.search(r"\bexit 0\s*$", script))
     inner = [found[1] or found[2] or "" for found in re.finditer(_SUBSTITUTION, script)]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 
 from longrein.verify._model.contract import Workspace
-from longrein.verify._model.routine import Step, values_of
+from longrein.verify._model.routine import RoutineStep, values_of
 from longrein.verify._project import layout
 from longrein.verify._toolchains.cargo.crates import CargoProject, Crate
 
@@ -16,11 +16,11 @@ _FEATURE = r'(not\(\s*)?feature\s*=\s*"([^"]+)"'
 _EVERY = ("--all-features", "--each-feature", "--feature-powerset")
 
 
-def subcommand_of(step: Step) -> tuple[str, ...]:
+def subcommand_of(step: RoutineStep) -> tuple[str, ...]:
     return tuple(word for word in step.words[1:] if step.program == "cargo" and not word.startswith("+"))
 
 
-def runs_tests(step: Step) -> bool:
+def runs_tests(step: RoutineStep) -> bool:
     return not {"test", "nextest", "llvm-cov"}.isdisjoint(subcommand_of(step)[:2])
 
 

@@ -17,14 +17,14 @@ from longrein.verify._model.checkers import (
     lacking,
 )
 from longrein.verify._model.contract import Workspace
-from longrein.verify._model.routine import Habits, Step
+from longrein.verify._model.routine import Habits, RoutineStep
 from longrein.verify._toolchains.cargo import build_folder, features
 from longrein.verify._toolchains.cargo.crates import SURVEYED, read_project
 from longrein.verify._toolchains.reports.report_files import record_in
 
 
-def _calls(name: str) -> Callable[[Step], Sequence[str] | None]:
-    def arguments(step: Step) -> Sequence[str] | None:
+def _calls(name: str) -> Callable[[RoutineStep], Sequence[str] | None]:
+    def arguments(step: RoutineStep) -> Sequence[str] | None:
         words = features.subcommand_of(step)
         return words[1:] if words[:1] == (name,) else None
 
@@ -60,7 +60,7 @@ def _read_messages(printout: Printout) -> Iterator[Complaint]:
             )
 
 
-def _calls_clippy(step: Step) -> Sequence[str] | None:
+def _calls_clippy(step: RoutineStep) -> Sequence[str] | None:
     """In RUSTFLAGS, `-D warnings` would have all dependencies built again."""
     given = _calls("clippy")(step)
     denies = (
@@ -82,7 +82,7 @@ def _compiling(workspace: Workspace) -> Iterator[GatePlan]:
             tested = workspace.notes.get((features.TESTED, crate.folder), set())
             ways = [[f"--features={','.join(sorted(on))}", "--all-targets"]] * bool(on - tested)
             for flags in (*ways, *[["--no-default-features"]] * bool(off)):
-                step = Step(source="", folder=project.root)
+                step = RoutineStep(source="", folder=project.root)
                 yield GatePlan(
                     checker=_COMPILER,
                     step=step,

@@ -8,7 +8,7 @@ from itertools import combinations, product
 from pathlib import PurePosixPath
 
 from longrein.verify._model.contract import Workspace
-from longrein.verify._model.routine import Step, values_of
+from longrein.verify._model.routine import RoutineStep, values_of
 
 LEFT_OUT = (__name__, "left out")
 """The key in a workspace's notes for the changed files that go does not compile here."""
@@ -49,7 +49,7 @@ class BuildTarget:
     env: Mapping[str, str]
 
 
-def runs_tests(step: Step) -> bool:
+def runs_tests(step: RoutineStep) -> bool:
     return (step.program, *step.words[1:2]) == ("go", "test") or step.program == "gotestsum"
 
 

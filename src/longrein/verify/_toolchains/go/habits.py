@@ -18,7 +18,7 @@ from longrein.verify._model.checkers import (
     read_diff,
 )
 from longrein.verify._model.contract import Workspace
-from longrein.verify._model.routine import Habits, ProjectFiles, Step, after_flags, without_flags
+from longrein.verify._model.routine import Habits, ProjectFiles, RoutineStep, after_flags, without_flags
 from longrein.verify._project import layout
 from longrein.verify._toolchains.go import constraints, packages
 
@@ -26,7 +26,7 @@ _ALL_PACKAGES = "./..."
 _PLACES = matching(rf"(?:vet: )?{PLACE}: (?P<message>.*)")
 
 
-def _follow_go(step: Step, files: ProjectFiles) -> Iterator[Step]:
+def _follow_go(step: RoutineStep, files: ProjectFiles) -> Iterator[RoutineStep]:
     if step.words[1:2] in (("run",), ("tool",)):
         yield step.running(*after_flags(step.words[2:], ["-modfile"]))
     elif step.words[1:2] == ("fmt",):
@@ -75,10 +75,10 @@ async def _find_golangci(plan: GatePlan, workspace: Workspace) -> CheckerProgram
     return CheckerProgram(argv=program.argv, env=env, remark=program.remark)
 
 
-def _with_operand(start: Sequence[str], everything: str) -> Callable[[Step], Sequence[str] | None]:
+def _with_operand(start: Sequence[str], everything: str) -> Callable[[RoutineStep], Sequence[str] | None]:
     """Scripts often compute the list of all files or packages."""
 
-    def arguments(step: Step) -> Sequence[str] | None:
+    def arguments(step: RoutineStep) -> Sequence[str] | None:
         if (given := called(*start)(step)) is None:
             return None
         words = [everything if word.startswith("$") else word for word in given]
@@ -96,7 +96,7 @@ def _read_gofmt(printout: Printout) -> Iterator[Complaint]:
 def _compiling(workspace: Workspace) -> Iterator[GatePlan]:
     """Under the tags, or for the system, that a changed file asks for."""
     for path, target in constraints.left_out(workspace).items():
-        step = Step(source="", folder=layout.folder_of(path), env=target.env)
+        step = RoutineStep(source="", folder=layout.folder_of(path), env=target.env)
         yield GatePlan(
             checker=_COMPILER, step=step, arguments=[f"-tags={','.join(target.tags)}", "."], is_listed=False
         )

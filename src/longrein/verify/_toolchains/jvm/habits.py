@@ -17,7 +17,7 @@ from longrein.verify._model.checkers import (
     matching,
 )
 from longrein.verify._model.contract import Workspace
-from longrein.verify._model.routine import Habits, ProjectFiles, Step, values_of, without_flags
+from longrein.verify._model.routine import Habits, ProjectFiles, RoutineStep, values_of, without_flags
 from longrein.verify._project import layout
 from longrein.verify._toolchains.jvm.facts import SUFFIXES
 from longrein.verify._toolchains.jvm.launcher import launcher
@@ -54,7 +54,7 @@ _PLACES = matching(
 )
 
 
-def _follow(step: Step, files: ProjectFiles) -> Iterator[Step]:
+def _follow(step: RoutineStep, files: ProjectFiles) -> Iterator[RoutineStep]:
     """A phase, or `check`, comes to the plugins that are bound to it."""
     tool, words = tool_of(step), {word.rpartition(":")[2] for word in step.words}
     default = re.search(r"<defaultGoal>([^<]*)", files.text(layout.join(step.folder, "pom.xml")))
@@ -98,10 +98,10 @@ def _bound_goals(pom: str) -> Iterator[str]:
                 yield f"{goal}@{execution.findtext('{*}id', 'default')}"
 
 
-def _calls(name: str) -> Callable[[Step], Sequence[str] | None]:
+def _calls(name: str) -> Callable[[RoutineStep], Sequence[str] | None]:
     """Its goals alone: the rest of the command may publish."""
 
-    def arguments(step: Step) -> Sequence[str] | None:
+    def arguments(step: RoutineStep) -> Sequence[str] | None:
         own = (
             rf"{name}:check(?:@[\w.-]+)?"
             if tool_of(step) == "maven"

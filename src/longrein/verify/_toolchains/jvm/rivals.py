@@ -1,14 +1,14 @@
 """Which build counts, in a folder that has both a pom.xml and a Gradle script."""
 
 from longrein.verify._model.contract import Workspace
-from longrein.verify._model.routine import Step
+from longrein.verify._model.routine import RoutineStep
 from longrein.verify._project import layout
 
 _TOOLS = {"mvn": "maven", "mvnw": "maven", "gradle": "gradle", "gradlew": "gradle"}
 _FILES = {"maven": ("pom.xml",), "gradle": ("build.gradle", "build.gradle.kts")}
 
 
-def tool_of(step: Step) -> str | None:
+def tool_of(step: RoutineStep) -> str | None:
     return _TOOLS.get(step.program)
 
 

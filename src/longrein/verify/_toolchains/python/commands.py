@@ -13,7 +13,7 @@ from longrein.verify._model.contract import Check, Footprint, Module, Results, W
 from longrein.verify._project import layout
 from longrein.verify._project.selection import Graph
 from longrein.verify._toolchains.python import origins, results
-from longrein.verify._toolchains.python.automation.invocations import Invocation
+from longrein.verify._toolchains.python.automation.invocations import RunnerStart
 from longrein.verify._toolchains.python.discovery import PYTEST_NAMES, is_declared
 from longrein.verify._toolchains.python.interpreters import INJECTED, Environment
 from longrein.verify._toolchains.python.modules import source_folder
@@ -104,14 +104,14 @@ class PythonCommands:
         argv = [self._python, "-I", str(INJECTED / "longrein_syntax.py"), str(self._order(files))]
         return replace(self._basis, kind="build", label="syntax check", argv=argv)
 
-    def unittest(self, files: Sequence[str], how: Invocation) -> Check:
+    def unittest(self, files: Sequence[str], how: RunnerStart) -> Check:
         order = self._order(files, self._methods())
         return self._test(
             "unittest", [self._python, "-m", "longrein_unittest", str(order)], order, self._path, how
         )
 
     def pytest(
-        self, files: Sequence[str], how: Invocation, *, settings: str, unusual: Sequence[str], start: str
+        self, files: Sequence[str], how: RunnerStart, *, settings: str, unusual: Sequence[str], start: str
     ) -> Check:
         names = [test.name or "" for test in self._workspace.only if test.module == self._module.id]
         order = self._order(files, names if all(names) else ())
@@ -140,7 +140,7 @@ class PythonCommands:
         env = {**check.env, "PYTEST_ADDOPTS": shlex.join(argv)}
         return replace(check, label=how.script[0], argv=[self._python, *how.script], env=env)
 
-    def script(self, how: Invocation) -> Check:
+    def script(self, how: RunnerStart) -> Check:
         """For Django, and for any other start of unittest's runner."""
         order = self._order((), self._methods())
         argv = [self._python, "-m", "longrein_django", str(order), *how.script]
@@ -158,7 +158,7 @@ class PythonCommands:
         argv: Sequence[str],
         order: Path,
         start: str,
-        how: Invocation,
+        how: RunnerStart,
         *,
         reader: results.Reader = results.read_records,
     ) -> Check:

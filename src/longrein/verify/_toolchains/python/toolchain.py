@@ -12,7 +12,7 @@ from longrein.verify._model.contract import INSTALLED, BuildJob, Check, Module, 
 from longrein.verify._project import layout
 from longrein.verify._toolchains.python import discovery, interpreters
 from longrein.verify._toolchains.python.automation import invocations
-from longrein.verify._toolchains.python.automation.invocations import Invocation
+from longrein.verify._toolchains.python.automation.invocations import RunnerStart
 from longrein.verify._toolchains.python.commands import PythonCommands, SharedByModules
 from longrein.verify._toolchains.python.edits import with_old_pytest_tables
 from longrein.verify._toolchains.python.environment import Provision
@@ -134,7 +134,7 @@ class _PythonSuite:
         elif self._tests:
             yield commands.unittest(only or self._tests, self._invocations[0])
 
-    def _choose(self, files: Sequence[str]) -> tuple[discovery.Runner, list[Invocation]]:
+    def _choose(self, files: Sequence[str]) -> tuple[discovery.Runner, list[RunnerStart]]:
         """As the project's own automation starts them, where that can be told."""
         workspace, path = self._workspace, self.module.path
         runner = discovery.choose_runner(self._project, files, self._tests, workspace)
@@ -147,7 +147,7 @@ class _PythonSuite:
         found = invocations.of_pytest(steps, self._tests, workspace)
         if runner == "pytest" or any(each.has_doctests for each in found):
             return "pytest", found
-        return runner, [Invocation(script=("manage.py", "test", "--noinput"), env=found[0].env)]
+        return runner, [RunnerStart(script=("manage.py", "test", "--noinput"), env=found[0].env)]
 
 
 def _stages(pairs: Sequence[tuple[_PythonSuite, PythonCommands]]) -> Iterator[list[Check]]:

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from longrein._core.values import Reason
 from longrein.verify._model.contract import BuildJob, Check, Module, Results, Workspace
-from longrein.verify._model.routine import Step, UnreadableError
+from longrein.verify._model.routine import RoutineStep, UnreadableError
 from longrein.verify._project import layout
 from longrein.verify._project.named_scripts import CommandFiles
 from longrein.verify._routine.base_files import BaseFiles
@@ -81,7 +81,7 @@ class RecipeRunner:
 
     def _module(self, folder: str, target: str, workspace: Workspace) -> Module:
         named = CommandFiles([[self.name, target]], folder, {*workspace.files, *workspace.changed}, workspace)
-        start = Step(words=(self.name, target), folder=folder, source=folder)
+        start = RoutineStep(words=(self.name, target), folder=folder, source=folder)
         module = Module(
             toolchain=self.name,
             path=folder,
@@ -98,7 +98,7 @@ class RecipeRunner:
         return module
 
 
-def _objection(steps: Sequence[Step]) -> str | None:
+def _objection(steps: Sequence[RoutineStep]) -> str | None:
     for step in steps:
         is_harmless = re.fullmatch(_HARMLESS, " ".join(step.words[:2]))
         for name in (PurePosixPath(word).stem for word in step.words[:2] if not is_harmless):

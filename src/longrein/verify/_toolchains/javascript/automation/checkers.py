@@ -21,7 +21,7 @@ from longrein.verify._model.checkers import (
     matching,
 )
 from longrein.verify._model.contract import Workspace
-from longrein.verify._model.routine import Step, values_of, without_flags
+from longrein.verify._model.routine import RoutineStep, values_of, without_flags
 from longrein.verify._project import layout
 from longrein.verify._toolchains.javascript.facts import SUFFIXES
 from longrein.verify._toolchains.reports.report_files import record_in
@@ -77,7 +77,7 @@ def _read_eslint(printout: Printout) -> Iterator[Complaint]:
                     yield Complaint(path=str(file.get("filePath")), line=at, message=message)
 
 
-def _calls_biome(step: Step) -> Sequence[str] | None:
+def _calls_biome(step: RoutineStep) -> Sequence[str] | None:
     return (
         step.words[1:]
         if step.program == "biome" and step.words[1:2] in [(w,) for w in ("ci", "check", "lint", "format")]

@@ -7,7 +7,7 @@ from dataclasses import replace
 from longrein.verify._model.routine import (
     Habits,
     ProjectFiles,
-    Step,
+    RoutineStep,
     UnreadableError,
     after_flags,
     launching,
@@ -26,7 +26,7 @@ _RUNNERS = ("vitest", "uvu", "tape")
 _RUN_BY_US = ("build", "test")
 
 
-def _follow_manager(step: Step, files: ProjectFiles) -> Iterator[Step]:
+def _follow_manager(step: RoutineStep, files: ProjectFiles) -> Iterator[RoutineStep]:
     step = replace(step, folder=layout.join(step.folder, "".join(values_of(step.words, *_FOLDER_FLAGS)[:1])))
     rest = after_flags(step.words[1:], _VALUED)
     if scripts.fans_out(step.words):
@@ -39,7 +39,7 @@ def _follow_manager(step: Step, files: ProjectFiles) -> Iterator[Step]:
         yield from called or [step.running(*words)] * (step.program != "npm")
 
 
-def _follow_to_members(step: Step, files: ProjectFiles) -> Iterator[Step]:
+def _follow_to_members(step: RoutineStep, files: ProjectFiles) -> Iterator[RoutineStep]:
     inside = (
         path for path in files.paths if path.endswith("/package.json") and layout.contains(step.folder, path)
     )
@@ -54,17 +54,19 @@ def _follow_to_members(step: Step, files: ProjectFiles) -> Iterator[Step]:
             yield from _scripts(replace(step, folder=folder), step.words[1:], (), files)
 
 
-def _follow_caller(step: Step, files: ProjectFiles) -> Iterator[Step]:
+def _follow_caller(step: RoutineStep, files: ProjectFiles) -> Iterator[RoutineStep]:
     """Each word may name scripts, or be a command."""
     yield from _scripts(step, step.words[1:], (), files)
     yield from (step.script(word) for word in step.words[1:] if " " in word)
 
 
-def _follow_node(step: Step, files: ProjectFiles) -> Iterator[Step]:
+def _follow_node(step: RoutineStep, files: ProjectFiles) -> Iterator[RoutineStep]:
     yield from _scripts(step, values_of(step.words, "--run"), (), files)
 
 
-def _scripts(step: Step, names: Sequence[str], passed: Sequence[str], files: ProjectFiles) -> Iterator[Step]:
+def _scripts(
+    step: RoutineStep, names: Sequence[str], passed: Sequence[str], files: ProjectFiles
+) -> Iterator[RoutineStep]:
     text = files.text(path := layout.join(step.folder, "package.json"))
     try:
         own = scripts.of(parse_manifest(text.encode(errors="replace"))) if text else {}

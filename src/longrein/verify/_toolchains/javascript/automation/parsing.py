@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from longrein import _process
 from longrein.verify._model.checkers import Checker, CheckerProgram, Complaint, GatePlan, Printout
 from longrein.verify._model.contract import Workspace
-from longrein.verify._model.routine import CommitHook, Step
+from longrein.verify._model.routine import CommitHook, RoutineStep
 from longrein.verify._project import layout
 from longrein.verify._toolchains.reports.report_files import record_in
 
@@ -24,7 +24,7 @@ def parsing(workspace: Workspace) -> Iterator[GatePlan]:
         return not (layout.is_sample(path) or layout.is_vendored(path) or layout.in_test_folder(path))
 
     if _process.find_program("node", workspace.env):
-        step = Step(source="", hook=CommitHook(takes=takes, gets_files=True))
+        step = RoutineStep(source="", hook=CommitHook(takes=takes, gets_files=True))
         yield GatePlan(checker=_PARSER, step=step, is_listed=False)
 
 

@@ -22,7 +22,7 @@ from longrein.verify._model.checkers import (
     read_diff,
 )
 from longrein.verify._model.contract import Workspace
-from longrein.verify._model.routine import Step
+from longrein.verify._model.routine import RoutineStep
 from longrein.verify._project import layout
 from longrein.verify._toolchains.python import interpreters
 from longrein.verify._toolchains.python.facts import PYTHON
@@ -95,7 +95,7 @@ def _for_mypy(python: str, plan: GatePlan, workspace: Workspace) -> list[str]:
     return [f"--cache-dir={cache}", *[f"--python-executable={python}"] * (not is_alone)]
 
 
-def _calls_ruff_check(step: Step) -> Sequence[str] | None:
+def _calls_ruff_check(step: RoutineStep) -> Sequence[str] | None:
     if step.program != "ruff" or not step.words[1:] or step.words[1] in _RUFF_COMMANDS:
         return None
     return step.words[2:] if step.words[1] == "check" else step.words[1:]

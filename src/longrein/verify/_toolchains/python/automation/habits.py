@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from longrein.verify._model.routine import Habits, ProjectFiles, Step, after_flags, launching
+from longrein.verify._model.routine import Habits, ProjectFiles, RoutineStep, after_flags, launching
 from longrein.verify._toolchains.python.automation.checkers import CHECKERS
 from longrein.verify._toolchains.python.automation.invocations import SCRIPT_NAMES, runner_in
 from longrein.verify._toolchains.python.automation.nox import follow_nox
@@ -15,12 +15,12 @@ _VALUED = (
 _OF_PYTHON_AND_COVERAGE = ("-W", "-X", "--source", "--rcfile", "--omit", "--include", "--data-file")
 
 
-def _follow_python(step: Step, files: ProjectFiles) -> Iterator[Step]:
+def _follow_python(step: RoutineStep, files: ProjectFiles) -> Iterator[RoutineStep]:
     if "-c" not in step.words[1:3]:
         yield step.running(*after_flags(step.words[1:], _OF_PYTHON_AND_COVERAGE))
 
 
-def _follow_manager(step: Step, files: ProjectFiles) -> Iterator[Step]:
+def _follow_manager(step: RoutineStep, files: ProjectFiles) -> Iterator[RoutineStep]:
     for subcommand in (["run"], ["tool", "run"]):
         yield from launching(*subcommand, valued=_VALUED, moving=["--directory", "-C"])(step, files)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from longrein.verify._model.contract import Workspace
-from longrein.verify._model.routine import Step, values_of, without_flags
+from longrein.verify._model.routine import RoutineStep, values_of, without_flags
 from longrein.verify._project import layout
 
 SCRIPT_NAMES = ("runtests.py", "run_tests.py", "run-tests.py")
@@ -29,7 +29,7 @@ _MOST_RUNS = 3
 
 
 @dataclass(frozen=True, kw_only=True)
-class Invocation:
+class RunnerStart:
     flags: tuple[str, ...] = ()
     paths: tuple[str, ...] = ()
     """From the project's top. None for all that the runner finds."""
@@ -45,7 +45,7 @@ class Invocation:
         return not self.paths or any(layout.contains(top, path) for top in self.paths)
 
 
-def runner_in(step: Step) -> Literal["pytest", "django", "script", "unittest"] | None:
+def runner_in(step: RoutineStep) -> Literal["pytest", "django", "script", "unittest"] | None:
     if step.program in ("pytest", "py.test", "unittest"):
         return "unittest" if step.program == "unittest" else "pytest"
     if step.program in _DJANGO and "test" in step.words[1:2]:
@@ -53,11 +53,11 @@ def runner_in(step: Step) -> Literal["pytest", "django", "script", "unittest"] |
     return "script" if step.program in SCRIPT_NAMES else None
 
 
-def steps_in(folder: str, workspace: Workspace) -> list[Step]:
+def steps_in(folder: str, workspace: Workspace) -> list[RoutineStep]:
     return workspace.routine.calling(lambda step: runner_in(step) and step.folder == folder)
 
 
-def own_starts(steps: Sequence[Step], workspace: Workspace) -> list[Invocation]:
+def own_starts(steps: Sequence[RoutineStep], workspace: Workspace) -> list[RunnerStart]:
     """Scripts, or one of Django's commands, unless the project starts pytest itself."""
     starts: list[tuple[str, ...]] = []
     for step in () if "pytest" in map(runner_in, steps) else steps:
@@ -73,10 +73,12 @@ def own_starts(steps: Sequence[Step], workspace: Workspace) -> list[Invocation]:
             )
             flags = (f"{flag}={value}" for flag, value in values if "$" not in value)
             starts.append((step.words[0] if is_file else "django", "test", "--noinput", *flags))
-    return [Invocation(script=start, env=variables_of(steps)) for start in dict.fromkeys(starts)][:_MOST_RUNS]
+    return [RunnerStart(script=start, env=variables_of(steps)) for start in dict.fromkeys(starts)][
+        :_MOST_RUNS
+    ]
 
 
-def variables_of(steps: Sequence[Step]) -> dict[str, str]:
+def variables_of(steps: Sequence[RoutineStep]) -> dict[str, str]:
     """Those that all of them have. An address would lead to a server of CI's."""
     return {
         name: value
@@ -87,7 +89,7 @@ def variables_of(steps: Sequence[Step]) -> dict[str, str]:
     }
 
 
-def of_pytest(steps: Sequence[Step], tests: Sequence[str], workspace: Workspace) -> list[Invocation]:
+def of_pytest(steps: Sequence[RoutineStep], tests: Sequence[str], workspace: Workspace) -> list[RunnerStart]:
     """The run of all the tests, and then any that are only for doctests.
 
     A command's paths never narrow the first: CI may run the other tests in a way that cannot be read.
@@ -100,12 +102,12 @@ def of_pytest(steps: Sequence[Step], tests: Sequence[str], workspace: Workspace)
     for each in (each for each in found if each.has_doctests):
         if sources := tuple(path for path in each.paths if path not in tests):
             runs[(*each.flags, _NO_TEST_FILES), sources] = None
-    return [Invocation(flags=flags, paths=paths, env=variables_of(steps)) for flags, paths in runs][
+    return [RunnerStart(flags=flags, paths=paths, env=variables_of(steps)) for flags, paths in runs][
         :_MOST_RUNS
     ]
 
 
-def _read(step: Step, workspace: Workspace) -> Invocation:
+def _read(step: RoutineStep, workspace: Workspace) -> RunnerStart:
     flags, operands = list[str](), list[str]()
     for flag, value in _arguments(step.words[1:]):
         is_few = flag in ("-m", "-k") and not value.startswith("not ")
@@ -127,7 +129,7 @@ def _read(step: Step, workspace: Workspace) -> Invocation:
     paths = tuple(sorted(layout.join(step.folder, path) for found in matched for path in found))
     if operands and not paths:  # With no paths, doctests would import every script that there is.
         flags = [flag for flag in flags if not flag.startswith("--doctest")]
-    return Invocation(flags=tuple(flags), paths=paths)
+    return RunnerStart(flags=tuple(flags), paths=paths)
 
 
 def _arguments(words: Sequence[str]) -> Iterator[tuple[str, str]]:

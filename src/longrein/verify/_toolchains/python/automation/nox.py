@@ -8,13 +8,13 @@ from dataclasses import replace
 from itertools import takewhile
 
 from longrein._core.tables import table
-from longrein.verify._model.routine import UNKNOWN, ProjectFiles, Step, UnreadableError
+from longrein.verify._model.routine import UNKNOWN, ProjectFiles, RoutineStep, UnreadableError
 from longrein.verify._project import layout
 
 Constants = Mapping[str, ast.expr]
 
 
-def follow_nox(step: Step, files: ProjectFiles) -> Iterator[Step]:
+def follow_nox(step: RoutineStep, files: ProjectFiles) -> Iterator[RoutineStep]:
     text = files.text(path := layout.join(step.folder, "noxfile.py"))
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -51,7 +51,7 @@ def _is_chosen(
     return is_named or is_guessed or (isinstance(own, list) and any(tag in own for tag in tags))
 
 
-def _runs(function: ast.FunctionDef, basis: Step, constants: Constants) -> Iterator[Step]:
+def _runs(function: ast.FunctionDef, basis: RoutineStep, constants: Constants) -> Iterator[RoutineStep]:
     for call in (node for node in ast.walk(function) if isinstance(node, ast.Call)):
         method = call.func.attr if isinstance(call.func, ast.Attribute) else ""
         options = {keyword.arg: _literal(keyword.value) for keyword in call.keywords}

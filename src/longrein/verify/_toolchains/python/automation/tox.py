@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from longrein._core.tables import table
-from longrein.verify._model.routine import UNKNOWN, ProjectFiles, Step, UnreadableError, values_of
+from longrein.verify._model.routine import UNKNOWN, ProjectFiles, RoutineStep, UnreadableError, values_of
 from longrein.verify._project import layout
 
 Sections = Mapping[str, Mapping[str, str]]
@@ -26,7 +26,7 @@ _MOST_ENVIRONMENTS = 200
 _LONGEST = 20_000
 
 
-def follow_tox(step: Step, files: ProjectFiles) -> Iterator[Step]:
+def follow_tox(step: RoutineStep, files: ProjectFiles) -> Iterator[RoutineStep]:
     if not (found := _config(step.folder, files)):
         return
     path, sections = found
