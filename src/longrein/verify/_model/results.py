@@ -1,6 +1,6 @@
 """What a verification reports. Paths are relative to the project."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from longrein._core.serialization import to_json
@@ -120,20 +120,18 @@ def doubt(reason: Reason, *, module: str | None = None) -> Finding:
 
 def finding_of(failure: Failure) -> Finding:
     """Without the output, which a report would otherwise hold twice."""
-    toolchain, _, name = failure.module.partition(":")
-    message = f"{failure.test or failure.module} failed."
-    if toolchain == GATE:
-        said = failure.message.partition("\n")[0].removeprefix(f"{failure.file}:{failure.line}: ")
-        message = f"{name}: {said}"
-    return Finding(
-        code="gate-failed" if toolchain == GATE else "test-failed" if failure.test else "check-failed",
+    finding = Finding(
+        code="test-failed" if failure.test else "check-failed",
         severity="failure",
-        message=message,
-        line=failure.line,
+        message=f"{failure.test or failure.module} failed.",
         module=failure.module,
         path=failure.file,
+        line=failure.line,
         test=failure.test,
     )
+    toolchain, _, name = failure.module.partition(":")
+    said = failure.message.partition("\n")[0].removeprefix(f"{failure.file}:{failure.line}: ")
+    return replace(finding, code="gate-failed", message=f"{name}: {said}") if toolchain == GATE else finding
 
 
 @dataclass(frozen=True, kw_only=True)
