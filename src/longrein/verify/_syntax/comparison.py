@@ -19,7 +19,7 @@ _BRANCH = re.compile("except_clause|catch_clause|catch_block")
 _MOST_COMPARED = 4_000_000  # Pairs of items. Beyond it, all between the common ends counts as changed.
 
 
-class PlacedComplaint(NamedTuple):
+class Located(NamedTuple):
     file: Outline
     function: Function
 
@@ -54,7 +54,7 @@ class DeletedGuard:
 class ChangedFunction:
     file: Outline
     function: Function
-    old: PlacedComplaint | None
+    old: Located | None
     statements: list[ChangedStatement] = field(default_factory=list)
     values: list[ChangedValue] = field(default_factory=list)
     guards: list[DeletedGuard] = field(default_factory=list)
@@ -70,15 +70,14 @@ class ChangedFunction:
 @dataclass(frozen=True, kw_only=True)
 class CodeChange:
     functions: Sequence[ChangedFunction]
-    removed: Sequence[PlacedComplaint]
-    renamed: Sequence[tuple[PlacedComplaint, PlacedComplaint]]
+    removed: Sequence[Located]
+    renamed: Sequence[tuple[Located, Located]]
     """Old and new. Also those that only moved."""
 
 
 def compare_code(old: Sequence[Outline], new: Sequence[Outline]) -> CodeChange:
     before, after = (
-        [PlacedComplaint(file, function) for file in files for function in file.functions]
-        for files in (old, new)
+        [Located(file, function) for file in files for function in file.functions] for files in (old, new)
     )
     earlier = _pair(before, after)
     changes = (_compare(earlier.get(now), now) for now in after)
@@ -90,22 +89,20 @@ def compare_code(old: Sequence[Outline], new: Sequence[Outline]) -> CodeChange:
     )
 
 
-def _address(at: PlacedComplaint) -> tuple[str, str, bool]:
+def _address(at: Located) -> tuple[str, str, bool]:
     return at.file.path, at.function.name, at.function.node is None
 
 
-def _pair(
-    before: Sequence[PlacedComplaint], after: Sequence[PlacedComplaint]
-) -> dict[PlacedComplaint, PlacedComplaint]:
+def _pair(before: Sequence[Located], after: Sequence[Located]) -> dict[Located, Located]:
     """Each function with its old form, by ever weaker likenesses."""
-    likenesses: tuple[tuple[Callable[[PlacedComplaint], Hashable], float], ...] = (
+    likenesses: tuple[tuple[Callable[[Located], Hashable], float], ...] = (
         (lambda at: (_address(at), at.function.signature), 0),
         (_address, 0),
         (lambda at: at.function.signature, 0),
         (lambda at: at.function.short_name, 0.5),
         (lambda at: at.function.node and at.file.path, 0.7),
     )
-    earlier: dict[PlacedComplaint, PlacedComplaint] = {}
+    earlier: dict[Located, Located] = {}
     for key, least in likenesses:
         free, taken = defaultdict(list), set(earlier.values())
         for was in before:
@@ -124,7 +121,7 @@ def _likeness(old: Function, new: Function) -> float:
     return (before & after).total() / max((before | after).total(), 1)
 
 
-def _compare(old: PlacedComplaint | None, new: PlacedComplaint) -> ChangedFunction:
+def _compare(old: Located | None, new: Located) -> ChangedFunction:
     change = ChangedFunction(file=new.file, function=new.function, old=old)
     was, now = old.function.statements if old else [], new.function.statements
     differences = list(_differences([s.signature for s in was], [s.signature for s in now]))
@@ -175,10 +172,10 @@ def _runs_with(token: Token, statement: Statement) -> Statement:
     return next((s for s in statement.inner if token.node.end_byte <= s.start < around.end_byte), statement)
 
 
-def _changed_values(old: PlacedComplaint, new: PlacedComplaint) -> Iterator[ChangedValue]:
+def _changed_values(old: Located, new: Located) -> Iterator[ChangedValue]:
     """A constant only where a literal differs, since there are many ways to write the same value."""
 
-    def literals(at: PlacedComplaint, value: Node) -> Counter[str]:
+    def literals(at: Located, value: Node) -> Counter[str]:
         return Counter(
             t.text
             for t in at.file.tokens_in(value)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
-from longrein.verify._syntax.comparison import PlacedComplaint, compare_code
+from longrein.verify._syntax.comparison import Located, compare_code
 from longrein.verify._syntax.outline import Outline
 from longrein.verify._syntax.wording import words
 
@@ -61,7 +61,7 @@ def names_in(
     )
 
 
-def _names_of(was: PlacedComplaint, now: PlacedComplaint) -> Iterator[tuple[str, str]]:
+def _names_of(was: Located, now: Located) -> Iterator[tuple[str, str]]:
     """Of the function, and of the classes around it."""
     if was.function.name and now.function.name:
         yield from zip(*(at.function.name.split(".")[::-1] for at in (was, now)), strict=False)
