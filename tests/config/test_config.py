@@ -77,6 +77,7 @@ OURS = {
             "allow_test_changes": True,
             "memory": False,
             "fix_rounds": 0,
+            "gates": True,
             "proof": True,
             "proof_timeout": 45,
             "strict": True,

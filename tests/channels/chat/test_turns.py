@@ -116,7 +116,10 @@ def test_a_session_outlives_restarts_until_it_expires(daemon, install_agent, mod
     assert ["50 messages" in answer for answer in answers] == [False, True, False]
     assert "Message 1." in model.requests[-1].text
 
-    start(access="full", allowed_tools=["Read"], more=f"{ECHO}[limits]\nsession_ttl_hours = 0.0001")
+    daemon.stop()
+    with daemon.database("queue.db") as database:
+        database.execute("UPDATE longrein_sessions SET used_at = used_at - 7200")
+    start(access="full", allowed_tools=["Read"], more=f"{ECHO}[limits]\nsession_ttl_hours = 1")
     daemon.ask("/status", "No session yet")
     daemon.ask("/agent Echo", "cannot be chosen from here")
     daemon.ask("Later", "had expired")
