@@ -64,6 +64,8 @@ def home(tmp_path, model, python_with_pytest, monkeypatch, request):
     if not request.node.get_closest_marker("proof"):
         monkeypatch.setenv(forking.NO_PROOF, "1")
         monkeypatch.setattr(*forking.WITHOUT_PROOF)
+    # Or a busy machine would decide whether a task's report has all its failures.
+    monkeypatch.setattr("longrein.verify._triage.first_run._LEAST_RUN", 60)
     monkeypatch.chdir(tmp_path)
     return Path(env["HOME"])
 

@@ -26,8 +26,7 @@ def test_each_failure_is_marked_and_only_the_exit_code_can_be_excused(repo):
     assert repos.git(repo, "status", "--porcelain", "--ignored") == " M calc.py\n"
 
 
-def test_a_task_asks_the_base_nothing_twice_and_mentions_old_failures_once(repo, monkeypatch):
-    monkeypatch.setattr("longrein.verify._triage.first_run._LEAST_RUN", 60)  # Even on a busy machine.
+def test_a_task_asks_the_base_nothing_twice_and_mentions_old_failures_once(repo):
     repos.commit(repo, OLD)
     agent = FakeAgent([{"calc.py": WRONG}, {"calc.py": WRONG + "\n"}, {"calc.py": RIGHT + "\n"}])
 

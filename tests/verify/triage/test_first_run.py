@@ -13,6 +13,11 @@ from rig.verification import kinds
 WAITS = "import calc, time\ndef test_later():\n    while calc.add(2, 3) != 5: time.sleep(1)\n"
 
 
+@pytest.fixture(autouse=True)
+def impatient(home, monkeypatch):
+    monkeypatch.setattr("longrein.verify._triage.first_run._LEAST_RUN", 0)
+
+
 @pytest.fixture
 def others(tmp_path):
     """Tests that come first, and note each of their runs."""
