@@ -138,6 +138,7 @@ BUILD = "cc -o check calc.c tests/check.c"
     ("tool", "files"),
     [
         ("make", {"Makefile": f"test: check\n\t./check\ncheck: calc.c\n\t{BUILD}\n"}),
+        ("just", {".justfile": f"test:\n  {BUILD}\n  ./check\n"}),
         ("just", {"justfile": f"test:\n  {BUILD}\n  ./check\n"}),
     ],
 )

@@ -11,13 +11,13 @@ from longrein._core.text import decode
 from longrein.verify._model.contract import Workspace
 from longrein.verify._project import layout
 from longrein.verify._project.shell import commands, operands, with_inner
+from longrein.verify._routine import recipes
 from longrein.verify._toolchains.registry import known
 
 _SHELLS = ("sh", "bash", "zsh", "dash")
 _CHANGES_FOLDER = ("cd", "pushd", "-C", "--directory", "--prefix", "--cwd")
-_RECIPES = {"make": ("GNUmakefile", "makefile", "Makefile"), "just": ("justfile", "Justfile")}
-_READ_UNNAMED = {**_RECIPES, "task": ("Taskfile.yml",)}
-_SHELL_FILES = ("*.sh", "*.bash", "*.mk", *(name for names in _RECIPES.values() for name in names))
+_READ_UNNAMED = {**recipes.FILES, "task": ("Taskfile.yml",)}
+_SHELL_FILES = ("*.sh", "*.bash", "*.mk", *(name for names in recipes.FILES.values() for name in names))
 _NAMED_LIKE_A_CHECK = re.compile(
     r"(?i)(?<![a-z])(?:(?:run)?(?:test|check|spec|gate)s?|verify|smoke|e2e|ci)(?![a-z])"
 )
