@@ -54,6 +54,19 @@ def test_it_goes_back_to_the_agent_with_its_file_and_line(linted):
     assert longrein.run("Go", project=linted, agent=FakeAgent([UNUSED]), gates=False).verdict == "passed"
 
 
+def test_a_real_agent_gets_it_from_the_command(linted, agent, model):
+    calc = str(linted / "calc.py")
+    read = {"tool": "Read", "args": {"file_path": calc}}  # Claude overwrites only what it has read.
+    writes = [{"write": calc, "text": text} for text in (UNUSED["calc.py"], f"{RIGHT}\n")]
+    model.script(read, writes[0], {"say": "Done."}, writes[1], {"say": "Mended."})
+    report = cli("run", "--agent", agent, "--json", "Go", cwd=linted).json
+    assert [attempt["verification"]["gates"][0]["verdict"] for attempt in report["attempts"]] == [
+        "failed",
+        "passed",
+    ]
+    assert "calc.py:1: F401" in model.requests[-1].text
+
+
 def test_a_renamed_file_keeps_its_old_findings(linted):
     repos.commit(linted, {**workflow("ruff check"), "old.py": "import os\n"})
     repos.write(linted, {"old.py": None, "new.py": "# Moved.\nimport os\n"})
