@@ -14,8 +14,9 @@ counts as not run. Code and tests can use:
 import sys
 import tomllib
 
-from longrein.verify._model.contract import Case, Check, FileCoverage, Module, Results
+from longrein.verify._model.contract import Check, Module
 from longrein.verify._model.facts import Facts
+from longrein.verify._model.readings import Case, FileCoverage, Results
 from longrein.verify._project import layout
 from longrein.verify._toolchains import registry
 

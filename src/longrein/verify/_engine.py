@@ -11,12 +11,11 @@ from longrein.verify._audits.sparse import not_checked_out
 from longrein.verify._gates.report import GateReport, check_gates
 from longrein.verify._lab.lab import Lab
 from longrein.verify._lab.workspace import opened, prepared
-from longrein.verify._model.contract import Module, Subject, UnverifiableError, Workspace
+from longrein.verify._model.contract import Module, Subject, UnverifiableError
 from longrein.verify._model.identity import TestId
 from longrein.verify._model.options import Options
 from longrein.verify._model.results import Finding, Verification, doubt
 from longrein.verify._model.verdict import without_a_run
-from longrein.verify._project.advice import name_a_check
 from longrein.verify._project.readers import with_readers
 from longrein.verify._project.survey import survey
 from longrein.verify._proof.grading import with_proof
@@ -47,7 +46,7 @@ async def _verify(subject: Subject, options: Options, trace: Trace) -> Verificat
     async with opened(subject, options) as (workspace, confined):
         graph, changed = await survey(workspace), tuple(subject.changed)
         only_prose = not options.everything and all(map(graph.is_inert, changed))
-        idle = _inert(changed) if only_prose else _no_project(workspace)
+        idle = _inert(changed) if only_prose else None
         choices = with_readers(graph, graph.choose(changed, everything=options.everything), workspace)
         lab = Lab(subject=subject, workspace=workspace, graph=graph, options=options, choices=tuple(choices))
         absent = await findings_of(not_checked_out, lab)
@@ -76,7 +75,7 @@ async def _verify(subject: Subject, options: Options, trace: Trace) -> Verificat
     )
 
 
-def _concluded(lab: Lab, gates: GateReport, more: Sequence[Finding], idle: Finding) -> Verification:
+def _concluded(lab: Lab, gates: GateReport, more: Sequence[Finding], idle: Finding | None) -> Verification:
     findings, run = [*lab.findings, *more, *gates.notes], lab.current
     return replace(
         conclude(
@@ -102,11 +101,6 @@ async def _with_history(lab: Lab) -> AsyncIterator[None]:
     history.old = [TestId.of(failure) for failure in failures if failure.preexisting]
     if lab.options.investigate and not lab.options.build_only:
         history.write(project, lab.options.state)
-
-
-def _no_project(workspace: Workspace) -> Finding:
-    message = f"Found no project with tests. {name_a_check('.', workspace)}"
-    return Finding(code="unsupported", severity="doubt", message=message)
 
 
 def _inert(changed: Sequence[str]) -> Finding:

@@ -8,8 +8,9 @@ from pathlib import Path
 import pytest
 
 from longrein import verify
-from longrein.verify._model.contract import Case, Check, Module, Results
+from longrein.verify._model.contract import Check, Module
 from longrein.verify._model.facts import Facts
+from longrein.verify._model.readings import Case, Results
 from longrein.verify._project import layout
 from longrein.verify._toolchains import registry
 from rig import repos

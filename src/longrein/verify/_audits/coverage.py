@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from longrein._core.text import listing
 from longrein.verify._lab.lab import Lab
-from longrein.verify._model.contract import FileCoverage
+from longrein.verify._model.readings import FileCoverage
 from longrein.verify._model.results import BranchCounts, Coverage, CoveredFile, Finding
 from longrein.verify._project.survey import is_test
 

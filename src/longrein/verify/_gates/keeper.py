@@ -21,7 +21,6 @@ from longrein.verify._model.contract import Workspace
 from longrein.verify._model.results import (
     GATE,
     CheckCompleted,
-    CheckKind,
     CheckStarted,
     Failure,
     GateVerdict,
@@ -47,8 +46,7 @@ class GateKeeper:
 
     async def rule_on(self, plan: GatePlan) -> Ruling:
         emit = self._lab.options.on_event if plan.is_listed else lambda event: None
-        kind: CheckKind = "lint"
-        emit(CheckStarted(kind=kind, label=plan.checker.name, modules=()))
+        emit(CheckStarted(kind="lint", label=plan.checker.name, modules=()))
         began = time.monotonic()
         try:
             ruling = await self._rule_on(plan)
@@ -58,7 +56,7 @@ class GateKeeper:
             ruling = Ruling("not-run", one_line(str(error)))
         emit(
             CheckCompleted(
-                kind=kind,
+                kind="lint",
                 label=plan.checker.name,
                 modules=(),
                 verdict="skipped" if ruling.verdict == "not-run" else ruling.verdict,
@@ -135,7 +133,7 @@ class GateKeeper:
         )
 
     async def _inspect(self, plan: GatePlan, workspace: Workspace) -> Inspection:
-        async with self._building if plan.checker.runs_alone else contextlib.nullcontext():
+        async with self._building if plan.checker.builds else contextlib.nullcontext():
             inspection = await inspect(plan, workspace)
         # The check that all compiles is too common to be worth a line while it finds nothing.
         if inspection.command and (plan.is_listed or inspection.command.exit_code):

@@ -74,8 +74,8 @@ class Checker:
     expands_patterns: bool = False
     takes_files: bool = True
     """From pre-commit."""
-    runs_alone: bool = False
-    """It builds in the tree, as another may."""
+    builds: bool = False
+    """In the tree, so no two such may run at once."""
     fails_quietly: bool = False
     """Its exit code may be 0 all the same."""
     prints_formatted: Callable[[Sequence[str], str], Sequence[str]] | None = None

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 
 from longrein.verify._lab.lab import Lab
-from longrein.verify._model.contract import Footprint
 from longrein.verify._model.identity import TestId
+from longrein.verify._model.readings import Footprint
 from longrein.verify._run.runner import ModuleRun
 from longrein.verify._syntax.comparison import ChangedFunction
 from longrein.verify._syntax.outline import Statement, lines_of

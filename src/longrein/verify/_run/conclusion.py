@@ -22,9 +22,9 @@ def conclude(
     workspace: Workspace,
     *,
     refused: Sequence[Failure],
-    idle: Finding,
+    idle: Finding | None,
 ) -> Verification:
-    """`refused` are the failures of gates. `idle` is what to say if no test ran, and nothing went wrong."""
+    """`refused` are the failures of gates. `idle` says why no test had to run, if none had to."""
     runs = [by_id[choice.module.id] for choice in choices]
     tested = [run for run in runs if run.judgement.verdict == "passed" and run.judgement.evidence != "none"]
     failures = (*(explained(f, workspace) for run in runs for f in run.judgement.failures), *refused)
@@ -39,7 +39,7 @@ def conclude(
         )
     findings = [*map(finding_of, failures), *findings]
     if verdict_of(findings, tested=bool(tested)) == "skipped":
-        findings.append(idle)
+        findings.append(idle or _no_project(workspace))
     doubted = {finding.module for finding in audited if finding.severity == "doubt"}
     modules = tuple(
         _result(choice, run, is_doubted=run.module.id in doubted)
@@ -47,6 +47,11 @@ def conclude(
     )
     unjudged = Verification(verdict=verdict_of((), tested=bool(tested)), modules=modules)
     return replace(with_findings(unjudged, findings), failures=failures)
+
+
+def _no_project(workspace: Workspace) -> Finding:
+    message = f"Found no project with tests. {name_a_check('.', workspace)}"
+    return Finding(code="unsupported", severity="doubt", message=message)
 
 
 def _unproven_modules(

@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 
 from longrein._core.text import listing
 from longrein._core.values import Reason
-from longrein.verify._model.contract import Check, Module, Results
+from longrein.verify._model.contract import Check, Module
+from longrein.verify._model.readings import Results
 from longrein.verify._model.results import Evidence, Failure, Verdict
 from longrein.verify._run.causes import cause_of, shortened
 

@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterable, Sequence
 
 from longrein._core.text import printable
 from longrein._core.values import Event
-from longrein.verify._model.contract import Case, Check, Module
+from longrein.verify._model.contract import Check, Module
+from longrein.verify._model.readings import Case
 from longrein.verify._model.results import FailureSeen
 
 _POLL = 0.2

@@ -11,19 +11,10 @@ from longrein._core.concurrency import Background, together
 from longrein._core.text import printable
 from longrein._core.values import reason_for
 from longrein.verify._confinement.obstacles import without_obstructed
-from longrein.verify._model.contract import (
-    BuildJob,
-    Check,
-    FileCoverage,
-    Footprint,
-    Module,
-    Outcome,
-    Results,
-    UnverifiableError,
-    Workspace,
-)
+from longrein.verify._model.contract import BuildJob, Check, Module, UnverifiableError, Workspace
 from longrein.verify._model.identity import TestId
 from longrein.verify._model.options import Options
+from longrein.verify._model.readings import FileCoverage, Footprint, Outcome, Results
 from longrein.verify._model.results import CheckCompleted, CheckKind, CheckStarted, Command
 from longrein.verify._project.selection import Graph
 from longrein.verify._project.survey import toolchain_named

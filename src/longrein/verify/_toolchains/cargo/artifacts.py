@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from longrein._core.tables import table, tables
-from longrein.verify._model.contract import Case, Results, Workspace
+from longrein.verify._model.contract import Workspace
+from longrein.verify._model.readings import Case, Results
 from longrein.verify._project import layout
 from longrein.verify._toolchains.reports import report_files
 

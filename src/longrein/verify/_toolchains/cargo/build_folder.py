@@ -8,6 +8,7 @@ from pathlib import Path
 
 from longrein.verify._model.contract import Module, Workspace
 from longrein.verify._project import layout
+from longrein.verify._toolchains import lockfiles
 from longrein.verify._toolchains.cargo.crates import CargoProject
 from longrein.verify._toolchains.cargo.features import flags_to_test
 
@@ -58,14 +59,12 @@ def refresh_timestamps(workspace: Workspace) -> None:
 @contextlib.contextmanager
 def leaving_no_change(project: CargoProject, workspace: Workspace) -> Iterator[None]:
     """A new lockfile or target folder would count as part of the next change."""
-    lockfile = workspace.root / project.root / "Cargo.lock"
-    had_lockfile, had_target = os.path.lexists(lockfile), project.target.exists()
+    had_target = project.target.exists()
     try:
-        yield
+        with lockfiles.leaving_none(workspace.root / project.root / "Cargo.lock"):
+            yield
     finally:
         with contextlib.suppress(OSError):
-            if not had_lockfile:
-                lockfile.unlink(missing_ok=True)
             if not had_target and project.target.is_relative_to(workspace.root):
                 (project.target / ".gitignore").write_text("*\n")
 

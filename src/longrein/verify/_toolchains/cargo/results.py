@@ -8,7 +8,8 @@ from pathlib import Path
 
 from longrein._core.text import listing
 from longrein._core.values import Reason
-from longrein.verify._model.contract import Case, Outcome, Results, Workspace
+from longrein.verify._model.contract import Workspace
+from longrein.verify._model.readings import Case, Outcome, Results
 from longrein.verify._project import layout
 from longrein.verify._toolchains.cargo.artifacts import CargoTarget
 from longrein.verify._toolchains.reports import report_files

@@ -11,7 +11,8 @@ from pathlib import Path
 from longrein import _process
 from longrein._core.text import listing
 from longrein._core.values import Reason, reason_for
-from longrein.verify._model.contract import BuildJob, Check, Module, Results, UnverifiableError, Workspace
+from longrein.verify._model.contract import BuildJob, Check, Module, UnverifiableError, Workspace
+from longrein.verify._model.readings import Results
 from longrein.verify._project import layout
 from longrein.verify._run.causes import cause_of
 from longrein.verify._toolchains.cargo import build_folder, seeds, settings

@@ -11,7 +11,8 @@ from longrein._core.disk.state import folder_key, prepare
 from longrein._core.tables import tables
 from longrein._core.text import decode, listing
 from longrein._core.values import Reason
-from longrein.verify._model.contract import BuildJob, Check, Module, Results, Workspace
+from longrein.verify._model.contract import BuildJob, Check, Module, Workspace
+from longrein.verify._model.readings import Results
 from longrein.verify._project import layout
 from longrein.verify._run.causes import cause_of
 from longrein.verify._toolchains.reports.junit import read_junit

@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from longrein.verify._model.contract import FileCoverage, Footprint, Workspace
+from longrein.verify._model.contract import Workspace
+from longrein.verify._model.readings import FileCoverage, Footprint
 from longrein.verify._project import layout
 from longrein.verify._toolchains.reports.report_files import REPORT_LIMIT
 

@@ -11,7 +11,8 @@ from pathlib import Path
 from longrein._core.tables import table
 from longrein._core.text import listing
 from longrein._core.values import Reason
-from longrein.verify._model.contract import Case, Module, Outcome, Results, Workspace
+from longrein.verify._model.contract import Module, Workspace
+from longrein.verify._model.readings import Case, Outcome, Results
 from longrein.verify._project import layout
 from longrein.verify._toolchains.go.packages import DOWNLOAD_FAILED
 from longrein.verify._toolchains.reports import report_files

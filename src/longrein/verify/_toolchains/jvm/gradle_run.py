@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from longrein.verify._model.contract import BuildJob, Check, FileCoverage, Results, Workspace
+from longrein.verify._model.contract import BuildJob, Check, Workspace
+from longrein.verify._model.readings import FileCoverage, Results
 from longrein.verify._toolchains.jvm.gradle_model import GradleProject, gradle
 from longrein.verify._toolchains.jvm.jacoco import read_jacoco
 from longrein.verify._toolchains.jvm.launcher import trouble

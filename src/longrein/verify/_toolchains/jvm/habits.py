@@ -152,7 +152,7 @@ HABITS = Habits(
             read=_read_spotless if name == "spotless" else _read,
             settings=_SETTINGS.get(name, ()),
             takes_files=False,
-            runs_alone=True,
+            builds=True,
         )
         for name in _TASKS
     ],

@@ -4,7 +4,8 @@ import posixpath
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from longrein.verify._model.contract import FileCoverage, Workspace
+from longrein.verify._model.contract import Workspace
+from longrein.verify._model.readings import FileCoverage
 from longrein.verify._toolchains.jvm import sources
 from longrein.verify._toolchains.reports.junit import read_xml
 

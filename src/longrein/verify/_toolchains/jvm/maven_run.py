@@ -8,15 +8,8 @@ from dataclasses import replace
 
 from longrein._core.text import one_line
 from longrein._core.values import Reason
-from longrein.verify._model.contract import (
-    BuildJob,
-    Case,
-    Check,
-    FileCoverage,
-    Results,
-    UnverifiableError,
-    Workspace,
-)
+from longrein.verify._model.contract import BuildJob, Check, UnverifiableError, Workspace
+from longrein.verify._model.readings import Case, FileCoverage, Results
 from longrein.verify._project import layout
 from longrein.verify._toolchains.jvm import sources
 from longrein.verify._toolchains.jvm.jacoco import read_jacoco

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from longrein._core.text import listing
 from longrein._core.values import Reason
-from longrein.verify._model.contract import Case, Module, Results, Workspace
+from longrein.verify._model.contract import Module, Workspace
+from longrein.verify._model.readings import Case, Results
 from longrein.verify._toolchains.jvm import sources
 from longrein.verify._toolchains.reports.junit import read_junit
 from longrein.verify._toolchains.reports.report_files import case

@@ -10,6 +10,7 @@ from longrein._core.tables import table
 from longrein._core.values import Reason
 from longrein.verify._model.contract import BuildJob, Check, Module, UnverifiableError, Workspace
 from longrein.verify._project import layout
+from longrein.verify._toolchains import lockfiles
 from longrein.verify._toolchains.reports.junit import read_junit
 from longrein.verify._toolchains.reports.report_files import new_report, read_json
 
@@ -52,14 +53,14 @@ class Php:
                 raise UnverifiableError(
                     "The project has no vendor folder.", "Run `composer install`.", code="install"
                 )
-            had_lockfile = (folder / "composer.lock").exists()
             try:
-                yield Check(
-                    kind="install", label="composer install", argv=["composer", "install", "--no-interaction"]
-                )
-            finally:  # Either would count as part of the next change.
-                if not had_lockfile:
-                    (folder / "composer.lock").unlink(missing_ok=True)
+                with lockfiles.leaving_none(folder / "composer.lock"):
+                    yield Check(
+                        kind="install",
+                        label="composer install",
+                        argv=["composer", "install", "--no-interaction"],
+                    )
+            finally:  # Or it would count as part of the next change.
                 if (folder / "vendor").is_dir() and not (folder / "vendor").is_symlink():
                     (folder / "vendor/.gitignore").write_text("*\n")
         wanted = workspace.files if workspace.build_only else workspace.changed

@@ -9,7 +9,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
-from longrein.verify._model.contract import Check, Footprint, Module, Results, Workspace
+from longrein.verify._model.contract import Check, Module, Workspace
+from longrein.verify._model.readings import Footprint, Results
 from longrein.verify._project import layout
 from longrein.verify._project.selection import Graph
 from longrein.verify._toolchains.python import origins, results

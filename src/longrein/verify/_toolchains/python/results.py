@@ -5,7 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from longrein._core.values import Reason
-from longrein.verify._model.contract import Case, Results, Workspace
+from longrein.verify._model.contract import Workspace
+from longrein.verify._model.readings import Case, Results
 from longrein.verify._model.results import TestCounts
 from longrein.verify._toolchains.python.origins import doubt_of_import
 from longrein.verify._toolchains.reports.report_files import case, read_json_lines

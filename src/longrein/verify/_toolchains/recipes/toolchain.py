@@ -6,7 +6,8 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from longrein._core.values import Reason
-from longrein.verify._model.contract import BuildJob, Check, Module, Results, Workspace
+from longrein.verify._model.contract import BuildJob, Check, Module, Workspace
+from longrein.verify._model.readings import Results
 from longrein.verify._model.routine import RoutineStep, UnreadableError
 from longrein.verify._project import layout
 from longrein.verify._project.named_scripts import CommandFiles

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from longrein._core.tables import table
-from longrein.verify._model.contract import FileCoverage, Workspace
+from longrein.verify._model.contract import Workspace
+from longrein.verify._model.readings import FileCoverage
 from longrein.verify._toolchains.reports.report_files import REPORT_LIMIT, read_json
 
 

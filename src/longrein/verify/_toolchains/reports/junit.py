@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from longrein._core.values import Reason
-from longrein.verify._model.contract import Case, Outcome, Results, Workspace
+from longrein.verify._model.contract import Workspace
+from longrein.verify._model.readings import Case, Outcome, Results
 from longrein.verify._toolchains.reports.report_files import REPORT_LIMIT, case
 
 if TYPE_CHECKING:

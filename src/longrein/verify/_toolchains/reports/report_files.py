@@ -12,7 +12,8 @@ from typing import Any
 
 from longrein._core.tables import table
 from longrein._core.text import one_line, printable
-from longrein.verify._model.contract import Case, Outcome, Workspace
+from longrein.verify._model.contract import Workspace
+from longrein.verify._model.readings import Case, Outcome
 from longrein.verify._run.causes import shortened
 
 REPORT_LIMIT = 64 * 1024 * 1024

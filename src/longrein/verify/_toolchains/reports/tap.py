@@ -5,7 +5,8 @@ import textwrap
 from collections.abc import Iterator
 
 from longrein._core.values import Reason
-from longrein.verify._model.contract import Case, Outcome, Results, Workspace
+from longrein.verify._model.contract import Workspace
+from longrein.verify._model.readings import Case, Outcome, Results
 from longrein.verify._toolchains.reports.report_files import case
 
 _POINT = re.compile(r"( *)(not )?ok\b *\d*(?: -)? *(.*?)(?: *(?<!\\)# *(?:(?i:(skip|todo)).*|time=.*))?")

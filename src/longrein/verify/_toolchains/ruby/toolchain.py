@@ -2,9 +2,8 @@
 
 import contextlib
 import json
-import os
 import re
-from collections.abc import AsyncGenerator, Iterator, Sequence
+from collections.abc import AsyncGenerator, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -12,17 +11,10 @@ from longrein import _process
 from longrein._core.disk.state import folder_key, prepare
 from longrein._core.tables import table, tables
 from longrein._core.values import Reason
-from longrein.verify._model.contract import (
-    BuildJob,
-    Case,
-    Check,
-    Module,
-    Outcome,
-    Results,
-    UnverifiableError,
-    Workspace,
-)
+from longrein.verify._model.contract import BuildJob, Check, Module, UnverifiableError, Workspace
+from longrein.verify._model.readings import Case, Outcome, Results
 from longrein.verify._project import layout
+from longrein.verify._toolchains import lockfiles
 from longrein.verify._toolchains.reports.report_files import (
     case,
     failure_in_record,
@@ -74,7 +66,7 @@ class Ruby:
         tests = [path for path in present if self.is_test(path) and not layout.named(path, _HELPERS)]
         if workspace.build_only or not tests:
             return
-        with _leaving_no_lockfile(workspace.root / job.root):
+        with lockfiles.leaving_none(workspace.root / job.root / "Gemfile.lock"):
             start, env = list[str](), dict[str, str]()
             if (workspace.root / job.root / "Gemfile").is_file() and _process.find_program(
                 "bundle", workspace.env
@@ -118,17 +110,6 @@ async def _bundle(root: str, workspace: Workspace) -> tuple[dict[str, str], bool
         )
     prepare(workspace.state)
     return frozen | kept, False
-
-
-@contextlib.contextmanager
-def _leaving_no_lockfile(folder: Path) -> Iterator[None]:
-    """A new one would count as part of the next change."""
-    had_one = os.path.lexists(folder / "Gemfile.lock")
-    try:
-        yield
-    finally:
-        if not had_one:
-            (folder / "Gemfile.lock").unlink(missing_ok=True)
 
 
 def _uses_rspec(root: str, workspace: Workspace) -> bool:

@@ -14,7 +14,8 @@ from typing import Literal
 
 from longrein._core.text import listing, printable
 from longrein._core.values import Reason
-from longrein.verify._model.contract import Case, Check, Results, Workspace
+from longrein.verify._model.contract import Check, Workspace
+from longrein.verify._model.readings import Case, Results
 from longrein.verify._project import layout
 from longrein.verify._toolchains.javascript.installs import managers
 from longrein.verify._toolchains.javascript.runners import shells

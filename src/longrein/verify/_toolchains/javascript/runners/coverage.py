@@ -6,7 +6,8 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from longrein._core.tables import table, tables
-from longrein.verify._model.contract import FileCoverage, Footprint, Workspace
+from longrein.verify._model.contract import Workspace
+from longrein.verify._model.readings import FileCoverage, Footprint
 from longrein.verify._toolchains.javascript.scripts import Runner
 from longrein.verify._toolchains.reports.coverage_files import read_istanbul
 from longrein.verify._toolchains.reports.report_files import read_json

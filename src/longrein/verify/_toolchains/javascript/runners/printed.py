@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from longrein.verify._model.contract import Case, Outcome, Results, Workspace
+from longrein.verify._model.contract import Workspace
+from longrein.verify._model.readings import Case, Outcome, Results
 from longrein.verify._model.results import TestCounts
 from longrein.verify._toolchains.reports import tap
 from longrein.verify._toolchains.reports.report_files import case, read_log

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from longrein.verify._model.contract import Results, Workspace
+from longrein.verify._model.contract import Workspace
+from longrein.verify._model.readings import Results
 from longrein.verify._model.routine import values_of
 from longrein.verify._toolchains.javascript.runners import results
 from longrein.verify._toolchains.javascript.scripts import Runner

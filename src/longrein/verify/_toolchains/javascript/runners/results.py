@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from longrein._core.tables import table, tables
 from longrein._core.values import Reason
-from longrein.verify._model.contract import Case, Outcome, Results, Workspace
+from longrein.verify._model.contract import Workspace
+from longrein.verify._model.readings import Case, Outcome, Results
 from longrein.verify._model.results import TestCounts
 from longrein.verify._project import layout
 from longrein.verify._toolchains.reports import tap

@@ -8,7 +8,8 @@ from functools import partial
 from pathlib import Path
 
 from longrein._core.values import Reason
-from longrein.verify._model.contract import Case, FileCoverage, Footprint, Module, Results, Workspace
+from longrein.verify._model.contract import Module, Workspace
+from longrein.verify._model.readings import Case, FileCoverage, Footprint, Results
 from longrein.verify._model.results import TestCounts
 from longrein.verify._project import layout
 from longrein.verify._project import shell as _shell

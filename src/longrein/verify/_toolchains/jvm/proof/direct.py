@@ -10,7 +10,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from longrein._core.values import Reason
-from longrein.verify._model.contract import SKIPPED_BUILDS, BuildJob, Check, Module, Results, Workspace
+from longrein.verify._model.contract import SKIPPED_BUILDS, BuildJob, Check, Module, Workspace
+from longrein.verify._model.readings import Results
 from longrein.verify._toolchains.jvm.proof.launches import JvmLaunch, noted
 from longrein.verify._toolchains.reports.report_files import case, new_report
 

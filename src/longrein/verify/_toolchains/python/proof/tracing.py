@@ -6,8 +6,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
-from longrein.verify._model.contract import Footprint, Results, Workspace
+from longrein.verify._model.contract import Workspace
 from longrein.verify._model.identity import TestId
+from longrein.verify._model.readings import Footprint, Results
 from longrein.verify._toolchains.python.interpreters import INJECTED
 
 _ANY_FILE = "-1"
