@@ -31,6 +31,7 @@ lint: $(VENV)/installed-dev
 
 bench: $(VENV)/installed-dev programs
 	$(BIN)/python benchmarks/run.py
+	$(BIN)/python benchmarks/hooks.py
 	$(BIN)/python benchmarks/agents.py
 	$(BIN)/python benchmarks/ai.py
 	$(BIN)/python benchmarks/verify.py

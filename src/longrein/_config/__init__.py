@@ -18,6 +18,6 @@ if TYPE_CHECKING:
     )
     from longrein._config.settings import ProjectSettings, Settings, Voice, Webhooks, all_keys
     from longrein._config.telegram import Telegram, api_url
-    from longrein._config.user import Config, config_file, load_config
+    from longrein._config.user import LONGEST_HOOK, Config, DelegationTable, config_file, load_config
 else:
     __getattr__ = on_first_use(__file__)

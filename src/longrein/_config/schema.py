@@ -75,7 +75,11 @@ class Table:
         found = {}
         for name, key in self.keys.items():
             if name in entry or key.is_required:
-                given = vars(getattr(base, name)) if base and isinstance(key.kind, Table) else {}
+                given = (
+                    vars(getattr(base, name))
+                    if isinstance(key.kind, Table) and getattr(base, name, None)
+                    else {}
+                )
                 found[name] = key.kind(reader, entry.get(name, ""), reader.spelled(prefix + name), **given)
                 if found[name] is None and key.is_required:
                     reader.fail(f"{prefix}{name} is missing.", f"Set it: {key.description}")

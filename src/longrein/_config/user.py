@@ -5,21 +5,29 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
+from longrein._config import kinds
 from longrein._config.schema import ByName, ConfigReader, Table
 from longrein._core.allowances import Allowances
 from longrein._core.disk.state import refuse_newer
 from longrein._core.errors import UsageError
 
 if TYPE_CHECKING:  # `longrein verify` reads the config too, and needs no agent.
-    from longrein.agents import Agent
+    from longrein.agents import Access, Agent
 
 _Confine = Literal["auto", "require", "off"]
+LONGEST_HOOK = 3600
 
 
 def _confine(reader: ConfigReader, value: object, key: str) -> object:
     if value not in get_args(_Confine):
         reader.fail(f"{key} is {value!r}.", 'Choose "auto", "require" or "off".')
     return value
+
+
+def _hook_timeout(reader: ConfigReader, value: object, key: str) -> float:
+    if (seconds := reader.number(value, key, least=1e-6)) > LONGEST_HOOK:
+        reader.fail(f"{key} is {seconds:g}.", f"The agents wait at most {LONGEST_HOOK} s.")
+    return seconds
 
 
 def _program(reader: ConfigReader, value: object, key: str) -> tuple[str, ...]:
@@ -55,11 +63,25 @@ class MemoryTable:
 
 
 @dataclass(frozen=True, kw_only=True)
+class HooksTable:
+    timeout: Annotated[float, "For each verification at your own agent's stop.", _hook_timeout] = 600
+
+
+@dataclass(frozen=True, kw_only=True)
+class DelegationTable:
+    access: Annotated["Access", "The most that a delegated task may do.", kinds.access] = "readonly"
+    agents: Annotated[tuple[str, ...], "The agents that may be given one."] = ()
+    max_running: Annotated[int, "Tasks that one client may have running at once."] = 2
+
+
+@dataclass(frozen=True, kw_only=True)
 class Config:
     pass_env: Annotated[tuple[str, ...], "Variables that agents get besides a minimal environment."] = ()
     agents: Annotated[tuple["Agent", ...], ByName(Table(AgentTable))] = ()
     verify: Annotated[VerifyTable, Table(VerifyTable)] = field(default_factory=VerifyTable)
     memory: Annotated[MemoryTable, Table(MemoryTable)] = field(default_factory=MemoryTable)
+    hooks: Annotated[HooksTable, Table(HooksTable)] = field(default_factory=HooksTable)
+    delegation: Annotated[DelegationTable | None, Table(DelegationTable)] = None
 
     @property
     def confine(self) -> _Confine:

@@ -57,6 +57,12 @@ async def together(work: Iterable[Coroutine[Any, Any, _T]]) -> list[_T]:
         await abandon(*tasks)
 
 
+async def alongside(work: Coroutine[Any, Any, _T], other: Coroutine[Any, Any, Any]) -> _T:
+    """Both at once, for the result of the first."""
+    result, _ = await together([work, other])
+    return cast(_T, result)
+
+
 async def call(
     function: Callable[[_Argument], _T | Awaitable[_T]], argument: _Argument, *, may_block: bool = True
 ) -> _T:

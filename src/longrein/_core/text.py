@@ -80,3 +80,7 @@ def from_longrein(text: str) -> str:
     """Marks what we add to a prompt, so that nobody takes it for the user's words."""
     inside = re.sub("(?i)longrein-context", "longrein context", text)
     return f"<longrein-context>\n{inside}\n</longrein-context>\n\n" if text else ""
+
+
+def is_from_longrein(prompt: str) -> bool:
+    return "<longrein-context>" in prompt

@@ -156,6 +156,12 @@ async def find_repository(folder: Path) -> Repository | None:
     return Repository(root=root, index=index, objects=objects)
 
 
+async def repository_at(folder: Path) -> Repository:
+    if repository := await find_repository(folder):
+        return repository
+    raise UsageError(f"{folder} is not in a git repository.", "Run `git init` there, or name one with -C.")
+
+
 def open_repository(root: Path) -> Repository | None:
     """The repository whose root is known to be `root`, without the cost of starting git."""
     folder = root / ".git"

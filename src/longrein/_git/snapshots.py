@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Self
 
+from longrein._core.concurrency import together
 from longrein._git.large_files import LargeFiles
 from longrein._git.repository import UNTRACKED, find_repository, nul_separated
 from longrein._git.trees import SUBMODULE, Entry, Trees, set_entries
@@ -37,6 +38,8 @@ class Snapshots(contextlib.ExitStack):
         self._leave_out_large = leave_out_large
         self._without = frozenset(without)
         self._latest: str | None = None
+        self._was_mended = False
+        """Whether the survey changed our index, which it seldom has to."""
         self.large = self.enter_context(LargeFiles(self._root))
         self.paths_at_first: set[str] = set()
         self.ignored_at_first: set[str] = set()
@@ -53,8 +56,10 @@ class Snapshots(contextlib.ExitStack):
         """The id of a tree that holds the files as they are now, and those in `also` even if ignored."""
         paths = {*also}
         if self._latest is None:
-            paths.update(await self._survey())
-        listed = await self._scratch.fields("ls-files", "-z", "--modified", *UNTRACKED)
+            unread, listed = await together([self._survey(), self._differing()])
+            paths.update(unread)
+        if self._latest is not None or self._was_mended:
+            listed = await self._differing()
         listed = [path for path in listed if path not in self._without]
         self._nested.update((path[:-1], None) for path in listed if path.endswith("/") and self._is_new(path))
         files = {path for path in listed if not path.endswith("/") and not self._was_ignored(path)}
@@ -88,6 +93,9 @@ class Snapshots(contextlib.ExitStack):
             line[3:].rstrip("/") for line in await self.trees.repository.fields(*status, "--", *self._nested)
         ]
 
+    async def _differing(self) -> list[str]:
+        return await self._scratch.fields("ls-files", "-z", "--modified", *UNTRACKED)
+
     async def _survey(self) -> list[str]:
         """Learn the layout, and return the paths whose index entries say nothing of their content."""
         entries, ignored = await asyncio.gather(
@@ -108,7 +116,9 @@ class Snapshots(contextlib.ExitStack):
                 unwatched.append(path)
         for option in ("--no-assume-unchanged", "--no-skip-worktree") if unwatched else ():
             await self._scratch.git("update-index", option, "-z", "--stdin", stdin=nul_separated(unwatched))
-        return conflicted + await self._forget_filtered()
+        filtered = await self._forget_filtered()
+        self._was_mended = bool(unwatched or filtered)
+        return conflicted + filtered
 
     async def _forget_filtered(self) -> list[str]:
         """The user's index holds these as their filter left them, so they have to be read anew."""

@@ -20,10 +20,10 @@ def with_folders(paths: Iterable[str]) -> set[str]:
 
 def unusual_modes(root: Path, paths: Iterable[str]) -> dict[str, int]:
     """Of these files and their folders. Git knows no private files."""
-    modes = {}
+    modes, top = {}, f"{root}/"
     for name in with_folders(paths):
         try:
-            mode = os.lstat(f"{root}/{name}").st_mode
+            mode = os.lstat(top + name).st_mode
         except OSError:
             continue
         if mode & 0o777 not in _USUAL_MODES and not stat.S_ISLNK(mode):

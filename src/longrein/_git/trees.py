@@ -42,6 +42,10 @@ class Trees:
     async def patch(self, old: str, new: str) -> bytes:
         return await self.repository.git("diff-tree", "-p", "--binary", "--find-renames", old, new)
 
+    async def readable_patch(self, old: str, new: str) -> bytes:
+        """Binary files are only named."""
+        return await self.repository.git("diff-tree", "-p", "--find-renames", old, new)
+
     async def hunks(self, change: Change) -> bytes:
         """One file's diff, with no context."""
         ids = [(entry or await self.write(b"")).object_id for entry in (change.old, change.new)]

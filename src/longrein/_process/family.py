@@ -39,6 +39,17 @@ def if_readable() -> contextlib.suppress:
     return contextlib.suppress(Exception)
 
 
+def runs_below(variable: str) -> bool:
+    """Whether we or an ancestor have it. Agents start their MCP servers with few of their own variables."""
+    import psutil
+
+    for process in psutil.Process().parents():
+        with if_readable():
+            if variable in process.environ():
+                return True
+    return variable in os.environ
+
+
 def kill_orphans(owner: int) -> None:
     """End what a dead longrein process left running. Never ourselves, if that was what started us."""
     orphans = Family(range(owner, owner + _MARKS_PER_OWNER))

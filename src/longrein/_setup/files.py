@@ -5,8 +5,8 @@ import tempfile
 from pathlib import Path
 
 
-def write_private(file: Path, data: bytes) -> None:
-    """Mode 0600 from its first byte. A link, as to a folder of dotfiles, stays a link."""
+def write_private(file: Path, data: bytes, *, mode: int = 0o600) -> None:
+    """Mode 0600 until it is whole. A link, as to a folder of dotfiles, stays a link."""
     target = Path(os.path.realpath(file))
     target.parent.mkdir(parents=True, exist_ok=True)
     descriptor, name = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.")
@@ -14,6 +14,7 @@ def write_private(file: Path, data: bytes) -> None:
         with os.fdopen(descriptor, "wb") as stream:
             stream.write(data)
             stream.flush()
+            os.fchmod(descriptor, mode)
             os.fsync(descriptor)
         Path(name).replace(target)
     finally:

@@ -15,6 +15,7 @@ from longrein._git.repository import project_of
 from longrein._process import environments
 from longrein._service.instance import running_daemon
 from longrein._setup.environment import read_environment
+from longrein._setup.hooks.status import HookStatus, hook_statuses
 from longrein._tasks.store.database import State
 from longrein.agents import AgentStatus
 from longrein.agents._internal import statuses
@@ -44,6 +45,8 @@ class Health:
     tools: list[ToolStatus]
     project: Overview | None
     """None outside a git repository."""
+    hooks: list[HookStatus]
+    """Of the agents that have them."""
 
 
 async def examine(state: Path, folder: str) -> Health:
@@ -73,6 +76,7 @@ async def examine(state: Path, folder: str) -> Health:
         agents=agents,
         tools=tools,
         project=None if git.problem else await overview_of(project),
+        hooks=[] if problem else [hook for hook in await hook_statuses(state, project) if hook.installed],
     )
 
 

@@ -5,13 +5,15 @@ A task that is only run should not wait for the rest to load, so each method imp
 
 import asyncio
 import contextlib
+import os
 from collections.abc import AsyncIterator, Iterator, Sequence
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from longrein._core.errors import UsageError
 from longrein._tasks.loop.launch import check_agents, launched
-from longrein._tasks.model.request import TaskRequest
+from longrein._tasks.model.request import DELEGATED, TaskRequest
 from longrein._tasks.store.database import State
 
 if TYPE_CHECKING:
@@ -42,6 +44,7 @@ class Tasks:
 
     async def run(self, request: TaskRequest, emit: "Emit") -> "Report":
         """In this process. Raises `UsageError` before anything starts; all else is in the report."""
+        _refuse_if_delegated()
         if request.spec.is_a_race:
             from longrein._tasks.loop.races import run_race
 
@@ -51,8 +54,14 @@ class Tasks:
 
             return await run_task(launch, emit)
 
+    def preload(self) -> None:
+        """For a process that has time before its first task."""
+        for name in ("longrein._tasks.loop.stages", "psutil"):
+            import_module(name)
+
     async def submit(self, job: "Job") -> None:
         """The same id twice is one task."""
+        _refuse_if_delegated()
         await self._its_queue.jobs.add(job)
 
     async def standing(self, task_id: str) -> "Standing | None":
@@ -218,3 +227,8 @@ class Tasks:
 
         with self._store() as store:
             yield store, await record_of_both(store, self._queue, task)
+
+
+def _refuse_if_delegated() -> None:
+    if DELEGATED in os.environ:
+        raise UsageError("A task that was delegated cannot start another.", "Do the work in this one.")

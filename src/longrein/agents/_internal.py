@@ -5,10 +5,13 @@ from typing import TYPE_CHECKING
 from longrein._core.imports.lazy import on_first_use
 
 if TYPE_CHECKING:
+    from longrein.agents._access.policy import resolve, shown
     from longrein.agents._access.reading_commands import only_looks
     from longrein.agents._access.shell import check_prefix
     from longrein.agents._access.tools import common_name
+    from longrein.agents._adapters.codex.hooks import hooks_as_codex_sees_them
     from longrein.agents._adapters.codex.placeholders import remove_placeholders
+    from longrein.agents._adapters.settings import read_settings
     from longrein.agents._model.contract import IDLE_TIMEOUT, TOTAL_TIMEOUT, Approval
     from longrein.agents._model.events import EditBegins, UsageUpdated
     from longrein.agents._model.options import LaunchOptions

@@ -12,7 +12,7 @@ from longrein._core.allowances import Allowances
 from longrein._core.concurrency import block_on
 from longrein._core.errors import UsageError
 from longrein._core.values import Event
-from longrein._git.repository import existing_folder, find_repository
+from longrein._git.repository import existing_folder, repository_at
 from longrein._git.snapshots import Snapshots
 from longrein._git.trees import Trees
 from longrein.verify._model.options import CHECK_TIMEOUT, TIMEOUT, Options
@@ -88,11 +88,7 @@ async def check_folder(
     from longrein.verify._project.project_file import read_project_file
     from longrein.verify._run.outputs import own_output
 
-    repository = await find_repository(folder)
-    if repository is None:
-        raise UsageError(
-            f"{folder} is not in a git repository.", "Run `git init` there, or name one with -C."
-        )
+    repository = await repository_at(folder)
     commit, problem = await find_base(repository, base, timeout=options.timeout)
     with tempfile.TemporaryDirectory(prefix="longrein-objects-") as objects:
         trees = Trees(repository, Path(objects))

@@ -8,7 +8,7 @@ import pytest
 from longrein._cli.terminal.console import Console
 from longrein._cli.views.evidence import CheckProgress
 from longrein._core.secrets.mask import Mask
-from longrein._mcp import _brief
+from longrein._mcp.answers import brief
 from longrein._tasks.views.page import _document, diffs
 from longrein.verify import (
     CoveredFile,
@@ -60,7 +60,7 @@ diff --git a/lists.py b/lists.py
 -    return text
 +    return text[:10]
 """
-WITH_MCP = FACES | {"mcp": lambda verification: _brief(verification)["summary"]}
+WITH_MCP = FACES | {"mcp": lambda verification: brief(verification)["summary"]}
 
 
 def passed(*findings, **proof):

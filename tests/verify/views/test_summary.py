@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 import pytest
 
 from longrein._core.serialization import from_json
-from longrein._mcp import _brief
+from longrein._mcp.answers import brief
 from longrein._tasks.loop.feedback import fix_prompt
 from longrein.verify import Failure, Finding, ModuleResult, TestCounts, Verification
 from longrein.verify._internal import as_junit, with_findings
@@ -107,6 +107,6 @@ def test_a_failure_is_shown_once(face):
 
 def test_an_agent_that_asks_gets_only_some_failures_and_every_other_finding():
     failures = tuple(replace(FAILURE, test=f"test_{n}") for n in range(500))
-    brief = _brief(with_findings(Verification(verdict="failed", failures=failures), [GAP]))
-    assert [f["test"] for f in brief["findings"]] == [*(f["test"] for f in brief["failures"]), None]
-    assert brief["failures_left_out"] > 400
+    short = brief(with_findings(Verification(verdict="failed", failures=failures), [GAP]))
+    assert [f["test"] for f in short["findings"]] == [*(f["test"] for f in short["failures"]), None]
+    assert short["failures_left_out"] > 400

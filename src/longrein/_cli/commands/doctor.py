@@ -7,6 +7,7 @@ import click
 from longrein._cli import options
 from longrein._cli.terminal.console import Console, Span, print_json
 from longrein._cli.terminal.signals import run_until_interrupted
+from longrein._cli.views.hook_views import show_hooks
 from longrein._core.disk.state import state_folder
 from longrein._core.serialization import to_json
 from longrein._core.text import one_line
@@ -41,6 +42,10 @@ def doctor(folder: str, as_json: bool) -> int:
     console.line(("Agents", "bold"))
     for agent in health.agents:
         _show(console, agent, agent.login)
+    if health.hooks:
+        console.gap()
+        console.line(("Hooks", "bold"))
+        show_hooks(console, health.hooks)
     console.gap()
     console.line(("Build tools", "bold"))
     for tool in health.tools:

@@ -13,6 +13,8 @@ from longrein._git.repository import project_of
 def mcp(folder: str) -> None:
     """Serve the tools memory_search, memory_add and verify to an MCP client, on stdio.
 
+    With [delegation] in config.toml, the client can also hand a task or a review to another agent.
+
     A verify may take longer than the client waits. Codex gives up after 300 s unless the server's table in
     its config.toml sets tool_timeout_sec; Gemini CLI and Qwen Code take --timeout, in milliseconds.
 
@@ -22,6 +24,6 @@ def mcp(folder: str) -> None:
       claude mcp add longrein -- longrein mcp
     """
     require_extra("mcp", "mcp")
-    from longrein._mcp import serve
+    from longrein._mcp.server import serve
 
     run_until_interrupted(serve(run_until_interrupted(project_of(folder))))

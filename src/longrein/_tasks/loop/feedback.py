@@ -6,7 +6,7 @@ from longrein._core.text import counted, listing, shorten
 from longrein._tasks.model.report import Report
 from longrein._tasks.views.phrases import outcome_of
 from longrein.verify import Verification
-from longrein.verify._internal import FailureRow, first_lines, summarize
+from longrein.verify._internal import FailureRow, breaks_something, first_lines, summarize
 
 _SHOWN_IN_FULL = 10
 _MESSAGE_LIMIT = 2500
@@ -58,6 +58,27 @@ def gap_prompt(verification: Verification) -> str | None:
         _ONLY_TESTS,
     ]
     return "\n\n".join(filter(None, parts))
+
+
+def repeats(verification: Verification, before: Verification) -> bool:
+    """Whether all that is wrong was so before, and is for the agent to judge: old failures, dropped tests."""
+
+    def optional(each: Verification) -> set[object]:
+        old = {(f.module, f.test, f.message) for f in each.failures if f.preexisting}
+        return {*old, *(finding for finding in each.findings if finding.code == "tests-weakened")}
+
+    return not breaks_something(verification) and set() < optional(verification) <= optional(before)
+
+
+def left_over(last: Report) -> str:
+    """Empty unless that task's own change failed."""
+    failures = summarize(last.verification).failures if last.verification and not last.undone else ()
+    if not (names := [failure.name for failure in failures if not failure.preexisting]):
+        return ""
+    return (
+        f"When you last stopped, your change still failed: {listing(names, _SHOWN_IN_FULL)}. "
+        "Unless that has been fixed or taken back since, do not call it done."
+    )
 
 
 def handover(report: Report, opening: str) -> str:

@@ -84,7 +84,7 @@ class Launch:
 
     async def move_into_worktree(self) -> None:
         """The one that it was in before an interruption, or that of the session's last task."""
-        if not (self.spec.worktree or self._last_branch):
+        if self.request.guest or not (self.spec.worktree or self._last_branch):
             return
         from longrein._tasks.worktrees.checkouts import Worktrees
 

@@ -6,11 +6,11 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 
-from longrein._core.concurrency import uninterrupted
+from longrein._core.concurrency import alongside, uninterrupted
 from longrein._core.errors import LongreinError
 from longrein._core.text import from_longrein, listing, one_line
 from longrein._core.values import Event, Reason, reason_for
-from longrein._tasks.loop.feedback import fix_prompt, handover, takeover, whose_files
+from longrein._tasks.loop.feedback import fix_prompt, handover, left_over, repeats, takeover, whose_files
 from longrein._tasks.loop.gaps import Gaps
 from longrein._tasks.loop.launch import Launch
 from longrein._tasks.loop.recorder import Recorder
@@ -92,7 +92,7 @@ class _Loop:
                     await stack.enter_async_context(self._tree.held())
             # The agent goes before the tree is let go, since its last act may be an edit.
             stack.push_async_callback(self._launch.close_session)
-            self._preamble = self._take_over() + self._preamble
+            self._preamble = self._take_over() + self._reminder() + self._preamble
             async with self._tree.watched():
                 stages = {"turn": self._turn, "verify": self._verify}
                 stage: Stage | None = await self._resume(self._launch.request.resumes)
@@ -111,7 +111,9 @@ class _Loop:
         images = () if self._opening is None else self._spec.attachments.images
         try:
             await self._launch.seat.session()
-            await self._send(await self._next_prompt(), images)
+            async with self._deadline.enforced(self._gaps.spare):
+                prompt = await alongside(self._next_prompt(), self._tree.before_turn())
+            await self._send(prompt, images)
         except AgentError as error:
             if self._gaps.is_open:
                 await self._gaps.set_aside(error.cause)
@@ -131,7 +133,7 @@ class _Loop:
             return "verify"
         gaps.end()
         self._recorder.emit(VerificationCompleted(verification=verification))
-        if gaps.was_set_aside:
+        if gaps.was_set_aside or self._was_left_alone(verification):
             return None
         has_rounds = self._rounds < self._spec.fix_rounds
         if _left_to_fix(self._recorder.report, self._rounds) is None:
@@ -149,14 +151,17 @@ class _Loop:
     async def _check(self) -> Verification:
         if (tracker := self._tree.tracker) is None:
             return without_snapshots(may_write=self._launch.seat.may_write or self._tree.was_edited)
+        guest, start = self._launch.request.guest, self._recorder.start
         verification = await self._verifier.verify(
             tracker,
             project_file=self._tree.project_file,
             ignored=await self._tree.ignored_edits(),
             continues=self._recorder.continues,
+            head=start.head if start else None,
+            rechecks=guest is None,
             ends_early=self._rounds < self._spec.fix_rounds,  # The last verdict tells of all failures.
             after_checks=self._tree.after_checks,
-            timeout=self._deadline.left,
+            timeout=guest.check_timeout if guest else self._deadline.left,
         )
         if verification.verdict == "passed" and self._memory:
             await self._memory.learn(tracker, self._verifier.failed_trees, verification)
@@ -175,8 +180,7 @@ class _Loop:
         so_far = "\n\n".join(filter(None, (so_far, self._gaps.prompt)))
         if so_far and not self._launch.handovers:  # Else they may be what the last agent's commands wrote.
             so_far += others
-        async with self._deadline.enforced():
-            recalled = await memory.about_prompt(spec.prompt) if memory else ""
+        recalled = await memory.about_prompt(spec.prompt) if memory else ""
         self._opening = None
         return self._preamble + from_longrein(so_far) + recalled + spec.prompt + spec.attachments.text
 
@@ -190,7 +194,6 @@ class _Loop:
                 recorder.emit(event)
 
         async with self._deadline.enforced(self._gaps.spare):
-            await self._tree.before_turn()
             await take_turn(await seat.session(), prompt, images, meter, note)
         await uninterrupted(self._tree.after_turn())
 
@@ -212,6 +215,20 @@ class _Loop:
         message = f"{self._launch.seat.agent.name} takes over task {last.report.id} from {last.report.agent}."
         self._recorder.notice("taken-over", f"{message} It is told what was said.")
         return from_longrein(takeover([record.report for record in self._store.conversation(last)]))
+
+    def _reminder(self) -> str:
+        """The user saw the last turn's verdict, and may speak of it. The agent did not."""
+        last = self._launch.previous.report if self._launch.request.guest and self._launch.previous else None
+        return from_longrein(left_over(last)) if last else ""
+
+    def _was_left_alone(self, verification: Verification) -> bool:
+        """Where the user is waiting, what the agent may leave as it is goes back to it only once."""
+        if not self._launch.request.guest:
+            return False
+        *earlier, _ = self._recorder.report.attempts
+        continued = self._store.find(self._recorder.continues) if self._recorder.continues else None
+        before = earlier[-1].verification if earlier else continued and continued.report.verification
+        return bool(before and repeats(verification, before))
 
     async def _keep_checkpoint(self, stage: Stage) -> None:
         # After a mere answer the report follows at once, and a checkpoint would only hold it up.

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from longrein._core.errors import UsageError
-from longrein._core.text import decode
+from longrein._core.text import decode, shorten
 from longrein.agents import Image
 
 _IMAGE_LIMIT = 20 * 1024 * 1024
 _TEXT_LIMIT = 1024 * 1024
+_PATCH_SHOWN = 200_000
 _IMAGE_SIGNATURES = {b"\x89PNG\r\n": "png", b"\xff\xd8\xff": "jpeg", b"GIF87a": "gif", b"GIF89a": "gif"}
 
 
@@ -43,6 +44,12 @@ def attachments_of(files: Iterable[tuple[str, bytes]]) -> Attachments:
             lines = "\n".join(text.splitlines())
             texts.append(f"\n\n<attachment name={Path(name).name!r}>\n{lines}\n</attachment>")
     return Attachments(text="".join(texts), images=tuple(images))
+
+
+def patch_attachment(patch: bytes) -> Attachments:
+    """For a reviewer, which can read the files for whatever is cut."""
+    text = shorten(patch.decode(errors="replace"), _PATCH_SHOWN, start=0.9)
+    return Attachments(text=f"\n\n<attachment name='change.patch'>\n{text}\n</attachment>")
 
 
 def _read(file: Path) -> bytes:

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from longrein._tasks.model.checkpoint import Checkpoint
 
 ID_LENGTH = 12
+DELEGATED = "LONGREIN_DELEGATED"
+"""Set for the agent of a task that another agent began."""
 
 OpenSession = Callable[[Agent, SessionOptions], AbstractAsyncContextManager[Session]]
 
@@ -71,6 +73,16 @@ class Durability:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Guest:
+    """For a turn that the user began in their own agent. It neither waits for the tree nor leaves it."""
+
+    check_timeout: float
+    """For each verification, since the agent's hook waits only so long."""
+    hid_calls: Callable[[], bool]
+    """Whether the agent may have used tools that longrein was not told of."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class TaskRequest:
     spec: TaskSpec
     agent_objects: Mapping[int, Agent] = field(default_factory=dict)
@@ -87,6 +99,8 @@ class TaskRequest:
     without_secrets: Callable[[str], str] = str
     """Keeps the daemon's own secrets out of the event log."""
     durability: Durability | None = None
+    guest: Guest | None = None
+    is_delegated: bool = False
 
     @property
     def lineup(self) -> list[str | Agent | None]:
@@ -113,6 +127,7 @@ class TaskRequest:
             answer=self.answer,
             mcp_servers=self.mcp_servers,
             inherit_env=self.inherit_env,
+            env={DELEGATED: "1"} if self.is_delegated else {},
         )
 
 

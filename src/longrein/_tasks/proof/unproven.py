@@ -11,6 +11,7 @@ from longrein._git.trees import Entry, Trees, compare, entries_of
 from longrein._tasks.model.report import Report
 from longrein._tasks.store.records import Record, TaskStore
 from longrein._tasks.tree.recovery import recover
+from longrein.verify._internal import breaks_something
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +33,12 @@ class Unproven:
         is_bad = self.last.verdict == "failed" or self.had_reason("tests-weakened")
         return is_bad and not self.had_reason("missing-tool")
 
+    @property
+    def needs_attention(self) -> bool:
+        """Not if the project merely has no tests, or failed before."""
+        verification = self.last.verification
+        return verification is None or breaks_something(verification) or self.had_reason("tests-weakened")
+
     def had_reason(self, code: str) -> bool:
         reasons = self.last.verification.reasons if self.last.verification else ()
         return any(reason.code == code for reason in reasons)
@@ -45,14 +52,16 @@ def bears_on_the_verdict(report: Report) -> bool:
     return bool(report.changed_files or was_cut_short or report.verdict not in (None, "skipped"))
 
 
-async def left_unproven(store: TaskStore, task_id: str | None, trees: Trees, now: str) -> Unproven | None:
-    """By that task and those that it continues, less what was taken back or committed since."""
+async def left_unproven(
+    store: TaskStore, task_id: str | None, trees: Trees, now: str, head: str | None
+) -> Unproven | None:
+    """By that task and those that it continues, less what was taken back, or committed by `head`."""
     if not (records := list(_since_the_last_pass(store, task_id))):
         return None
     entries, root = await trees.entries(now), trees.repository.root
     old: dict[str, Entry | None] = {}
     for record in records:  # Newest first, so the oldest version of a file is the one that stays.
-        old |= await _uncommitted_changes(store, record, trees, entries)
+        old |= await _uncommitted_changes(store, record, trees, entries, head)
     checked = [path for r in records if (v := r.report.verification) for path in v.changed_files]
     unproven = Unproven(
         last=records[0].report,
@@ -75,7 +84,7 @@ def _since_the_last_pass(store: TaskStore, task_id: str | None) -> Iterator[Reco
 
 
 async def _uncommitted_changes(
-    store: TaskStore, record: Record, trees: Trees, now: Mapping[str, Entry]
+    store: TaskStore, record: Record, trees: Trees, now: Mapping[str, Entry], head: str | None
 ) -> dict[str, Entry | None]:
     snapshots = store.snapshots_of(record.report.id)
     if not snapshots.is_dir():
@@ -84,7 +93,7 @@ async def _uncommitted_changes(
     start = record.unfinished_from
     if (delta := await recover(trees, snapshots, start) if start else record.delta) is None:
         return {}
-    committed, old = await _committed_since(record.report, delta.head), {}
+    committed, old = await _committed_since(record.report, delta.head, head), {}
     for change in await trees.changes(delta.before, delta.after):
         path = change.path
         if path not in committed:
@@ -94,13 +103,13 @@ async def _uncommitted_changes(
     return old
 
 
-async def _committed_since(report: Report, then: str | None) -> dict[str, Entry | None]:
+async def _committed_since(report: Report, then: str | None, head: str | None) -> dict[str, Entry | None]:
     """In the user's own checkout: a commit is how they accept work that did not pass."""
     project = open_repository(Path(report.project)) if report.applied or not report.branch else None
-    if project is None or await branches.tip(project, "HEAD") in (None, then):
+    if project is None or head is None or head == then:
         return {}
     if then is None:
-        return {**await entries_of(project, "HEAD")}
+        return {**await entries_of(project, head)}
     if await branches.tip(project, f"{then}^{{commit}}") is None:
         return {}
-    return {change.path: change.new for change in await compare(project, then, "HEAD")}
+    return {change.path: change.new for change in await compare(project, then, head)}

@@ -59,21 +59,24 @@ class Verifier:
         timeout: float,
         ignored: Sequence[str] = (),
         continues: str | None = None,
+        head: str | None = None,
+        rechecks: bool = True,
         ends_early: bool = False,
         after_checks: Callable[[], Awaitable[list[str]]] | None = None,
     ) -> Verification:
         """`project_file` is longrein.toml from before the change, and `ignored` what no snapshot holds of it.
 
-        The verdict also covers what the task `continues` left without a pass. `after_checks` settles what
-        the checks rewrote, in place of `Tracker.after_checks`.
+        The verdict also covers what the task `continues` left without a pass, and the user had not committed
+        by `head`. Only with `rechecks` is that alone worth a run. `after_checks` settles what the checks
+        rewrote, in place of `Tracker.after_checks`.
         """
         deadline = time.monotonic() + timeout
         if ignored:
             message = f"No snapshot holds {listing(ignored)}, so `diff` and `undo` leave them out."
             self._notice("unseen", f"{message} Git ignores them, or they are untracked and over 8 MB.")
-        earlier = await left_unproven(self._store, continues, tracker.trees, tracker.first)
-        if not (tracker.touched or ignored or self._deserves_a_run(earlier)):
-            if earlier:
+        earlier = await left_unproven(self._store, continues, tracker.trees, tracker.first, head)
+        if not (tracker.touched or ignored or (rechecks and self._deserves_a_run(earlier))):
+            if earlier and (rechecks or earlier.needs_attention):
                 message = f"Task {earlier.last.id} did not pass, and no code has changed in this one."
                 self._notice("still-failing", f"{message} `longrein verify` checks again.")
             return without_a_run(_NO_CHANGE)

@@ -41,6 +41,7 @@ class Reach:
         """Only of our own adapters do we know that they report every tool call."""
         self._is_unbounded |= not getattr(agent, "_reports_every_call", False)
         self._refusals_come_late = getattr(agent, "_asks_after_trying", False)
+        self._calls_wait_for_us = getattr(agent, "_calls_wait_for_us", False)
 
     def lift(self) -> None:
         """From now on, whatever changes can be the agent's."""
@@ -70,7 +71,9 @@ class Reach:
                 getattr(self._requests.get(event.id), "kind", "") != "read"
             ):
                 self.lift()  # Beyond the level, even an edit can start a program, as that of a hook does.
-            case TurnCompleted(status="cancelled") | TurnCompleted(error=Reason(code="crashed")):
+            case TurnCompleted(status="cancelled") | TurnCompleted(error=Reason(code="crashed")) if (
+                not self._calls_wait_for_us
+            ):
                 self.lift()  # Codex tells of a command only a moment after it has started it.
 
     @property

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from longrein._core.concurrency import abandon, uninterrupted
 from longrein._core.disk import locks
+from longrein._core.disk.stamps import touched_at
 from longrein._core.errors import LongreinError
 from longrein._core.values import Event
 from longrein._git.head import read_head
@@ -18,6 +19,7 @@ from longrein._git.trees import SUBMODULE, Trees
 from longrein._tasks.loop.launch import Launch
 from longrein._tasks.loop.recorder import Recorder
 from longrein._tasks.model.checkpoint import Checkpoint, GapRound
+from longrein._tasks.store.log import edits_of_others
 from longrein._tasks.store.orphans import clean_up_after_killed_tasks
 from longrein._tasks.store.records import Start, TaskStore
 from longrein._tasks.tree.branch_watch import BranchWatch
@@ -73,10 +75,9 @@ class WorkingTree:
             message = "Another task is writing in this working tree. Waiting for it to end."
             self._recorder.notice("waiting", message)
 
-        async with (
-            locks.working_tree(root, launch.state.folder, waiting),
-            contextlib.AsyncExitStack() as stack,
-        ):
+        async with contextlib.AsyncExitStack() as stack:
+            if not launch.request.guest:
+                await stack.enter_async_context(locks.working_tree(root, launch.state.folder, waiting))
             clean_up_after_killed_tasks(self._store)
             self.project_file = read_project_file(root)
             if launch.repository:
@@ -227,8 +228,11 @@ class WorkingTree:
             if self._branch:
                 await self._branch.look(agent_ran_git=reach.ran_git)
             has_moved = self._branch and self._branch.error
-            claims_all = reach.is_unbounded and not has_moved
-            meanwhile = await tracker.after_turn(seen, lambda path: claims_all or reach.named(path))
+            if (guest := self._launch.request.guest) and guest.hid_calls():
+                reach.lift()
+            unclaimed = {change.path for change in seen} if reach.is_unbounded and not has_moved else set()
+            unclaimed -= self._edited_by_other_tasks(unclaimed)
+            meanwhile = await tracker.after_turn(seen, lambda path: path in unclaimed or reach.named(path))
             self._users_files.update(meanwhile.saved)
             if has_moved:
                 meanwhile.saved.clear()
@@ -237,6 +241,18 @@ class WorkingTree:
         recorder.update(changed_files=tuple(paths))
         if tracker and recorder.start:
             self._save_start(recorder.start, tracker)
+
+    def _edited_by_other_tasks(self, paths: set[str]) -> set[str]:
+        """Sessions in the user's own agents can share a tree, with one another and with a task."""
+        launch, start = self._launch, self._recorder.start
+        if launch.worktree or not (paths and start):
+            return set()
+        edits = edits_of_others(launch.state, launch.root, launch.id, since=start.at_ns / 1e9)
+        return {
+            path
+            for path in paths & edits.keys()
+            if (touched_at(launch.root / path) or 0) <= edits[path] * 1e9
+        }
 
     async def _watch(self, stop: asyncio.Timeout) -> None:
         while not (self._branch and self._branch.error):

@@ -1,14 +1,18 @@
 """What a session reports. Paths inside the project are relative to it."""
 
+import contextlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from pathlib import Path
+from typing import Any, Literal, Self
 
-from longrein._core.disk.stamps import Stamp
+from longrein._core.disk.stamps import Stamp, stamp_of, touched_at
 from longrein._core.values import Event, Reason, Usage
 
 ActionKind = Literal["read", "edit", "command", "tool"]
 Status = Literal["completed", "cancelled", "error"]
+
+_LARGEST_READ = 8 * 1024 * 1024
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,6 +84,20 @@ class EditBegins(Event):
     """None if it is missing, unreadable or large."""
     is_held_back: bool
     """Whether the edit waited for us. If not, it may have been made already."""
+
+    @classmethod
+    def of(cls, file: Path, project: Path, *, is_held_back: bool) -> Self:
+        content = None
+        with contextlib.suppress(OSError):
+            if file.is_file() and file.stat().st_size <= _LARGEST_READ:
+                content = file.read_bytes()
+        return cls(
+            path=str(file.relative_to(project)),
+            stamp=stamp_of(file),
+            touched_ns=touched_at(file),
+            content=content,
+            is_held_back=is_held_back,
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Literal, TypeVar
 
 from longrein._core.concurrency import call
-from longrein._core.disk.stamps import stamp_of, touched_at
 from longrein._core.errors import UsageError
 from longrein._core.values import Event, Usage
 from longrein.agents._access import policy
@@ -34,7 +33,6 @@ from longrein.agents._session.turn import Turn
 
 _Asked = TypeVar("_Asked", ApprovalRequested, QuestionAsked)
 
-_LARGEST_READ = 8 * 1024 * 1024
 NOBODY_TO_ASK = "Nobody can answer right now. Use your best judgement, and say what you assumed."
 
 
@@ -102,21 +100,8 @@ class SessionHost:
 
     def about_to_edit(self, path: str | os.PathLike[str], *, is_held_back: bool) -> None:
         file = policy.resolve(path, self.cwd)
-        if not (self.options.announces_edits and file.is_relative_to(self.options.project)):
-            return
-        content = None
-        with contextlib.suppress(OSError):
-            if file.is_file() and file.stat().st_size <= _LARGEST_READ:
-                content = file.read_bytes()
-        self.emit(
-            EditBegins(
-                path=self.shown(file),
-                stamp=stamp_of(file),
-                touched_ns=touched_at(file),
-                content=content,
-                is_held_back=is_held_back,
-            )
-        )
+        if self.options.announces_edits and file.is_relative_to(self.options.project):
+            self.emit(EditBegins.of(file, self.options.project, is_held_back=is_held_back))
 
     def changed(self, path: str | os.PathLike[str]) -> None:
         self.emit(FileChanged(path=self.shown(path)))

@@ -56,6 +56,12 @@ def exit_code_of(verification: Verification, *, allow_preexisting: bool) -> int:
     return _EXIT_CODES["unverified" if unproven or verification.reasons else "passed"]
 
 
+def breaks_something(verification: Verification) -> bool:
+    """Whether it failed for more than what failed before the change too."""
+    failures = verification.failures
+    return verification.verdict == "failed" and not (failures and all(f.preexisting for f in failures))
+
+
 def is_remark(finding: Finding) -> bool:
     """It is only shown, and is in neither `reasons` nor `failures`."""
     return finding.severity in ("gap", "note") and finding.code not in _NOTES_AMONG_REASONS

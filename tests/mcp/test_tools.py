@@ -9,7 +9,8 @@ from rig import repos
 from rig.faces import LONGREIN, cli
 
 
-async def test_the_three_tools(repo):
+async def test_the_three_tools(make_repo):
+    repo = make_repo(repos.LIGHT_CALCULATOR)
     repos.commit(repo, {"docs/money.md": "# Money\n\nAmounts are decimals."})
     server = StdioServerParameters(command=LONGREIN, args=["mcp", "-C", str(repo)], env=dict(os.environ))
     async with Client(server) as client:

@@ -1,63 +1,30 @@
-"""Memory and verification as MCP tools, for agents and editors that run outside longrein."""
+"""Memory and verification as MCP tools."""
 
 import asyncio
-import contextlib
-import json
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-from mcp.server.mcpserver import Context, MCPServer
-from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import ToolAnnotations
+from mcp.server.mcpserver import Context
 from pydantic import Field
 
-from longrein._config import load_config
+from longrein._config import Config
 from longrein._core.concurrency import abandon, settled
-from longrein._core.disk.state import state_folder
-from longrein._core.errors import LongreinError
 from longrein._core.text import shorten
 from longrein._core.values import Event
+from longrein._mcp.answers import HEARTBEAT, TEXT_LIMIT, as_text, brief, explained
 from longrein._tasks.memory.source import user_sources
-from longrein._version import __version__
 from longrein.memory import Hit, Memory
 from longrein.memory._internal import BackgroundSync, with_memory
-from longrein.verify import CheckStarted, ProofProgressed, Verification
-from longrein.verify._internal import Options, check_folder, summarize
-
-_TEXT_LIMIT = 4000
-_FAILURES_SHOWN = 20
-_HEARTBEAT = 5.0
-_INSTRUCTIONS = (
-    "This project's memory is shared by all of its agents. Search it before you decide something that may "
-    "have been settled, add what the next agent should know, and verify a change before you call it done."
-)
+from longrein.verify import CheckStarted, ProofProgressed
+from longrein.verify._internal import Options, check_folder
 
 
-async def serve(project: Path) -> None:
-    tools = _Tools(project, state_folder())
-    server = MCPServer("longrein", version=__version__, instructions=_INSTRUCTIONS, log_level="WARNING")
-    for tool, hints in (
-        (tools.memory_search, ToolAnnotations(read_only_hint=True, open_world_hint=False)),
-        (
-            tools.memory_add,
-            ToolAnnotations(destructive_hint=False, idempotent_hint=True, open_world_hint=False),
-        ),
-        (tools.verify, None),
-    ):
-        server.add_tool(tool, annotations=hints, structured_output=False)
-    try:
-        await server.run_stdio_async()
-    finally:
-        await tools.close()
-
-
-class _Tools:
-    def __init__(self, project: Path, state: Path) -> None:
+class ProjectTools:
+    def __init__(self, project: Path, state: Path, config: Config) -> None:
         self._project = project
         self._state = state
-        self._config = load_config(state)
+        self._config = config
         self._sources = user_sources(state, self._config.memory_sources)
         self._sync: BackgroundSync | None = None
         self._verifying = asyncio.Lock()
@@ -86,13 +53,13 @@ class _Tools:
                 user_sources(self._state, (), only=only)  # Refuses a name that is misspelt.
             return memory.search(query, limit, sources=only, since=since, until=until, file=file)
 
-        with _explained():
+        with explained():
             if self._sync is None or not self._sync.running:
                 self._sync = BackgroundSync(self._project, self._state, self._sources)
             await self._sync.ready()
             hits = await with_memory(self._project, self._state, search)
-        return _as_text(
-            [replace(h, text=shorten(h.text, _TEXT_LIMIT), files=h.files[:20]).to_dict() for h in hits]
+        return as_text(
+            [replace(h, text=shorten(h.text, TEXT_LIMIT), files=h.files[:20]).to_dict() for h in hits]
         )
 
     async def memory_add(
@@ -101,9 +68,9 @@ class _Tools:
         files: Annotated[tuple[str, ...], Field(description="The files that it is about.")] = (),
     ) -> str:
         """Keep a note for every agent that works on this project later."""
-        with _explained():
+        with explained():
             note = await with_memory(self._project, self._state, lambda memory: memory.add(text, files=files))
-        return _as_text(note.to_dict())
+        return as_text(note.to_dict())
 
     async def verify(
         self,
@@ -127,7 +94,7 @@ class _Tools:
                 doing.append(event.label)
 
         # An agent asks for this, so it is confined as a task's checks are.
-        with _explained():
+        with explained():
             options = Options(
                 everything=all,
                 gates=gates,
@@ -142,36 +109,9 @@ class _Tools:
         async with self._verifying:
             checking, beats = asyncio.create_task(check_folder(self._project, base, options)), 0
             try:
-                while not await settled(checking, _HEARTBEAT):  # Clients give up on a silent tool.
+                while not await settled(checking, HEARTBEAT):  # Clients give up on a silent tool.
                     await context.report_progress(beats := beats + 1, message=doing[-1])
             finally:
                 await abandon(checking)
-        with _explained():
-            return _as_text(_brief(checking.result()))
-
-
-@contextlib.contextmanager
-def _explained() -> Iterator[None]:
-    try:
-        yield
-    except LongreinError as error:
-        raise ToolError(str(error)) from None
-
-
-def _brief(verification: Verification) -> dict[str, Any]:
-    """The logs of what went well would only fill the agent's context."""
-    failures = [
-        replace(f, message=shorten(f.message, _TEXT_LIMIT, start=0.75))
-        for f in verification.failures[:_FAILURES_SHOWN]
-    ]
-    commands = [
-        replace(c, output=shorten(c.output, 1000) if c.exit_code != 0 else "") for c in verification.commands
-    ]
-    findings = verification.findings[: len(failures)] + verification.findings[len(verification.failures) :]
-    brief = replace(verification, failures=tuple(failures), commands=tuple(commands), findings=findings)
-    left_out = len(verification.failures) - len(failures)
-    return {"summary": summarize(verification).line, **brief.to_dict(), "failures_left_out": left_out}
-
-
-def _as_text(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False).encode(errors="replace").decode()
+        with explained():
+            return as_text(brief(checking.result()))

@@ -1,0 +1,1 @@
+"""longrein as MCP tools, for agents and editors that run outside it."""

@@ -1,0 +1,1 @@
+"""Putting the hooks into the agents' own settings, and taking them out."""
