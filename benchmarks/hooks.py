@@ -27,6 +27,19 @@ def turn(session, times, which):
     timed(times, "stop", session.stop)
 
 
+def session_in(repo, times, *, pause):
+    with contextlib.closing(hooks.StandIn(repo)) as session:
+        session.send("UserPromptSubmit", cwd="/")  # So that the stand-in has started.
+        timed(times, "any, in an unlisted project", lambda: session.send("UserPromptSubmit", cwd="/"))
+        timed(times, "session start", lambda: session.send("SessionStart"))
+        time.sleep(pause)
+        turn(session, times, "the first" if pause else "at once after the start")
+        time.sleep(pause)
+        if pause:
+            turn(session, times, "a later one")
+    time.sleep(0.4)  # Its resident process ends.
+
+
 with world() as (folder, _):
     files = {f"package{n // 50}/module{n}.py": f"def parse():\n    return {n}\n" for n in range(5000)}
     repo = repos.create(folder / "project", {**files, "README.md": "# Parser\n\nEach module parses.\n"})
@@ -37,17 +50,8 @@ with world() as (folder, _):
     for _ in range(ROUNDS):
         timed(times, "python", command(sys.executable, "-c", "import asyncio"))
         timed(times, "git", command("git", "status", cwd=repo))
-        with contextlib.closing(hooks.StandIn(repo)) as session:
-            session.send("UserPromptSubmit", cwd="/")  # So that the stand-in has started.
-            timed(times, "session start", lambda: session.send("SessionStart"))
-            time.sleep(0.6)  # The user types.
-            turn(session, times, "the first")
-            turn(session, times, "a later one")
-        with contextlib.closing(hooks.StandIn(repo)) as session:
-            timed(times, "prompt, in an unlisted project", lambda: session.send("UserPromptSubmit", cwd="/"))
-            session.send("SessionStart")
-            turn(session, times, "at once after the start")
-        time.sleep(0.4)
+        session_in(repo, times, pause=0.6)  # The user types.
+        session_in(repo, times, pause=0)
     medians = {label: statistics.median(taken) for label, taken in times.items()}
     allowed = 2 * medians.pop("python") + medians.pop("git")
     for label, seconds in medians.items():

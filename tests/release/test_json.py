@@ -62,6 +62,8 @@ def test_json_fields(pinned, make_repo, tmp_path):
     queued = ask("tasks submit", "Later")
     assert (queued["agent"], ask("tasks cancel", queued["id"])["id"]) == (None, queued["id"])
     ask("trust")
+    cli("hook", "install", "--agent=pi", cwd=repo)
+    ask("hook status")
     ask("doctor")
     documents["an error"].append(cli("run", "", "--json").json)
     documents["an error among events"].append(cli("run", "", "--events").json)

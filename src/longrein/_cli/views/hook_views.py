@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Sequence
 
 from longrein._cli.terminal.console import Console, Span
-from longrein._setup.hooks.installer import Installation
+from longrein._setup.hooks.installer import HooksChanged
 from longrein._setup.hooks.status import HookStatus
 
 
@@ -15,7 +15,7 @@ def show_hooks(console: Console, statuses: Sequence[HookStatus]) -> None:
         console.paragraph(["  ", sign, f" {status.agent:<9}"], status.problem or fires)
 
 
-def show_installation(console: Console, done: Installation, launcher: Sequence[str]) -> None:
+def show_installation(console: Console, done: HooksChanged, launcher: Sequence[str]) -> None:
     for file in done.files:
         target, lead = file.target, f"{file.target.name:<9}"
         if file.text == file.before:

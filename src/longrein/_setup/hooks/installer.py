@@ -15,12 +15,12 @@ from longrein._setup.hooks.targets import TARGETS, HookTarget, own_launcher
 
 
 @dataclass(frozen=True, kw_only=True)
-class Installation:
+class HooksChanged:
     files: Sequence[AgentFile]
     consent: Consent
 
 
-def install(state: Path, project: Path | None, names: Sequence[str]) -> Installation:
+def install(state: Path, project: Path | None, names: Sequence[str]) -> HooksChanged:
     """With no project, the hooks act everywhere."""
     load_config(state)  # Wrong, it would cost every turn its verdict.
     if not (targets := named(names) or [target for target in TARGETS if shutil.which(target.name)]):
@@ -40,7 +40,7 @@ def install(state: Path, project: Path | None, names: Sequence[str]) -> Installa
     return _save(state, files, consent)
 
 
-def uninstall(state: Path, project: Path | None, names: Sequence[str]) -> Installation:
+def uninstall(state: Path, project: Path | None, names: Sequence[str]) -> HooksChanged:
     """Named agents lose their hooks. Otherwise the project is dropped, and the hooks go with the last one."""
     consent = read_consent(state)
     if not names:
@@ -82,7 +82,7 @@ def _opened(targets: Sequence[HookTarget], consent: Consent) -> list[AgentFile]:
     return [AgentFile(target, consent.made.get(str(target.file), ())) for target in targets]
 
 
-def _save(state: Path, files: Sequence[AgentFile], consent: Consent) -> Installation:
+def _save(state: Path, files: Sequence[AgentFile], consent: Consent) -> HooksChanged:
     for file in files:
         file.check_writable()
         consent.made[str(file.target.file)] = file.made
@@ -94,4 +94,4 @@ def _save(state: Path, files: Sequence[AgentFile], consent: Consent) -> Installa
         raise unusable(state, error.strerror or str(error)) from None
     for file in files:
         file.save()
-    return Installation(files=files, consent=consent)
+    return HooksChanged(files=files, consent=consent)
