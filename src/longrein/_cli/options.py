@@ -114,7 +114,10 @@ def task(command: _Command) -> _Command:
                 "allow_commands",
                 multiple=True,
                 metavar="PREFIX",
-                help="Approve, ahead, a single command that starts with these words. Repeatable.",
+                help="Approve, ahead, a command that starts with these words. Repeatable.",
+            ),
+            click.option(
+                "--sandbox", is_flag=True, help="Run every command unasked, confined and with no network."
             ),
             click.option(
                 "--attach",

@@ -55,6 +55,7 @@ class VerifyTable:
     confine: Annotated[_Confine, "Whether builds and tests are confined.", _confine] = "auto"
     allow_sockets: Annotated[tuple[str, ...], "Hidden sockets that confined checks may use."] = ()
     allow_writes: Annotated[tuple[str, ...], "Folders that confined checks may write to."] = ()
+    agent_runs_checks: Annotated[bool, "Whether an agent may run the project's checks unasked."] = True
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from longrein._core.imports.lazy import on_first_use
 
 if TYPE_CHECKING:
-    from longrein.agents._access.policy import resolve, shown
+    from longrein.agents._access.paths import resolve, shown
     from longrein.agents._access.reading_commands import only_looks
     from longrein.agents._access.shell import check_prefix
     from longrein.agents._access.tools import common_name

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from longrein.verify._model.options import CHECK_TIMEOUT, Options
     from longrein.verify._model.verdict import breaks_something, exit_code_of, with_findings, without_a_run
     from longrein.verify._project.project_file import NAME, parse_project_file, read_project_file
+    from longrein.verify._shell.shell import ProjectShell
     from longrein.verify._toolchains.registry import each_language, known, needed_programs
     from longrein.verify._views import build_test
     from longrein.verify._views.exports import as_block, as_junit, as_markdown

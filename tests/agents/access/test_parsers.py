@@ -11,6 +11,8 @@ from hypothesis import strategies as st
 from longrein._core.text import printable, spelled_out
 from longrein._process import Excerpt, Lines
 from longrein.agents._access import shell
+from longrein.agents._access.policy import Action, decide
+from longrein.agents._model.options import LaunchOptions
 from longrein.agents._transport.wire import objects_in
 
 pytestmark = pytest.mark.quick
@@ -22,7 +24,7 @@ PIECES = [*" \t\n;&|<>()$`\\'\"#~{}*=!", "&&", "||", "$(", "2>&1", "first", "sec
 @given(st.lists(st.sampled_from(PIECES), max_size=7).map("".join))
 def test_an_allowed_prefix_runs_that_command_once_and_nothing_else(tmp_path, rest):
     script = f"first {rest}"
-    if not shell.starts_with(script, ["first"]):
+    if shell.piped_from(script, ["first"]) != []:
         return
     folder = tmp_path / "empty"
     folder.mkdir(exist_ok=True)
@@ -50,7 +52,7 @@ def test_an_allowed_prefix_runs_that_command_once_and_nothing_else(tmp_path, res
     ],
 )
 def test_a_prefix_is_whole_words_of_one_command(script, allowed):
-    assert shell.starts_with(script, ["npm test"]) == allowed
+    assert (shell.piped_from(script, ["npm test"]) == []) == allowed
 
 
 @pytest.mark.parametrize(
@@ -61,7 +63,6 @@ def test_a_prefix_is_whole_words_of_one_command(script, allowed):
         "git log --format=%GG",
         "grep -R x .",
         "grep -f/etc/passwd x",
-        "cat *",
         "cat ~/x",
         "tail -f x",
         "ls; rm x",
@@ -69,8 +70,9 @@ def test_a_prefix_is_whole_words_of_one_command(script, allowed):
         "./ls",
     ],
 )
-def test_a_command_that_might_do_more_than_read_is_not_a_read(script):
-    assert shell.files_read(script, git=True) is None
+def test_a_command_that_might_do_more_than_read_is_not_a_read(script, tmp_path):
+    action = Action(kind="command", tool="bash", command=script, cwd=tmp_path)
+    assert decide(action, LaunchOptions(project=tmp_path), rules=()) == "refuse"
 
 
 @given(st.text())
@@ -106,10 +108,10 @@ def test_nothing_that_drives_a_terminal_is_left(text):
     assert spelled_out(text).count("J") == text.count("J")
 
 
-@pytest.mark.parametrize("piece", ["a", "'a'", '"a"', "a~", " ", "a ", "2>&1 "])
+@pytest.mark.parametrize("piece", ["a", "'a'", '"a"', "a~", '"\\a"', " ", "a ", "2>&1 "])
 @pytest.mark.parametrize("end", ["$", "'", '"'])
 def test_a_long_command_that_goes_wrong_at_its_end_is_refused_without_backtracking(piece, end):
-    assert shell.files_read(f"ls {piece * 50_000}{end}", git=False) is None
+    assert shell.split(f"ls {piece * 50_000}{end}") is None
 
 
 @given(

@@ -3,6 +3,7 @@
 import functools
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import click
@@ -68,6 +69,7 @@ def run(
         asker = TerminalAsker()
         given |= {"approve": asker.approve, "answer": asker.answer}
     request = make_request(prompt, inherit_env=True, project=folder, **options.for_a_request(given))
+    request = replace(request, asks_a_person=True)
     return run_until_interrupted(
         _follow(request, as_json=as_json, events=events, allow_preexisting=allow_preexisting)
     )

@@ -197,6 +197,7 @@ class Runner:
                 idle_timeout=spec.idle_timeout or limits.idle_timeout,
             ),
             config=self.settings.config,
+            asks_a_person=True,
             open_session=open_session,
             without_secrets=self.settings.without_secrets,
         )

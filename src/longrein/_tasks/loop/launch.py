@@ -5,6 +5,7 @@ This comes first and imports little, so that the rest of longrein loads while th
 
 import asyncio
 import contextlib
+import os
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -60,6 +61,9 @@ class Launch:
         latest = request.resumes.report if request.resumes else last
         self._last_branch = latest.branch if latest else None
         stays_readonly = last and last.access == "readonly" and spec.access is None
+        may_edit = options.access == "read-write" and not stays_readonly and not request.guest
+        is_a_programs = request.approve is not None and not request.asks_a_person
+        runs_checks = spec.verify and config.verify.agent_runs_checks and (spec.sandbox or not is_a_programs)
         granted = replace(
             LaunchOptions.of(options),
             running_usage=True,
@@ -73,6 +77,9 @@ class Launch:
             session_id=session_id,
             trusted=self.project.trusted,
             allow_rules=self.project.rules,
+            asks_a_person=request.asks_a_person,
+            runs_checks=may_edit and runs_checks and repository is not None,
+            sandbox=may_edit and spec.sandbox,
         )
         self.seat = Seat(agent, granted, request.open_session)
 
@@ -105,6 +112,19 @@ class Launch:
             self.seat.options, project=self.repository.root, cwd=folder if folder.is_dir() else None
         )
 
+    async def check_sandbox(self) -> None:
+        if not self.spec.sandbox:
+            return
+        from longrein.verify._internal import bubblewrap
+
+        if self.repository is None:
+            raise UsageError("Outside a git repository there is no sandbox.", "Run `git init`.")
+        is_off = self.config.confine == "off"
+        if problem := 'verify.confine is "off".' if is_off else await bubblewrap.problem(os.environ):
+            raise UsageError(
+                "Commands cannot be confined here, so there is no sandbox.", problem, code="confined"
+            )
+
     async def hand_over(self) -> None:
         """To the next fallback, in a new session."""
         await self.close_session()
@@ -122,6 +142,7 @@ async def launched(request: TaskRequest, state_folder: Path) -> AsyncIterator[La
     options = request.session_options()
     with State(state_folder) as state:
         launch = Launch(request, options, state, await find_repository(options.project))
+        await launch.check_sandbox()
         await launch.move_into_worktree()
         try:
             # A session to resume may still be in use by the task that holds the tree, so it waits.

@@ -5,6 +5,7 @@ import contextlib
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 
 from longrein._core.concurrency import alongside, uninterrupted
 from longrein._core.errors import LongreinError
@@ -27,6 +28,7 @@ from longrein._tasks.model.events import (
 )
 from longrein._tasks.model.limits import Budget, BudgetMeter, Deadline
 from longrein._tasks.model.report import Report
+from longrein._tasks.proof.agents_shell import AgentsShell
 from longrein._tasks.proof.verifier import Verifier, without_snapshots
 from longrein._tasks.store.records import TaskStore
 from longrein._tasks.tree.working_tree import WorkingTree
@@ -194,8 +196,20 @@ class _Loop:
                 recorder.emit(event)
 
         async with self._deadline.enforced(self._gaps.spare):
-            await take_turn(await seat.session(), prompt, images, meter, note)
+            session = await seat.session()
+            if lend_shell := getattr(session, "lend_shell", None):
+                lend_shell(self._shell)
+            await take_turn(session, prompt, images, meter, note)
         await uninterrupted(self._tree.after_turn())
+
+    @cached_property
+    def _shell(self) -> AgentsShell | None:
+        launch, tree = self._launch, self._tree
+        if tree.tracker is None:
+            return None
+        return AgentsShell(
+            tree.tracker, tree.project_file, launch.config, launch.state.folder, self._recorder.notice
+        )
 
     async def _fall_back(self, because: str) -> Stage:
         self._budget.check(self._recorder.spent)

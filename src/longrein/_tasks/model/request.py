@@ -37,6 +37,7 @@ class TaskOptions(TypedDict, total=False):
     model: str | None
     access: Access | None
     allow_commands: Sequence[str]
+    sandbox: bool
     approve: Approve | None
     answer: Answer | None
     continue_last: bool
@@ -89,6 +90,8 @@ class TaskRequest:
     """Those that a program gave in place of a name, by their place in `lineup`."""
     approve: Approve | None = None
     answer: Answer | None = None
+    asks_a_person: bool = False
+    """Whether `approve` does. A program's own is asked about every command, and "always" stays exact."""
     mcp_servers: Mapping[str, McpServer] = field(default_factory=dict)
     inherit_env: bool = False
     preamble: str = ""

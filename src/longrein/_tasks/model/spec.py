@@ -41,6 +41,7 @@ class TaskSpec:
     allow_commands: tuple[str, ...] = ()
     allowed_tools: tuple[str, ...] | None = None
     pass_env: tuple[str, ...] = ()
+    sandbox: bool = False
 
     verify: bool = True
     fix_rounds: int = FIX_ROUNDS
@@ -72,6 +73,10 @@ class TaskSpec:
                 raise UsageError(f"{name} is {value}.", "Give a number above 0.")
         if self.strict and not (self.verify and self.proof):
             raise UsageError("strict has nothing to judge without the proof.", "Leave verify and proof on.")
+        if self.sandbox and self.access in ("readonly", "full"):
+            raise UsageError(
+                f"A sandbox has no meaning at {self.access} access.", "Leave one of the two out."
+            )
         if self.session_id is not None and self.continue_last:
             raise UsageError("Both the last session and a named one were asked for.", "Choose one.")
         if self.session_id is not None and not self.session_id.strip():

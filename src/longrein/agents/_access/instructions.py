@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from longrein._core.text import decode
-from longrein.agents._access.policy import resolve
+from longrein.agents._access.paths import resolve
 from longrein.agents._model.options import LaunchOptions
 
 _FILE_LIMIT = 128 * 1024
@@ -27,7 +27,15 @@ def briefing(options: LaunchOptions, *, own: Sequence[str], loaded: bool) -> str
     sections = [_LEVELS.get(options.access, "")]
     if options.allow_commands and options.access != "full":
         prefixes = ", ".join(f"`{prefix}`" for prefix in options.allow_commands)
-        sections.append(f"Approved ahead, if run alone, with no chain, pipe or redirection: {prefixes}.")
+        sections.append(
+            f"Approved ahead, if run alone or piped into `tail`, `grep` and the like: {prefixes}."
+        )
+    if options.sandbox:
+        sections.append(
+            "Commands need no approval. They run in a sandbox, and only the tests have a network."
+        )
+    elif options.runs_checks:
+        sections.append("You may run the project's tests, builds and linters unasked. Redirect into no file.")
     seen: set[Path] = set()
     for folder in folders_down_to(options):
         files = [file for pattern in own for file in sorted(folder.glob(pattern))]

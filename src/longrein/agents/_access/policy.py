@@ -1,15 +1,15 @@
 """The one place that decides what an access level allows, for every agent."""
 
 import json
-import os
-import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
 from longrein._core.protected import PROTECTED, is_protected
-from longrein.agents._access import shell
+from longrein.agents._access import prefixes, scripts, shell
+from longrein.agents._access.paths import resolve, shown
+from longrein.agents._access.reading_commands import operands_of
 from longrein.agents._model.events import ActionKind
 from longrein.agents._model.options import LaunchOptions
 
@@ -32,28 +32,10 @@ class Action:
     """The request means more than its fields say, so no rule and no prefix can cover it."""
     harmless: bool = False
     """It touches nothing, like a to-do list."""
-
-
-def resolve(path: str | os.PathLike[str], folder: Path) -> Path:
-    """Where a path leads once its links are followed."""
-    nameable = re.sub("[\0\ud800-\udc7f\udd00-\udfff]", "\ufffd", os.fspath(path))
-    joined = folder / os.path.expanduser(nameable)  # noqa: PTH111
-    real = os.path.realpath(joined)
-    # The system takes `link/..` from the link's target, and Node from its name. Either may be meant.
-    if ".." in joined.parts and real != os.path.realpath(os.path.normpath(joined)):
-        return Path(f"/(ambiguous){joined}")
-    return Path(real)
-
-
-def glob_reach(pattern: str) -> str:
-    """The folder below which a glob pattern searches."""
-    fixed = re.split(r"[*?\[{]", pattern, maxsplit=1)[0]
-    wild = pattern[fixed.rfind("/") + 1 :]
-    return "/" if ".." in wild or re.search(r"[{,][/~]", wild) else fixed[: fixed.rfind("/") + 1] or "."
-
-
-def shown(path: Path, project: Path) -> str:
-    return str(path.relative_to(project) if path.is_relative_to(project) else path)
+    call_id: str | None = field(default=None, compare=False)
+    """That of its `ToolCompleted`, if the adapter knows."""
+    can_be_diverted: bool = field(default=False, compare=False)
+    """Whether the adapter can have this command run by longrein, in place of the agent's own shell."""
 
 
 def decide(
@@ -66,11 +48,21 @@ def decide(
         return "refuse"
     if options.access == "full" or _within_level(action, options, readable):
         return "allow"
-    if _allowed_ahead(action, options):
+    if _allowed_ahead(action, options.allow_commands, options.project):
         return "allow-by-rule"
     if options.access == "readonly":
         return "refuse"
-    return "allow-by-rule" if rule_for(action, options.project) in rules else "ask"
+    is_remembered = _exact_rule(action, options.project) in rules
+    is_covered = is_remembered or _allowed_ahead(action, prefixes.named_by(rules), options.project)
+    return "allow-by-rule" if is_covered else "ask"
+
+
+def beyond_reading(action: Action, project: Path) -> list[scripts.Placed] | None:
+    """The parts of a command that do more than read the project. None if they cannot be told apart."""
+    if not (action.command and action.cwd and (parts := scripts.placed(action.command, action.cwd))):
+        return None
+    is_inside = all(part.cwd.is_relative_to(project) for part in parts)
+    return [part for part in parts if not _reads(part, project)] if is_inside else None
 
 
 def describe(action: Action, project: Path) -> str:
@@ -82,8 +74,18 @@ def describe(action: Action, project: Path) -> str:
     return f"use {action.tool} {action.target}".strip()
 
 
-def rule_for(action: Action, project: Path) -> str | None:
-    """What "always" remembers: this very request, and nothing that merely resembles it."""
+def rule_for(action: Action, options: LaunchOptions) -> str | None:
+    """What "always" remembers. A person is offered a command's first words. A program has not read those."""
+    exact = _exact_rule(action, options.project)
+    prefix = (
+        prefixes.worth_offering(action.command)
+        if exact and action.command and options.asks_a_person
+        else None
+    )
+    return prefixes.as_rule(prefix) if prefix and _allowed_ahead(action, [prefix], options.project) else exact
+
+
+def _exact_rule(action: Action, project: Path) -> str | None:
     if action.once or (action.cwd and not action.cwd.is_relative_to(project)):
         return None
     if len(action.paths) > 1:
@@ -93,7 +95,8 @@ def rule_for(action: Action, project: Path) -> str | None:
 
 def _offered(action: Action, options: LaunchOptions) -> bool:
     # Codex reads through its shell, and has one tool for editing and writing.
-    reads = action.command is not None and shell.files_read(action.command, git=True) is not None
+    links = shell.split(action.command or "") or ()
+    reads = links and all(link.words[0] == "cd" or operands_of(link, git=True) is not None for link in links)
     stand_in = "read" if reads else "write" if action.tool == "patch" else action.tool
     return options.offers(action.tool) or options.offers(stand_in)
 
@@ -105,21 +108,25 @@ def _within_level(action: Action, options: LaunchOptions, readable: Sequence[Pat
     if action.kind == "edit":
         return options.access != "readonly" and bool(paths) and all(_editable(p, project) for p in paths)
     if action.kind == "command" and action.command and action.cwd:
-        # Below the top, git could take a folder that the agent wrote for a repository, config and all.
-        operands = shell.files_read(action.command, git=action.cwd == project)
-        if operands is None:
-            return False
-        paths = (action.cwd, *(resolve(operand, action.cwd) for operand in operands))
-    elif action.kind != "read":
-        return False
+        parts = scripts.placed(action.command, action.cwd)
+        return parts is not None and all(_reads(part, project, readable) for part in parts)
+    return action.kind == "read" and _are_readable(paths, project, readable)
+
+
+def _reads(command: scripts.Placed, project: Path, readable: Sequence[Path] = ()) -> bool:
+    return _are_readable(scripts.paths_read(command, project) or (), project, readable)
+
+
+def _are_readable(paths: Sequence[Path], project: Path, readable: Sequence[Path]) -> bool:
     return bool(paths) and all(any(map(path.is_relative_to, (project, *readable))) for path in paths)
 
 
-def _allowed_ahead(action: Action, options: LaunchOptions) -> bool:
-    if action.command is None or action.once:
+def _allowed_ahead(action: Action, starts: Sequence[str], project: Path) -> bool:
+    if action.command is None or action.once or (action.cwd and not action.cwd.is_relative_to(project)):
         return False
-    in_project = action.cwd is None or action.cwd.is_relative_to(options.project)
-    return in_project and shell.starts_with(action.command, options.allow_commands)
+    if (filters := shell.piped_from(action.command, starts)) is None:
+        return False
+    return all(action.cwd and _reads(scripts.Placed(link, action.cwd), project) for link in filters)
 
 
 def _editable(path: Path, project: Path) -> bool:

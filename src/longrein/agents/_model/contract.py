@@ -15,9 +15,21 @@ from longrein.agents._model.events import ApprovalRequested, QuestionAsked
 
 Access = Literal["readonly", "read-write", "full"]
 """What an agent may do without approval."""
-Approval = bool | Literal["always"]
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """A no, with a reason for the agent."""
+
+    reason: str
+
+    def __bool__(self) -> bool:
+        return False
+
+
+Approval = bool | Literal["always"] | Refusal
 Approve = Callable[[ApprovalRequested], Approval | Awaitable[Approval]]
-"""Answers a request for approval with True, False or "always"."""
+"""Answers a request for approval with True, False, "always" or a `Refusal`."""
 Answer = Callable[[QuestionAsked], str | Awaitable[str | None] | None]
 """Answers an agent's question. With None, the agent is told to use its own judgement."""
 

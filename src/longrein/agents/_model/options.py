@@ -22,6 +22,12 @@ class LaunchOptions(SessionOptions):
     """Whether to emit `UsageUpdated`."""
     announces_edits: bool = False
     """Whether to emit `EditBegins`."""
+    asks_a_person: bool = False
+    """Whether `approve` shows the request to someone, and is not a program's own judgement."""
+    runs_checks: bool = False
+    """Whether the project's checks run unasked, in the `TaskShell` that each task lends its session."""
+    sandbox: bool = False
+    """Likewise for every other command, without a network."""
 
     @classmethod
     def of(cls, options: SessionOptions) -> Self:
@@ -39,6 +45,10 @@ class LaunchOptions(SessionOptions):
     def gated(self) -> bool:
         """Whether any tool call might be refused."""
         return self.access != "full" or self.allowed_tools is not None
+
+    @property
+    def diverts_commands(self) -> bool:
+        return self.runs_checks or self.sandbox
 
     @property
     def offers_no_tools(self) -> bool:

@@ -6,7 +6,7 @@ import time
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack
 from dataclasses import replace
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from longrein._core.concurrency import abandon, first_of, settled, uninterrupted
 from longrein._core.disk.state import refuse_newer
@@ -20,6 +20,9 @@ from longrein.agents._oneshot.messages import flatten_messages
 from longrein.agents._session.host import SessionHost
 from longrein.agents._session.ledger import LedgerEntry
 from longrein.agents._session.turn import Turn
+
+if TYPE_CHECKING:
+    from longrein.agents._diversion.task_shell import TaskShell
 
 _INTERRUPT_GRACE = 2.0
 
@@ -111,6 +114,10 @@ class LiveSession:
             turn.stop()
             await uninterrupted(running)
 
+    def lend_shell(self, shell: "TaskShell | None") -> None:
+        """A session that is kept warm outlasts the task whose shell it has."""
+        self._host.commands.shell = shell
+
     async def cancel(self) -> None:
         if self._host.turn and self._running:
             self._host.turn.stop()
@@ -135,6 +142,7 @@ class LiveSession:
                 status = "error" if error else "cancelled"
                 await self._interrupt(work)
         finally:
+            await self._host.commands.end_turn()
             self._host.turn, self.failure = None, error
             for event in turn.closing_events(status, error):
                 self._host.events.put_nowait(event)
@@ -175,6 +183,10 @@ class LiveSession:
         self._starting, self._has_history = None, True
         replay, self._replay = self._replay, ""
         await self._connection.turn(replay + prompt, images)
+        while (turn := self._host.turn) and turn.unsaid and not turn.stopped.done():
+            reasons, turn.unsaid = turn.unsaid, []
+            turn.end_message()
+            await self._connection.turn("\n\n".join(reasons), ())
 
     async def _start(self) -> Connection:
         host = self._host

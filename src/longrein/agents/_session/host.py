@@ -6,14 +6,18 @@ import itertools
 import os
 import time
 from collections.abc import AsyncIterator, Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal, TypeVar
 
 from longrein._core.concurrency import call
 from longrein._core.errors import UsageError
+from longrein._core.text import one_line
 from longrein._core.values import Event, Usage
 from longrein.agents._access import policy
-from longrein.agents._model.contract import AgentError
+from longrein.agents._access.paths import resolve, shown
+from longrein.agents._diversion.commands import DivertedCommands
+from longrein.agents._model.contract import AgentError, Refusal
 from longrein.agents._model.events import (
     ActionKind,
     ApprovalRequested,
@@ -24,6 +28,7 @@ from longrein.agents._model.events import (
     QuestionAsked,
     RetryScheduled,
     SessionStarted,
+    ToolCompleted,
     UsageUpdated,
 )
 from longrein.agents._model.options import LaunchOptions
@@ -34,6 +39,9 @@ from longrein.agents._session.turn import Turn
 _Asked = TypeVar("_Asked", ApprovalRequested, QuestionAsked)
 
 NOBODY_TO_ASK = "Nobody can answer right now. Use your best judgement, and say what you assumed."
+_BUSY = "Not now: a command of yours is about to run. Make this call again once that has ended."
+_UNCONFINED_CHECKS = "the project's test, build and gate commands, unconfined"
+_ASKED_ONCE = f"and from now on, unasked: {_UNCONFINED_CHECKS}"
 
 
 class SessionHost:
@@ -52,6 +60,8 @@ class SessionHost:
         self._rules = set(options.allow_rules)
         self._one_person = asyncio.Lock()
         self._request_numbers = itertools.count(1)
+        self._why_refused = ""
+        self.commands = DivertedCommands(options, self._tell_of_bypass)
 
     @property
     def cwd(self) -> Path:
@@ -72,6 +82,8 @@ class SessionHost:
         self.heard()
         if isinstance(event, SessionStarted):
             self.session_id = event.session_id
+        elif isinstance(event, ToolCompleted):
+            self.commands.ended(event.id, ok=event.ok)
         # Between turns only news of the session counts: a replayed history must not join the next answer.
         if isinstance(event, SessionStarted | Notice) or (self.turn and self.turn.note(event)):
             self.events.put_nowait(event)
@@ -99,7 +111,7 @@ class SessionHost:
                 self.emit(UsageUpdated(usage=self.turn.usage))
 
     def about_to_edit(self, path: str | os.PathLike[str], *, is_held_back: bool) -> None:
-        file = policy.resolve(path, self.cwd)
+        file = resolve(path, self.cwd)
         if self.options.announces_edits and file.is_relative_to(self.options.project):
             self.emit(EditBegins.of(file, self.options.project, is_held_back=is_held_back))
 
@@ -108,7 +120,7 @@ class SessionHost:
 
     def shown(self, path: str | os.PathLike[str]) -> str:
         """Where a path leads, as the user is told."""
-        return policy.shown(policy.resolve(path, self.cwd), self.options.project)
+        return shown(resolve(path, self.cwd), self.options.project)
 
     def retrying(self, error: AgentError, *, attempt: int, delay_seconds: float | None = None) -> None:
         retry = RetryScheduled(
@@ -131,14 +143,15 @@ class SessionHost:
     ) -> bool:
         if isinstance(paths, str | os.PathLike):
             raise UsageError("paths takes a list of paths.", f"Write [{paths!r}].")
-        folder = None if cwd is None else policy.resolve(cwd, self.cwd)
-        real = tuple(policy.resolve(path, folder or self.cwd) for path in paths)
+        folder = None if cwd is None else resolve(cwd, self.cwd)
+        real = tuple(resolve(path, folder or self.cwd) for path in paths)
         return await self.allows(
             policy.Action(kind=kind, tool=tool, paths=real, command=command, cwd=folder, detail=detail)
         )
 
     async def allows(self, action: policy.Action, *, readable: Sequence[Path] = ()) -> bool:
         """Every decision is made here: by the policy, or by the user where the policy leaves it open."""
+        self._why_refused = ""
         allowed = await self._decide(action, readable)
         for path in action.paths if allowed and action.kind == "edit" else ():
             self.about_to_edit(path, is_held_back=True)
@@ -147,12 +160,31 @@ class SessionHost:
     async def _decide(self, action: policy.Action, readable: Sequence[Path]) -> bool:
         if self.turn is None or self.turn.stopped.done():
             return False
-        if policy.decide(action, self.options, rules=(), readable=readable) == "allow":
-            return True
+        decision = policy.decide(action, self.options, rules=self._rules, readable=readable)
+        how = await self.commands.diversion_for(action) if decision == "ask" else None
+        if self.commands.is_busy and not (how or action.harmless):
+            self._why_refused = _BUSY
+            return False
+        is_granted = decision == "allow" or how in ("check", "offline")
+        if allowed := is_granted or await self._settle(action, readable, is_unconfined_check=how is not None):
+            self.commands.allowed(action, how)
+        return allowed
+
+    def needs_approval(self, action: policy.Action) -> bool:
+        return policy.decide(action, self.options, rules=self._rules) == "ask"
+
+    async def _settle(
+        self, action: policy.Action, readable: Sequence[Path], *, is_unconfined_check: bool
+    ) -> bool:
+        """What goes beyond the level: by a rule, or by the user."""
         async with self._attention():
             request = self._request(action)
-            self.emit(request)
             decision = policy.decide(action, self.options, rules=self._rules, readable=readable)
+            if is_unconfined_check and _UNCONFINED_CHECKS in self._rules:
+                decision = "allow-by-rule"
+            elif is_unconfined_check and self.options.approve:
+                request = replace(request, summary=f"{request.summary}\n{_ASKED_ONCE}", rule=None)
+            self.emit(request)
             by: Literal["user", "rule", "level", "nobody"]
             answer: object = decision == "allow-by-rule"
             if decision != "ask":
@@ -161,15 +193,28 @@ class SessionHost:
                 by = "nobody"
             else:
                 by, answer = "user", await self._consult(self.options.approve, request)
-            remember = request.rule if answer == "always" else None
-            self._rules.update([remember] if remember else [])
             approved = answer is True or answer == "always"  # The string "no" is truthy too.
+            remember = request.rule if answer == "always" else None
+            if is_unconfined_check and approved and by == "user":
+                remember = _UNCONFINED_CHECKS
+            self._rules.update([remember] if remember else [])
+            if isinstance(answer, Refusal) and answer.reason.strip() and self.turn:
+                self._why_refused = (
+                    f"The user refused to let you {request.summary}, and said: {answer.reason}"
+                )
+                self.turn.unsaid.append(self._why_refused)
             self.emit(
                 ApprovalResolved(
                     id=request.id, summary=request.summary, approved=approved, by=by, remember=remember
                 )
             )
             return approved
+
+    def _tell_of_bypass(self, command: str) -> None:
+        self.notice(
+            "access-gap",
+            f"{self.agent} seems to have run `{one_line(command)}` unconfined. From now on it has to ask.",
+        )
 
     def blocked(self, action: policy.Action) -> None:
         """The agent's own sandbox stopped this without asking."""
@@ -187,6 +232,10 @@ class SessionHost:
 
     @property
     def refusal(self) -> str:
+        if why := self._why_refused:
+            if self.turn and why in self.turn.unsaid:  # This adapter passes it on.
+                self.turn.unsaid.remove(why)
+            return why
         allowed = self.options.allowed_tools
         tools = "" if allowed is None else f", with only these tools: {', '.join(allowed)},"
         return (
@@ -202,9 +251,9 @@ class SessionHost:
             tool=action.tool,
             summary=policy.describe(action, project),
             command=action.command,
-            paths=tuple(policy.shown(path, project) for path in action.paths),
+            paths=tuple(shown(path, project) for path in action.paths),
             detail=action.detail,
-            rule=policy.rule_for(action, project),
+            rule=policy.rule_for(action, self.options),
         )
 
     @contextlib.asynccontextmanager

@@ -82,6 +82,7 @@ async def make_sandbox(
         return None
     error = None
     if start := bubblewrap.command(env):
+        start += ["--unshare-net"] * options.offline
         layout = _Layout(real(tree), scratch, options, {**env, "HOME": env.get("HOME") or str(Path.home())})
         sandbox = await layout.sandbox(start, files)
         if (error := await bubblewrap.probe([*start, *sandbox.mounts.arguments()], env)) is None:

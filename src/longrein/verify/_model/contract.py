@@ -95,8 +95,9 @@ class Executor(Protocol):
         env: Mapping[str, str],
         log: Path | None = None,
         merge: bool = True,
+        on_output: Callable[[bytes], None] = lambda data: None,
     ) -> _process.Outcome:
-        """The outcome has 32 KB of each stream; `log` gets all of stdout."""
+        """The outcome has 32 KB of each stream; `log` and `on_output` get all of stdout."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -115,6 +116,8 @@ class ProofTrial:
 
 INSTALLED = "installed"
 """The key in a workspace's `notes` for a table of what a toolchain found installed, if it knows."""
+SHELL_VARIABLES = "shell variables"
+"""Likewise for a table, by module, of the variables with which its tests could be run by hand."""
 SKIPPED_BUILDS = "skipped builds"
 """The key for that note: "all", or "some" if the altered files are still sure to be compiled."""
 

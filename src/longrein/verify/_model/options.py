@@ -35,6 +35,8 @@ class Options:
     """By default as long as the tests took, and at least `LEAST_PROOF_TIME`."""
     strict: bool = False
     confine: Literal["auto", "require", "off"] = "off"
+    offline: bool = False
+    """Whether confinement also takes the network away."""
     allowances: Allowances = field(default_factory=Allowances)
     on_unconfined: Callable[[str], object] = lambda problem: None
     """Is told why bubblewrap cannot be used, with the remedy."""

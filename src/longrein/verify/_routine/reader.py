@@ -1,9 +1,11 @@
 """From a project's workflows and task runners to every command that they come to."""
 
+import contextlib
 import re
 from collections import ChainMap
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
+from itertools import islice
 
 from longrein._core.text import one_line
 from longrein.verify._model.facts import resolved
@@ -51,6 +53,13 @@ def steps_behind(step: RoutineStep, files: ProjectFiles) -> list[RoutineStep]:
     return list(reader.steps.values())
 
 
+def ends_of(
+    step: RoutineStep, files: ProjectFiles, is_an_end: Callable[[RoutineStep], bool]
+) -> list[RoutineStep]:
+    """What one command comes to, once launchers, scripts and recipes are followed as far as `is_an_end`."""
+    return list(islice(_reader_of(files).ends_of(step, is_an_end, 0), _MOST_STEPS))
+
+
 def _reader_of(files: ProjectFiles) -> "_RoutineReader":
     every = [*habits_for(files.paths), _COMMON]
     tables = ("followers", "offers", "hooks", "actions")
@@ -87,6 +96,18 @@ class _RoutineReader:
             self._take(steps, 0)
         except Exception as error:  # Whatever a file holds, it must not cost the verdict.
             self._unread[path] = one_line(repr(error), 300)
+
+    def ends_of(
+        self, step: RoutineStep, is_an_end: Callable[[RoutineStep], bool], depth: int
+    ) -> Iterator[RoutineStep]:
+        inner: list[RoutineStep] = []
+        if step.words and depth < _DEEPEST and not is_an_end(step):
+            with contextlib.suppress(UnreadableError):
+                inner = [*self._follower(step)(step, self._files)]
+        for each in inner:
+            yield from self.ends_of(each, is_an_end, depth + 1)
+        if not inner:
+            yield step
 
     def _offers(self) -> Iterator[RoutineStep]:
         offers = self._habits.offers

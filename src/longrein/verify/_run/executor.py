@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import os
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -48,6 +48,7 @@ class ProcessExecutor:
         env: Mapping[str, str],
         log: Path | None = None,
         merge: bool = True,
+        on_output: Callable[[bytes], None] = lambda data: None,
     ) -> _process.Outcome:
         if self._sandbox:
             argv = self._sandbox.wrap(argv, cwd=cwd, env=env)
@@ -55,6 +56,7 @@ class ProcessExecutor:
         with log.open("wb", buffering=0) if log else contextlib.nullcontext() as stream:
 
             def tee(data: bytes) -> None:
+                on_output(data)
                 if stream and stream.tell() < _LOG_LIMIT:
                     with contextlib.suppress(OSError):  # A log cut short is no evidence, and is judged so.
                         stream.write(data)

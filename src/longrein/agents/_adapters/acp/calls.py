@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from longrein._core.tables import table, tables
-from longrein.agents._access.policy import Action, glob_reach, resolve
+from longrein.agents._access.paths import glob_reach, resolve
+from longrein.agents._access.policy import Action
 from longrein.agents._access.tools import common_name, new_text_in
 from longrein.agents._transport.wire import Record
 

@@ -4,6 +4,7 @@ import asyncio
 import base64
 import contextlib
 from collections.abc import AsyncIterator, Mapping, Sequence
+from dataclasses import replace
 
 from longrein import _process
 from longrein._core.tables import table, tables
@@ -39,10 +40,12 @@ _CUT_SHORT = {
 async def connect_acp(host: SessionHost, resume: str | None, launch: AcpLaunch) -> AsyncIterator[Connection]:
     wire = Wire(host)
     connection = _Acp(host, wire, launch)
-    # Some ignore a closed stdin, and all have saved their session by the end of a turn.
-    async with wire.running(launch.argv, cwd=host.cwd, env=launch.env, patience=0.2):
-        await connection.open(resume)
-        yield connection
+    async with host.commands.relayed() as relay:
+        env = launch.with_relay(relay, launch.env) if relay and launch.with_relay else launch.env
+        # Some ignore a closed stdin, and all have saved their session by the end of a turn.
+        async with wire.running(launch.argv, cwd=host.cwd, env=env, patience=0.2):
+            await connection.open(resume)
+            yield connection
 
 
 class _Acp:
@@ -230,7 +233,9 @@ class _Acp:
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(call.running.wait(), _ARGUMENTS_GRACE)
         self._translator.announce(call)
-        action = self._translator.action(call)
+        await self._host.commands.make_way()
+        is_wired = self._launch.with_relay is not None
+        action = replace(self._translator.action(call), call_id=call.id, can_be_diverted=is_wired)
         permitted = await self._host.allows(action, readable=self._launch.readable)
         self._refused_last = not permitted
         if not permitted:

@@ -22,6 +22,7 @@ from longrein.agents._adapters.acp.connection import connect_acp
 from longrein.agents._adapters.acp.launch import AcpLaunch
 from longrein.agents._adapters.launch_files import launch_file
 from longrein.agents._adapters.settings import home_of, read_settings
+from longrein.agents._diversion.relay import Relay
 from longrein.agents._model.contract import AgentError
 from longrein.agents._model.failures import no_one_shot
 from longrein.agents._model.options import LaunchOptions
@@ -63,6 +64,7 @@ async def connect(host: SessionHost, resume: str | None) -> AsyncIterator[Connec
             late_arguments=True,
             retry_sign=r'message="stream error".* small=false .*?(?:error\.error="(?P<detail>.*)"|$)',
             stderr_noise=r"\[fetch\]|[<>]? ",  # Those requests' headers, credentials and all.
+            with_relay=shell.lead_to,
             on_permitted=shell.let_through,
             session_usage=lambda session_id: _session_usage(env, session_id),
         )
@@ -96,6 +98,11 @@ class _ApprovedShell:
         (folder / "real").symlink_to(_process.find_program("bash", env) or "/bin/sh")
         if anything:
             (folder / "anything").touch()
+
+    def lead_to(self, relay: Relay, env: Mapping[str, str]) -> Mapping[str, str]:
+        (real := self.path.with_name("real")).unlink()
+        real.symlink_to(relay.as_bash(env))
+        return env
 
     def let_through(self, action: Action) -> None:
         if action.command is not None:

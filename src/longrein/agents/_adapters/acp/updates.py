@@ -5,7 +5,8 @@ import re
 from longrein._core.tables import table
 from longrein._core.text import shorten
 from longrein._core.values import Usage
-from longrein.agents._access.policy import Action, resolve, shown
+from longrein.agents._access.paths import resolve, shown
+from longrein.agents._access.policy import Action
 from longrein.agents._adapters.acp.calls import AcpCall
 from longrein.agents._adapters.acp.launch import AcpLaunch
 from longrein.agents._model.contract import AgentError

@@ -5,15 +5,18 @@ import base64
 import contextlib
 import uuid
 from collections.abc import AsyncIterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from longrein._core.tables import table, tables
 from longrein._core.text import one_line
-from longrein.agents._access.policy import Action, resolve
+from longrein.agents._access.paths import resolve
+from longrein.agents._access.policy import Action
 from longrein.agents._adapters.claude import launch, tools
 from longrein.agents._adapters.claude.login import billing
 from longrein.agents._adapters.claude.meter import ClaudeMeter
 from longrein.agents._adapters.claude.records import ClaudeTranslator
+from longrein.agents._diversion.relay import Relay
 from longrein.agents._model.contract import AgentError, Image
 from longrein.agents._session.driver import Connection
 from longrein.agents._session.host import NOBODY_TO_ASK, SessionHost
@@ -28,8 +31,8 @@ async def connect(host: SessionHost, resume: str | None) -> AsyncIterator[Connec
     wire = Wire(host)
     translator = ClaudeTranslator(host)
     meter = ClaudeMeter(host, resumed=resume is not None)
-    connection = _Claude(host, wire, translator, meter, launch.own_folders(options, env))
-    async with wire.running(argv, cwd=options.folder, env=env):
+    async with host.commands.relayed() as relay, wire.running(argv, cwd=options.folder, env=env):
+        connection = _Claude(host, wire, translator, meter, launch.own_folders(options, env), relay)
         ready = await connection.greet()
         translator.billing = billing(table(ready, "account"))
         if servers := launch.mcp_servers(options, env):
@@ -47,12 +50,14 @@ class _Claude:
         translator: ClaudeTranslator,
         meter: ClaudeMeter,
         readable: Sequence[Path],
+        relay: Relay | None,
     ) -> None:
         self._host = host
         self._wire = wire
         self._translator = translator
         self._meter = meter
         self._readable = readable
+        self._relay = relay
         self._outcome: asyncio.Future[AgentError | None] | None = None
         self._cwd = host.cwd
         self._permitted: dict[str, Action] = {}
@@ -138,27 +143,37 @@ class _Claude:
             case {"subtype": "can_use_tool", "tool_name": "AskUserQuestion", "input": dict(arguments)}:
                 reply["response"] = await self._answer(arguments)
             case {"subtype": "can_use_tool", "tool_name": str(tool), "input": dict(arguments)}:
-                reply["response"] = {"behavior": "allow", "updatedInput": arguments}
-                if not await self._permit(call_id, tool, arguments):
+                if (permitted := await self._permit(call_id, tool, arguments)) is None:
                     reply["response"] = {"behavior": "deny", "message": self._host.refusal}
+                else:
+                    reply["response"] = {"behavior": "allow", "updatedInput": permitted}
             case _:
                 reply |= {"subtype": "error", "error": "Unsupported request"}
         self._wire.send({"type": "control_response", "response": reply})
 
     async def _before_tool(self, call_id: str, tool: str, arguments: Record) -> Record:
-        if await self._permit(call_id, tool, arguments):
-            return {}  # No verdict, so that the user's own deny rules and hooks still have their say.
-        verdict = {"permissionDecision": "deny", "permissionDecisionReason": self._host.refusal}
-        return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **verdict}}
+        # Never "allow", so that the user's own deny rules and hooks still have their say.
+        verdict: Record = {"updatedInput": (permitted := await self._permit(call_id, tool, arguments))}
+        if permitted is None:
+            verdict = {"permissionDecision": "deny", "permissionDecisionReason": self._host.refusal}
+        return (
+            {}
+            if permitted == arguments
+            else {"hookSpecificOutput": {"hookEventName": "PreToolUse", **verdict}}
+        )
 
-    async def _permit(self, call_id: str, tool: str, arguments: Record) -> bool:
-        """A call comes here twice, from the hook and from the prompt; again only counts if it changed."""
-        action = tools.action_for(tool, arguments, self._cwd)
-        if self._permitted.pop(call_id, None) == action:
-            return True
-        if permitted := await self._host.allows(action, readable=self._readable):
-            self._permitted[call_id] = action
-        return permitted
+    async def _permit(self, call_id: str, tool: str, arguments: Record) -> Record | None:
+        """The arguments to run it with. A call comes here twice; again only counts if it changed."""
+        if self._permitted.pop(call_id, None) == tools.action_for(tool, arguments, self._cwd):
+            return arguments
+        await self._host.commands.make_way()
+        action = replace(tools.action_for(tool, arguments, self._cwd), call_id=call_id, can_be_diverted=True)
+        if not await self._host.allows(action, readable=self._readable):
+            return None
+        if self._relay and self._host.commands.diverts(action):
+            arguments = {**arguments, "command": self._relay.rewritten(str(action.command), call_id)}
+        self._permitted[call_id] = tools.action_for(tool, arguments, self._cwd)
+        return arguments
 
     async def _answer(self, arguments: Record) -> Record:
         answers = {}

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from longrein.agents._access.policy import Action, glob_reach, resolve
+from longrein.agents._access.paths import glob_reach, resolve
+from longrein.agents._access.policy import Action
 from longrein.agents._access.tools import new_text_in
 
 EDIT_TOOLS = ("Edit", "Write", "MultiEdit", "NotebookEdit")

@@ -11,6 +11,7 @@ from longrein._version import __version__
 from longrein.agents._adapters.codex import launch, login, requests
 from longrein.agents._adapters.codex.placeholders import remove_placeholders
 from longrein.agents._adapters.codex.records import CodexTranslator, failure
+from longrein.agents._diversion.relay import Relay
 from longrein.agents._model.contract import AgentError, Image, SessionLostError
 from longrein.agents._model.failures import not_logged_in
 from longrein.agents._session.driver import Connection
@@ -28,9 +29,10 @@ async def connect(host: SessionHost, resume: str | None) -> AsyncIterator[Connec
     # A stored login comes first. Failing that, a key from the environment is used, and kept in memory.
     for flags in ([], ["-c", 'cli_auth_credentials_store="ephemeral"']):
         wire = Wire(host)
-        connection = _Codex(host, wire, env)
         # Started outside the project: only the thread may decide whether its settings are read.
         async with contextlib.AsyncExitStack() as stack:
+            relay = await stack.enter_async_context(host.commands.relayed(host.needs_approval))
+            connection = _Codex(host, wire, env, relay)
             stack.callback(connection.tidy)
             argv = ["codex", "app-server", *flags]
             await stack.enter_async_context(
@@ -46,10 +48,11 @@ async def connect(host: SessionHost, resume: str | None) -> AsyncIterator[Connec
 
 
 class _Codex:
-    def __init__(self, host: SessionHost, wire: Wire, env: Mapping[str, str]) -> None:
+    def __init__(self, host: SessionHost, wire: Wire, env: Mapping[str, str], relay: Relay | None) -> None:
         self._host = host
         self._wire = wire
         self._env = env
+        self._relay = relay
         self._translator = CodexTranslator(host)
         self._rpc = Rpc(wire, on_notification=self._notified, on_request=self._requested)
         self._billing: str | None = None
@@ -87,7 +90,7 @@ class _Codex:
         return bool(state.get("account")) or not state.get("requiresOpenaiAuth")
 
     async def open_thread(self, resume: str | None) -> None:
-        settings = launch.thread_settings(self._host, self._env)
+        settings = launch.thread_settings(self._host, self._env, self._relay)
         told = launch.instructions(self._host.options)
         if resume is None:
             opened = await self._rpc.request(

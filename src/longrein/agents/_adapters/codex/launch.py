@@ -12,6 +12,7 @@ from longrein._core.tables import table, tables
 from longrein.agents._access.instructions import briefing, folders_down_to
 from longrein.agents._adapters.codex.login import config_folder, user_config
 from longrein.agents._adapters.codex.placeholders import GUARDED
+from longrein.agents._diversion.relay import Relay
 from longrein.agents._model.contract import AgentError
 from longrein.agents._model.options import LaunchOptions
 from longrein.agents._oneshot.commands import Command
@@ -39,7 +40,7 @@ def environment(options: LaunchOptions) -> dict[str, str]:
     return options.environment((*_VARIABLES, *(name for name in named if isinstance(name, str))))
 
 
-def thread_settings(host: SessionHost, env: Mapping[str, str]) -> dict[str, Any]:
+def thread_settings(host: SessionHost, env: Mapping[str, str], relay: Relay | None) -> dict[str, Any]:
     """For a new thread and a resumed one alike: a resumed thread would otherwise keep its old level."""
     options = host.options
     trusted = options.loads_project_settings
@@ -59,6 +60,8 @@ def thread_settings(host: SessionHost, env: Mapping[str, str]) -> dict[str, Any]
         config["features"] = dict.fromkeys(_TOOL_FEATURES, False)
         config["agents"] = {"enabled": False}
         config["mcp_servers"] = {name: {"enabled": False} for name in table(user_config(env), "mcp_servers")}
+    if relay:
+        config |= _through(relay, env)
     # Only "untrusted" asks about what the sandbox would allow anyway.
     narrowed = "untrusted" if options.allowed_tools is not None else None
     if options.access != "full" or not options.offers("websearch"):
@@ -68,6 +71,15 @@ def thread_settings(host: SessionHost, env: Mapping[str, str]) -> dict[str, Any]
     profile = f"longrein-{os.urandom(4).hex()}"  # A name that no config file can add to.
     config["permissions"] = {profile: {"filesystem": _filesystem(host, env)}}
     return {**settings, "permissions": profile, "approvalPolicy": narrowed or _ASK}
+
+
+def _through(relay: Relay, env: Mapping[str, str]) -> dict[str, Any]:
+    """Codex does not ask about a command in its sandbox, so its bash asks us."""
+    policy: dict[str, Any] = {"set": {"BASH_ENV": str(relay.as_bash_env())}}
+    if only := table(user_config(env), "shell_environment_policy").get("include_only"):
+        policy["include_only"] = [*only, "BASH_ENV"]
+    # A snapshot of the user's shell would wrap each script in another.
+    return {"shell_environment_policy": policy, "features.shell_snapshot": False}
 
 
 def one_shot(options: LaunchOptions, prompt: str) -> Command:

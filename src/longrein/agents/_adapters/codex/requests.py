@@ -4,7 +4,8 @@ import json
 from collections.abc import Mapping
 
 from longrein._core.tables import table, tables
-from longrein.agents._access.policy import Action, resolve
+from longrein.agents._access.paths import resolve
+from longrein.agents._access.policy import Action
 from longrein.agents._access.shell import unwrap
 from longrein.agents._access.tools import new_text_in
 from longrein.agents._adapters.codex.records import paths_of
@@ -58,7 +59,15 @@ def _command(params: Record, host: SessionHost, reason: str) -> Action:
             cwd = resolve(str(params.get("cwd") or "."), host.cwd)
             once = bool(params.get("additionalPermissions")) or params.get("kind", "command") != "command"
             return Action(
-                kind="command", tool="shell", command=unwrap(command), cwd=cwd, detail=reason, once=once
+                kind="command",
+                tool="shell",
+                command=unwrap(command),
+                cwd=cwd,
+                detail=reason,
+                once=once,
+                call_id=str(params.get("itemId")),
+                # Only bash reads the file that leads to the relay.
+                can_be_diverted=unwrap(command) != command and command.split()[0].endswith("/bash"),
             )
     return Action(kind="tool", tool="shell", detail=reason, once=True)
 

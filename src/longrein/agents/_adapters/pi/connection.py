@@ -6,12 +6,14 @@ import contextlib
 import json
 import re
 from collections.abc import AsyncIterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from longrein._core.tables import table, tables
 from longrein._core.text import one_line
 from longrein.agents._adapters.pi import launch
 from longrein.agents._adapters.pi.records import PiTranslator, action_for
+from longrein.agents._diversion.relay import Relay
 from longrein.agents._model.contract import AgentError, Image, SessionLostError
 from longrein.agents._model.failures import not_logged_in
 from longrein.agents._session.driver import Connection
@@ -28,8 +30,9 @@ async def connect(host: SessionHost, resume: str | None) -> AsyncIterator[Connec
         raise SessionLostError(f"{resume!r} is not a session id.")
     env = launch.environment(host.options)
     wire = Wire(host)
-    connection = _Pi(host, wire, readable=[launch.config_folder(env).resolve() / "skills"])
-    async with wire.running(launch.argv(host.options, resume), cwd=host.cwd, env=env):
+    argv, readable = launch.argv(host.options, resume), [launch.config_folder(env).resolve() / "skills"]
+    async with host.commands.relayed() as relay, wire.running(argv, cwd=host.cwd, env=env):
+        connection = _Pi(host, wire, readable, relay)
         try:
             await connection.open()
         except AgentError as error:
@@ -40,10 +43,11 @@ async def connect(host: SessionHost, resume: str | None) -> AsyncIterator[Connec
 
 
 class _Pi:
-    def __init__(self, host: SessionHost, wire: Wire, readable: Sequence[Path]) -> None:
+    def __init__(self, host: SessionHost, wire: Wire, readable: Sequence[Path], relay: Relay | None) -> None:
         self._host = host
         self._wire = wire
         self._readable = readable
+        self._relay = relay
         self._translator = PiTranslator(host)
         self._settled: asyncio.Future[None] | None = None
         wire.on_record = self._receive
@@ -109,16 +113,24 @@ class _Pi:
         reply: Record = {"cancelled": True}
         try:
             if request.get("title") == _GATE:
-                call = json.loads(request["placeholder"])
-                action = action_for(call["toolName"], table(call, "input"), self._host.cwd)
-                permitted = await self._host.allows(action, readable=self._readable)
-                reply = {"value": "allow" if permitted else self._host.refusal}
+                reply = {"value": json.dumps(await self._judge(json.loads(request["placeholder"])))}
             elif answer := await self._ask(request):
                 reply = (
                     {"confirmed": answer == "Yes"} if request["method"] == "confirm" else {"value": answer}
                 )
         finally:
             self._wire.send({"type": "extension_ui_response", "id": dialog, **reply})
+
+    async def _judge(self, call: Record) -> Record:
+        host, call_id = self._host, str(call.get("toolCallId"))
+        await host.commands.make_way()
+        action = action_for(call["toolName"], table(call, "input"), host.cwd)
+        action = replace(action, call_id=call_id, can_be_diverted=True)
+        if not await host.allows(action, readable=self._readable):
+            return {"refusal": host.refusal}
+        if self._relay and host.commands.diverts(action):
+            return {"command": self._relay.rewritten(str(action.command), call_id)}
+        return {}
 
     async def _ask(self, request: Record) -> str | None:
         """A dialog of one of the user's own extensions."""

@@ -6,11 +6,13 @@ export default function gate(pi) {
     pi.registerMcpServer(name, { ...server, exposure: "direct" });
   }
 
-  pi.on("tool_call", async ({ toolName, input }, context) => {
-    const answer = await context.ui.input("longrein-gate", JSON.stringify({ toolName, input }), {
+  pi.on("tool_call", async ({ toolName, toolCallId, input }, context) => {
+    const answer = await context.ui.input("longrein-gate", JSON.stringify({ toolName, toolCallId, input }), {
       signal: context.signal,
     });
-    return answer === "allow" ? undefined : { block: true, reason: answer ?? "Cancelled." };
+    const { refusal, command } = answer ? JSON.parse(answer) : { refusal: "Cancelled." };
+    if (command) input.command = command; // One that longrein runs, confined.
+    return refusal ? { block: true, reason: refusal } : undefined;
   });
 
   // Last, so that its presence proves that the gate is in place.

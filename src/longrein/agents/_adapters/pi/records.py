@@ -10,7 +10,8 @@ from urllib.parse import unquote, urlsplit
 from longrein._core.tables import table, tables
 from longrein._core.text import shorten
 from longrein._core.values import Usage
-from longrein.agents._access.policy import Action, glob_reach, resolve, shown
+from longrein.agents._access.paths import glob_reach, resolve, shown
+from longrein.agents._access.policy import Action
 from longrein.agents._access.tools import new_text_in
 from longrein.agents._adapters.pi.launch import LOGIN_REMEDY
 from longrein.agents._model.contract import AgentError

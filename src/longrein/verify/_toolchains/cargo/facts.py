@@ -25,6 +25,7 @@ CARGO = Facts(
     programs=(NeededProgram("cargo", "Install Rust to verify Cargo projects."),),
     causes=(r"^thread .* panicked at", r"^error(?:\[E\d+\])?: "),
     habits="cargo.habits:HABITS",
+    own_commands=("cargo test", "cargo build", "cargo check"),
     test_commands={"Cargo.toml": "cargo test"},
     never_proven=("build.rs",),
     grammars={".rs": "cargo.proof.grammar:RUST"},

@@ -5,6 +5,7 @@ from longrein.verify._model.facts import Facts, late
 CMAKE = Facts(
     name="cmake",
     load=late("cmake.toolchain:CMake"),
+    own_commands=("cmake", "ctest"),
     signs=("CMakeLists.txt",),
     markers=("CMakeCache.txt",),
     causes=(

@@ -21,6 +21,7 @@ GO = Facts(
     causes=(r"^(?:panic|fatal error): ", r"^ +\S+\.go:\d+: ", r"^\S+\.go:\d+:\d+: "),
     habits="go.habits:HABITS",
     test_definitions=(r"func (?:Test|Example|Fuzz)",),
+    own_commands=("go test", "go build", "go vet"),
     test_commands={"go.mod": "go test ./..."},
     grammars={".go": "go.proof.grammar:GO"},
     caches=(ToolCaches("go", ("$HOME/go/pkg", "$GOCACHE", "$GOMODCACHE")),),

@@ -63,6 +63,10 @@ JAVASCRIPT = Facts(
         r"^.*\berror TS\d+",
     ),
     habits="javascript.automation.habits:HABITS",
+    own_commands=tuple(
+        f"{name} {script}" for name in MANAGERS for script in ("test", "run test", "run build")
+    ),
+    needs_preparing=True,
     test_commands={"package.json": "npm test"},
     never_proven=("*.d.ts", "*.d.?ts", "*.test-d.ts", "*.stories.*", "*.bench.*", "[Gg]*file.js", "vitest.*"),
     grammars={

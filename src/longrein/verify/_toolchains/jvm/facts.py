@@ -56,6 +56,7 @@ _JVM = Facts(
 MAVEN = replace(
     _JVM,
     kinds={"pom.xml": ProjectKind("Java", {"test": "mvn test", "build": "mvn package"}, {"mvn": "mvnw"})},
+    own_commands=tuple(f"{name} {goal}" for name in ("mvn", "mvnw") for goal in ("compile", "test-compile")),
     name="maven",
     load=late("jvm.maven:Maven"),
     signs=(*SUFFIXES, "pom.xml"),
@@ -73,6 +74,9 @@ GRADLE = replace(
     kinds=dict.fromkeys(
         ("build.gradle", "build.gradle.kts"),
         ProjectKind("Java", {"test": "gradle test", "build": "gradle build"}, {"gradle": "gradlew"}),
+    ),
+    own_commands=tuple(
+        f"{name} {task}" for name in ("gradle", "gradlew") for task in ("classes", "testClasses")
     ),
     name="gradle",
     load=late("jvm.gradle:Gradle"),

@@ -8,6 +8,7 @@ PHP = Facts(
     signs=(".php", "composer.json"),
     lockfiles=("composer.lock",),
     kinds={"composer.json": ProjectKind("PHP", script_runner="composer")},
+    own_commands=("phpunit", "composer test"),
     test_commands={"composer.json": "composer test"},
     mirrors={"vendor": late("php.toolchain:mirror")},
     environments={"autoload.php": ()},

@@ -92,7 +92,7 @@ class PythonCommands:
             for place in (*roots, INJECTED, shared.metadata, workspace.env.get("PYTHONPATH"))
             if place
         ]
-        env = {
+        env = self.variables = {
             **shared.environment.variables(workspace.env),
             "PYTHONPATH": os.pathsep.join(search),
             "PYTHONDONTWRITEBYTECODE": "1",

@@ -58,6 +58,7 @@ PYTHON = Facts(
     programs=(NeededProgram("python3", _REMEDY),),
     managers={"uv.lock": "uv", "poetry.lock": "poetry"},
     linters=("ruff", "mypy"),
+    needs_preparing=True,
     test_runners=("tox", "nox"),
     recipes={"nox": ("noxfile.py",)},
     module_flags={"-m": ".py"},

@@ -8,7 +8,15 @@ from itertools import zip_longest
 from pathlib import Path, PurePosixPath
 
 from longrein._core.text import decode, listing
-from longrein.verify._model.contract import INSTALLED, BuildJob, Check, Module, UnverifiableError, Workspace
+from longrein.verify._model.contract import (
+    INSTALLED,
+    SHELL_VARIABLES,
+    BuildJob,
+    Check,
+    Module,
+    UnverifiableError,
+    Workspace,
+)
 from longrein.verify._project import layout
 from longrein.verify._toolchains.python import discovery, interpreters
 from longrein.verify._toolchains.python.automation import invocations
@@ -71,6 +79,7 @@ class Python:
         shared = SharedByModules.of(provision.environment, installed, [*projects.values()], workspace)
         kept["shared"] = shared
         pairs = [(suite, PythonCommands(shared, suite.module, everyone, workspace)) for suite in suites]
+        workspace.notes.setdefault(SHELL_VARIABLES, {}).update({s.module.id: c.variables for s, c in pairs})
         yield [
             command.syntax(suite.sources)
             for suite, command in pairs

@@ -5,5 +5,15 @@ from functools import partial
 from longrein.verify._model.facts import Facts, late
 
 _RUNNER = late("recipes.toolchain:RecipeRunner")
-MAKE = Facts(name="make", load=partial(_RUNNER, "make"), signs=("Makefile", "makefile"))
-JUST = Facts(name="just", load=partial(_RUNNER, "just"), signs=("justfile", "Justfile"))
+MAKE = Facts(
+    name="make",
+    load=partial(_RUNNER, "make"),
+    signs=("Makefile", "makefile"),
+    own_commands=("make test", "make check"),
+)
+JUST = Facts(
+    name="just",
+    load=partial(_RUNNER, "just"),
+    signs=("justfile", "Justfile"),
+    own_commands=("just test", "just check"),
+)

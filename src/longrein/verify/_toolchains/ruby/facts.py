@@ -8,6 +8,7 @@ RUBY = Facts(
     signs=(".rb", "Gemfile"),
     lockfiles=("Gemfile.lock",),
     kinds={"Gemfile": ProjectKind("Ruby", {"test": "bundle exec rake test"})},
+    own_commands=tuple(f"{start}{end}" for start in ("", "bundle exec ") for end in ("rspec", "rake test")),
     test_commands={"Gemfile": "bundle exec rake test"},
     recipes={"rake": ("Rakefile",)},
     caches=(ToolCaches("bundle", ("$HOME/.bundle/cache",)),),

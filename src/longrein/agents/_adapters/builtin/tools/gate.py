@@ -6,7 +6,8 @@ from pathlib import Path
 
 from longrein import ai
 from longrein._core.errors import LongreinError
-from longrein.agents._access.policy import Action, resolve
+from longrein.agents._access.paths import resolve
+from longrein.agents._access.policy import Action
 from longrein.agents._access.tools import new_text_in
 from longrein.agents._model.events import ActionKind
 from longrein.agents._session.host import SessionHost

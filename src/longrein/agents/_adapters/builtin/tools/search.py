@@ -16,7 +16,8 @@ from longrein import _process, ai
 from longrein._core.concurrency import call
 from longrein._core.text import one_line
 from longrein._git.repository import UNTRACKED, borrow_repository, find_repository
-from longrein.agents._access.policy import Action, decide, resolve, shown
+from longrein.agents._access.paths import resolve, shown
+from longrein.agents._access.policy import Action, decide
 from longrein.agents._adapters.builtin.tools.gate import OUTPUT_LIMIT, explained, permitted_path
 from longrein.agents._session.host import SessionHost
 

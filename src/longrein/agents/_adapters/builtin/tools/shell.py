@@ -1,6 +1,9 @@
 """The tool that runs a command. Its docstring is for the model."""
 
+import asyncio
+import contextlib
 import os
+from collections.abc import Callable
 
 from longrein import _process, ai
 from longrein._core.text import printable
@@ -22,23 +25,39 @@ class ShellTool:
         options = self._host.options
         if not 0 < timeout_seconds <= _LONGEST:
             raise ai.ToolError(f"timeout_seconds goes from 1 to {_LONGEST}.")
-        await require(self._host, Action(kind="command", tool="bash", command=command, cwd=options.folder))
-        env = child_environment(options)
-        with explained():
-            outcome = await _process.run(
-                [_process.find_program("bash", env) or "/bin/sh", "-c", "--", command],
-                cwd=options.folder,
-                env=env,
-                timeout=timeout_seconds,
-                keep=OUTPUT_LIMIT,
-                merge=True,
-            )
-        output = printable(outcome.output)
-        if outcome.exit_code is None:
+        call_id, commands = os.urandom(8).hex(), self._host.commands
+        action = Action(
+            kind="command",
+            tool="bash",
+            command=command,
+            cwd=options.folder,
+            call_id=call_id,
+            can_be_diverted=True,
+        )
+        await require(self._host, action)
+        printed, exit_code = _process.Excerpt(OUTPUT_LIMIT), None
+        try:
+            with explained(), contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(timeout_seconds):
+                    if commands.diverts(action):
+                        exit_code = await commands.run_if_expected(call_id, options.folder, printed.feed)
+                    else:
+                        exit_code = await self._run(command, printed.feed)
+        finally:
+            commands.ended(call_id, ok=exit_code == 0)
+        output = printable(bytes(printed).decode(errors="replace"))
+        if exit_code is None:
             raise ai.ToolError(f"It was ended after {timeout_seconds} s.\n{output}")
-        if outcome.exit_code:
-            raise ai.ToolError(f"Exit code {outcome.exit_code}.\n{output}")
+        if exit_code:
+            raise ai.ToolError(f"Exit code {exit_code}.\n{output}")
         return output or "It succeeded, with no output."
+
+    async def _run(self, command: str, write: Callable[[bytes], None]) -> int | None:
+        env = child_environment(options := self._host.options)
+        argv = [_process.find_program("bash", env) or "/bin/sh", "-c", "--", command]
+        return (
+            await _process.run(argv, cwd=options.folder, env=env, keep=1024, merge=True, tee=write)
+        ).exit_code
 
 
 def child_environment(options: LaunchOptions) -> dict[str, str]:

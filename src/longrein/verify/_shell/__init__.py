@@ -1,0 +1,1 @@
+"""The agent's own commands, run as the project's checks are."""
