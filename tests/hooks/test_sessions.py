@@ -1,8 +1,12 @@
 """A user's day with the hooks. A stand-in sends the events, so that each can come at a chosen moment."""
 
+import time
+
 import psutil
 import pytest
 
+import longrein
+from longrein.testing import FakeAgent
 from rig import hooks, programs, repos
 from rig.faces import LONGREIN, cli, wait_until
 
@@ -50,7 +54,7 @@ def test_a_commit_does_not_hide_weakened_tests(session):
     assert "weakens the project's tests" in session.stop()["reason"]
     said = line(session.stop())  # It has been told, and may have its reasons.
     assert said.startswith("longrein: ? unverified")
-    assert "If that is intended, commit it." in said
+    assert "If that is intended, commit it," in said
 
 
 def test_gaps_go_back_once(session):
@@ -100,7 +104,9 @@ def test_two_sessions_in_one_tree_each_answer_for_their_own(open_session, repo):
     first.shell("echo More >> README.md")
     second.write("calc.py", repos.WRONG)
 
-    assert line(first.stop()).startswith("longrein: - skipped")
+    said = line(first.stop())
+    assert said.startswith("longrein: - skipped")
+    assert "calc.py changed during the turn, and not by the agent" in said
     assert "test_add" in second.stop()["reason"]
     second.write("calc.py", BETTER)
     assert "✓ passed" in line(second.stop())
@@ -117,12 +123,13 @@ def test_an_edit_that_no_hook_told_of_is_verified(session, repo):
 
 def test_an_interrupted_turn_is_covered_by_the_next_verdict(session, repo):
     session.prompt("first")
-    session.write("calc.py", repos.WRONG)
+    session.shell("sed -i s/+/-/ calc.py")
+    time.sleep(0.02)  # Files get their times from a coarse clock.
     repos.write(repo, {"mine.py": ""})
 
     session.prompt("Why that?")
-    assert "did not pass" in line(session.stop())
-    session.prompt("Go on")
+    assert line(session.stop()).startswith("longrein: ✗ failed")  # But it is not sent back to work.
+    assert "your change still failed" in session.prompt("Go on")
     session.write("README.md", "# A calculator\n")
 
     assert "test_add" in session.stop()["reason"]
@@ -291,3 +298,92 @@ def test_input_that_is_no_event_blocks_nothing(sent):
     done = cli("hook", "event", "claude", stdin=sent, fresh=True)
 
     assert (done.exit_code, done.json) == (0, {})
+
+
+def test_the_agents_own_commit_accepts_nothing_and_the_users_does(session, repo):
+    def verdict_after(command):
+        session.prompt()
+        session.shell(command)
+        return next(answer for answer in iter(session.stop, {}) if "systemMessage" in answer)["systemMessage"]
+
+    assert "unverified" in verdict_after("sed -i s/+/-/ calc.py; sed -i s/test_add/helper/ test_calc.py")
+    assert "unverified" in verdict_after("echo '# one' >> calc.py; git commit -qam wip")
+    assert "unverified" in verdict_after("echo '# two' >> calc.py")
+    repos.git(repo, "commit", "-qam", "As I want it")
+    assert "passed" in verdict_after("echo '# three' >> calc.py")
+
+
+def test_what_a_command_changes_in_the_background_is_verified_at_its_end(session, repo):
+    session.prompt()
+    session.shell("python3 -c pass")
+    running = [{"id": "b1", "type": "shell", "status": "running"}]
+    assert "still runs in the background" in line(session.stop(background_tasks=running))
+    repos.write(repo, {"calc.py": repos.WRONG})
+
+    session.prompt("<task-notification>")
+
+    assert "It has 1 failure to fix" in session.stop()["reason"]
+    session.write("calc.py", BETTER)
+    session.stop()
+    assert "-    return a + b" in cli("tasks", "diff", cwd=repo).stdout
+
+
+def test_a_file_that_both_sessions_changed_stays_with_the_command(open_session):
+    first, second = open_session(), open_session()
+    first.prompt()
+    second.prompt()
+    time.sleep(0.02)
+    first.shell("sed -i s/+/-/ calc.py")
+    second.write("calc.py", f"{repos.WRONG}# More\n")
+
+    assert "It has 1 failure to fix" in first.stop()["reason"]
+
+
+def test_what_a_task_that_the_agent_started_changes_is_the_turns(session, repo):
+    session.prompt()
+    session.shell("python3 -c pass")
+    longrein.run("Break it", project=repo, agent=FakeAgent(edits=[{"calc.py": repos.WRONG}]), verify=False)
+
+    assert "It has 1 failure to fix" in session.stop()["reason"]
+
+
+def test_work_in_other_checkouts_is_verified_or_named(session, repo, make_repo):
+    listed, unlisted = (make_repo(repos.LIGHT_CALCULATOR, name) for name in ("listed", "unlisted"))
+    hooks.install(listed, "claude")
+    session.prompt()
+    session.shell("cd ../listed && sed -i 's/a + b/b + a/' calc.py")
+    session.write("../unlisted/calc.py", repos.WRONG)
+    session.shell("git worktree add -q ../new && sed -i s/+/-/ ../new/calc.py")
+
+    verdict, rest = line(session.stop()).splitlines()
+    assert ("✓ passed" in verdict, verdict.endswith("in listed")) == (True, True)
+    assert f"{repo.with_name('new')}, {unlisted} was not verified" in rest
+
+
+@pytest.mark.parametrize("bring", ["git checkout -q other", "git merge -q other"])
+def test_what_git_brings_in_is_not_the_agents(bring, session, repo, monkeypatch):
+    with monkeypatch.context() as earlier:
+        earlier.setenv("GIT_COMMITTER_DATE", "2020-01-01T00:00:00")
+        repos.git(repo, "commit", "--amend", "--no-edit")
+        repos.git(repo, "checkout", "-b", "other")
+        repos.commit(
+            repo, {"theirs.py": "def untested():\n    return 1\n", "calc.py": f"# Theirs\n{repos.RIGHT}"}
+        )
+        repos.git(repo, "checkout", "main")
+    session.prompt()
+    session.shell(f"{bring} && sed -i s/+/-/ calc.py && git commit -qam Mine")
+
+    assert "It has 1 failure to fix" in session.stop()["reason"]
+    session.write("calc.py", f"# Theirs\n{BETTER}")
+    assert "✓ passed, checked" in line(session.stop())
+    diff = cli("tasks", "diff", cwd=repo).stdout
+    assert ("theirs.py" in diff, "+# Theirs" in diff) == (False, False)
+
+
+def test_a_commit_on_a_branch_that_the_agent_left_is_named(session):
+    session.prompt()
+    session.shell(
+        "git checkout -qb fix && sed -i s/+/-/ calc.py && git commit -qam Fix && git checkout -q main"
+    )
+
+    assert "were not verified" in line(session.stop())

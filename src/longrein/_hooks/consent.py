@@ -35,7 +35,7 @@ class Consent:
         """The checkout that holds this folder, if the hooks may act in it. A submodule is a part of one."""
         start, checkouts = Path(os.path.realpath(folder)), []
         for parent in (start, *start.parents):
-            if (parent / ".git").exists():
+            if os.path.exists(parent / ".git"):  # noqa: PTH110 - pathlib's raises on a name that is too long
                 checkouts.append(parent)
                 if (parent / ".git").is_dir():
                     break
@@ -43,6 +43,18 @@ class Consent:
 
     def lists(self, checkout: Path) -> bool:
         return str(checkout) in self.projects or str(main_checkout(checkout)) in self.projects
+
+
+def checkout_at(path: Path) -> Path | None:
+    return next((parent for parent in path.parents if (parent / ".git").exists()), None)
+
+
+def worktrees_of(checkout: Path) -> set[Path]:
+    found = set()
+    for pointer in main_checkout(checkout).glob(".git/worktrees/*/gitdir"):
+        with contextlib.suppress(OSError, ValueError):
+            found.add(_named_in(pointer).parent)
+    return found
 
 
 def main_checkout(checkout: Path) -> Path:

@@ -6,19 +6,18 @@ from longrein._tasks.model.report import Report
 from longrein.verify._internal import summarize
 
 _SIGNS = {"passed": "✓", "failed": "✗", "unverified": "?", "skipped": "-"}
-_ALWAYS_TOLD = ("unconfined", "set-aside", "gaps-left", "still-failing")
-_REMEDY = "commit it"
+_ALWAYS_TOLD = ("unconfined", "set-aside", "gaps-left", "still-failing", "branch-moved")
+_REMEDY = "commit it, or start a new session"
 
 
 def about(report: Report) -> list[str]:
     notices = [one_line(notice.message, 600) for notice in report.notices if notice.code in _ALWAYS_TOLD]
     verification = report.verification
     if report.status != "completed" or verification is None:
-        because = one_line(report.error.message, 600) if report.error else f"Task {report.id} was cancelled."
-        return [nothing_verified(because), *notices]
+        return [nothing_verified(_why_not(report)), *notices]
+    others = [one_line(each.message, 600) for each in report.notices if each.code == "edited-meanwhile"]
     if not verification.changed_files:
-        others = (each.message for each in report.notices if each.code == "edited-meanwhile")
-        return [*notices, *(nothing_verified(one_line(message, 600)) for message in others)]
+        return [*notices, *map(nothing_verified, others)]
     summary = summarize(verification, remedy=_REMEDY)
     parts = [f"{_SIGNS[summary.verdict]} {summary.headline}", *summary.facts]
     if summary.failures:
@@ -31,4 +30,12 @@ def about(report: Report) -> list[str]:
         )
     if rounds := len(report.attempts) - 1:
         parts.append(counted(rounds, "fix round"))
-    return [" · ".join([*parts, f"task {report.id}"]), *notices]
+    return [" · ".join([*parts, f"task {report.id}"]), *notices, *others]
+
+
+def _why_not(report: Report) -> str:
+    if report.error is None:
+        return f"Task {report.id} was cancelled."
+    if report.error.code == "branch-moved":
+        return "The checkout moved to other commits during the checks."
+    return one_line(report.error.message, 600)

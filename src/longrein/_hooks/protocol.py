@@ -7,7 +7,7 @@ KINDS = {
     **dict.fromkeys(("PreToolUse", "BeforeTool"), CALL),
     **dict.fromkeys(("PostToolUse", "AfterTool"), RESULT),
     **dict.fromkeys(("Stop", "AfterAgent"), STOP),
-    "Interrupt": INTERRUPT,
+    **dict.fromkeys(("Interrupt", "StopFailure"), INTERRUPT),
 }
 PULSE = 2.0
 """Seconds between the signs of life that a waiting hook gets."""

@@ -54,7 +54,7 @@ class _Resident:
         while not await settled(ended, _POLL) and self._is_needed():
             await self._session.notice_interrupt()
         server.close()
-        await self._session.interrupt()
+        await self._session.close()
 
     def _is_needed(self) -> bool:
         if self._agent and not _is_alive(self._agent):

@@ -28,6 +28,10 @@ class WatchedAgent:
         self._events: asyncio.Queue[Event] = asyncio.Queue()
         self._open_calls: set[str] = set()
 
+    @property
+    def has_open_calls(self) -> bool:
+        return bool(self._open_calls)
+
     def did(self, event: Event) -> None:
         match event:
             case ToolStarted(id=call):

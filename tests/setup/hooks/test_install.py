@@ -139,12 +139,13 @@ def test_codex_is_known_to_skip_what_it_does_not_trust(install_agent, repo, make
     ("name", "file", "content", "said"),
     [
         ("claude", "project/.claude/settings.local.json", {"disableAllHooks": True}, "disableAllHooks"),
+        ("claude", "home/.claude/settings.json", ('"env"', '"cleanupPeriodDays": "30", "env"'), "invalid"),
         ("qwen", "project/.qwen/settings.json", {"disableAllHooks": True}, "disableAllHooks"),
         ("gemini", "project/.gemini/settings.json", {"hooksConfig": {"enabled": False}}, "hooksConfig"),
         ("gemini", "project/.gemini/settings.json", {"hooksConfig": {"disabled": ["longrein"]}}, "enable"),
         ("gemini", "home/.gemini/trustedFolders.json", {}, "does not trust"),
         ("pi", "home/.pi/agent/settings.json", {"extensions": ["-extensions/longrein.js"]}, "pi config"),
-        ("opencode", "home/.config/opencode/plugins/longrein.js", None, "were changed"),
+        ("opencode", "home/.config/opencode/plugins/longrein.js", ("spawn(", "spawn( "), "were changed"),
     ],
 )
 def test_status_knows_what_keeps_a_hook_from_firing(name, file, content, said, install_agent, repo, home):
@@ -153,6 +154,6 @@ def test_status_knows_what_keeps_a_hook_from_firing(name, file, content, said, i
     assert status(repo, name) is None
 
     path = repo.parent / file
-    wiring.write(path, f"{path.read_text()}// edited" if content is None else content)
+    wiring.write(path, path.read_text().replace(*content) if isinstance(content, tuple) else content)
 
     assert said in status(repo, name)

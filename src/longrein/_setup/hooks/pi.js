@@ -25,12 +25,16 @@ export default function longrein(pi) {
 
   pi.on("agent_before_settle", async (event, context) => {
     if (event.outcome !== "completed" || event.continue) return undefined;
-    const answer = await tell("Stop", context, { last_assistant_message: lastMessage }, context.signal);
+    // Pi gives this handler no signal of its own, so Escape is watched for here.
+    const checks = new AbortController();
+    const unwatch = context.ui.onTerminalInput?.((keys) => void (/^\x1b(\[27(;1)?u)?$/.test(keys) && checks.abort()));
+    const answer = await tell("Stop", context, { last_assistant_message: lastMessage }, checks.signal);
+    unwatch?.();
     if (answer.reason) {
       const entry = { type: "custom_message", customType: "longrein", content: answer.reason, display: true };
       return { entries: [...event.entries, entry], continue: true };
     }
-    isOpen = Boolean(context.signal?.aborted);
+    isOpen = checks.signal.aborted;
     if (answer.systemMessage && context.hasUI) context.ui.notify(answer.systemMessage, "info");
     else if (answer.systemMessage) console.error(answer.systemMessage);
     return undefined;

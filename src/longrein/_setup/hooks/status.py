@@ -9,10 +9,12 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from longrein import _process
 from longrein._core.errors import LongreinError
 from longrein._core.tables import table
-from longrein._core.text import listing
+from longrein._core.text import listing, one_line
 from longrein._hooks.admission import config_for
+from longrein._process import environments
 from longrein._setup.hooks import json_edits
 from longrein._setup.hooks.installer import named, read_consent
 from longrein._setup.hooks.settings import AgentFile
@@ -20,6 +22,7 @@ from longrein._setup.hooks.targets import TARGETS, HookTarget, is_ours, own_laun
 from longrein.agents._internal import hooks_as_codex_sees_them
 
 _INSTALL = "Run `longrein hook install`."
+_TIMEOUT = 10.0
 _MANAGED_CLAUDE = Path(
     "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code"
 )
@@ -101,9 +104,28 @@ def _switched(files: Sequence[Path], *keys: str, to: bool) -> str | None:
 async def _claudes(target: HookTarget, project: Path) -> str | None:
     managed = _MANAGED_CLAUDE / "managed-settings.json"
     files = [target.file, project / ".claude/settings.json", project / ".claude/settings.local.json", managed]
-    return _switched(files, "disableAllHooks", to=True) or _switched(
-        [managed], "allowManagedHooksOnly", to=True
+    return (
+        _switched(files, "disableAllHooks", to=True)
+        or _switched([managed], "allowManagedHooksOnly", to=True)
+        or _variable_among("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE")
+        or await _what_claude_rejects_in(target.file)
     )
+
+
+async def _what_claude_rejects_in(file: Path) -> str | None:
+    """One wrong value can make it pass over the whole file."""
+    env = {**environments.inherited(), "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
+    outcome = await _process.run(["claude", "doctor"], cwd=Path("/"), env=env, timeout=_TIMEOUT, keep=65536)
+    listed = outcome.output.partition("Invalid settings\n")[2].partition("\n\n")[0].splitlines()
+    found = next((one_line(line.removeprefix("- ")) for line in listed if str(file) in line), None)
+    return found and f"Claude Code may pass over all of a file that it finds invalid. Mend this: {found}"
+
+
+def _variable_among(*names: str) -> str | None:
+    found = next(
+        (name for name in names if os.environ.get(name, "").lower() in ("1", "true", "yes", "on")), None
+    )
+    return found and f"{found} turns them off. Unset it."
 
 
 async def _codexs(target: HookTarget, project: Path) -> str | None:
@@ -150,8 +172,7 @@ def _gemini_trusts(project: Path, rules_file: Path) -> bool:
 
 
 async def _opencodes(target: HookTarget, project: Path) -> str | None:
-    is_pure = os.environ.get("OPENCODE_PURE", "").lower() in ("1", "true")
-    return "OPENCODE_PURE turns its plugins off. Unset it." if is_pure else None
+    return _variable_among("OPENCODE_PURE")
 
 
 async def _pis(target: HookTarget, project: Path) -> str | None:
@@ -166,7 +187,10 @@ async def _pis(target: HookTarget, project: Path) -> str | None:
 
 
 async def _qwens(target: HookTarget, project: Path) -> str | None:
-    return _switched([target.file, project / ".qwen/settings.json"], "disableAllHooks", to=True)
+    files = [target.file, project / ".qwen/settings.json"]
+    return _switched(files, "disableAllHooks", to=True) or _variable_among(
+        "QWEN_CODE_SIMPLE", "QWEN_CODE_SAFE_MODE"
+    )
 
 
 _OBSTACLES: Mapping[str, Callable[[HookTarget, Path], Awaitable[str | None]]] = {

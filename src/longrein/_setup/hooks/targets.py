@@ -85,7 +85,11 @@ class HookTarget:
 
 TARGETS = (
     HookTarget(
-        name="claude", variable="CLAUDE_CONFIG_DIR", default="~/.claude", path="settings.json", events=_EVENTS
+        name="claude",
+        variable="CLAUDE_CONFIG_DIR",
+        default="~/.claude",
+        path="settings.json",
+        events=(*_EVENTS, "StopFailure"),
     ),
     HookTarget(
         name="codex",

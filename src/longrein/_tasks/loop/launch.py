@@ -174,6 +174,10 @@ def _settle(
     store = TaskStore(state)
     if session_id:
         earlier = next(iter(store.of_session(session_id, limit=1)), None)
+        if earlier and earlier.report.project != str(root):  # The user's own agent may work in several.
+            earlier = next(
+                (r for r in store.of_session(session_id) if r.report.project == str(root)), earlier
+            )
     elif earlier := _never_started(store.newest(root, limit=1), agent) or store.last_with_session(root):
         session_id = earlier.report.session_id
     else:

@@ -109,6 +109,11 @@ class Recorder:
         self._log.add(event)
         self._forward(event)
 
+    def announce(self, event: Event) -> None:
+        """To other tasks, which read the log."""
+        self._log.add(event)
+        self._log.flush()
+
     def notice(self, code: str, message: str) -> None:
         self.emit(Notice(code=code, message=message))
 

@@ -239,6 +239,8 @@ class _Loop:
         """Where the user is waiting, what the agent may leave as it is goes back to it only once."""
         if not self._launch.request.guest:
             return False
+        if not self._tree.was_edited:  # It would go back to work that the user had interrupted.
+            return True
         *earlier, _ = self._recorder.report.attempts
         continued = self._store.find(self._recorder.continues) if self._recorder.continues else None
         before = earlier[-1].verification if earlier else continued and continued.report.verification

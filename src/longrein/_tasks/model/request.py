@@ -74,6 +74,13 @@ class Durability:
 
 
 @dataclass(frozen=True, kw_only=True)
+class EarlierSnapshot:
+    objects: Path
+    tree: str
+    at_ns: int
+
+
+@dataclass(frozen=True, kw_only=True)
 class Guest:
     """For a turn that the user began in their own agent. It neither waits for the tree nor leaves it."""
 
@@ -81,6 +88,10 @@ class Guest:
     """For each verification, since the agent's hook waits only so long."""
     hid_calls: Callable[[], bool]
     """Whether the agent may have used tools that longrein was not told of."""
+    idle_since_ns: Callable[[], int | None]
+    """For a turn that never stopped: when its last call ended. What changed later is the user's."""
+    since: EarlierSnapshot | None = None
+    """What changed after it counts as this turn's."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -60,8 +60,12 @@ async def left_unproven(
         return None
     entries, root = await trees.entries(now), trees.repository.root
     old: dict[str, Entry | None] = {}
+    accepted = None
     for record in records:  # Newest first, so the oldest version of a file is the one that stays.
-        old |= await _uncommitted_changes(store, record, trees, entries, head)
+        before, after = _heads_of(record)
+        # A commit accepts work only if it was made between tasks: during one, it may be the agent's.
+        accepted, head = accepted or (head if head != after else None), before
+        old |= await _uncommitted_changes(store, record, trees, entries, accepted)
     checked = [path for r in records if (v := r.report.verification) for path in v.changed_files]
     unproven = Unproven(
         last=records[0].report,
@@ -70,6 +74,13 @@ async def left_unproven(
     )
     has_no_snapshots = records[0].was_killed and not (records[0].start or records[0].delta)
     return unproven if unproven.files or has_no_snapshots else None
+
+
+def _heads_of(record: Record) -> tuple[str | None, str | None]:
+    """At its start and at its end."""
+    if record.delta and not record.unfinished_from:
+        return record.delta.head_before or record.delta.head, record.delta.head
+    return (head := record.start.head if record.start else None), head
 
 
 def _since_the_last_pass(store: TaskStore, task_id: str | None) -> Iterator[Record]:
@@ -93,7 +104,7 @@ async def _uncommitted_changes(
     start = record.unfinished_from
     if (delta := await recover(trees, snapshots, start) if start else record.delta) is None:
         return {}
-    committed, old = await _committed_since(record.report, delta.head, head), {}
+    committed, old = await _committed_since(record.report, delta.head_before or delta.head, head), {}
     for change in await trees.changes(delta.before, delta.after):
         path = change.path
         if path not in committed:

@@ -67,7 +67,8 @@ class Verifier:
         """`project_file` is longrein.toml from before the change, and `ignored` what no snapshot holds of it.
 
         The verdict also covers what the task `continues` left without a pass, and the user had not committed
-        by `head`. Only with `rechecks` is that alone worth a run. `after_checks` settles what the checks
+        by `head`. Without `rechecks`, that alone is worth a run only if it never had one.
+        `after_checks` settles what the checks
         rewrote, in place of `Tracker.after_checks`.
         """
         deadline = time.monotonic() + timeout
@@ -75,7 +76,7 @@ class Verifier:
             message = f"No snapshot holds {listing(ignored)}, so `diff` and `undo` leave them out."
             self._notice("unseen", f"{message} Git ignores them, or they are untracked and over 8 MB.")
         earlier = await left_unproven(self._store, continues, tracker.trees, tracker.first, head)
-        if not (tracker.touched or ignored or (rechecks and self._deserves_a_run(earlier))):
+        if not (tracker.touched or ignored or self._deserves_a_run(earlier, rechecks=rechecks)):
             if earlier and (rechecks or earlier.needs_attention):
                 message = f"Task {earlier.last.id} did not pass, and no code has changed in this one."
                 self._notice("still-failing", f"{message} `longrein verify` checks again.")
@@ -105,10 +106,12 @@ class Verifier:
             self.failed_trees.append(FailedTree(tree=tracker.latest, failures=verification.failures))
         return verification
 
-    def _deserves_a_run(self, earlier: Unproven | None) -> bool:
+    def _deserves_a_run(self, earlier: Unproven | None, *, rechecks: bool) -> bool:
         """Whether a run could say something new about work that this task has left as it was."""
         if earlier is None or not earlier.files:
             return False
+        if not rechecks:
+            return earlier.last.verification is None
         return not earlier.is_known_bad or self._spec.allow_test_changes
 
     def _answer_for(self, earlier: Unproven, tracker: Tracker) -> None:

@@ -3,14 +3,12 @@
 import asyncio
 import contextlib
 import json
-import os
 import time
 from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields, is_dataclass
 from functools import cached_property
 from itertools import takewhile
-from pathlib import Path
 from typing import Any
 
 from longrein._core.errors import LongreinError
@@ -19,7 +17,7 @@ from longrein._core.text import shorten
 from longrein._core.values import Event
 from longrein._tasks.model.events import TaskCompleted, VerificationCompleted
 from longrein._tasks.store.database import State
-from longrein.agents import FileChanged, TextDelta
+from longrein.agents import TextDelta
 from longrein.verify import ProofProgressed
 
 # The queue's database has the same table, for tasks that ran on another machine.
@@ -61,19 +59,6 @@ def read_log(state: State, task: str, after: int) -> list[LoggedEvent]:
     with state.transaction() as database:
         rows = database.execute(READ.format(events="events"), {"task": task, "after": after})
         return [LoggedEvent.of(dict(row)) for row in rows]
-
-
-def edits_of_others(state: State, project: Path, task: str, *, since: float) -> dict[str, float]:
-    """When another task's agent last reported an edit of each file, in the user's own checkout."""
-    rows = state.execute(
-        "SELECT json_extract(data, '$.path') AS path, max(at) AS at FROM events "
-        "WHERE type = ? AND at >= ? AND task IN ("
-        "  SELECT id FROM tasks WHERE project = ? AND id != ? "
-        "  AND json_extract(record, '$.report.worktree') IS NULL ORDER BY revision DESC LIMIT 50"
-        ") GROUP BY path",
-        *(FileChanged.type, since, os.fsencode(project), task),
-    )
-    return {row["path"]: row["at"] for row in rows}
 
 
 class LogWriter:

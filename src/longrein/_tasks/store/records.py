@@ -29,6 +29,7 @@ class Delta:
     """Changed, though the agent reported no edit: by one of its commands, or by the user."""
     head: str | None = None
     """The commit that the user's checkout was at when the task ended."""
+    head_before: str | None = None
     modes: Mapping[str, int] = field(default_factory=dict)
     """Of the files and folders that had an unusual one before, such as 0600."""
 

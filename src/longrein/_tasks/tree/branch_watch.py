@@ -20,6 +20,18 @@ class BranchWatch:
         self._head = head
         self._stamps = head_stamps(repository)
 
+    @property
+    def has_stirred(self) -> bool:
+        """Also if it has come back to where it was."""
+        return head_stamps(self._repository) != self._stamps
+
+    async def follow(self) -> tuple[Head, Head]:
+        """Take the checkout's place as it is now. Returns where it was, and where it is."""
+        old, stamps = self._head, head_stamps(self._repository)
+        if stamps != self._stamps:
+            self._stamps, self._head = stamps, await read_head(self._repository)
+        return old, self._head
+
     async def glance(self) -> None:
         """Cheap enough to repeat."""
         if (stamps := head_stamps(self._repository)) != self._stamps:

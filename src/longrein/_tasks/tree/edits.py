@@ -22,6 +22,8 @@ class Edits:
         self.stamps: dict[str, Stamp] = {}
         """Each file as the agent's last edit left it."""
         self.found: dict[str, list[Found]] = {}
+        self.found_ns: dict[str, int] = {}
+        """When each was last touched by something else."""
         self._root = root
         self._began_ns = time.time_ns()
         self._under_way: set[str] = set()
@@ -32,6 +34,8 @@ class Edits:
             return
         self._under_way.add(path)
         is_first = path not in self.stamps
+        if is_first or edit.stamp != self.stamps[path]:
+            self.found_ns[path] = edit.touched_ns or 0
         if (edit.touched_ns or 0) >= self._began_ns if is_first else edit.stamp != self.stamps[path]:
             is_the_users = is_first and edit.is_held_back and not after_a_command
             self.found.setdefault(path, []).append(Found(edit=edit, is_the_users=is_the_users))

@@ -21,7 +21,8 @@ async def keep_change(tracker: Tracker, launch: Launch, recorder: Recorder, *, g
     *earlier, delta = deltas = await tracker.deltas()
     packs = await tracker.trees.pack_sides((each.before, each.after) for each in deltas if each)
     if delta:
-        delta = replace(delta, head=await launch.source.ask("rev-parse", "--verify", "--quiet", "HEAD"))
+        head = await launch.source.ask("rev-parse", "--verify", "--quiet", "HEAD")
+        delta = replace(delta, head=head, head_before=recorder.start.head if recorder.start else None)
         if launch.worktree:  # Once applied, it is undone in the user's tree.
             delta = replace(delta, modes=unusual_modes(launch.root, tracker.touched))
     start = recorder.start

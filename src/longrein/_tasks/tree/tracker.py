@@ -115,6 +115,14 @@ class Tracker:
         self._seen = await self._snapshots.take(also=rescued)
         return await self.trees.changes(self.latest, self._seen)
 
+    async def take_as_base(self, arrived: Iterable[Change], seen: list[Change]) -> list[Change]:
+        """Work of others that git brought in during the turn. Returns what is left of `seen`."""
+        before = {change.path: change.old for change in seen if change.path not in self._touched}
+        entries = {c.path: c.new for c in arrived if c.path in before and before[c.path] == c.old}
+        await self._add_to_base(entries)
+        self.latest = await self.trees.graft(self.latest, entries)
+        return await self.trees.changes(self.latest, self._seen)
+
     async def after_turn(self, seen: list[Change], is_the_agents: Callable[[str], bool]) -> Meanwhile:
         assert self.edits
         edits, meanwhile, changes = self.edits, Meanwhile(), {change.path: change for change in seen}

@@ -12,20 +12,21 @@ from longrein._core.disk import locks
 from longrein._core.disk.stamps import touched_at
 from longrein._core.errors import LongreinError
 from longrein._core.values import Event
+from longrein._git.arrivals import arrivals
 from longrein._git.head import read_head
 from longrein._git.repository import GitError
 from longrein._git.snapshots import Snapshots
-from longrein._git.trees import SUBMODULE, Trees
+from longrein._git.trees import SUBMODULE, Change, Trees
 from longrein._tasks.loop.launch import Launch
 from longrein._tasks.loop.recorder import Recorder
 from longrein._tasks.model.checkpoint import Checkpoint, GapRound
-from longrein._tasks.store.log import edits_of_others
 from longrein._tasks.store.orphans import clean_up_after_killed_tasks
 from longrein._tasks.store.records import Start, TaskStore
 from longrein._tasks.tree.branch_watch import BranchWatch
-from longrein._tasks.tree.journal import Journal
+from longrein._tasks.tree.journal import Journal, JournalNotes
 from longrein._tasks.tree.keeper import keep_change, name_change_anyway, put_aside, tell_of
 from longrein._tasks.tree.reach import Reach
+from longrein._tasks.tree.sharing import FileClaimed, claimed_by_others
 from longrein._tasks.tree.tracker import Tracker
 from longrein._tasks.views.phrases import title_of
 from longrein.agents import FileChanged, ToolCompleted
@@ -85,6 +86,9 @@ class WorkingTree:
                 self.tracker = Tracker(stack.enter_context(Snapshots(trees, leave_out_large=True)))
                 if start := self._recorder.start:
                     await self._go_on_from(start, self.tracker)
+                elif since := launch.request.guest and launch.request.guest.since:
+                    trees.take_in(since.objects)
+                    await self.tracker.go_on_from(since.tree, since.at_ns, JournalNotes())
             try:
                 yield
             finally:
@@ -132,6 +136,8 @@ class WorkingTree:
                 edits.ended(path)
                 is_shared = bool(edits.found.get(path)) or path in self.tracker.unexplained
                 self._journal.note_edit(path, edits.stamps[path], shared=is_shared)
+                if self._launch.request.guest and path in edits.found_ns:
+                    self._recorder.announce(FileClaimed(path=path, found_ns=edits.found_ns[path]))
             case ToolCompleted(ok=False):
                 edits.failed()
 
@@ -225,13 +231,15 @@ class WorkingTree:
         tracker, reach, recorder = self.tracker, self._reach, self._recorder
         if tracker and tracker.edits:
             seen = await tracker.look()
-            if self._branch:
+            if guest := self._launch.request.guest:
+                seen = await self._without_arrivals(seen, tracker)
+                if guest.hid_calls():
+                    reach.lift()
+            elif self._branch:
                 await self._branch.look(agent_ran_git=reach.ran_git)
             has_moved = self._branch and self._branch.error
-            if (guest := self._launch.request.guest) and guest.hid_calls():
-                reach.lift()
             unclaimed = {change.path for change in seen} if reach.is_unbounded and not has_moved else set()
-            unclaimed -= self._edited_by_other_tasks(unclaimed)
+            unclaimed -= self._surely_anothers(unclaimed)
             meanwhile = await tracker.after_turn(seen, lambda path: path in unclaimed or reach.named(path))
             self._users_files.update(meanwhile.saved)
             if has_moved:
@@ -242,24 +250,35 @@ class WorkingTree:
         if tracker and recorder.start:
             self._save_start(recorder.start, tracker)
 
-    def _edited_by_other_tasks(self, paths: set[str]) -> set[str]:
-        """Sessions in the user's own agents can share a tree, with one another and with a task."""
-        launch, start = self._launch, self._recorder.start
+    def _surely_anothers(self, paths: set[str]) -> set[str]:
+        launch, start, guest = self._launch, self._recorder.start, self._launch.request.guest
         if launch.worktree or not (paths and start):
             return set()
-        edits = edits_of_others(launch.state, launch.root, launch.id, since=start.at_ns / 1e9)
-        return {
-            path
-            for path in paths & edits.keys()
-            if (touched_at(launch.root / path) or 0) <= edits[path] * 1e9
-        }
+        idle_since = guest and guest.idle_since_ns()
+        later = {path for path in paths if idle_since and (touched_at(launch.root / path) or 0) > idle_since}
+        return later | claimed_by_others(launch.state, launch.root, launch.id, paths, start.at_ns)
+
+    async def _without_arrivals(self, seen: list[Change], tracker: Tracker) -> list[Change]:
+        """In their own agent, users ask for a checkout or a pull like for anything else."""
+        if not (self._branch and (start := self._recorder.start)):
+            return seen
+        has_stirred = self._branch.has_stirred
+        old, new = await self._branch.follow()
+        if not (old.commit and new.commit and has_stirred):
+            return seen
+        arrived = await arrivals(self._launch.source, old.commit, new.commit, since=start.at_ns / 1e9)
+        if arrived.left_behind:
+            message = f"Commits that this turn made before it moved to {new} were not verified."
+            self._recorder.notice("branch-moved", message)
+        return await tracker.take_as_base(arrived.changes, seen)
 
     async def _watch(self, stop: asyncio.Timeout) -> None:
         while not (self._branch and self._branch.error):
             await asyncio.sleep(_POLL)
             self._journal.note_alive()
             # An agent that runs git is judged at its turn's end: it may look at a branch and come back.
-            if self._branch and not (self.tracker and self.tracker.edits and self._reach.ran_git):
+            is_free_to_move = self._reach.ran_git or self._launch.request.guest
+            if self._branch and not (self.tracker and self.tracker.edits and is_free_to_move):
                 await self._branch.glance()
         stop.reschedule(0)
 
