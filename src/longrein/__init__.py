@@ -13,12 +13,14 @@ if TYPE_CHECKING:
         FallbackStarted,
         FixStarted,
         MemoryRecalled,
+        ReviewCompleted,
+        ReviewStarted,
         TaskCompleted,
         TaskStarted,
         VerificationCompleted,
         VerificationStarted,
     )
-    from longrein._tasks.model.report import Attempt, Candidate, Recalled, Report, Status
+    from longrein._tasks.model.report import Attempt, Candidate, Recalled, Remark, Report, Review, Status
     from longrein._tasks.model.request import TaskOptions
 
 __all__ = [
@@ -32,7 +34,11 @@ __all__ = [
     "MemoryRecalled",
     "Reason",
     "Recalled",
+    "Remark",
     "Report",
+    "Review",
+    "ReviewCompleted",
+    "ReviewStarted",
     "Status",
     "Task",
     "TaskCompleted",

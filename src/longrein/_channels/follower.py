@@ -39,7 +39,7 @@ async def _tell(
     tasks: Tasks, channel: Channel, jobs: Sequence[Standing], digests: Mapping[str, Digest]
 ) -> None:
     for job in jobs:  # First of all, since the user is waiting for these.
-        if job.report:
+        if job.report and not job.joined:
             await channel.report(job, job.report)
     asks = await tasks.asks() if jobs else []
     for job in jobs:
@@ -50,7 +50,8 @@ async def _tell(
             await tasks.mark_told(job.id, has_asks=bool(its_asks))
         elif job.status == "running":
             queued = sum(
-                other.status == "queued" and other.conversation == job.conversation for other in jobs
+                other.status == "queued" and other.conversation == job.conversation and not other.joined
+                for other in jobs
             )
             digest, is_asking = digests[job.id], any(asked.answer is None for asked in its_asks)
             for event in await tasks.events(job.id, digest.cursor):

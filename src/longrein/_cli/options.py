@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar, get_args
 
 import click
@@ -125,7 +125,7 @@ def task(command: _Command) -> _Command:
                 multiple=True,
                 metavar="FILE",
                 shell_complete=completion.files,
-                help="Send an image or a text file. Repeatable.",
+                help="Send an image or a text file, or with - what is piped in. Repeatable.",
             ),
             click.option(
                 "--fix-rounds",
@@ -146,6 +146,17 @@ def task(command: _Command) -> _Command:
                 help="Takes over after a rate limit or the last fix round. Repeatable.",
             ),
             click.option(
+                "--review",
+                metavar="AGENT",
+                shell_complete=completion.agent_names,
+                help="Once the change passes, this agent reviews it, and its remarks go back for one round.",
+            ),
+            click.option(
+                "--wait-for-limit",
+                is_flag=True,
+                help="At a subscription's limit, wait until it resets, within a --timeout if you give one.",
+            ),
+            click.option(
                 "--max-cost", type=float, metavar="USD", help="Stop once the task has cost this much."
             ),
             click.option(
@@ -161,15 +172,51 @@ def task(command: _Command) -> _Command:
     return command
 
 
+def at_a_terminal(command: _Command) -> _Command:
+    """What `run` and `chat` both take."""
+    for option in reversed(
+        (
+            task,
+            click.option("--plan", is_flag=True, help="The agent proposes, and edits only once you approve."),
+            click.option(
+                "--continue",
+                "continue_last",
+                is_flag=True,
+                help="Continue this project's last session, also one from an agent's own program.",
+            ),
+            click.option("--session", "session_id", metavar="ID", help="Continue this session."),
+            allow_test_changes,
+            proof,
+            coverage,
+            timeout,
+            *(
+                click.option(
+                    f"--no-{name}", is_flag=True, help=f"Leave out the {name} of your config's [run]."
+                )
+                for name in ("worktree", "strict", "review")
+            ),
+        )
+    ):
+        command = option(command)
+    return command
+
+
 def for_a_request(given: Mapping[str, Any]) -> dict[str, Any]:
     negated = {name.removeprefix("no_"): not value for name, value in given.items() if name.startswith("no_")}
     plain = {name: value for name, value in given.items() if not name.startswith("no_")}
+    is_default = (
+        click.get_current_context().get_parameter_source("timeout") is click.core.ParameterSource.DEFAULT
+    )
+    if plain.get("wait_for_limit") and is_default:
+        del plain["timeout"]
     return plain | negated | {"close_gaps": True}
 
 
-def prompt_from(argument: str) -> str:
+def prompt_from(argument: str, attachments: Sequence[str] = ()) -> str:
     from longrein._tasks.model.spec import PROMPT_LIMIT
 
+    if [argument, *attachments].count("-") > 1:
+        raise UsageError("stdin can be read only once.", "Give - as the prompt or as one attachment.")
     if argument != "-":
         return argument
     return decode(sys.stdin.buffer.read(4 * PROMPT_LIMIT + 1)) if sys.stdin else ""

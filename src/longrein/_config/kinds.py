@@ -74,3 +74,11 @@ def command(reader: ConfigReader, value: object, key: str) -> tuple[str, ...]:
 def plugin(reader: ConfigReader, value: object, key: str) -> object:
     """Its options, if it is on."""
     return value if isinstance(value, dict) else {} if reader.flag(value, key) else None
+
+
+flag = ConfigReader.flag
+
+
+def name_or_off(reader: ConfigReader, value: object, key: str) -> str | None:
+    """`false` takes back what a wider table has set."""
+    return "" if value is False else text(reader, value, key)

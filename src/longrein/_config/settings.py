@@ -41,6 +41,10 @@ class ProjectSettings:
     close_gaps: Annotated[bool, "Whether gaps go back to the agent, once."] = True
     memory: Annotated[bool, "Whether tasks recall from the project's memory, and add to it."] = True
     worktree: Annotated[bool, "Whether each session works in a worktree of its own."] = False
+    sandbox: Annotated[bool, "Whether every command runs unasked, confined and with no network."] = False
+    review: Annotated[str | None, "The agent that reviews a change that passed."] = None
+    wait_for_limit: Annotated[bool, "Whether a task goes on by itself once a usage limit has reset."] = True
+    steer: Annotated[bool, "Whether a message that comes during a turn goes to the agent at once."] = True
 
 
 @dataclass(frozen=True, kw_only=True)

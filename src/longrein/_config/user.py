@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
 from longrein._config import kinds
+from longrein._config.run import RunTable
 from longrein._config.schema import ByName, ConfigReader, Table
 from longrein._core.allowances import Allowances
 from longrein._core.disk.state import refuse_newer
@@ -79,6 +80,7 @@ class DelegationTable:
 class Config:
     pass_env: Annotated[tuple[str, ...], "Variables that agents get besides a minimal environment."] = ()
     agents: Annotated[tuple["Agent", ...], ByName(Table(AgentTable))] = ()
+    run: Annotated[RunTable, Table(RunTable)] = field(default_factory=RunTable)
     verify: Annotated[VerifyTable, Table(VerifyTable)] = field(default_factory=VerifyTable)
     memory: Annotated[MemoryTable, Table(MemoryTable)] = field(default_factory=MemoryTable)
     hooks: Annotated[HooksTable, Table(HooksTable)] = field(default_factory=HooksTable)
@@ -127,6 +129,8 @@ def config_from(reader: ConfigReader, document: Mapping[str, Any], base: Config)
     named = values.pop("agents", {})
     kept = (agent for agent in base.agents if agent.name not in named)
     config = replace(base, **values, agents=(*kept, *(_agent(reader, entry) for entry in named.values())))
+    if odd := next((path for path in config.run.projects if not path.startswith(("/", "~"))), None):
+        reader.fail(f"run.projects.{odd} is not a whole path.", 'Write it as in [run.projects."~/src/app"].')
     try:
         _ = config.allowances
     except UsageError as error:

@@ -13,13 +13,12 @@ from longrein._core.concurrency import abandon, first_of, settled
 from longrein._core.errors import UsageError
 from longrein._core.text import one_line, shorten
 from longrein._core.values import Event
-from longrein._git.pending import pending_patch
 from longrein._git.repository import repository_at
 from longrein._mcp.answers import HEARTBEAT, as_text, brief, explained
-from longrein._tasks.model.attachments import Attachments, patch_attachment
 from longrein._tasks.model.events import TaskStarted
 from longrein._tasks.model.report import Report
 from longrein._tasks.model.request import TaskRequest
+from longrein._tasks.model.reviews import review_of_the_branch
 from longrein._tasks.model.spec import TaskSpec
 from longrein._tasks.tasks import Tasks
 from longrein.agents import Access
@@ -28,9 +27,6 @@ _LEVELS = get_args(Access)
 _STEPS_SHOWN = 30
 _ANSWER_LIMIT = 20_000
 _STEPS = ("tool.started", "notice", "approval.resolved", "verification.completed", "fix.started")
-_REVIEW = (
-    "Review the attached change to this project, and edit nothing. Give the file and line of each remark.\n\n"
-)
 _TaskId = Annotated[str, Field(description="As `delegate` returned it.")]
 
 
@@ -66,15 +62,17 @@ class Delegation:
     ) -> str:
         with explained():
             self._check_allowed(agent, level := "readonly" if review else access or self._allowed.access)
-            spec = TaskSpec(
-                prompt=_REVIEW + prompt if review else prompt,
-                attachments=await self._the_change(base) if review else Attachments(),
-                project=self._project,
-                agents=(agent,),
-                access=level,
-                worktree=worktree and not review,
-                close_gaps=True,
-            )
+            if review:
+                spec = await review_of_the_branch(await repository_at(self._project), agent, prompt, base)
+            else:
+                spec = TaskSpec(
+                    prompt=prompt,
+                    project=self._project,
+                    agents=(agent,),
+                    access=level,
+                    worktree=worktree,
+                    close_gaps=True,
+                )
             task_id = await self._start(TaskRequest(spec=spec, config=self._config, is_delegated=True))
         return as_text({"id": task_id, "agent": agent, "access": level})
 
@@ -123,13 +121,6 @@ class Delegation:
             raise UsageError(f"No task can go to {agent!r}.", f"Choose one of: {', '.join(self._agents)}.")
         if _LEVELS.index(level) > _LEVELS.index(self._allowed.access):
             raise UsageError(f"The user allows at most {self._allowed.access}.", "Ask for no more than that.")
-
-    async def _the_change(self, base: str | None) -> Attachments:
-        if not (patch := await pending_patch(await repository_at(self._project), base)):
-            raise UsageError(
-                "Nothing differs from the base.", "Name an earlier one, or ask without `review`."
-            )
-        return patch_attachment(patch)
 
     async def _start(self, request: TaskRequest) -> str:
         self._running = [task for task in self._running if not task.done()]

@@ -54,6 +54,15 @@ class Tasks:
 
             return await run_task(launch, emit)
 
+    async def warm_up(self, request: TaskRequest) -> str:
+        """Start the agent that it would need, for an `open_session` that keeps it. Returns its name."""
+        if request.spec.worktree:  # Its folder is not there yet.
+            return (request.spec.agents or ("the default agent",))[0]
+        async with launched(request, self.state) as launch:
+            await launch.seat.session()
+            self.preload()
+            return launch.seat.agent.name
+
     def preload(self) -> None:
         """For a process that has time before its first task."""
         for name in ("longrein._tasks.loop.stages", "psutil"):

@@ -80,14 +80,24 @@ class Conversation:
         """Later messages get another session key. Those sent before stay in their session."""
         self._store.choose(ChatChoice("cleared-by", self.key, project.name, project.agent or ""), message_key)
 
+    def set_planning(self, *, is_on: bool) -> None:
+        """It lasts no longer than the session."""
+        project = self.require_project()
+        self._store.choose(
+            ChatChoice("planning", self.key, project.name), self.session_key(project) if is_on else None
+        )
+
     def job(self, message_key: str, prompt: str, attachments: Attachments | None = None) -> Job:
         project = self.require_project()
         spec = TaskSpec(prompt=prompt, attachments=attachments or Attachments(), project=project.path)
+        is_planning = self._store.chosen(ChatChoice("planning", self.key, project.name)) == self.session_key(
+            project
+        )
         return Job(
             id=job_id(message_key),
             conversation=self.key,
             session_key=self.session_key(project),
-            spec=spec.under(project),
+            spec=replace(spec.under(project), plan=is_planning and project.access != "readonly"),
             granted_by=project.name,
         )
 

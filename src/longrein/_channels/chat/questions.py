@@ -1,5 +1,6 @@
 """Approvals and the agent's questions, as buttons or a typed reply."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -34,7 +35,11 @@ def show(bot: Bot, place: Place, asked: Asked) -> None:
             Offer(label, "answer", {"ask": asked.id, "outcome": answer.outcome, "text": answer.text})
             for label, answer in answers.items()
         ]
-        hint = "Tap, or type allow or deny." if ask.kind == "approval" else "Your next message is the answer."
+        hint = (
+            "Tap, or type allow or deny. A reason may follow deny."
+            if ask.kind == "approval"
+            else "Your next message is the answer."
+        )
         bot.outbox.say(place, paragraphs(_text(ask), italic(hint)), key=key, offers=offers)
     elif bot.outbox.has(key) and not bot.outbox.has(f"{key} closed"):
         outcome = f"{_OUTCOMES[asked.answer.outcome]} {one_line(asked.answer.text or '', 100)}".strip()
@@ -86,6 +91,10 @@ def _typed(ask: Ask, text: str) -> Answer | None:
     if ask.kind == "question":
         return Answer("answered", {str(n): choice for n, choice in enumerate(ask.choices, 1)}.get(text, text))
     word = text.lower().rstrip(".! ")
+    if refused := re.fullmatch(
+        r"(?is)(?:deny|refuse|reject)\b[\s,.:;!-]+(\w.*)|no\s*[,.:;!-]\s*(\w.*)", text
+    ):
+        return Answer("refused", refused[1] or refused[2])
     return Answer("allowed") if word in _YES else Answer("refused") if word in _NO else None
 
 

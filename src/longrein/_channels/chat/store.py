@@ -17,7 +17,7 @@ _KEPT = 30 * 86400
 class ChatChoice(NamedTuple):
     """Something that is set from the chat, and where it applies. An empty field does not narrow that."""
 
-    name: Literal["project", "agent", "model", "cleared-by", "muted-until"]
+    name: Literal["project", "agent", "model", "cleared-by", "planning", "muted-until"]
     conversation: str = ""
     project: str = ""
     agent: str = ""

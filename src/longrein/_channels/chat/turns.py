@@ -32,8 +32,8 @@ async def take(call: ChatCall) -> str | None:
         close = get_close_matches(incoming.command, call.bot.commands, 1)
         suggestion = f" Did you mean /{close[0]}?" if close else ""
         return f"Unknown command /{incoming.command}.{suggestion} /help lists them."
-    if not await _is_queued(call, incoming) and not await questions.answered_by(call):
-        await _submit(call, incoming)
+    if not await is_queued(call, incoming) and not await questions.answered_by(call):
+        await submit(call, incoming)
     return None
 
 
@@ -43,16 +43,16 @@ async def run_in(call: ChatCall, details: Mapping[str, Any]) -> None:
         raise UsageError("That project is gone.", "See /projects.")
     call.conversation.choose_project(details["project"])
     message = from_json(Incoming, details["message"])
-    if not await _is_queued(call, message):
-        await _submit(call, message)
+    if not await is_queued(call, message):
+        await submit(call, message)
 
 
-async def _is_queued(call: ChatCall, message: Incoming) -> bool:
+async def is_queued(call: ChatCall, message: Incoming) -> bool:
     """It is, if the daemon died between queuing it and noting so."""
     return await call.bot.tasks.standing(job_id(message.key)) is not None
 
 
-async def _submit(call: ChatCall, message: Incoming) -> None:
+async def submit(call: ChatCall, message: Incoming, *, may_steer: bool = True) -> None:
     bot, conversation = call.bot, call.conversation
     if conversation.project is None:
         held = to_json(message)
@@ -75,7 +75,7 @@ async def _submit(call: ChatCall, message: Incoming) -> None:
         message=message.message_id,
         sender=message.sender,
     )
-    await bot.tasks.submit(replace(job, origin=origin))
+    await bot.tasks.submit(replace(job, origin=origin, may_steer=may_steer and conversation.project.steer))
 
 
 async def _transcribe(call: ChatCall, upload: Upload) -> str:

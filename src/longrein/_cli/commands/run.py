@@ -3,21 +3,25 @@
 import functools
 import sys
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import click
 
 from longrein._cli import options
 from longrein._cli.commands import completion
+from longrein._cli.running.plans import through_its_plan
+from longrein._cli.running.requests import has_unread_input, request_for
 from longrein._cli.terminal.asker import TerminalAsker, at_terminal
 from longrein._cli.terminal.console import Console, print_json, shares_a_file
 from longrein._cli.terminal.signals import run_until_interrupted
 from longrein._core.disk.state import state_folder
 from longrein._core.errors import UsageError
 from longrein._core.values import Event
-from longrein._tasks.model.request import TaskRequest, make_request
+from longrein._tasks.model.report import Report
+from longrein._tasks.model.request import TaskRequest
 from longrein._tasks.tasks import Tasks
+
+_UNREAD = "What was piped in is not read. Add `--attach -` to send it along, or give - as the prompt."
 
 
 @click.command(cls=options.SentenceCommand)
@@ -30,15 +34,9 @@ from longrein._tasks.tasks import Tasks
     shell_complete=completion.agent_names,
     help="Which agent works. Default: the first installed. Several race.",
 )
-@options.task
-@click.option("--continue", "continue_last", is_flag=True, help="Continue this project's last session.")
-@click.option("--session", "session_id", metavar="ID", help="Continue this session.")
+@options.at_a_terminal
 @click.option("--wait-all", is_flag=True, help="In a race, let every agent finish, and compare them.")
-@options.allow_test_changes
 @options.allow_preexisting
-@options.proof
-@options.coverage
-@options.timeout
 @options.as_json
 @click.option("--events", is_flag=True, help="Print every event as a line of JSON.")
 def run(
@@ -56,7 +54,7 @@ def run(
     \b
     Examples:
       longrein run "fix the rounding bug"
-      longrein run --agent codex --allow-command "npm test" "add a --quiet flag"
+      longrein run --plan --review codex "add a --quiet flag"
       longrein run --agent claude --agent codex "speed up the parser"
       longrein run --continue "now cover it with a test"
     """
@@ -64,28 +62,35 @@ def run(
         raise UsageError(
             "--json and --events both write to stdout.", "Choose one: the last event holds the report."
         )
-    prompt = options.prompt_from(prompt)
-    if at_terminal():
-        asker = TerminalAsker()
-        given |= {"approve": asker.approve, "answer": asker.answer}
-    request = make_request(prompt, inherit_env=True, project=folder, **options.for_a_request(given))
-    request = replace(request, asks_a_person=True)
-    return run_until_interrupted(
-        _follow(request, as_json=as_json, events=events, allow_preexisting=allow_preexisting)
+    asker = TerminalAsker() if at_terminal() else None
+    request = request_for(options.prompt_from(prompt, given["attachments"]), folder, given, asker)
+    if was_told := has_unread_input():
+        Console(sys.stderr).paragraph(("! ", "yellow"), _UNREAD)
+    exit_code = run_until_interrupted(
+        follow(request, asker, as_json=as_json, events=events, allow_preexisting=allow_preexisting)
     )
+    if not was_told and has_unread_input():  # What writes to the pipe may be slow to start.
+        Console(sys.stderr).paragraph(("! ", "yellow"), _UNREAD)
+    return exit_code
 
 
-async def _follow(request: TaskRequest, *, as_json: bool, events: bool, allow_preexisting: bool) -> int:
+async def follow(
+    request: TaskRequest, asker: TerminalAsker | None, *, as_json: bool, events: bool, allow_preexisting: bool
+) -> int:
     console = Console(sys.stderr if as_json else sys.stdout)
 
     @functools.cache
     def progress() -> Callable[[Event], None]:
         from longrein._cli.views.progress import Progress  # With the first event, when the agent is starting.
 
-        return Progress(console, interactive=request.answer is not None)
+        return Progress(console, asker)
 
-    emit = _print_event if events else lambda event: progress()(event)
-    report = await Tasks(state_folder()).run(request, emit)
+    async def run_one(request: TaskRequest) -> Report:
+        return await Tasks(state_folder()).run(
+            request, _print_event if events else lambda event: progress()(event)
+        )
+
+    report = await through_its_plan(request, run_one, None if events else asker)
     from longrein._cli.views.summary import exit_code, show_report
 
     if as_json:

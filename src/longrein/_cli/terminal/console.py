@@ -1,10 +1,12 @@
 """All output passes through here, so that nothing an agent or a test prints can drive the terminal."""
 
+import asyncio
 import contextlib
 import json
 import os
 import re
 import sys
+import time
 from typing import Literal, TextIO
 
 from longrein._core.text import one_line, printable
@@ -14,6 +16,7 @@ Span = str | tuple[str, Style]
 
 _CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
 _WIDTH_OF_A_PIPE = 160
+_FRAMES, _FRAME = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏", 0.125
 
 
 class Console:
@@ -24,6 +27,9 @@ class Console:
         )
         """Whether it gets no escape sequences at all."""
         self._shows_status = False
+        self._status = ""
+        self._status_since = 0.0
+        self._next_frame: asyncio.TimerHandle | None = None
         self._mid_line = False
         self._after_gap = True
 
@@ -41,12 +47,32 @@ class Console:
                 self._erase_status()
                 self._put(self._painted(text, style))
 
-    def status(self, text: str) -> None:
+    def drawn(self, lines: str) -> None:
+        """Those that we have styled ourselves, out of printable text."""
+        self.end_line()
+        self._put(f"{lines}\n")
+        self._after_gap = False
+
+    def status(self, text: str, since: float | None = None) -> None:
         """What we are waiting for, until the next output takes its place. Only where that can be done."""
         if not self.is_plain:
             self.end_line()
-            self._put(self._painted(f"  {one_line(text, self.width - 4)}…", "dim"))
-            self._shows_status = True
+            self._status, self._status_since = text, time.monotonic() if since is None else since
+            self._spin()
+
+    def _spin(self) -> None:
+        seconds = time.monotonic() - self._status_since
+        frame, clock = (
+            _FRAMES[int(seconds / _FRAME) % len(_FRAMES)],
+            f"{int(seconds // 60)}:{int(seconds % 60):02}",
+        )
+        self._draw_status(self._painted(f"{frame} {one_line(self._status, self.width - 14)}… {clock}", "dim"))
+        self._shows_status = True
+        with contextlib.suppress(RuntimeError):  # Outside a loop, nothing is waited for.
+            self._next_frame = asyncio.get_running_loop().call_later(_FRAME, self._spin)
+
+    def _draw_status(self, text: str) -> None:
+        self._put(f"\r{text}\x1b[K")
 
     def line(self, *spans: Span) -> None:
         self.end_line()
@@ -87,9 +113,11 @@ class Console:
         self._mid_line = False
 
     def _erase_status(self) -> None:
+        if self._next_frame:
+            self._next_frame.cancel()
         if self._shows_status:
-            self._shows_status = False
-            self._put("\r\x1b[K")
+            self._shows_status, self._next_frame = False, None
+            self._draw_status("")
 
     def _painted(self, text: str, style: Style) -> str:
         return text if self.is_plain or style == "plain" else f"\x1b[{_CODES[style]}m{text}\x1b[0m"

@@ -1,15 +1,21 @@
 """A task's events, shown as they happen."""
 
+import time
 from dataclasses import replace
 
+from longrein._cli.terminal.asker import TerminalAsker
 from longrein._cli.terminal.console import Console
 from longrein._cli.views.evidence import CheckProgress, name_failures, name_gaps
-from longrein._core.text import one_line
+from longrein._cli.views.markdown import MarkdownStream
+from longrein._core.text import counted, one_line
 from longrein._core.values import Event
 from longrein._tasks.model.events import (
     CandidateEvent,
     FallbackStarted,
     FixStarted,
+    MessageAdded,
+    ReviewCompleted,
+    ReviewStarted,
     TaskCompleted,
     TaskStarted,
     VerificationCompleted,
@@ -34,28 +40,51 @@ _REFUSED_BECAUSE = {"level": "beyond the access level", "nobody": "nobody to ask
 
 
 class Progress:
-    def __init__(self, console: Console, *, interactive: bool = False) -> None:
+    def __init__(self, console: Console, asker: TerminalAsker | None = None) -> None:
         self._console = console
-        self._interactive = interactive
+        self._interactive = asker is not None
+        self._words = MarkdownStream(console)
+        self._held: list[Event] | None = None
+        """What came while a question was open."""
+        self._doing, self._since = "", 0.0
+        if asker:
+            asker.on_asking = self._hold
         self._checks = CheckProgress(console)
         self._task: TaskStarted | None = None
         self._just_refused = False
         self._verified: Verification | None = None
 
     def __call__(self, event: Event) -> None:
+        if self._held is not None:
+            self._held.append(event)
+            return
+        if not isinstance(event, TextDelta):
+            self._words.end()
+        self._show(event)
+        if (doing := _doing_after(event)) is not None:
+            self._doing, self._since = doing, self._since if doing == self._doing else time.monotonic()
+        if self._doing:
+            self._console.status(self._doing, self._since)
+
+    def _hold(self, is_asking: bool) -> None:
+        held, self._held = self._held or [], [] if is_asking else None
+        self._words.end()
+        self._console.end_line()
+        for event in held:
+            self(event)
+
+    def _show(self, event: Event) -> None:
         console, room = self._console, self._console.width - 16
         match event:
             case TextDelta(text=text):
-                console.write(text)
+                self._words.add(text)
             case TaskStarted():
                 self._task = event
-                console.status(f"starting {event.agent}")
             case SessionStarted() if self._task:
                 facts = (event.model, self._task.access, event.billing and f"paid by {event.billing}")
                 console.line(
                     (self._task.agent, "bold"), ("".join(f" · {fact}" for fact in facts if fact), "dim")
                 )
-                console.status("working")
             case Notice(message=message):
                 console.paragraph(("! ", "yellow"), message)
             case ToolStarted(name=name, summary=summary):
@@ -86,7 +115,15 @@ class Progress:
                     name_gaps(console, self._verified)
                 console.gap()
                 console.line((f"Fix round {number} of {rounds}", "bold"))
-                console.status("working")
+            case MessageAdded():
+                console.line(("  Passed on to the agent.", "dim"))
+            case ReviewCompleted(review=review):
+                console.gap()
+                said = counted(len(review.remarks), "remark") if review.remarks else "no remarks"
+                console.line((f"{review.agent} has {said}", "bold"))
+                for remark in review.remarks:
+                    console.paragraph("  ", str(remark))
+                console.gap()
             case FallbackStarted(agent=agent, because=because) if self._task:
                 console.gap()
                 console.line((f"{self._task.agent} {because}, so {agent} takes over", "bold"))
@@ -94,10 +131,41 @@ class Progress:
             case CandidateEvent(agent=agent, event=inner):
                 if brief := _in_brief(inner):
                     console.paragraph((f"{agent:<9}", "cyan"), one_line(brief, 600))
-            case TaskCompleted():
+            case TaskCompleted(report=report):
+                if report.candidates and report.text:  # Its words were left out while the others spoke too.
+                    console.gap()
+                    console.line((f"{report.agent} says", "bold"))
+                    first_and_last = dict.fromkeys((report.attempts[0].text, report.text))
+                    self._words.add("\n\n".join(filter(None, first_and_last)))
+                    self._words.end()
                 console.end_line()
             case _:
                 self._checks(event)
+
+
+def _doing_after(event: Event) -> str | None:
+    """For the spinner. Empty where the checks have their own, and None if it stays as it is."""
+    match event:
+        case (
+            TaskStarted()
+            | FixStarted()
+            | ToolCompleted()
+            | TextDelta()
+            | ReviewCompleted()
+            | FallbackStarted()
+        ):
+            return "thinking"
+        case ToolStarted(name=name):
+            return f"running {name}"
+        case ReviewStarted(agent=agent):
+            return f"{agent} is reviewing"
+        case Notice(code="waiting" | "waiting-for-limit"):
+            return "waiting"
+        case CandidateEvent():
+            return "racing"
+        case VerificationStarted() | TaskCompleted():
+            return ""
+    return None
 
 
 def _in_brief(event: Event) -> str | None:

@@ -14,6 +14,7 @@ from longrein._cli.views.evidence import (
     show_verdict,
 )
 from longrein._core.text import one_line
+from longrein._tasks.model.plans import APPROVAL
 from longrein._tasks.model.report import Attempt, Candidate, Report
 from longrein._tasks.views.phrases import describe_cost, describe_usage, outcome_in_full, outcome_of
 from longrein.verify._internal import exit_code_of, summarize
@@ -56,6 +57,15 @@ def show_report(console: Console, report: Report) -> None:
     row(console, "Files", file_names(report.changed_files) or nothing)
     if summary:
         show_evidence(console, summary)
+    if review := report.review:
+        rows(
+            console,
+            "Review",
+            [
+                f"by {review.agent}, as advice" + ": no remarks" * (not review.remarks),
+                *map(str, review.remarks),
+            ],
+        )
     if not (report.error and report.error.code == "refused"):
         rows(console, "Refused", [one_line(request) for request in report.refused])
     room = console.width - 24
@@ -67,8 +77,30 @@ def show_report(console: Console, report: Report) -> None:
         row(console, "Branch", report.branch, (" (applied)" * (report.applied and not report.undone), "dim"))
     for number, (command, remark) in enumerate(_next_steps(report)):
         command_row(console, "" if number else "Next", command, (remark and f" ({remark})", "dim"))
-    if report.continue_command and not (report.error and report.error.code in _NEVER_BEGAN):
+    if report.is_plan and report.status == "completed" and report.continue_command:
+        command_row(console, "Carry out", f'{report.continue_command} "{APPROVAL}"')
+    elif report.continue_command and not (report.error and report.error.code in _NEVER_BEGAN):
         command_row(console, "Continue", f'{report.continue_command} "…"')
+
+
+def show_turn(console: Console, report: Report) -> None:
+    """In a chat, only what is news."""
+    verification = report.verification
+    if verification and verification.changed_files and report.status == "completed":
+        show_failures(console, summary := summarize(verification))
+        console.gap()
+        show_verdict(
+            console, summary, "" if summary.measures else f" · {summary.total}" * bool(summary.total)
+        )
+        rows(console, "Why", [reason.message for reason in summary.reasons])
+        rows(console, "Notes", summary.notes)
+    elif report.status != "completed" or (report.changed_files and not verification):
+        console.gap()
+        row(console, "Status", outcome(report), f". {report.error.message}" if report.error else "")
+    if report.changed_files:
+        row(console, "Files", file_names(report.changed_files), (f" (task {report.id})", "dim"))
+    if report.branch and report.changed_files:
+        command_row(console, "Next", f"longrein tasks apply {report.id}")
 
 
 def verdict_of(attempt: Attempt) -> str:
@@ -81,6 +113,8 @@ def column_for(words: Iterable[str]) -> int:
 
 
 def _aside(report: Report) -> str:
+    if report.is_plan:
+        return " (a plan: nothing changed)"
     if report.undone:
         return " (undone since)"
     return " (nothing changed)" if outcome_of(report) == "skipped" and not report.changed_files else ""

@@ -10,7 +10,7 @@ from typing import Any
 from longrein._core.concurrency import Signal, settled, uninterrupted
 from longrein._service.queue.database import Database
 from longrein._tasks.model.asks import Answer, Ask, Asked
-from longrein.agents import ApprovalRequested, QuestionAsked
+from longrein.agents import ApprovalRequested, QuestionAsked, Refusal
 
 _POLL = 0.5
 
@@ -72,9 +72,10 @@ class StoredAsker:
     job_id: str
     timeout: float
 
-    async def approve(self, request: ApprovalRequested) -> bool:
+    async def approve(self, request: ApprovalRequested) -> bool | Refusal:
         ask = Ask(kind="approval", text=request.summary, detail=request.detail)
-        return (await self.asks.ask(self.job_id, ask, self.timeout)).outcome == "allowed"
+        answer = await self.asks.ask(self.job_id, ask, self.timeout)
+        return answer.outcome == "allowed" or (Refusal(answer.text) if answer.text else False)
 
     async def answer(self, asked: QuestionAsked) -> str | None:
         ask = Ask(kind="question", text=asked.question, choices=asked.choices)

@@ -74,6 +74,10 @@ _MIGRATIONS = (
         "ALTER TABLE longrein_tasks DROP COLUMN log",
         "ALTER TABLE longrein_tasks DROP COLUMN progress",
     ),
+    (
+        "ALTER TABLE longrein_tasks ADD COLUMN not_before DOUBLE PRECISION NOT NULL DEFAULT 0",
+        "ALTER TABLE longrein_tasks ADD COLUMN joined TEXT",
+    ),
 )
 _SQLITE = {"serial": "INTEGER", "json_object": "json_object"}
 _POSTGRESQL = {"serial": "BIGSERIAL", "json_object": "json_build_object"}

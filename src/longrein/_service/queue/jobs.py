@@ -9,6 +9,7 @@ from typing import Any
 from longrein._core.concurrency import Signal
 from longrein._core.serialization import from_json, to_json
 from longrein._core.text import one_line
+from longrein._core.values import Reason
 from longrein._service.cluster.remotes import remote_of
 from longrein._service.queue.database import Database
 from longrein._service.queue.documents import read_job, read_origin, write_job
@@ -18,8 +19,9 @@ from longrein._tasks.model.spec import TaskSpec
 from longrein._tasks.model.standing import Standing, Ticket
 from longrein._tasks.store import log
 
-_COLUMNS = "id, conversation, session_key, title, origin, status, stop, starts, report"
+_COLUMNS = "id, conversation, session_key, title, origin, status, stop, starts, report, joined"
 _IS_OPEN = "status != 'told' AND status != 'done'"  # Spelled so that the index of untold jobs is used.
+_LINE = "CASE WHEN status = 'running' THEN 0 ELSE 1 END, number"
 _EVENTS = "longrein_events"
 
 
@@ -28,14 +30,15 @@ class Jobs:
         self._database = database
         self._changed = changed
 
-    async def add(self, job: Job) -> None:
+    async def add(self, job: Job, *, not_before: float = 0) -> None:
         """The same id twice is one job."""
         if self._database.shared_url and job.remote is None:
             job = replace(job, remote=await remote_of(job.spec.project))
         await self._write(
             "INSERT INTO longrein_tasks (id, conversation, session_key, title, agent, origin, request, "
-            "changed_at) VALUES (:id, :conversation, :key, :title, :agent, :origin, :request, :now) "
-            "ON CONFLICT (id) DO NOTHING",
+            "not_before, changed_at) VALUES (:id, :conversation, :key, :title, :agent, :origin, :request, "
+            ":not_before, :now) ON CONFLICT (id) DO NOTHING",
+            not_before=not_before,
             agent=job.agent,
             id=job.id,
             conversation=job.conversation,
@@ -50,13 +53,41 @@ class Jobs:
         return await self._select("status != 'told' ORDER BY number")
 
     async def in_line(self) -> list[Ticket]:
-        """Of the open jobs, oldest first."""
+        """Of the open jobs that are due, oldest first, but for one that has begun."""
         columns = "id, number, conversation, agent, starts"
-        query = f"SELECT {columns} FROM longrein_tasks WHERE {_IS_OPEN} ORDER BY number"
-        return [Ticket(**row) for row in await self._database.rows(query)]
+        query = (
+            f"SELECT {columns} FROM longrein_tasks WHERE {_IS_OPEN} AND not_before <= :now ORDER BY {_LINE}"
+        )
+        return [Ticket(**row) for row in await self._database.rows(query, now=time.time())]
+
+    async def behind(self, job: Job) -> list[tuple[Job, float]]:
+        """Those that wait for it and have not joined it, each with when it came."""
+        query = (
+            "SELECT request, changed_at FROM longrein_tasks WHERE conversation = :c AND status = 'queued' "
+            "AND joined IS NULL AND not_before <= :now ORDER BY number"
+        )
+        rows = await self._database.rows(query, c=job.conversation, now=time.time())
+        return [(read_job(row["request"]), row["changed_at"]) for row in rows]
+
+    async def join(self, job_id: str, running: str) -> None:
+        await self._write(
+            "UPDATE longrein_tasks SET joined = :running, changed_at = :now WHERE id = :id",
+            id=job_id,
+            running=running,
+        )
+
+    async def settle_joined(self, report: Report, *, were_heard: bool) -> None:
+        """Those that joined its job end with it, or else are tasks of their own after all."""
+        waiting = "WHERE joined = :id AND status = 'queued'"
+        if not were_heard:
+            await self._database.rows(f"UPDATE longrein_tasks SET joined = NULL {waiting}", id=report.id)
+        notice = Reason(code="joined", message=f"Its message went to the running task {report.id}.")
+        for row in await self._database.rows(f"SELECT request FROM longrein_tasks {waiting}", id=report.id):
+            ending = replace(read_job(row["request"]).ending(report.status, report.error), notices=(notice,))
+            await self.finish(ending, only_if="queued")
 
     async def open_in(self, conversation: str) -> list[Standing]:
-        return await self._select(f"{_IS_OPEN} AND conversation = :c ORDER BY number", c=conversation)
+        return await self._select(f"{_IS_OPEN} AND conversation = :c ORDER BY {_LINE}", c=conversation)
 
     async def latest_in(self, conversation: str, limit: int) -> list[Standing]:
         return await self._select("conversation = :c ORDER BY number DESC LIMIT :n", c=conversation, n=limit)
@@ -111,8 +142,9 @@ class Jobs:
         await self._database.check_version()
         rows = await self._write(
             "UPDATE longrein_tasks SET status = 'running', starts = starts + 1, changed_at = :now "
-            "WHERE id = :id AND number = (SELECT min(number) FROM longrein_tasks AS other "
-            f"WHERE {_IS_OPEN} AND other.conversation = longrein_tasks.conversation) "
+            f"WHERE id = :id AND number = (SELECT number FROM longrein_tasks AS other WHERE {_IS_OPEN} "
+            f"AND other.conversation = longrein_tasks.conversation AND not_before <= :now "
+            f"ORDER BY {_LINE} LIMIT 1) "
             f"AND status IN ('queued', 'running') RETURNING request, {_COLUMNS}",
             id=job_id,
         )

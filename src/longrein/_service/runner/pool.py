@@ -5,10 +5,17 @@ import contextlib
 import time
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field, replace
+from typing import Protocol
 
 from longrein._core.concurrency import uninterrupted
-from longrein._service.queue.asks import StoredAsker
 from longrein.agents import Agent, ApprovalRequested, QuestionAsked, Session, SessionOptions
+from longrein.agents._internal import Approval
+
+
+class Asker(Protocol):
+    async def approve(self, request: ApprovalRequested) -> Approval: ...
+
+    async def answer(self, asked: QuestionAsked) -> str | None: ...
 
 
 @dataclass(eq=False)
@@ -18,7 +25,7 @@ class _Warm:
     """Those of the task that has it, or had it last."""
     resources: contextlib.AsyncExitStack = field(default_factory=contextlib.AsyncExitStack)
     session: Session = field(init=False)
-    asker: StoredAsker | None = None
+    asker: Asker | None = None
     """The session keeps the callbacks that it was opened with, so they pass through here."""
     has_history: bool = False
     idle_since: float = 0
@@ -27,7 +34,7 @@ class _Warm:
         holds = self.session.id if self.has_history else self.options.session_id
         return self.agent == agent.name and vars(self.options) | {"session_id": holds} == vars(options)
 
-    async def approve(self, request: ApprovalRequested) -> bool:
+    async def approve(self, request: ApprovalRequested) -> Approval:
         return self.asker is not None and await self.asker.approve(request)
 
     async def answer(self, question: QuestionAsked) -> str | None:
@@ -54,7 +61,7 @@ class SessionPool:
         agent: Agent,
         options: SessionOptions,
         *,
-        asker: StoredAsker | None = None,
+        asker: Asker | None = None,
         for_a_turn: bool = True,
     ) -> AsyncIterator[Session]:
         if key in self._idle and self._idle[key].suits(agent, options):

@@ -14,8 +14,8 @@ from longrein._core.text import from_longrein
 from longrein._core.values import Event, Reason, reason_for
 from longrein._service.queue.asks import StoredAsker
 from longrein._service.queue.desk import Desk
+from longrein._service.runner.follow_ons import Latecomers, going_on_after_the_limit
 from longrein._service.runner.pool import SessionPool
-from longrein._tasks.loop.launch import launched
 from longrein._tasks.model.job import Job
 from longrein._tasks.model.report import Report
 from longrein._tasks.model.request import Durability, OpenSession, TaskRequest
@@ -50,14 +50,18 @@ class Runner:
         if (begun := await self.desk.jobs.begin(durability.id)) is None:
             return
         job, standing = begun
+        if standing.starts > 1:  # The agent may have lost them with its process.
+            await self.desk.jobs.settle_joined(job.ending("running"), were_heard=False)
         try:
             report = await self._carry_out(job, standing, durability)
+            report = await going_on_after_the_limit(job, report, self.desk.jobs)
         except LongreinError as error:
             report = job.ending("error", reason_for(error))
         except Exception as error:
             _log.exception("Task %s failed.", job.id)
             message = f"longrein failed with {type(error).__name__}. Its log has more."
             report = job.ending("error", Reason(code="internal", message=message))
+        await self.desk.jobs.settle_joined(report, were_heard=report.status != "error")
         await self.desk.jobs.finish(self.without_secrets(report))
 
     async def warm_up(self, job: Job) -> None:
@@ -68,8 +72,7 @@ class Runner:
         session_id = record.session_id if record and not self.desk.sessions.has_expired(record) else None
         lend = functools.partial(self.pool.lend, job.session_key, for_a_turn=False)
         with contextlib.suppress(LongreinError):  # The turn will tell of it.
-            async with launched(self._request(job, lend, session_id), self.state) as launch:
-                await launch.seat.session()
+            await self.tasks.warm_up(self._request(job, lend, session_id))
 
     def without_secrets(self, report: Report) -> Report:
         """Before it is rendered: Markdown could take a token's underscores, and leave it unrecognised."""
@@ -85,7 +88,9 @@ class Runner:
             return job
         if (now := self.settings.projects.get(job.granted_by)) is None or now.path != job.spec.project:
             raise UsageError(f"The project {job.granted_by} has left the config.", "Send the task again.")
-        granted = {name: getattr(now, name) for name in ("access", "allowed_tools", "allow_commands")}
+        granted = {
+            name: getattr(now, name) for name in ("access", "allowed_tools", "allow_commands", "sandbox")
+        }
         if job.spec == replace(job.spec, **granted):
             return job
         # With the config's agent too, since the one that the chat chose may not hold the new level.
@@ -118,7 +123,7 @@ class Runner:
         request = replace(self._request(job, lend, session_id), preamble=preamble, durability=durability)
         report = await self._run_until_stopped(job, request)
         # Whatever a stopped or broken agent started goes with it.
-        if report.status != "completed" or any(notice.code == "gaps-left" for notice in report.notices):
+        if report.status != "completed" or any(notice.code.endswith("-left") for notice in report.notices):
             await self.pool.drop(job.session_key)
         if report.attempts:
             await self._save_session(job, report, turns=1)
@@ -165,12 +170,14 @@ class Runner:
             if isinstance(event, SessionStarted) and (report := self._on_record(job)):
                 saving.append(asyncio.create_task(self._save_session(job, report, turns=0)))
 
-        task = asyncio.create_task(self.tasks.run(request, note))
+        latecomers = Latecomers(self.desk.jobs, job)
+        task = asyncio.create_task(self.tasks.run(replace(request, steering=latecomers.steering), note))
         try:
             while not task.done():
                 change = self.desk.changed.next()
                 if (standing := await self.desk.jobs.standing(job.id)) and standing.stop:
                     break
+                await latecomers.pass_on()
                 await first_of(task, change, within=_TICK)
         finally:
             await abandon(task)

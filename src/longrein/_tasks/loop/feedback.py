@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from longrein._core.text import counted, listing, shorten
-from longrein._tasks.model.report import Report
+from longrein._tasks.model.report import Report, Review
 from longrein._tasks.views.phrases import outcome_of
 from longrein.verify import Verification
 from longrein.verify._internal import FailureRow, breaks_something, first_lines, summarize
@@ -58,6 +58,26 @@ def gap_prompt(verification: Verification) -> str | None:
         _ONLY_TESTS,
     ]
     return "\n\n".join(filter(None, parts))
+
+
+def remarks_prompt(review: Review) -> str:
+    return "\n\n".join(
+        [
+            f"Your change passes. {review.agent} has reviewed it. Its remarks are advice, and may be wrong:",
+            "\n".join(f"- {remark}" for remark in review.remarks),
+            "Act on those that are right and belong to the task, and say why you leave the others. "
+            "Do not remove or loosen a test. The tests will run again when you finish.",
+        ]
+    )
+
+
+def left_to_fix(report: Report, rounds: int) -> str | None:
+    """After that many rounds of the present agent's. It is told only once of what failed before the task."""
+    *earlier, last = (attempt.verification for attempt in report.attempts[-1 - rounds :])
+    was_told = any(failure.preexisting for each in earlier if each for failure in each.failures)
+    # A run that ended early may not have met them. Alone, they are not worth a further round.
+    is_due = not rounds or any(not failure.preexisting for failure in (last.failures if last else ()))
+    return fix_prompt(last, mention_old=is_due and not was_told) if last else None
 
 
 def repeats(verification: Verification, before: Verification) -> bool:

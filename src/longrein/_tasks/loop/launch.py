@@ -8,11 +8,14 @@ import contextlib
 import os
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from longrein._config import load_config
 from longrein._core.errors import UsageError
+from longrein._core.text import listing, one_line
+from longrein._core.values import Reason
 from longrein._git.repository import Repository, find_repository
 from longrein._tasks.loop.seat import Seat
 from longrein._tasks.model.request import TaskRequest, new_task_id
@@ -25,6 +28,7 @@ from longrein.agents._internal import LaunchOptions, choose, default_agent, find
 if TYPE_CHECKING:
     from longrein._tasks.store.records import Record
     from longrein._tasks.worktrees.checkouts import Worktree
+    from longrein.memory._internal import RecordedSession
 
 
 class Launch:
@@ -51,7 +55,21 @@ class Launch:
         self.handovers = request.resumes.handovers if request.resumes else 0
         first, *fallbacks = request.lineup[self.handovers :]
         named, model = choose(first, None if self.handovers else spec.model, config.agents)
+        self.notices = [_about_cut(spec.attachments.cut)] if spec.attachments.cut else []
+        """What was found before the task had anyone to tell."""
+        if own := _own_session(request, named, state, root):
+            named, spec = (
+                named or find_agent(own.agent, config.agents),
+                replace(spec, continue_last=False, session_id=own.id),
+            )
+            options = replace(options, project=own.folder) if own.folder.is_dir() else options
+            about = one_line(own.first_words, 60)
+            self.notices.append(
+                Reason(code="adopted", message=f"Going on with your own {own.agent} session: {about}")
+            )
         agent, session_id, earlier = _settle(named, spec, state, root, config.agents)
+        self.reviewer = _reviewer(request, config.agents)
+        """With its model."""
         last = earlier.report if earlier else None
         self.previous = earlier if last and last.project == str(root) else None
         """The session's last task."""
@@ -60,7 +78,7 @@ class Launch:
         self.fallbacks = [choose(fallback, None, config.agents)[0] for fallback in fallbacks]
         latest = request.resumes.report if request.resumes else last
         self._last_branch = latest.branch if latest else None
-        stays_readonly = last and last.access == "readonly" and spec.access is None
+        stays_readonly = spec.plan or (last and last.access == "readonly" and spec.access is None)
         may_edit = options.access == "read-write" and not stays_readonly and not request.guest
         is_a_programs = request.approve is not None and not request.asks_a_person
         runs_checks = spec.verify and config.verify.agent_runs_checks and (spec.sandbox or not is_a_programs)
@@ -76,6 +94,9 @@ class Launch:
             state=state.folder,
             session_id=session_id,
             trusted=self.project.trusted,
+            allow_commands=()
+            if spec.plan
+            else (*spec.allow_commands, *(request.usual_commands if may_edit else ())),
             allow_rules=self.project.rules,
             asks_a_person=request.asks_a_person,
             runs_checks=may_edit and runs_checks and repository is not None,
@@ -159,6 +180,44 @@ def check_agents(request: TaskRequest, state_folder: Path) -> None:
     configured = (request.config or load_config(state_folder)).agents
     for agent in request.lineup:
         choose(agent, None, configured)
+    _reviewer(request, configured)
+
+
+def _reviewer(request: TaskRequest, configured: Sequence[Agent]) -> tuple[Agent, str | None] | None:
+    if (name := request.spec.review) is None:
+        return None
+    is_a_model = "/" in name and not request.reviewer
+    agent, model = (
+        choose(None, name, configured) if is_a_model else choose(request.reviewer or name, None, configured)
+    )
+    return agent or default_agent(model, configured), model
+
+
+def _about_cut(names: Sequence[str]) -> Reason:
+    return Reason(
+        code="attachment-cut", message=f"{listing(names)} is long, so the agent gets its errors and its end."
+    )
+
+
+def _own_session(
+    request: TaskRequest, agent: Agent | None, state: State, root: Path
+) -> "RecordedSession | None":
+    """One that the user began in an agent's own program, if that is what the task is to go on with."""
+    spec = request.spec
+    if request.guest or not (spec.continue_last or (spec.session_id and agent is None)):
+        return None
+    from longrein._tasks.store.own_sessions import newest_own_session, own_session
+    from longrein._tasks.store.records import TaskStore
+
+    store = TaskStore(state)
+    if spec.session_id:
+        return None if store.of_session(spec.session_id, limit=1) else own_session(root, spec.session_id)
+    if (last := store.last_with_session(root)) and not request.prefers_own_session:
+        return None
+    ended = (
+        datetime.fromisoformat(last.report.started_at).timestamp() + (last.report.seconds or 0) if last else 0
+    )
+    return newest_own_session(store, root, agent.name if agent else None, since=ended)
 
 
 def _settle(

@@ -15,6 +15,7 @@ from longrein._tasks.loop.stages import run_task
 from longrein._tasks.model.events import CandidateEvent, Emit, TaskCompleted
 from longrein._tasks.model.report import Candidate, Report
 from longrein._tasks.model.request import TaskRequest
+from longrein._tasks.model.steering import Steering
 from longrein._tasks.store.records import TaskStore
 from longrein._tasks.tree import changes
 from longrein._tasks.worktrees import handoff
@@ -102,6 +103,7 @@ def _entry(race: TaskRequest, place: int, one_person: asyncio.Lock) -> TaskReque
         agent_objects={0: race.agent_objects[place]} if place in race.agent_objects else {},
         approve=race.approve and approve,
         answer=race.answer and answer,
+        steering=Steering(),
     )
 
 

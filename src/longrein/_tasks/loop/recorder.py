@@ -11,6 +11,7 @@ from longrein._tasks.model.events import (
     Emit,
     FallbackStarted,
     MemoryRecalled,
+    ReviewCompleted,
     TaskCompleted,
     VerificationCompleted,
 )
@@ -42,6 +43,7 @@ class Recorder:
             worktree=str(launch.worktree.path) if launch.worktree else None,
             branch=launch.worktree.branch if launch.worktree else None,
             access=launch.seat.options.access,
+            is_plan=launch.spec.plan,
             started_at=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
         )
         self.start: Start | None = None
@@ -55,10 +57,10 @@ class Recorder:
             self.start, self.delta, self.continues = earlier.start, earlier.delta, earlier.continues
             self._took_over = earlier.took_over or self._took_over
             self.update(started_at=earlier.report.started_at)
-            self._spend(earlier.report.usage)
+            self.spend(earlier.report.usage)
         elif resumes := launch.request.resumes:  # On another machine.
             self.update(started_at=resumes.report.started_at)
-            self._spend(resumes.report.usage)
+            self.spend(resumes.report.usage)
         if session_id := launch.seat.options.session_id:  # One that is kept open does not start again.
             self._enter(session_id)
 
@@ -67,7 +69,7 @@ class Recorder:
         self.save()
 
     def go_on_from(self, earlier: Report) -> None:
-        kept = ("text", "attempts", "verdict", "grade", "refused", "recalled", "model", "billing")
+        kept = ("text", "attempts", "verdict", "grade", "refused", "recalled", "model", "billing", "review")
         self.update(**{name: getattr(earlier, name) for name in kept})
         self.update(notices=tuple(dict.fromkeys((*earlier.notices, *self.report.notices))))
 
@@ -93,8 +95,10 @@ class Recorder:
                 self.update(recalled=(*report.recalled, *items))
             case FallbackStarted(agent=agent):
                 self.update(agent=agent, session_id=None, model=None, billing=None, continue_command=None)
+            case ReviewCompleted(review=review):
+                self.update(review=review)
             case TurnCompleted():
-                self._spend(event.usage)
+                self.spend(event.usage)
                 self.update(
                     text=event.text,
                     attempts=(*report.attempts, Attempt(text=event.text, agent=report.agent)),
@@ -145,10 +149,10 @@ class Recorder:
             self.update(status="error", error=self.report.error or reason_for(error))
 
     def _enter(self, session_id: str) -> None:
-        command = self._launch.seat.continue_command(self._launch.spec.project, session_id)
+        command = self._launch.seat.continue_command(self._launch.spec, session_id)
         self.update(session_id=session_id, continue_command=command)
 
-    def _spend(self, usage: Usage) -> None:
+    def spend(self, usage: Usage) -> None:
         self.spent += usage
         self._cost_is_whole &= usage.cost_usd is not None or not usage.input_tokens
         self.update(usage=self.spent if self._cost_is_whole else replace(self.spent, cost_usd=None))

@@ -2,11 +2,16 @@
 
 import contextlib
 import shlex
-from pathlib import Path
 
 from longrein._tasks.model.request import OpenSession
+from longrein._tasks.model.spec import TaskSpec
 from longrein.agents import Agent, Session
 from longrein.agents._internal import LaunchOptions
+
+_CARRIED_OVER = (
+    *("sandbox", "review", "wait_for_limit", "memory", "verify", "fix_rounds", "allow_test_changes"),
+    *("coverage", "gates", "proof", "proof_timeout", "strict", "max_cost", "max_tokens", "timeout"),
+)
 
 
 class Seat:
@@ -32,9 +37,25 @@ class Seat:
     async def leave(self) -> None:
         await self._resources.aclose()
 
-    def continue_command(self, folder: Path, session_id: str) -> str:
-        words = ["longrein", "run", "-C", str(folder), "--agent", self.agent.name]
+    def continue_command(self, spec: TaskSpec, session_id: str) -> str:
+        words = ["longrein", "run", "-C", str(spec.project), "--agent", self.agent.name]
         words += ["--model", self.options.model] if self.options.model else []
-        # Never `full`: more access than the default is granted anew each time.
-        words += ["--access", "readonly"] if self.options.access == "readonly" else []
+        if spec.plan:
+            words += _flags_to_carry_out(spec)
+        elif (
+            self.options.access == "readonly"
+        ):  # Never `full`: more than the default is granted anew each time.
+            words += ["--access", "readonly"]
         return shlex.join([*words, "--session", session_id])
+
+
+def _flags_to_carry_out(plan: TaskSpec) -> list[str]:
+    """What the user asked for together with the plan."""
+    usual, words = TaskSpec(prompt="…", project=plan.project), ["--access", plan.level]
+    for flag, values in (("--allow-command", plan.allow_commands), ("--fallback", plan.fallbacks)):
+        words += (word for value in values for word in (flag, value))
+    for name in _CARRIED_OVER:
+        if (value := getattr(plan, name)) != getattr(usual, name):
+            flag = f"--{'no-' * (value is False)}{name.replace('_', '-')}"
+            words += [flag] if isinstance(value, bool) else [flag, str(value)]
+    return words

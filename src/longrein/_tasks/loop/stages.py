@@ -5,17 +5,19 @@ import contextlib
 import time
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from longrein._core.concurrency import alongside, uninterrupted
 from longrein._core.errors import LongreinError
 from longrein._core.text import from_longrein, listing, one_line
 from longrein._core.values import Event, Reason, reason_for
-from longrein._tasks.loop.feedback import fix_prompt, handover, left_over, repeats, takeover, whose_files
-from longrein._tasks.loop.gaps import Gaps
+from longrein._tasks.loop.extra_rounds import ExtraRounds
+from longrein._tasks.loop.feedback import left_to_fix, repeats, whose_files
 from longrein._tasks.loop.launch import Launch
+from longrein._tasks.loop.prompter import Prompter
 from longrein._tasks.loop.recorder import Recorder
-from longrein._tasks.loop.turn import take_turn
+from longrein._tasks.loop.turn import steer, take_turn
+from longrein._tasks.loop.waiting import wait_for_limit
 from longrein._tasks.memory.recall import TaskMemory
 from longrein._tasks.model.checkpoint import Checkpoint, Stage
 from longrein._tasks.model.events import (
@@ -26,7 +28,7 @@ from longrein._tasks.model.events import (
     TaskStarted,
     VerificationCompleted,
 )
-from longrein._tasks.model.limits import Budget, BudgetMeter, Deadline
+from longrein._tasks.model.limits import AFTER_A_LIMIT, Budget, BudgetMeter, Deadline
 from longrein._tasks.model.report import Report
 from longrein._tasks.proof.agents_shell import AgentsShell
 from longrein._tasks.proof.verifier import Verifier, without_snapshots
@@ -45,6 +47,8 @@ async def run_task(launch: Launch, emit: Emit) -> Report:
     with store.running.mark(launch.id):
         recorder.begin()
         recorder.emit(TaskStarted(id=launch.id, agent=seat.agent.name, access=seat.options.access))
+        for notice in launch.notices:
+            recorder.notice(notice.code, notice.message)
         try:
             with store.running.stoppable(launch.id):
                 await _Loop(launch, store, recorder, memory).run()
@@ -79,11 +83,9 @@ class _Loop:
         self._budget = Budget(max_cost=launch.spec.max_cost, max_tokens=launch.spec.max_tokens)
         self._tree = WorkingTree(launch, store, recorder)
         self._verifier = Verifier(launch.spec, launch.config, store, launch.project, recorder.emit)
-        self._gaps = Gaps(launch, recorder, self._tree)
+        self._extra = ExtraRounds(launch, recorder, self._tree)
         self._rounds = 0
-        self._preamble = launch.request.preamble
-        self._opening: str | None = "The task below was begun before the interruption. Finish it."
-        """What introduces the work so far, if there is any. None once the agent has been given the task."""
+        self._prompter = Prompter(launch, store, recorder, memory)
 
     async def run(self) -> None:
         async with contextlib.AsyncExitStack() as stack:
@@ -94,13 +96,13 @@ class _Loop:
                     await stack.enter_async_context(self._tree.held())
             # The agent goes before the tree is let go, since its last act may be an edit.
             stack.push_async_callback(self._launch.close_session)
-            self._preamble = self._take_over() + self._reminder() + self._preamble
+            self._prompter.begin()
             async with self._tree.watched():
                 stages = {"turn": self._turn, "verify": self._verify}
                 stage: Stage | None = await self._resume(self._launch.request.resumes)
                 while stage and (stage := await stages[stage]()):
                     await self._keep_checkpoint(stage)
-        if (refused := self._recorder.report.refused) and not self._tree.was_edited:
+        if (refused := self._recorder.report.refused) and not (self._tree.was_edited or self._spec.plan):
             asks = self._launch.seat.options.access != "readonly"
             how = "Answer its requests at a terminal, or grant" if asks else "Grant"
             raise AgentError(
@@ -110,15 +112,18 @@ class _Loop:
             )
 
     async def _turn(self) -> Stage:
-        images = () if self._opening is None else self._spec.attachments.images
+        extra, images = self._extra, self._prompter.images
         try:
             await self._launch.seat.session()
-            async with self._deadline.enforced(self._gaps.spare):
-                prompt = await alongside(self._next_prompt(), self._tree.before_turn())
-            await self._send(prompt, images)
+            prompting = self._prompter.next(
+                self._rounds, extra.prompt, whose_files(*self._tree.not_surely_the_agents)
+            )
+            async with self._deadline.enforced(extra.spare):
+                prompt = await alongside(prompting, self._tree.before_turn())
+            await self._send_through_limits(prompt, images)
         except AgentError as error:
-            if self._gaps.is_open:
-                await self._gaps.set_aside(error.cause)
+            if extra.is_open:
+                await extra.set_aside(error.cause)
                 return "verify"
             if error.code != "rate-limit" or not self._launch.fallbacks:
                 raise
@@ -128,27 +133,48 @@ class _Loop:
     async def _verify(self) -> Stage | None:
         if not self._spec.verify:
             return None
-        gaps, began = self._gaps, time.monotonic()
-        verification = await gaps.standing_pass() or await self._check()
-        if gaps.is_open and _ran_out_of_time(verification):
-            await gaps.set_aside("Its checks ran out of time.")
+        extra, began = self._extra, time.monotonic()
+        verification = await extra.standing_pass() or await self._check()
+        took, has_rounds = time.monotonic() - began, self._rounds < self._spec.fix_rounds
+        if extra.is_open and _ran_out_of_time(verification):
+            await extra.set_aside("Its checks ran out of time.")
             return "verify"
-        gaps.end()
         self._recorder.emit(VerificationCompleted(verification=verification))
-        if gaps.was_set_aside or self._was_left_alone(verification):
+        is_to_fix = left_to_fix(self._recorder.report, self._rounds) is not None
+        can_spend = not self._budget.exhausted_by(self._recorder.spent)
+        if not extra.is_for_a_review or verification.verdict == "passed":
+            extra.end()
+        elif not (is_to_fix and has_rounds and can_spend):  # Advice must not cost the verdict.
+            await extra.set_aside(f"What it changed was {verification.verdict}.")
+            return "verify"
+        if extra.was_set_aside or self._was_left_alone(verification):
             return None
-        has_rounds = self._rounds < self._spec.fix_rounds
-        if _left_to_fix(self._recorder.report, self._rounds) is None:
-            may_go_on = has_rounds and not self._budget.exhausted_by(self._recorder.spent)
-            took = time.monotonic() - began
-            if not (may_go_on and gaps.begin(verification, took=took, left=self._deadline.left)):
-                return None
-        elif not has_rounds:
+        if is_to_fix and not has_rounds:
             return await self._fall_back("ran out of fix rounds") if self._launch.fallbacks else None
+        if not is_to_fix:
+            is_due = has_rounds and can_spend and extra.has_gaps_to_close(verification)
+            if not (is_due and extra.begin("gaps", verification, took=took, left=self._deadline.left)):
+                return await self._review(verification, took)
         self._budget.check(self._recorder.spent)
         self._rounds += 1
         self._recorder.emit(FixStarted(round=self._rounds, of=self._spec.fix_rounds))
         return "turn"
+
+    async def _review(self, passed: Verification, took: float) -> Stage | None:
+        launch, recorder, tracker = self._launch, self._recorder, self._tree.tracker
+        if not (launch.reviewer and tracker and tracker.changes and passed.verdict == "passed"):
+            return None
+        if not (recorder.report.review or any(notice.code == "review" for notice in recorder.report.notices)):
+            from longrein._tasks.loop.review import review
+
+            await review(launch, recorder, tracker, passed, self._budget, self._deadline)
+            if await self._tree.after_checks():  # The pass is about other code than is there now.
+                return "verify"
+        has_remarks = recorder.report.review and recorder.report.review.remarks
+        was_passed_on = self._extra.round and self._extra.round.about == "review"
+        if not has_remarks or was_passed_on or self._budget.exhausted_by(recorder.spent):
+            return None
+        return "turn" if self._extra.begin("review", passed, took=took, left=self._deadline.left) else None
 
     async def _check(self) -> Verification:
         if (tracker := self._tree.tracker) is None:
@@ -169,22 +195,23 @@ class _Loop:
             await self._memory.learn(tracker, self._verifier.failed_trees, verification)
         return verification
 
-    async def _next_prompt(self) -> str:
-        spec, memory, report = self._spec, self._memory, self._recorder.report
-        others = whose_files(*self._tree.not_surely_the_agents)
-        if self._opening is None and self._gaps.is_open:
-            return from_longrein(self._gaps.prompt + others)
-        if self._opening is None and report.verification:
-            recalled = await memory.about_failures(report.verification.failures) if memory else ""
-            to_fix = _left_to_fix(report, self._rounds - 1) or ""
-            return recalled + from_longrein(to_fix + others)
-        so_far = handover(report, self._opening or "") if report.attempts or self._launch.handovers else ""
-        so_far = "\n\n".join(filter(None, (so_far, self._gaps.prompt)))
-        if so_far and not self._launch.handovers:  # Else they may be what the last agent's commands wrote.
-            so_far += others
-        recalled = await memory.about_prompt(spec.prompt) if memory else ""
-        self._opening = None
-        return self._preamble + from_longrein(so_far) + recalled + spec.prompt + spec.attachments.text
+    async def _send_through_limits(self, prompt: str, images: Sequence[Image]) -> None:
+        opening = ""
+        while True:
+            try:
+                return await self._send(opening + prompt, images)
+            except AgentError:
+                session = await self._launch.seat.session()
+                error, resets_at = (
+                    getattr(session, "failure", None),
+                    getattr(session, "limit_resets_at", None),
+                )
+                if not (error and resets_at) or self._launch.fallbacks:
+                    raise
+                await self._tree.after_turn()
+                await wait_for_limit(error, resets_at, self._launch, self._recorder, self._deadline)
+            await self._tree.before_turn()
+            opening = from_longrein(AFTER_A_LIMIT)
 
     async def _send(self, prompt: str, images: Sequence[Image]) -> None:
         recorder, seat = self._recorder, self._launch.seat
@@ -195,11 +222,12 @@ class _Loop:
             if not isinstance(event, EditBegins):
                 recorder.emit(event)
 
-        async with self._deadline.enforced(self._gaps.spare):
+        async with self._deadline.enforced(self._extra.spare):
             session = await seat.session()
             if lend_shell := getattr(session, "lend_shell", None):
                 lend_shell(self._shell)
-            await take_turn(session, prompt, images, meter, note)
+            with self._launch.request.steering.leading_to(partial(steer, session, recorder)):
+                await take_turn(session, prompt, images, meter, note)
         await uninterrupted(self._tree.after_turn())
 
     @cached_property
@@ -215,25 +243,10 @@ class _Loop:
         self._budget.check(self._recorder.spent)
         await self._tree.after_turn()
         await self._launch.hand_over()
-        self._rounds, self._preamble = 0, ""
-        self._opening = f"Another agent began the task below, and {because}. Finish it."
+        self._rounds = 0
+        self._prompter.hand_over(because)
         self._recorder.emit(FallbackStarted(agent=self._launch.seat.agent.name, because=because))
-        if self._memory:
-            self._memory.new_session()
         return "turn"
-
-    def _take_over(self) -> str:
-        """What the agent is told first, if the conversation so far was another's."""
-        if (last := self._launch.taken_over) is None:
-            return ""
-        message = f"{self._launch.seat.agent.name} takes over task {last.report.id} from {last.report.agent}."
-        self._recorder.notice("taken-over", f"{message} It is told what was said.")
-        return from_longrein(takeover([record.report for record in self._store.conversation(last)]))
-
-    def _reminder(self) -> str:
-        """The user saw the last turn's verdict, and may speak of it. The agent did not."""
-        last = self._launch.previous.report if self._launch.request.guest and self._launch.previous else None
-        return from_longrein(left_over(last)) if last else ""
 
     def _was_left_alone(self, verification: Verification) -> bool:
         """Where the user is waiting, what the agent may leave as it is goes back to it only once."""
@@ -258,7 +271,7 @@ class _Loop:
                 handovers=self._launch.handovers,
                 failed_trees=tuple(self._verifier.failed_trees),
                 patches=None,
-                gap_round=self._gaps.round,
+                gap_round=self._extra.round,
             )
             if durability.may_move:
                 checkpoint = replace(checkpoint, patches=await self._tree.as_patches(checkpoint.trees))
@@ -273,18 +286,9 @@ class _Loop:
         self._verifier.failed_trees = [
             replace(f, tree=trees[f.tree]) for f in at.failed_trees if f.tree in trees
         ]
-        self._gaps.go_on_from(at.gap_round, trees)
+        self._extra.go_on_from(at.gap_round, trees)
         return at.stage
 
 
 def _ran_out_of_time(verification: Verification) -> bool:
     return verification.verdict == "unverified" and any(r.code == "timeout" for r in verification.reasons)
-
-
-def _left_to_fix(report: Report, rounds: int) -> str | None:
-    """After that many rounds of the present agent's. It is told only once of what failed before the task."""
-    *earlier, last = (attempt.verification for attempt in report.attempts[-1 - rounds :])
-    was_told = any(failure.preexisting for each in earlier if each for failure in each.failures)
-    # A run that ended early may not have met them. Alone, they are not worth a further round.
-    is_due = not rounds or any(not failure.preexisting for failure in (last.failures if last else ()))
-    return fix_prompt(last, mention_old=is_due and not was_told) if last else None

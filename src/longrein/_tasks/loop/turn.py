@@ -4,7 +4,8 @@ import asyncio
 from collections.abc import Sequence
 
 from longrein._core.concurrency import abandon, first_of, settled, uninterrupted
-from longrein._tasks.model.events import Emit
+from longrein._tasks.loop.recorder import Recorder
+from longrein._tasks.model.events import Emit, MessageAdded
 from longrein._tasks.model.limits import BudgetMeter
 from longrein.agents import AgentError, Image, Session, TurnCompleted
 from longrein.agents._internal import UsageUpdated
@@ -29,6 +30,13 @@ async def take_turn(
         raise AgentError(end.error.message, code=end.error.code)
     if end.status == "cancelled":
         raise asyncio.CancelledError
+
+
+async def steer(session: Session, recorder: Recorder, text: str) -> bool:
+    pass_on = getattr(session, "steer", None)
+    if is_taken := bool(pass_on and await pass_on(text)):
+        recorder.emit(MessageAdded(text=text))
+    return is_taken
 
 
 async def _listen(

@@ -3,14 +3,21 @@
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
+from typing import BinaryIO
 
 from longrein._core.errors import UsageError
 from longrein._core.text import decode, shorten
+from longrein._process import Excerpt
+from longrein._tasks.model.logs import errors_and_end
 from longrein.agents import Image
 
 _IMAGE_LIMIT = 20 * 1024 * 1024
 _TEXT_LIMIT = 1024 * 1024
+_LOG_LIMIT = 200 * 1024
+_MOST_READ = 64 * 1024 * 1024
+_PIPED = "stdin"
 _PATCH_SHOWN = 200_000
 _IMAGE_SIGNATURES = {b"\x89PNG\r\n": "png", b"\xff\xd8\xff": "jpeg", b"GIF87a": "gif", b"GIF89a": "gif"}
 
@@ -19,31 +26,39 @@ _IMAGE_SIGNATURES = {b"\x89PNG\r\n": "png", b"\xff\xd8\xff": "jpeg", b"GIF87a": 
 class Attachments:
     text: str = ""
     images: tuple[Image, ...] = ()
+    cut: tuple[str, ...] = ()
+    """The names of the texts that are there only in part."""
 
 
-def read_attachments(files: Iterable[str | os.PathLike[str]]) -> Attachments:
-    return attachments_of((str(file), _read(file)) for file in map(Path, files))
+def read_attachments(
+    files: Iterable[str | os.PathLike[str]], *, piped: BinaryIO | None = None
+) -> Attachments:
+    return attachments_of(
+        (_PIPED, _whole(piped)) if piped and f == "-" else (str(f), _read(Path(f))) for f in files
+    )
 
 
 def attachments_of(files: Iterable[tuple[str, bytes]]) -> Attachments:
     """Images go to the agent as images; a text file is added to the prompt."""
-    texts, images = [], []
+    texts, images, cut = [], [], []
     for name, data in files:
-        kind = _image_kind(data)
-        if len(data) > (_IMAGE_LIMIT if kind else _TEXT_LIMIT):
-            remedy = (
-                "The limits are 20 MB for an image and 1 MB for text: save it in the project and name it."
-            )
+        if (kind := _image_kind(data)) and len(data) > _IMAGE_LIMIT:
+            remedy = "The limit for an image is 20 MB: save it in the project and name it."
             raise UsageError(f"Cannot attach {name}: it is too large.", remedy)
         if kind:
             images.append(Image(media_type=f"image/{kind}", data=data))
         elif "\0" in (text := decode(data)) or data.startswith(b"%PDF-"):
             remedy = "Attach text or a PNG, JPEG, GIF or WebP image, or save it in the project and name it."
             raise UsageError(f"Cannot attach {name}: it is neither text nor an image.", remedy)
+        elif name == _PIPED and not text.strip():
+            raise UsageError("Nothing came on stdin to attach.", "If the command prints to stderr, add 2>&1.")
         else:
+            if len(data) > (_LOG_LIMIT if name == _PIPED or name.endswith(".log") else _TEXT_LIMIT):
+                text = errors_and_end(text)
+                cut.append(Path(name).name)
             lines = "\n".join(text.splitlines())
             texts.append(f"\n\n<attachment name={Path(name).name!r}>\n{lines}\n</attachment>")
-    return Attachments(text="".join(texts), images=tuple(images))
+    return Attachments(text="".join(texts), images=tuple(images), cut=tuple(cut))
 
 
 def patch_attachment(patch: bytes) -> Attachments:
@@ -55,10 +70,20 @@ def patch_attachment(patch: bytes) -> Attachments:
 def _read(file: Path) -> bytes:
     try:
         with file.expanduser().open("rb") as stream:
-            return stream.read(_IMAGE_LIMIT + 1)
+            return _whole(stream)
     except (OSError, RuntimeError) as error:
         cause = f"Cannot attach {file}: {getattr(error, 'strerror', error)}."
         raise UsageError(cause, "Check the path.") from None
+
+
+def _whole(stream: BinaryIO) -> bytes:
+    """Beyond 64 MB, its start and its end. What is no text may have no end, so it is not read to there."""
+    first, kept = stream.read(_IMAGE_LIMIT + 1), Excerpt(_MOST_READ)
+    if b"\0\0\0\0" in first[:4096] or _image_kind(first):
+        return first
+    for chunk in chain([first], iter(lambda: stream.read(1 << 20), b"")):
+        kept.feed(chunk)
+    return bytes(kept)
 
 
 def _image_kind(data: bytes) -> str | None:

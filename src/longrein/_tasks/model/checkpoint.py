@@ -7,6 +7,7 @@ from longrein._tasks.model.report import Report
 from longrein.verify import Failure
 
 Stage = Literal["turn", "verify"]
+Topic = Literal["gaps", "review"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,8 +20,9 @@ class FailedTree:
 
 @dataclass(frozen=True, kw_only=True)
 class GapRound:
-    """The one round that a task's gaps get, and the attempt that passed before it."""
+    """The one round that a task's gaps or its review get, and the attempt that passed before it."""
 
+    about: Topic = "gaps"
     attempt: int
     tree: str
     files: tuple[str, ...]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from longrein._core.values import Event
-from longrein._tasks.model.report import Recalled, Report
+from longrein._tasks.model.report import Recalled, Report, Review
 from longrein.agents import Access
 from longrein.verify import Verification
 
@@ -31,6 +31,14 @@ class MemoryRecalled(Event):
 
 
 @dataclass(frozen=True, kw_only=True)
+class MessageAdded(Event):
+    """The user has added this to the running turn."""
+
+    type = "message.added"
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class VerificationStarted(Event):
     """The turn changed these files, and their checks begin."""
 
@@ -53,6 +61,22 @@ class FixStarted(Event):
     type = "fix.started"
     round: int
     of: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReviewStarted(Event):
+    """This agent reads the change, which has passed."""
+
+    type = "review.started"
+    agent: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReviewCompleted(Event):
+    """Its remarks go back to the author, if it has any."""
+
+    type = "review.completed"
+    review: Review
 
 
 @dataclass(frozen=True, kw_only=True)

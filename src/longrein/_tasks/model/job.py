@@ -32,6 +32,10 @@ class Job:
     granted_by: str | None = None
     """The project in the config that gives it its access, which is looked up again when it starts."""
     remote: Remote | None = None
+    may_steer: bool = False
+    """Whether it may join a turn that is running when it comes."""
+    waits: int = 0
+    """How often its work has been put off for a usage limit."""
 
     @property
     def agent(self) -> str | None:

@@ -18,6 +18,15 @@ from longrein.agents import (
 )
 from longrein.agents._internal import UsageUpdated, out_of_time
 
+AFTER_A_LIMIT = "A usage limit stopped you on this, and has reset. Look at where things stand, and go on."
+MOST_WAITS = 12
+
+
+def seconds_until_reset(resets_at: float) -> float:
+    """A little more, since the provider's clock is not ours. If that time has passed, it was wrong."""
+    seconds = resets_at - time.time()
+    return seconds + min(1 + seconds / 100, 60) if seconds > -5 else 60
+
 
 class Deadline:
     def __init__(self, seconds: float) -> None:
@@ -27,6 +36,9 @@ class Deadline:
     @property
     def left(self) -> float:
         return max(self._at - time.monotonic(), 0.001)
+
+    def extend(self, seconds: float) -> None:
+        self._at += seconds
 
     @contextlib.asynccontextmanager
     async def enforced(self, spare: float = 0) -> AsyncIterator[None]:

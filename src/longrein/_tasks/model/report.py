@@ -27,6 +27,27 @@ class Recalled:
     title: str
 
 
+@dataclass(frozen=True, kw_only=True)
+class Remark:
+    """A reviewer's advice. Its place is in the change as the reviewer saw it."""
+
+    path: str | None
+    line: int | None
+    message: str
+
+    def __str__(self) -> str:
+        place = ":".join(str(part) for part in (self.path, self.path and self.line) if part)
+        return f"{place}  {self.message}".strip()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Review:
+    """What a second agent made of a change that had passed."""
+
+    agent: str
+    remarks: tuple[Remark, ...]
+
+
 Status = Literal["queued", "running", "completed", "cancelled", "error"]
 
 
@@ -83,6 +104,11 @@ class Report:
     branch: str | None = None
     applied: bool = False
     candidates: tuple[Candidate, ...] = ()
+    review: Review | None = None
+    is_plan: bool = False
+    """If so, `text` is the plan, and `continue_command` carries it out."""
+    limit_resets_at: str | None = None
+    """If it ended at a rate limit, and the agent said when."""
 
     @property
     def verification(self) -> Verification | None:

@@ -5,12 +5,13 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, BinaryIO, TypedDict, Unpack
 
 from longrein._config import Config
 from longrein._core.errors import UsageError
 from longrein._tasks.model.attachments import read_attachments
 from longrein._tasks.model.spec import TaskSpec
+from longrein._tasks.model.steering import Steering
 from longrein.agents import Access, Agent, Answer, Approve, McpServer, Session, SessionOptions
 from longrein.agents._internal import IDLE_TIMEOUT, TOTAL_TIMEOUT
 
@@ -31,6 +32,9 @@ class TaskOptions(TypedDict, total=False):
     agent: str | Agent | Sequence[str | Agent] | None
     fallback: str | Agent | Sequence[str | Agent] | None
     wait_all: bool
+    plan: bool
+    review: str | Agent | None
+    wait_for_limit: bool
     worktree: bool
     max_cost: float | None
     max_tokens: int | None
@@ -99,6 +103,8 @@ class TaskRequest:
     spec: TaskSpec
     agent_objects: Mapping[int, Agent] = field(default_factory=dict)
     """Those that a program gave in place of a name, by their place in `lineup`."""
+    reviewer: Agent | None = None
+    """Likewise."""
     approve: Approve | None = None
     answer: Answer | None = None
     asks_a_person: bool = False
@@ -114,6 +120,11 @@ class TaskRequest:
     """Keeps the daemon's own secrets out of the event log."""
     durability: Durability | None = None
     guest: Guest | None = None
+    steering: Steering = field(default_factory=Steering)
+    usual_commands: Sequence[str] = ()
+    """The config's `allow_commands`. Unlike the spec's, they do not hold at readonly."""
+    prefers_own_session: bool = False
+    """Whether `continue_last` takes one from an agent's own program that is newer than the last task."""
     is_delegated: bool = False
 
     @property
@@ -149,8 +160,10 @@ def new_task_id() -> str:
     return os.urandom(ID_LENGTH // 2).hex()
 
 
-def make_request(prompt: str, *, inherit_env: bool = False, **options: Unpack[TaskOptions]) -> TaskRequest:
-    """Raises `UsageError` for bad input."""
+def make_request(
+    prompt: str, *, inherit_env: bool = False, piped: BinaryIO | None = None, **options: Unpack[TaskOptions]
+) -> TaskRequest:
+    """Raises `UsageError` for bad input. An attachment called `-` is read from `piped`."""
     known, given = TaskOptions.__annotations__, dict[str, Any](options)
     if unknown := given.keys() - known.keys():
         raise TypeError(f"Unknown argument {min(unknown)!r}. Known: {', '.join(known)}.")
@@ -159,10 +172,14 @@ def make_request(prompt: str, *, inherit_env: bool = False, **options: Unpack[Ta
             raise UsageError(f"{name} takes a list of {items}.", f"Write [{os.fspath(value)!r}].")
         given[name] = tuple(value)
     agents, fallbacks = _several(given.pop("agent", None)), _several(given.pop("fallback", None))
-    beside = {name: given.pop(name) for name in ("approve", "answer", "mcp_servers") if name in given}
+    beside: dict[str, Any] = {
+        name: given.pop(name) for name in ("approve", "answer", "mcp_servers") if name in given
+    }
+    if not isinstance(reviewer := given.get("review"), str | None):
+        beside["reviewer"], given["review"] = reviewer, reviewer.name
     given |= {
         "project": Path(given.get("project", ".")),
-        "attachments": read_attachments(given["attachments"]),
+        "attachments": read_attachments(given["attachments"], piped=piped),
     }
     lineup = enumerate((*(agents or [""]), *fallbacks))
     request = TaskRequest(

@@ -35,6 +35,9 @@ class TaskSpec:
     session_id: str | None = None
     worktree: bool = False
     memory: bool = True
+    plan: bool = False
+    """The agent only reads, and proposes. The rest of the spec is for the task that carries that out."""
+    review: str | None = None
 
     access: Access | None = None
     """With None it is read-write, but a session that was readonly stays so."""
@@ -54,6 +57,7 @@ class TaskSpec:
     close_gaps: bool = False
     """Whether gaps go back to the agent. The terminal and the config turn it on."""
 
+    wait_for_limit: bool = False
     max_cost: float | None = None
     max_tokens: int | None = None
     timeout: float | None = None
@@ -73,6 +77,14 @@ class TaskSpec:
                 raise UsageError(f"{name} is {value}.", "Give a number above 0.")
         if self.strict and not (self.verify and self.proof):
             raise UsageError("strict has nothing to judge without the proof.", "Leave verify and proof on.")
+        if self.review is not None and not (self.verify and self.review.strip()):
+            raise UsageError(
+                "A review needs an agent, and a change that passed.", "Name one, and leave verify on."
+            )
+        if self.plan and (self.is_a_race or self.access == "readonly"):
+            raise UsageError(
+                "A plan is one agent's, and is there to be carried out.", "Name one agent, and let it write."
+            )
         if self.sandbox and self.access in ("readonly", "full"):
             raise UsageError(
                 f"A sandbox has no meaning at {self.access} access.", "Leave one of the two out."

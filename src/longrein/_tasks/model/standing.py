@@ -21,6 +21,8 @@ class Standing:
     starts: int
     """More than 1 after an interruption."""
     report: Report | None
+    joined: str | None = None
+    """The running job whose agent has been given its message."""
 
     @property
     def is_open(self) -> bool:

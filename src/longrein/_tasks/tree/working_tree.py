@@ -174,7 +174,9 @@ class WorkingTree:
         if not (going := [change for change in changes if change.path not in staying]):
             return None, sorted(staying)
         without = await tracker.trees.graft(tracker.latest, {change.path: change.old for change in going})
-        patch = put_aside(self._launch, "gaps.patch", await tracker.trees.patch(without, tracker.latest))
+        patch = put_aside(
+            self._launch, f"{work.about}.patch", await tracker.trees.patch(without, tracker.latest)
+        )
         await tracker.take_back(going)
         await self._settle_turn()
         return patch, sorted(staying)

@@ -51,8 +51,15 @@ def _step_of(event: LoggedEvent) -> str:
             return f"Verdict: {verdict}"
         case "fix.started", {"round": number, "of": rounds}:
             return f"Fix round {number} of {rounds}"
+        case "message.added", {"text": text}:
+            return f"Passed on to the agent: {text}"
+        case "review.started", {"agent": agent}:
+            return f"{agent} is reviewing"
         case "fallback.started", {"agent": agent}:
             return f"{agent} takes over"
-        case ("retry.scheduled", {"message": message}) | ("notice", {"code": "waiting", "message": message}):
+        case ("retry.scheduled", {"message": message}) | (
+            "notice",
+            {"code": "waiting" | "waiting-for-limit", "message": message},
+        ):
             return str(message)
     return ""

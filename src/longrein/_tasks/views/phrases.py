@@ -1,5 +1,6 @@
 """A report in words, the same on every face."""
 
+import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -27,6 +28,13 @@ def outcome_in_full(report: Report | Candidate) -> str:
     if verification and verification.verdict == outcome:
         return summarize(verification).headline
     return graded(outcome, report.grade)
+
+
+def describe_time(moment: float) -> str:
+    """By this machine's clock."""
+    local = time.localtime(moment)
+    day = "" if local[:3] == time.localtime()[:3] else time.strftime("on %a %d %b ", local)
+    return day + time.strftime("at %H:%M %Z", local)
 
 
 def describe_cost(usage: Usage) -> str:

@@ -78,3 +78,12 @@ def _last_words(output: str) -> str:
 def no_one_shot(agent: str, access: str) -> UsageError:
     cause = f"A one-shot {agent} cannot hold {access} access."
     return UsageError(cause, "Use chat() or a session, where longrein decides each request.", code="access")
+
+
+def seconds_to_reset(message: str) -> float | None:
+    """As in "resets after 3h2m10s" or "Try again in ~45 min"."""
+    if not (found := re.search(r"(?i)(?:resets?|retry|try again) (?:in|after) ~?(\d[\w .,]{0,40})", message)):
+        return None
+    units = {"d": 86400, "h": 3600, "m": 60, "s": 1}
+    parts = re.findall(r"(\d{1,6}(?:\.\d+)?) ?(d|h|m(?!s|illi)|s)", found[1].lower())
+    return sum(float(count) * units[unit] for count, unit in parts) or None

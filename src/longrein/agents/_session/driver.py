@@ -15,6 +15,7 @@ from longrein._core.text import from_longrein, well_formed
 from longrein._core.values import Event
 from longrein.agents._model.contract import AgentError, Image, Session, SessionLostError, SessionOptions
 from longrein.agents._model.events import Status, TurnCompleted
+from longrein.agents._model.failures import seconds_to_reset
 from longrein.agents._model.options import LaunchOptions
 from longrein.agents._oneshot.messages import flatten_messages
 from longrein.agents._session.host import SessionHost
@@ -82,6 +83,8 @@ class LiveSession:
         self._running: asyncio.Task[None] | None = None
         self.failure: AgentError | None = None
         """That of the last turn."""
+        self.limit_resets_at: float | None = None
+        """If that is a rate limit, and the agent said when."""
 
     @property
     def id(self) -> str | None:
@@ -118,6 +121,13 @@ class LiveSession:
         """A session that is kept warm outlasts the task whose shell it has."""
         self._host.commands.shell = shell
 
+    async def steer(self, text: str) -> bool:
+        """Add to the running turn. False if this agent cannot take that, or not now."""
+        steer, turn = getattr(self._connection, "steer", None), self._host.turn
+        with contextlib.suppress(AgentError):
+            return bool(steer and turn and not turn.stopped.done() and await steer(well_formed(text)))
+        return False
+
     async def cancel(self) -> None:
         if self._host.turn and self._running:
             self._host.turn.stop()
@@ -144,6 +154,7 @@ class LiveSession:
         finally:
             await self._host.commands.end_turn()
             self._host.turn, self.failure = None, error
+            self.limit_resets_at = _reset_of(error, turn)
             for event in turn.closing_events(status, error):
                 self._host.events.put_nowait(event)
             self._record(prompt, turn, error)
@@ -231,6 +242,13 @@ class LiveSession:
 
 def out_of_time(seconds: float) -> AgentError:
     return AgentError(f"The agent did not finish in {seconds:g} s.", "Raise the timeout.", code="timeout")
+
+
+def _reset_of(error: AgentError | None, turn: Turn) -> float | None:
+    if error is None or error.code != "rate-limit":
+        return None
+    seconds = seconds_to_reset(getattr(error, "detail", "") or error.cause)
+    return turn.limit_resets_at or (seconds and time.time() + seconds)
 
 
 def _as_agent_error(error: BaseException | None) -> AgentError | None:

@@ -39,6 +39,7 @@ from longrein.agents._session.turn import Turn
 _Asked = TypeVar("_Asked", ApprovalRequested, QuestionAsked)
 
 NOBODY_TO_ASK = "Nobody can answer right now. Use your best judgement, and say what you assumed."
+_LONG_DELAY = 60.0  # A shorter one may be the agent's own guess.
 _BUSY = "Not now: a command of yours is about to run. Make this call again once that has ended."
 _UNCONFINED_CHECKS = "the project's test, build and gate commands, unconfined"
 _ASKED_ONCE = f"and from now on, unasked: {_UNCONFINED_CHECKS}"
@@ -127,9 +128,15 @@ class SessionHost:
             attempt=attempt, code=error.code, message=error.cause, delay_seconds=delay_seconds
         )
         if self.turn and self.turn.exhausted_by(retry):
+            if delay_seconds and delay_seconds >= _LONG_DELAY:
+                self.limit_reached(time.time() + delay_seconds)
             self.turn.stop(error)
         else:
             self.emit(retry)
+
+    def limit_reached(self, resets_at: float) -> None:
+        if self.turn:
+            self.turn.limit_resets_at = max(resets_at, self.turn.limit_resets_at or 0)
 
     async def permit(
         self,

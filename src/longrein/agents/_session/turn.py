@@ -28,6 +28,8 @@ class Turn:
         """Done when we end the turn ourselves: with the error, or with None for a cancel."""
         self.usage = Usage()
         self.people_asked = 0
+        self.limit_resets_at: float | None = None
+        """If the agent has said that a limit is reached."""
         self.unsaid: list[str] = []
         """The user's reasons for refusals, which the agent's protocol had no place for."""
         self._open_tools: dict[str, None] = {}

@@ -6,6 +6,7 @@
     "cut": 5                       the stream ends after so many events
     "drop", "overloaded"           with "cut": the connection breaks there, or an error event comes
     "retry_after", "headers"       with "status": that header, and any others
+    "error": {}                    with "status": the error in the body
     "raw_args": "text"             with "tool": sent in place of JSON
     "escalate": True               with "shell": ask to leave Codex's sandbox
 

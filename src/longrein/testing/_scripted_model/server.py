@@ -197,7 +197,9 @@ class _Handler(BaseHTTPRequestHandler):
         status = step["status"]
         error = {"type": _ERROR_TYPES.get(status, "api_error"), "code": status, "message": "scripted failure"}
         headers = {"retry-after": str(step["retry_after"])} if "retry_after" in step else {}
-        self._send_json({"type": "error", "error": error}, status, headers | step.get("headers", {}))
+        self._send_json(
+            {"type": "error", "error": step.get("error", error)}, status, headers | step.get("headers", {})
+        )
 
     def _begin(self, status: int, headers: dict[str, str]) -> None:
         self.send_response(status)

@@ -1,7 +1,16 @@
 """The chat's commands, and what its buttons do."""
 
 from longrein._channels.chat import questions, turns
-from longrein._channels.chat.commands import changes, choices, knowledge, overview, stops, verification
+from longrein._channels.chat.commands import (
+    adoption,
+    changes,
+    choices,
+    knowledge,
+    overview,
+    plans,
+    stops,
+    verification,
+)
 from longrein._channels.chat.context import ButtonAction, ChatCommand
 
 COMMANDS = (
@@ -15,6 +24,14 @@ COMMANDS = (
     ),
     ChatCommand(name="stop", description="Stop what is running", handler=stops.cancel, listed=False),
     ChatCommand(name="clear", description="Stop, and start a new session", handler=stops.clear),
+    ChatCommand(
+        name="plan", description="The agent proposes, and edits once you approve", handler=plans.plan
+    ),
+    ChatCommand(
+        name="adopt",
+        description="Go on with your last session in an agent's own program",
+        handler=adoption.adopt,
+    ),
     ChatCommand(name="projects", description="List the projects", handler=choices.projects),
     ChatCommand(name="project", description="Choose a project by name or number", handler=choices.project),
     ChatCommand(name="switch", description="The same as /project", handler=choices.project),
@@ -48,6 +65,9 @@ ACTIONS = {
     "run-in": ButtonAction(turns.run_in),
     "choose": ButtonAction(choices.pressed),
     "stop": ButtonAction(stops.pressed),
+    "carry-out": ButtonAction(plans.carry_out),
+    "amend-plan": ButtonAction(plans.amend),
+    "drop-plan": ButtonAction(plans.drop),
     "diff": ButtonAction(changes.diff, slow=True),
     "undo": ButtonAction(changes.undo, slow=True),
     "apply": ButtonAction(changes.apply, slow=True),

@@ -6,7 +6,7 @@ from longrein._channels.chat.render.rich import Piece, Rich, bold, code, italic,
 from longrein._core.errors import LongreinError
 from longrein._core.secrets.mask import masked
 from longrein._core.text import counted, listing, one_line
-from longrein._tasks.model.report import Report
+from longrein._tasks.model.report import Report, Review
 from longrein._tasks.model.standing import Standing
 from longrein._tasks.views.phrases import outcome_in_full
 from longrein.verify import Verification
@@ -49,6 +49,8 @@ def describe_report(report: Report) -> Rich:
     ending: Piece = ""
     if report.status == "cancelled":
         ending = STOPPED
+    elif report.error and any(notice.code == "waiting-for-limit" for notice in report.notices):
+        ending = line(bold("⏳ Waiting for the limit. "), report.error.message)
     elif report.error and report.error.code != "refused":
         ending = line(bold("⚠️ The agent could not finish. "), report.error.message)
     elif not answers:
@@ -59,7 +61,17 @@ def describe_report(report: Report) -> Rich:
         *(n.message for n in report.notices if n.code != "waiting"),
     ]
     branch = line("On the branch ", code(report.branch)) if report.branch and report.changed_files else ""
-    return paragraphs(*answers, ending, lines(describe_outcome(report), branch), lines(*map(italic, notes)))
+    outcome = lines(describe_outcome(report), branch)
+    return paragraphs(*answers, ending, outcome, _describe_review(report.review), lines(*map(italic, notes)))
+
+
+def _describe_review(review: Review | None) -> Piece:
+    if review is None:
+        return ""
+    remarks = [_remark(str(remark)) for remark in masked(review.remarks)]
+    return lines(
+        bold(f"{review.agent}'s review, as advice"), *first_lines(remarks, _FAILURES_NAMED) or ["No remarks."]
+    )
 
 
 def describe_outcome(report: Report) -> Rich:
@@ -88,6 +100,10 @@ def describe_verification(verification: Verification, *more_facts: str) -> Rich:
 
 
 def offers_for(report: Report) -> list[Offer]:
+    if report.is_plan:
+        about = {"task": report.id}
+        approval = [Offer("Carry out", "carry-out", about), Offer("Amend", "amend-plan", repeatable=True)]
+        return [*approval * (report.status == "completed"), Offer("Drop", "drop-plan")]
     is_elsewhere = report.branch and not report.worktree  # A worker made it, and pushed it.
     if is_elsewhere or not report.changed_files:
         return []

@@ -18,6 +18,7 @@ from longrein.agents._adapters.claude.meter import ClaudeMeter
 from longrein.agents._adapters.claude.records import ClaudeTranslator
 from longrein.agents._diversion.relay import Relay
 from longrein.agents._model.contract import AgentError, Image
+from longrein.agents._model.events import TextDelta
 from longrein.agents._session.driver import Connection
 from longrein.agents._session.host import NOBODY_TO_ASK, SessionHost
 from longrein.agents._transport.wire import Record, Wire
@@ -62,6 +63,8 @@ class _Claude:
         self._cwd = host.cwd
         self._permitted: dict[str, Action] = {}
         self._running_hooks: set[str] = set()
+        self._added: set[str] = set()
+        """The messages that were added to the turn, and have no answer yet."""
         wire.on_record = self._receive
 
     @property
@@ -76,10 +79,8 @@ class _Claude:
     async def turn(self, prompt: str, images: Sequence[Image]) -> None:
         content = [*map(_image_block, images), {"type": "text", "text": prompt}]
         self._outcome = asyncio.get_running_loop().create_future()
-        # `client_composed` keeps the text as it is. A fix round quotes test output, and there an
-        # `@/some/path` would pull in a file from outside the project.
-        message = {"role": "user", "content": content}
-        self._wire.send({"type": "user", "client_composed": True, "message": message})
+        self._added.clear()
+        self._say(content)
         self._wire.serve(object(), self._meter.begin_turn(self._ask_cost))
         try:
             if error := await self._wire.until(self._outcome):
@@ -87,6 +88,18 @@ class _Claude:
         finally:
             self._wire.withdraw_all()
             self._permitted.clear()
+
+    async def steer(self, text: str) -> bool:
+        if is_working := self._outcome is not None and not self._outcome.done():
+            self._added.add(self._say([{"type": "text", "text": text}]))
+        return is_working
+
+    def _say(self, content: Sequence[Record]) -> str:
+        # `client_composed` keeps the text as it is. A fix round quotes test output, and there an
+        # `@/some/path` would pull in a file from outside the project.
+        name, message = str(uuid.uuid4()), {"role": "user", "content": content}
+        self._wire.send({"type": "user", "uuid": name, "client_composed": True, "message": message})
+        return name
 
     async def interrupt(self) -> None:
         await self.control("interrupt", {"cancel_queued": True})
@@ -116,7 +129,10 @@ class _Claude:
             case {"type": "result"}:
                 self._meter.finish(record)
                 error = self._translator.finish(record)
-                if self._outcome and not self._outcome.done():
+                self._added -= {*record.get("user_message_uuids", self._added)}
+                if self._added and not error:  # It came during the last words, and gets an answer of its own.
+                    self._host.emit(TextDelta(text="\n\n"))
+                elif self._outcome and not self._outcome.done():
                     self._outcome.set_result(error)
                 elif error:
                     self._wire.fail(error)  # A session that cannot be resumed says so before any turn.

@@ -44,6 +44,8 @@ class ClaudeTranslator:
                 delay = number(record.get("retry_delay_ms"))
                 error = _request_failed(record.get("error_status"), record.get("error"), "")
                 host.retrying(error, attempt=attempt, delay_seconds=delay and delay / 1000)
+            case {"rate_limit_info": {"status": "rejected", "resetsAt": int(when) | float(when)}}:
+                host.limit_reached(when)
             case {"type": "assistant", "error": str(error_name)}:
                 self._api_error = error_name
             case {"type": "assistant" | "user", "message": {"content": list(blocks)}}:

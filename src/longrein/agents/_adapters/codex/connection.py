@@ -114,6 +114,14 @@ class _Codex:
         while not self._interrupted and (answers := await self._collect_answers()):
             await self._exchange(answers, ())
 
+    async def steer(self, text: str) -> bool:
+        """Codex refuses once the turn is over."""
+        if is_working := self._began.is_set() and self._ended is not None and not self._ended.done():
+            await self._on_thread(
+                "turn/steer", expectedTurnId=self._turn_id, input=[{"type": "text", "text": text}]
+            )
+        return is_working
+
     async def interrupt(self) -> None:
         self._interrupted = True
         self._wire.withdraw_all()

@@ -61,6 +61,12 @@ class CodexTranslator:
                 self._complete(item_id, dict(item))
             case "thread/tokenUsage/updated", {"turnId": str(turn_id)} if turn_id in self._turns:
                 self._count(str(params.get("threadId")), table(params, "tokenUsage"))
+            case "account/rateLimits/updated", {"rateLimits": dict(limits)}:
+                for window in tables([limits.get("primary"), limits.get("secondary")]):
+                    if (window.get("usedPercent") or 0) >= 100 and isinstance(
+                        when := window.get("resetsAt"), int
+                    ):
+                        self._host.limit_reached(when)
             case "error", {"willRetry": True, "error": dict(error)}:
                 self._retries += 1
                 self._speaking = None

@@ -50,6 +50,7 @@ class _Pi:
         self._relay = relay
         self._translator = PiTranslator(host)
         self._settled: asyncio.Future[None] | None = None
+        self._steering = asyncio.Lock()
         wire.on_record = self._receive
 
     @property
@@ -69,17 +70,28 @@ class _Pi:
         )
 
     async def turn(self, prompt: str, images: Sequence[Image]) -> None:
-        self._settled = asyncio.get_running_loop().create_future()
         self._translator.error = None
-        message = f" {prompt}" if prompt.startswith("/") else prompt  # Or Pi would run it as a command.
         try:
-            accepted = await self._command("prompt", message=message, images=[*map(_image, images)])
-            if accepted.get("disposition") != "handled":  # By an extension, which starts no run.
-                await self._wire.until(self._settled)  # `agent_end` comes before each retry, too.
+            await self._command("prompt", message=_as_text(prompt), images=[*map(_image, images)])
+            await self._until_settled()
         finally:
+            self._settled = None
             self._wire.withdraw_all()
         if self._translator.error:
             raise self._translator.error
+
+    async def steer(self, text: str) -> bool:
+        async with self._steering:
+            if is_working := self._settled is not None and not self._settled.done():
+                await self._command("prompt", message=_as_text(text), streamingBehavior="steer")
+        return is_working
+
+    async def _until_settled(self) -> None:
+        """`agent_end` comes before each retry, too."""
+        while self._settled and not self._settled.done():
+            await self._wire.until(self._settled)
+            async with self._steering:  # A message that came too late for this run starts another.
+                pass
 
     async def interrupt(self) -> None:
         self._wire.withdraw_all()
@@ -97,6 +109,13 @@ class _Pi:
     def _receive(self, record: Record) -> None:
         match record:
             case {"type": "response", "id": str(command_id)}:
+                # An extension that handles a prompt starts no run.
+                is_a_run = (
+                    record.get("command") == "prompt"
+                    and table(record, "data").get("disposition") != "handled"
+                )
+                if is_a_run and record.get("success") and (self._settled is None or self._settled.done()):
+                    self._settled = asyncio.get_running_loop().create_future()
                 self._wire.resolve(command_id, record)
             case {
                 "type": "extension_ui_request",
@@ -143,6 +162,10 @@ class _Pi:
             ):
                 return await self._host.ask(question, choices=[*map(str, choices)])
         return None
+
+
+def _as_text(message: str) -> str:
+    return f" {message}" if message.startswith("/") else message  # Or Pi would run it as a command.
 
 
 def _image(image: Image) -> Record:

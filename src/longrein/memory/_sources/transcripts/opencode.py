@@ -57,6 +57,14 @@ def sessions(file: Path, folders: Folders) -> dict[str, tuple[str, str]]:
     return found
 
 
+def last_used(file: Path, folders: Folders) -> list[tuple[str, str, str, float]]:
+    """The project's sessions, each with its folder, title and last use. The newest is first."""
+    query = "SELECT id, directory, title, time_updated / 1000.0 FROM session WHERE parent_id IS NULL"
+    with _opened(file) as connection:
+        rows = connection.execute(f"{query} ORDER BY time_updated DESC").fetchall()
+    return [row for row in rows if isinstance(row[1], str) and folders.holds(row[1])]
+
+
 def events(file: Path, session: str) -> Iterator[Event | Skipped]:
     with _opened(file) as connection:
         for part_id, when, *data in connection.execute(_PARTS, {"session": session, "limit": LINE_LIMIT}):

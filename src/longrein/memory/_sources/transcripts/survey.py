@@ -50,7 +50,7 @@ class Survey:
         if self.stamps[name] == before:
             return
         try:
-            folder = _folder_of(reader, file)
+            folder = folder_of(reader, file)
         except OSError as error:
             self._changed[name] = partial(_fail, error)
             return
@@ -58,7 +58,7 @@ class Survey:
             self._changed[name] = lambda: [folder]
         elif folder and self._folders.holds(folder):
             conversation = TranscriptItems(agent=reader.agent, session=file.stem, file=name, folder=folder)
-            self._changed[name] = partial(self._items.of, name, conversation, _events(reader, file))
+            self._changed[name] = partial(self._items.of, name, conversation, events_in(reader, file))
         elif folder:
             # A worktree may yet be added at that folder, but deleting a nested repository gives us nothing.
             self.stamps[name] = _ELSEWHERE + ("" if self._folders.is_nested(folder) else folder[:4096])
@@ -86,7 +86,7 @@ class Survey:
             self._changed[name] = partial(self._items.of, name, conversation, opencode.events(file, session))
 
 
-def _folder_of(reader: Reader, file: Path) -> str | Skipped | None:
+def folder_of(reader: Reader, file: Path) -> str | Skipped | None:
     """None for a session in which nothing has happened yet."""
     if os.path.islink(file) or not os.path.isfile(file):  # noqa: PTH113, PTH114 - these never raise
         return Skipped(reference=str(file), reason="it is not a plain file")
@@ -94,7 +94,7 @@ def _folder_of(reader: Reader, file: Path) -> str | Skipped | None:
     if reader.folder_of:
         return reader.folder_of(file) or unknown
     problem = None
-    with contextlib.closing(_events(reader, file)) as events:
+    with contextlib.closing(events_in(reader, file)) as events:
         for event in events:
             if isinstance(event, Moved) and event.folder:
                 return event.folder
@@ -103,7 +103,7 @@ def _folder_of(reader: Reader, file: Path) -> str | Skipped | None:
     return problem
 
 
-def _events(reader: Reader, file: Path) -> Generator[Event | Skipped, None, None]:
+def events_in(reader: Reader, file: Path) -> Generator[Event | Skipped, None, None]:
     damaged: list[Skipped] = []
 
     def records() -> Records:

@@ -1,4 +1,4 @@
-"""The one round that gaps get. It starts from a pass, which an error or a limit must not cost the user."""
+"""The one round that gaps get, and the one for a review. Each starts from a pass, which it must not cost."""
 
 import shlex
 from collections.abc import Mapping
@@ -6,17 +6,17 @@ from dataclasses import replace
 
 from longrein._core.concurrency import uninterrupted
 from longrein._core.text import listing
-from longrein._tasks.loop.feedback import gap_prompt
+from longrein._tasks.loop.feedback import gap_prompt, remarks_prompt
 from longrein._tasks.loop.launch import Launch
 from longrein._tasks.loop.recorder import Recorder
-from longrein._tasks.model.checkpoint import GapRound
+from longrein._tasks.model.checkpoint import GapRound, Topic
 from longrein._tasks.tree.working_tree import WorkingTree
 from longrein.verify import Verification
 
 _MARGIN = 1.5  # The next verification has more tests to run than the last.
 
 
-class Gaps:
+class ExtraRounds:
     def __init__(self, launch: Launch, recorder: Recorder, tree: WorkingTree) -> None:
         self.round: GapRound | None = None
         self._launch = launch
@@ -31,6 +31,10 @@ class Gaps:
         return self.round is not None and self.round.state == "open"
 
     @property
+    def is_for_a_review(self) -> bool:
+        return self.round is not None and self.is_open and self.round.about == "review"
+
+    @property
     def was_set_aside(self) -> bool:
         return self.round is not None and self.round.state == "set-aside"
 
@@ -41,20 +45,29 @@ class Gaps:
 
     @property
     def prompt(self) -> str:
-        """Empty outside the round."""
-        if not (self.round and self.is_open):
+        """Empty outside the round, and once the agent has answered it."""
+        report = self._recorder.report
+        if not (self.round and self.is_open) or any(
+            a.verification for a in report.attempts[self.round.attempt :]
+        ):
             return ""
-        passed = self._recorder.report.attempts[self.round.attempt - 1].verification
+        if self.round.about == "review":
+            return remarks_prompt(report.review) if report.review else ""
+        passed = report.attempts[self.round.attempt - 1].verification
         return (gap_prompt(passed) if passed else None) or ""
 
-    def begin(self, verification: Verification, *, took: float, left: float) -> bool:
-        """False if it has no gaps to close, if they had their round, or if there is no time for one."""
+    def has_gaps_to_close(self, verification: Verification) -> bool:
+        return bool(self._launch.spec.close_gaps and not self.round and gap_prompt(verification))
+
+    def begin(self, about: Topic, passed: Verification, *, took: float, left: float) -> bool:
+        """False if there is no time for it."""
         report, tracker = self._recorder.report, self._tree.tracker
-        is_due = self._launch.spec.close_gaps and not self.round and gap_prompt(verification)
-        if not (is_due and tracker and left > _MARGIN * took):
+        if not (tracker and left > _MARGIN * took):
             return False
-        self.round = GapRound(attempt=len(report.attempts), tree=tracker.latest, files=report.changed_files)
-        self._passed, self._spare = verification, _MARGIN * took
+        self.round = GapRound(
+            about=about, attempt=len(report.attempts), tree=tracker.latest, files=report.changed_files
+        )
+        self._passed, self._spare = passed, _MARGIN * took
         self._recorder.back_to(self.round.attempt)  # If the task dies now, it has no verdict.
         return True
 
@@ -75,12 +88,12 @@ class Gaps:
         patch, staying = await uninterrupted(self._tree.set_aside(self.round))
         self.round = replace(self.round, state="set-aside")
         self._recorder.back_to(self.round.attempt)
-        said = [f"The round for the gaps did not finish. {because}"]
+        said = [f"The round for the {self.round.about} did not finish. {because}"]
         if patch:
             said.append(f"Its edits were set aside: `git apply {shlex.quote(str(patch))}` brings them back.")
         if staying:
             said.append(f"What changed in {listing(staying)} may be yours, so it stays, and is verified.")
-        self._recorder.notice("gaps-left", " ".join(said))
+        self._recorder.notice("gaps-left" if self.round.about == "gaps" else "review-left", " ".join(said))
 
     def go_on_from(self, earlier: GapRound | None, trees: Mapping[str, str]) -> None:
         """`trees` says what each snapshot is here. Without its own, the round has no pass to go back to."""
