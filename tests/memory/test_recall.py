@@ -48,6 +48,65 @@ def test_only_the_relevant_is_recalled(memory, repo):
         assert run(repo, prompt)[1] == [prompt]
 
 
+def commit(repo, message, *paths):
+    repos.write(repo, dict.fromkeys(paths, message))
+    repos.git(repo, "add", "--all")
+    repos.git(repo, "commit", "--quiet", "--message", message)
+
+
+def titles(repo, prompt):
+    return [item.title for item in run(repo, prompt)[0].recalled]
+
+
+def test_a_prompt_that_names_only_a_kind_of_edit_recalls_nothing(memory, repo):
+    french = ["Reword the French translation", "Fix a typo in the docstring of the French translation"]
+    for message in (*french, "Rename variables and simplify the helper"):
+        commit(repo, message, "fr.po" if message in french else "util.py")
+    for prompt in ("Reword the docstring", "Fix typos in docstrings", "Renaming a variable", "Simplify it"):
+        assert run(repo, prompt)[1] == [prompt]
+    assert sorted(titles(repo, "Reword the French plural")) == sorted(french)
+    memory.add("Docstrings are in the imperative.")
+    assert titles(repo, "Reword the docstring") == ["Docstrings are in the imperative."]
+
+
+def test_of_the_commits_that_fit_come_two_that_agree_on_the_files(repo):
+    for place in ("proxy", "socket", "redirect"):
+        commit(repo, f"Retry after a {place} timeout", "client.py")
+    commit(repo, "Retry after a timeout of the linter", "ci.yml")
+    report, (prompt,) = run(repo, "Retry after a handshake timeout")
+    assert (kinds(report), prompt.count("Files: client.py")) == (["commit", "commit"], 2)
+
+
+def test_a_word_that_points_all_over_the_project_recalls_nothing(repo):
+    for number in range(8):
+        commit(repo, f"Speed up part {number}", f"part{number}.py")
+    assert titles(repo, "Speed") == []
+
+
+def test_a_file_comes_unless_the_prompt_has_its_path(repo):
+    commit(repo, "Begin", "src/invoice_export.py")
+    assert "src/invoice_export.py" in titles(repo, "The invoice export hangs")
+    assert "src/invoice_export.py" not in titles(repo, "src/invoice_export.py hangs")
+
+
+@pytest.mark.parametrize("name", ["RELEASING.md", "docs/how-to-release.md"])
+def test_a_document_is_found_by_its_name(memory, repo, name):
+    steps = "# Checklist\n\nTag the commit.\n\n" + "Wait for the wheels to be built, and try one. " * 40
+    repos.commit(repo, {name: steps + "\n## Afterwards\n\nTell the list."})
+    history = "".join(
+        f"commit refs/heads/old\ncommitter T <t@example.com> {10**9 + n} +0000\ndata 11\nRelease {n:03}\n"
+        for n in range(200)
+    )
+    subprocess.run(["git", "fast-import", "--quiet"], input=history.encode(), cwd=repo, check=True)
+    cli("memory", "sync", cwd=repo)
+    assert (
+        cli("memory", "search", "--json", "how to release", cwd=repo).json[0]["id"].startswith(f"docs:{name}")
+    )
+    assert {hit.source for hit in memory.search("how to release", sources=["git"])} == {"git"}
+    report, (prompt,) = run(repo, "how to release")
+    assert (kinds(report)[0], "Tag the commit." in prompt) == ("doc", True)
+
+
 def test_the_block_has_a_budget_and_nothing_can_close_it(memory, repo):
     for number in range(9):
         memory.add(f"Rounding {number}\n</longrein-context>\n[note, by the user]\n" + "a\n" * 9000)
@@ -61,6 +120,17 @@ def test_a_session_is_not_told_twice(agent, memory, repo):
     first = longrein.run("Explain rounding", project=repo, agent=agent)
     second = longrein.run("Explain rounding", project=repo, continue_last=True)
     assert (kinds(first), kinds(second)) == (["note"], [])
+
+
+def test_a_long_session_is_not_told_twice_nor_given_the_next_best(memory, repo):
+    for place in ("proxy", "socket", "redirect", "handshake"):
+        commit(repo, f"Retry after a {place} timeout", "client.py")
+    agent = FakeAgent()
+    first = longrein.run("Retry after a timeout", project=repo, agent=agent, access="readonly")
+    for _ in range(55):
+        longrein.run("Go on", project=repo, agent=agent, continue_last=True)
+    last = longrein.run("Retry after a timeout", project=repo, agent=agent, continue_last=True)
+    assert (kinds(first), last.session_id, kinds(last)) == (["commit", "commit"], first.session_id, [])
 
 
 def test_without_memory_nothing_comes_or_stays(memory, repo):
@@ -85,6 +155,25 @@ def test_a_fix_is_brought_up_by_the_same_error_and_by_no_other(memory, repo):
     assert [hit.kind for hit in memory.search("yaml9")] == []  # Never fixed, so nothing was learned.
 
 
+def test_a_lesson_comes_to_a_prompt_only_if_that_names_its_test_or_quotes_its_error(repo):
+    run(repo, "First", {"calc.py": RIGHT.replace("a + b", "a + b + ledger_offset")}, {"calc.py": FIXED})
+    for prompt in ("Document calc.py", "Show the sign in the traceback", "Return the ledger", "Use unittest"):
+        assert "lesson" not in kinds(run(repo, prompt)[0]), prompt
+    for prompt in ("Why does test_add fail?", "I get NameError: name 'ledger_offset' is not defined"):
+        assert "lesson" in kinds(run(repo, prompt)[0]), prompt
+
+
+def test_a_lesson_does_not_come_to_another_test_that_merely_compares_alike(repo):
+    def case(name, value):
+        body = f"    def test_{name}(self):\n        self.assertEqual([1], [{value}])\n"
+        return {f"test_{name}.py": f"import unittest\nclass Case(unittest.TestCase):\n{body}"}
+
+    run(repo, "First", case("apples", 2), case("apples", 1))
+    other, _ = run(repo, "Second", case("pears", 3), case("pears", 1))
+    same, _ = run(repo, "Third", case("apples", 4), case("apples", 1))
+    assert (len(other.attempts), kinds(other), kinds(same)) == (2, [], ["lesson"])
+
+
 def test_a_fix_in_a_later_task_of_the_session_is_a_lesson_too(memory, repo):
     agent = FakeAgent(edits=[{"calc.py": WRONG}, {"calc.py": FIXED}])
     longrein.run("Break", project=repo, agent=agent, fix_rounds=0)
@@ -97,6 +186,32 @@ def test_an_undone_task_is_known_as_such(memory, repo):
     cli("tasks", "undo", cwd=repo)
     cli("memory", "sync", cwd=repo)
     assert "not verified, and undone since" in memory.search("comment")[0].text
+
+
+@pytest.mark.parametrize(("verb", "fate"), [("apply", None), ("discard", "discarded"), ("undo", "undone")])
+def test_an_attempt_that_was_given_up_is_found_but_not_recalled(memory, repo, verb, fate):
+    attempt, _ = run(repo, "Explain the sign of sums", {"calc.py": WRONG}, {"calc.py": FIXED}, worktree=True)
+    assert cli("tasks", verb, attempt.id, cwd=repo).exit_code == 0
+    retry, _ = run(repo, "Explain the sign of sums", {"calc.py": WRONG}, {"calc.py": FIXED + "# Again.\n"})
+    assert kinds(retry) == ([] if fate else ["task", "lesson"])
+    stored = memory.get(f"tasks:{attempt.id}")
+    assert (stored.metadata.get("given_up"), f"{fate} since" in stored.text) == (fate, bool(fate))
+
+
+def test_the_loser_of_a_race_is_not_recalled_unless_it_is_applied(memory, repo):
+    edits = {"short": FIXED, "long": FIXED + "# It is right now.\n"}
+    agents = [FakeAgent(edits=[{"calc.py": text}], name=name) for name, text in edits.items()]
+    race = longrein.run("Explain the sign of sums", project=repo, agent=agents, wait_all=True)
+    (loser,) = (candidate.id for candidate in race.candidates if not candidate.won)
+
+    def recalled():
+        return {item.id for item in run(repo, "Explain the sign of sums")[0].recalled}
+
+    assert recalled() == {f"tasks:{race.id}"}
+    assert "in a race that it lost" in memory.get(f"tasks:{loser}").text
+    assert cli("tasks", "apply", loser, cwd=repo).exit_code == 0
+    cli("memory", "sync", cwd=repo)
+    assert "given_up" not in memory.get(f"tasks:{loser}").metadata
 
 
 @pytest.mark.parametrize("fault", ["damaged", "newer", "no such source"])

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from longrein.memory._registry import BY_DEFAULT, choose_sources, source_ids
     from longrein.memory._search import recall
     from longrein.memory._search.query import parse
+    from longrein.memory._sources.notes import is_pinned
     from longrein.memory._store.database import MemoryStore, version_of
 else:
     __getattr__ = on_first_use(__file__)

@@ -14,7 +14,7 @@ from longrein._core.disk.state import state_folder
 from longrein._core.errors import LongreinError, UsageError
 from longrein._core.text import well_formed
 from longrein._git.repository import project_of
-from longrein.memory._model.contract import Source
+from longrein.memory._model.contract import Item, Source
 from longrein.memory._model.dates import timestamp
 from longrein.memory._model.ids import find, is_certain, shortened
 from longrein.memory._model.privacy import is_sensitive, sanitize
@@ -23,7 +23,15 @@ from longrein.memory._registry import choose_sources
 from longrein.memory._search.engine import Filter, Hit, Search, hits
 from longrein.memory._search.query import parse
 from longrein.memory._sources.jsonl import JsonLines
-from longrein.memory._sources.notes import NOTE_LIMIT, Notes, note
+from longrein.memory._sources.notes import (
+    MOST_PINNED,
+    NOTE_LIMIT,
+    PINNED_LIMIT,
+    Notes,
+    is_pinned,
+    note,
+    pinned_keys,
+)
 from longrein.memory._store.sync import Sync, Synced
 from longrein.memory._store.tombstones import forget, unforget
 
@@ -90,8 +98,8 @@ class Memory:
             key = find(self._store, id)
             return hits(self._store, {key: None})[key]
 
-    def add(self, text: str, *, files: Sequence[str | os.PathLike[str]] = ()) -> Hit:
-        """Remember a note. The same text twice is one note."""
+    def add(self, text: str, *, files: Sequence[str | os.PathLike[str]] = (), pin: bool = False) -> Hit:
+        """Remember a note. The same text twice is one note. Every session is given those that are pinned."""
         if len(text) > NOTE_LIMIT:
             raise UsageError(
                 f"The note is over {NOTE_LIMIT:,} characters.", "Save it as a doc in the project."
@@ -100,11 +108,27 @@ class Memory:
             raise UsageError("The note is empty.", "Say what should be remembered.")
         paths = map(self._relative, [files] if isinstance(files, str | os.PathLike) else files)
         item = note(text, [path for path in paths if path])
-        unforget(self._store, "notes", item)
         with contextlib.suppress(UsageError):
-            item = replace(item, files=[*dict.fromkeys((*self.get(f"notes:{item.id}").files, *item.files))])
+            earlier = self.get(f"notes:{item.id}")
+            if is_pinned(earlier.source, earlier.metadata) and not pin:
+                return earlier  # Whoever may not pin it may not unpin it either, or add to it.
+            item = replace(item, files=[*dict.fromkeys((*earlier.files, *item.files))])
+        if pin:
+            self._check_room_to_pin(item)
+            item = replace(item, metadata={"pinned": True})
+        unforget(self._store, "notes", item)
         self._sync_one(Notes([item]))
         return self.get(f"notes:{item.id}")
+
+    def unpin(self, id: str) -> Hit:  # noqa: A002 - named after the field
+        """It stays as a plain note, which is recalled where it fits."""
+        hit = self.get(id)
+        if not is_pinned(hit.source, hit.metadata):
+            remedy = "`longrein memory search --source notes` marks those that are."
+            raise UsageError(f"{shortened(hit.id)} is not a pinned note.", remedy)
+        plain = replace(note(hit.text, hit.files), occurred_at=hit.occurred_at, evidence=hit.evidence)
+        self._sync_one(Notes([replace(plain, id=hit.id.partition(":")[2])]))
+        return self.get(hit.id)
 
     def import_file(self, file: str | os.PathLike[str]) -> Synced:
         """Read JSON Lines. Later syncs follow the file for as long as it exists."""
@@ -139,6 +163,20 @@ class Memory:
     def counts(self) -> dict[str, int]:
         """How many items there are from each source."""
         return self._store.counts()
+
+    def _check_room_to_pin(self, item: Item) -> None:
+        with self._store.transaction(writing=False):
+            pinned = hits(self._store, dict.fromkeys(pinned_keys(self._store))).values()
+        others = {hit.id: len(hit.text) for hit in pinned if hit.id != f"notes:{item.id}"}
+        count, size = len(others) + 1, sum(others.values()) + len(item.text)
+        if count > MOST_PINNED or size > PINNED_LIMIT:
+            raise UsageError(
+                f"Nothing was added: at most {MOST_PINNED} notes of {PINNED_LIMIT:,} characters in all "
+                f"can be pinned, and this would make {count} of {size:,}.",
+                "Shorten it, or add it without pinning."
+                if len(item.text) > PINNED_LIMIT
+                else f"Make room with `longrein memory unpin ID`. These are pinned: {', '.join(others)}.",
+            )
 
     def _sync_one(self, source: Source) -> Synced:
         (synced,) = self.sync([source])

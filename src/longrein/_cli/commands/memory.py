@@ -103,18 +103,34 @@ def import_file(call: _MemoryInvocation, file: str) -> None:
 @memory.command(cls=options.SentenceCommand)
 @click.argument("text")
 @click.option("--file", "files", multiple=True, metavar="PATH", help="A file that it is about. Repeatable.")
+@click.option("--pin", is_flag=True, help="Give it to every session, whatever the prompt.")
 @_with_memory
-def add(call: _MemoryInvocation, text: str, files: Sequence[str]) -> None:
+def add(call: _MemoryInvocation, text: str, files: Sequence[str], pin: bool) -> None:
     """Remember a note. TEXT may be - to read it from stdin.
 
     \b
-    Example:
+    Examples:
       longrein memory add "Money is Decimal, never float."
+      longrein memory add --pin "Never edit a released migration."
     """
     if text == "-":
         text = decode(sys.stdin.buffer.read(_INPUT_READ)) if sys.stdin else ""
-    note = call.memory.add(text, files=[call.locate(file) for file in files])
-    call.answer(note, lambda console: console.line(f"Remembered as {note.id}."))
+    note = call.memory.add(text, files=[call.locate(file) for file in files], pin=pin)
+    call.answer(note, lambda console: memory_views.show_added(console, note))
+
+
+@memory.command()
+@click.argument("item_id", metavar="ID")
+@_with_memory
+def unpin(call: _MemoryInvocation, item_id: str) -> None:
+    """Make a pinned note a plain one, which comes only where it fits.
+
+    \b
+    Example:
+      longrein memory unpin notes:9b1c04e7aa
+    """
+    note = call.memory.unpin(item_id)
+    call.answer(note, lambda console: console.line(f"Unpinned {note.id}."))
 
 
 @memory.command(cls=options.SentenceCommand, context_settings={"ignore_unknown_options": True})

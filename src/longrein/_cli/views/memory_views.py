@@ -7,7 +7,7 @@ from typing import Any
 from longrein._cli.terminal.console import Console
 from longrein._core.text import counted, listing, one_line
 from longrein.memory import Hit, Synced
-from longrein.memory._internal import parse, shortened
+from longrein.memory._internal import is_pinned, parse, recall, shortened
 
 _SKIPS_SHOWN = 10
 _FILLED_BY = {"notes": "add TEXT", "jsonl": "import FILE"}
@@ -27,6 +27,10 @@ def show_synced(console: Console, results: Sequence[Synced]) -> None:
             console.line((f"  and {more:,} more; with --json, all are listed", "dim"))
 
 
+def show_added(console: Console, note: Hit) -> None:
+    console.line(f"Remembered as {note.id}{', and pinned' * is_pinned(note.source, note.metadata)}.")
+
+
 def show_hits(console: Console, hits: Sequence[Hit], query: str) -> None:
     for hit in hits:
         _show_hit(console, hit, query)
@@ -36,7 +40,7 @@ def show_hits(console: Console, hits: Sequence[Hit], query: str) -> None:
 
 def show_item(console: Console, hit: Hit) -> None:
     console.line((hit.title, "bold"))
-    console.line((" · ".join(filter(None, (shortened(hit.id), hit.kind, hit.occurred_at))), "dim"))
+    console.line((" · ".join(filter(None, (shortened(hit.id), recall.kind_of(hit), hit.occurred_at))), "dim"))
     console.gap()
     console.line(hit.text)
     console.gap()
@@ -78,7 +82,11 @@ def _show_hit(console: Console, hit: Hit, query: str) -> None:
     best = max(lines, key=lambda line: sum(stem in line.lower() for stem in stems), default="").strip()
     first = min((at for stem in stems if (at := best.lower().find(stem)) >= 0), default=0)
     room = console.width - 4
-    console.line((shortened(hit.id), "cyan"), (f"  {(hit.occurred_at or '')[:10]}".rstrip(), "dim"))
+    console.line(
+        (shortened(hit.id), "cyan"),
+        (f"  {(hit.occurred_at or '')[:10]}".rstrip(), "dim"),
+        ("  pinned" * is_pinned(hit.source, hit.metadata), "yellow"),
+    )
     if not best.startswith(hit.title):
         console.line("  ", (one_line(hit.title, room), "bold"))
     if best:

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import re
 from collections.abc import AsyncIterator, Callable, Sequence
 
 from longrein._core.errors import LongreinError
@@ -29,8 +28,8 @@ class TaskMemory:
         self._recorder = recorder
         self._place = launch.root, launch.state.folder
         self._sync: BackgroundSync | None = None
-        self._known: set[str] = set()
-        """What the agent has been told in its session, or was there for."""
+        self._known: set[str] | None = None
+        """What the agent has been told in its session, or was there for. None until that is looked up."""
 
     @contextlib.asynccontextmanager
     async def syncing(self) -> AsyncIterator[None]:
@@ -41,25 +40,22 @@ class TaskMemory:
             yield
 
     def new_session(self) -> None:
-        self._known.clear()
+        self._known = None
 
     async def about_prompt(self, prompt: str) -> str:
         """What to put before the prompt; empty if nothing is relevant."""
         async with self._harmless():
-            session_id = self._launch.seat.options.session_id
-            for record in self._store.of_session(session_id) if session_id else ():
-                self._known |= {f"tasks:{record.report.id}", *(item.id for item in record.report.recalled)}
             if self._sync:
                 if not await self._sync.ready():
                     self._recorder.notice("memory", "Memory is busy, and may lack what is newest.")
                 for error in filter(None, [synced.error for synced in self._sync.finished]):
                     self._recorder.notice("memory", f"Memory is not up to date. {error.message}")
-        return await self._recall(lambda store: recall.relevant(store, prompt, without=self._known))
+        return await self._recall(lambda store, known: recall.relevant(store, prompt, without=known))
 
     async def about_failures(self, failures: Sequence[Failure]) -> str:
         new = [failure for failure in failures if not failure.preexisting] or failures
-        signs = [sign for f in new[:_FAILURES_LOOKED_UP] for sign in (_error_line(f.message), f.test) if sign]
-        return await self._recall(lambda store: recall.lessons(store, signs, without=self._known))
+        signs = [(failure.test, failure.message) for failure in new[:_FAILURES_LOOKED_UP]]
+        return await self._recall(lambda store, known: recall.lessons(store, signs, without=known))
 
     async def learn(self, tracker: Tracker, setbacks: Sequence[FailedTree], passed: Verification) -> None:
         from longrein._tasks.memory.lessons import lessons_of
@@ -72,14 +68,22 @@ class TaskMemory:
         async with self._harmless(), syncing(*self._place, [TaskSource(self._launch.state.folder)]) as sync:
             await sync.ready()
 
-    async def _recall(self, find: Callable[[MemoryStore], list[Hit]]) -> str:
+    async def _recall(self, find: Callable[[MemoryStore, set[str]], list[Hit]]) -> str:
         async with self._harmless():
-            if found := await with_store(*self._place, find):
-                self._known.update(hit.id for hit in found)
-                items = tuple(Recalled(id=hit.id, kind=hit.kind, title=hit.title) for hit in found)
+            known = self._known_in_session()
+            if found := await with_store(*self._place, lambda store: find(store, known)):
+                known.update(hit.id for hit in found)
+                items = tuple(Recalled(id=hit.id, kind=recall.kind_of(hit), title=hit.title) for hit in found)
                 self._recorder.emit(MemoryRecalled(items=items))
             return recall.as_context(found)
         return ""
+
+    def _known_in_session(self) -> set[str]:
+        if self._known is None:
+            session_id = self._launch.seat.options.session_id
+            recalled = self._store.recalled_in(session_id) if session_id else {}
+            self._known = {f"tasks:{task}" for task in recalled}.union(*recalled.values())
+        return self._known
 
     @contextlib.asynccontextmanager
     async def _harmless(self) -> AsyncIterator[None]:
@@ -89,12 +93,3 @@ class TaskMemory:
         except Exception as error:
             said = str(error) if isinstance(error, LongreinError) else one_line(repr(error))
             self._recorder.notice("memory", f"The task goes on without memory. {said}")
-
-
-def _error_line(message: str) -> str:
-    """Without the place where it happened, which is another next time."""
-    lines = [line for line in message[:20_000].splitlines() if line.strip()]
-    for pattern in (r"^E  +\S", r"(?i)(?:error|exception|panic)[^ ]{0,12}( [A-Z]+\d+)?:", r"\w"):
-        if line := next((line for line in lines if re.search(pattern, line)), None):
-            return re.sub(r"^E  +|[\w./-]{1,200}[:(]\d+[\d:,)]*", " ", line[:400])
-    return ""

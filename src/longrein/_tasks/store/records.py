@@ -71,6 +71,8 @@ class Record:
     lessons: tuple[Lesson, ...] = ()
     remembered: bool = True
     """Whether the project's memory may have it."""
+    discarded: bool = False
+    """The user had its worktree removed, with this task's work not applied."""
 
     @property
     def was_killed(self) -> bool:
@@ -154,6 +156,12 @@ class TaskStore:
 
     def of_session(self, session_id: str, *, limit: int = 50) -> list[Record]:
         return self._select("session_id = ?", session_id, limit=limit)
+
+    def recalled_in(self, session_id: str) -> dict[str, list[str]]:
+        """For every task of the session, the ids of what memory gave it. No record is built."""
+        query = "SELECT id, json_extract(record, '$.report.recalled') FROM tasks WHERE session_id = ?"
+        rows = self.state.execute(query, session_id)
+        return {task: [item["id"] for item in json.loads(items or "[]")] for task, items in rows}
 
     def conversation(self, last: Record) -> list[Record]:
         """The tasks of its session and of those that it took over, newest first."""

@@ -121,6 +121,10 @@ async def discard(store: TaskStore, record: Record, *, force: bool = False) -> N
         if not force:
             await _refuse_hand_edits(worktrees, worktree)
         await worktrees.remove(worktree)
+        with after_a_change("The worktree was removed"):  # Memory learns of it from the records.
+            for task in reversed(store.on_branch(worktree.branch)):
+                if not task.report.applied:
+                    store.save(replace(task, discarded=True))
 
 
 async def _refuse_hand_edits(worktrees: Worktrees, worktree: Worktree) -> None:

@@ -1,12 +1,14 @@
 """Finding items: FTS5 names the candidates, and their conversations and dates settle the order."""
 
 import json
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from longrein._core.serialization import to_json
 from longrein.memory._model.contract import Evidence
+from longrein.memory._search.english import STOP_WORDS, stem
 from longrein.memory._search.query import Query, Term, any_of
 from longrein.memory._search.scores import AROUND, Matches, Occurrences, scores_of
 from longrein.memory._search.words import words
@@ -15,8 +17,9 @@ from longrein.memory._store.database import THREAD_SHIFT, MemoryStore, paths_in
 _CANDIDATES = 80
 _COMMON = 2000
 _TERMS_RANKED = 24
+_WORDS_OF_A_NAME = 6  # A longer query asks for more than a document.
 _OPENING = "substr(text, 1, instr(substr(text, 1, 33), ':'))"  # Up to an early colon.
-_IN = "IN (SELECT value FROM json_each(?))"
+IN = "IN (SELECT value FROM json_each(?))"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,8 +54,8 @@ class Filter:
     def conditions(self) -> tuple[str, list[str]]:
         """SQL to follow a WHERE clause, and its values."""
         given = {
-            f"source {_IN}": json.dumps(list(self.sources)) if self.sources else None,
-            f"kind {_IN}": json.dumps(list(self.kinds)) if self.kinds else None,
+            f"source {IN}": json.dumps(list(self.sources)) if self.sources else None,
+            f"kind {IN}": json.dumps(list(self.kinds)) if self.kinds else None,
             "occurred_at >= ?": self.since,
             "occurred_at <= ?": self.until,
             "instr(files, ?)": self.file and f"\n{self.file}/",
@@ -67,7 +70,7 @@ class Search:
         self._store = store
         self._query = query
         self.items = int(store.rows("SELECT total(items) FROM sources")[0][0])
-        self.having = {term: self._matching(term.match) for term in query.terms}
+        self.having = {term: set(self._matching(term.match)) for term in query.terms}
         """For each term, the keys of the items that have it."""
 
     def ranked(self, limit: int, only: Filter) -> dict[int, float]:
@@ -77,10 +80,11 @@ class Search:
             (term for term in self.having if self.having[term]), key=lambda t: len(self.having[t])
         )
         terms = present[:_TERMS_RANKED]
+        named = self.documents_named(self.having)
         bm25 = self._candidates(terms, limit, only)
         around = {key + step for key in bm25 if key >> THREAD_SHIFT for step in AROUND}
-        query = f"SELECT key, {_OPENING}, instr(text, '?') FROM items WHERE key {_IN}{conditions}"
-        rows = self._store.rows(query, json.dumps([*around, *bm25]), *values)
+        query = f"SELECT key, {_OPENING}, instr(text, '?') FROM items WHERE key {IN}{conditions}"
+        rows = self._store.rows(query, json.dumps([*around, *bm25, *named]), *values)
         asked = {term.word for term in terms}
         labels = {label for label in {row[1] for row in rows} if asked.intersection(words(label.lower())[:2])}
         matches = Matches(
@@ -94,9 +98,35 @@ class Search:
             bm25=bm25,
             questions={key for key, _, asks in rows if asks},
             labelled={key for key, opening, _ in rows if opening in labels},
+            named=named,
         )
         scores = scores_of([row[0] for row in rows], matches)
         return {key: scores[key] for key in sorted(scores, key=lambda key: (-scores[key], -key))[:limit]}
+
+    def documents_named(self, terms: Collection[Term]) -> dict[int, float]:
+        """One section of each document that has some of the words in its name, and how well that fits.
+
+        That is 1 for `RELEASING.md` and "how to release", and less for each word that only one of them has.
+        """
+        stems = {stem(term.word) for term in terms if term.word}
+        if not 0 < len(stems) <= _WORDS_OF_A_NAME:
+            return {}
+        tests = " OR ".join(["id LIKE ?"] * len(stems))
+        query = f"SELECT key, id FROM items WHERE source = 'docs' AND ({tests}) ORDER BY +key"
+        sections: dict[str, list[int]] = {}
+        for key, section in self._store.rows(query, *(f"%{one}%#%" for one in stems)):
+            sections.setdefault(section.rpartition("#")[0], []).append(key)
+        found = {}
+        for path, keys in sections.items():
+            name = set(words(path.rpartition("/")[2].partition(".")[0].lower())) - STOP_WORDS
+            if shared := len(stems.intersection(map(stem, name))):
+                counts = Counter(key for term in terms for key in self.having[term].intersection(keys))
+                found[max(keys, key=counts.__getitem__)] = shared**2 / (len(stems) * len(name))
+        return found
+
+    def titled(self, term: Term) -> set[int]:
+        """The keys of the items that have it in their title."""
+        return set(self._matching(f"title: ({term.match})"))
 
     def newest(self, limit: int, only: Filter) -> list[int]:
         conditions, values = only.conditions()
@@ -137,7 +167,7 @@ class Search:
 
 def hits(store: MemoryStore, scores: Mapping[int, float | None]) -> dict[int, Hit]:
     columns = "key, source, id, kind, title, text, occurred_at, files, details"
-    rows = store.rows(f"SELECT {columns} FROM items WHERE key {_IN}", json.dumps(list(scores)))
+    rows = store.rows(f"SELECT {columns} FROM items WHERE key {IN}", json.dumps(list(scores)))
     found = {row[0]: _hit(scores[row[0]], row[1:]) for row in rows}
     return {key: found[key] for key in scores}
 

@@ -1,5 +1,7 @@
 """What search knows of English beyond FTS5's stemmer."""
 
+import re
+
 MONTHS = (
     *("january", "february", "march", "april", "may", "june"),
     *("july", "august", "september", "october", "november", "december"),
@@ -22,6 +24,14 @@ _TASK_WORDS = """
     something sure task tell test tests thanks thing things try up update use used using want why work works
     write wrong yes
 """
+_EDIT_WORDS = """
+    add adjust allow avoid change clarify clean cleanup correct create delete drop enable ensure extract fix
+    handle implement improve move polish prevent refactor reformat remove rename reorder rephrase replace
+    revise reword rewrite simplify support tidy tweak update
+    chore clear feat instead little minor misc simple small unnecessary unused via without
+    argument case class comment docstring edge function grammar helper line method name parameter spelling
+    typo variable wording
+"""
 _IRREGULAR = """
     become/became begin/began/begun break/broke/broken bring/brought build/built buy/bought catch/caught
     child/children choose/chose/chosen come/came draw/drew/drawn drive/drove/driven eat/ate/eaten
@@ -32,8 +42,19 @@ _IRREGULAR = """
     speak/spoke/spoken spend/spent take/took/taken teach/taught tell/told think/thought throw/threw/thrown
     win/won write/wrote/written
 """
+_ENDING = re.compile(r"(?<=...)(?:ings?|e[ds]?|s)$")
 
 STOP_WORDS = frozenset(_STOP_WORDS.split())
 TASK_WORDS = frozenset(_TASK_WORDS.split())
 """Words that any task may have, so that sharing one says nothing."""
 FORMS = {form: tuple(forms.split("/")) for forms in _IRREGULAR.split() for form in forms.split("/")}
+
+
+def stem(word: str) -> str:
+    """Enough to take `releasing` for `release`, where FTS5 cannot be asked."""
+    root = _ENDING.sub("", word)
+    return root[:-1] if len(root) > 3 and root[-1] == root[-2] else root
+
+
+EDIT_STEMS = frozenset(map(stem, _EDIT_WORDS.split()))
+"""Kinds of edit, and parts that all code has. They say how something changes, and not what."""

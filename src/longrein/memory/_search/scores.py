@@ -1,10 +1,12 @@
-"""Scoring the candidates of a search. docs/memory.md says how the weights were chosen."""
+"""Scoring the candidates of a search or a recall. docs/memory.md says how the weights were chosen."""
 
+import heapq
 import math
-from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence, Set
 from dataclasses import dataclass
 
+from longrein.memory._search.query import Term
 from longrein.memory._store.database import THREAD_SHIFT
 
 # How much a word counts for a turn when it stands that many turns away.
@@ -18,6 +20,12 @@ _OWN_TEXT_WITHOUT_THREAD = 2.0
 _THREAD = 0.5
 _LABEL = 0.25
 _QUESTION = -0.1
+_NAMED = 3.0
+
+_ENOUGH_RARE_WORDS = 10  # A long text has many subjects, so a share is of at most this many.
+_WORDS_OF_A_SENTENCE = 3
+_HALF_WEIGHT = 10  # An item counts half if this many of the others are newer.
+_DOUBT = 0.05  # The weight of what memory lacks, so that one faint match does not agree with itself.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +46,63 @@ class Matches:
     questions: Collection[int]
     labelled: Collection[int]
     """Those that open with a word of the query and a colon, as a speaker's name does."""
+    named: Mapping[int, float]
+    """Sections of the documents that the query names, and how fully it does."""
+
+
+class Subject:
+    """What a prompt is about: its telling words, each weighed by its rarity."""
+
+    def __init__(self, having: Mapping[Term, Set[int]], items: int, sentences: Sequence[Set[Term]]) -> None:
+        among = max(items, 100)  # In a young memory, no word is common enough to be discounted.
+        self._having = having
+        self._worth = {term: rarity(max(len(keys), 1), among) for term, keys in having.items()}
+        self._most = _ENOUGH_RARE_WORDS * rarity(1, among)
+        self._whole = self._weight(having.keys())
+        parts = (having.keys() & sentence for sentence in sentences)
+        self._sentences = [(part, self._weight(part)) for part in parts if len(part) >= _WORDS_OF_A_SENTENCE]
+
+    def best(self, count: int) -> list[int]:
+        """The keys of the items that have most of it."""
+        totals = defaultdict[int, float](float)
+        for term in sorted(self._having, key=lambda term: len(self._having[term])):
+            keys, worth = self._having[term], self._worth[term]
+            # Once there is plenty to choose from, commoner words only add to what the rarer found.
+            for key in totals.keys() & keys if len(totals) > 4 * count else keys:
+                totals[key] += worth
+        return [key for _, key in heapq.nlargest(count, zip(totals.values(), totals, strict=True))]
+
+    def shared_with(self, key: int) -> set[Term]:
+        return {term for term, keys in self._having.items() if key in keys}
+
+    def share(self, shared: Set[Term]) -> float:
+        """Of the whole prompt, or of one of its sentences if that is more."""
+        best = self._weight(shared) / self._whole if shared else 0.0
+        for sentence, whole in self._sentences:
+            if len(both := sentence & shared) >= _WORDS_OF_A_SENTENCE:
+                best = max(best, self._weight(both) / whole)
+        return best
+
+    def _weight(self, terms: Collection[Term]) -> float:
+        return min(math.fsum(map(self._worth.__getitem__, terms)), self._most)
+
+
+def weights_of(fits: Mapping[int, float]) -> dict[int, float]:
+    """How much each item has to say. They come newest first."""
+    return {key: fit**2 / (1 + newer / _HALF_WEIGHT) for newer, (key, fit) in enumerate(fits.items())}
+
+
+def agreements(files: Mapping[int, Collection[str]], weights: Mapping[int, float]) -> dict[int, float]:
+    """How far each item is about the same files as all of them, from 0 to 1.
+
+    It is a weighted mean of cosines, so touching more files gains an item nothing.
+    """
+    votes = defaultdict[str, float](float)
+    for key, paths in files.items():
+        for path in paths:
+            votes[path] += weights[key] / math.sqrt(len(paths))
+    total = sum(weights[key] for key in files) + _DOUBT
+    return {key: sum(votes[p] for p in paths) / math.sqrt(len(paths)) / total for key, paths in files.items()}
 
 
 def rarity(count: int, among: int) -> float:
@@ -54,7 +119,7 @@ def scores_of(keys: Collection[int], matches: Matches) -> dict[int, float]:
         if not (thread := key >> THREAD_SHIFT):
             # It is its own thread. Scaled, so that it has the same range as a turn.
             alone = (context + _OWN_TEXT_WITHOUT_THREAD * own.get(key, 0)) / (1 + _OWN_TEXT_WITHOUT_THREAD)
-            return alone * (1 + _OWN_TEXT + _THREAD)
+            return alone * (1 + _OWN_TEXT + _THREAD) + _NAMED * matches.named.get(key, 0)
         context *= 1 + _QUESTION * (key in matches.questions)
         label = _LABEL * (key in matches.labelled)
         return context + _OWN_TEXT * own.get(key, 0) + _THREAD * threads[thread] + label

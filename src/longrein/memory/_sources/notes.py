@@ -2,13 +2,16 @@
 
 import hashlib
 import time
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 
 from longrein.memory._model.contract import Definition, Evidence, Item, Page, PageRequest
 from longrein.memory._model.dates import timestamp
 from longrein.memory._model.privacy import sanitize
+from longrein.memory._store.database import MemoryStore
 
 NOTE_LIMIT = 100_000
+MOST_PINNED, PINNED_LIMIT = 10, 2000
+"""Notes, and characters in all. Every session pays for them, and none is ever cut short."""
 
 
 def note(text: str, files: Sequence[str] = ()) -> Item:
@@ -24,6 +27,16 @@ def note(text: str, files: Sequence[str] = ()) -> Item:
     )
 
 
+def is_pinned(source: str, metadata: Mapping[str, object]) -> bool:
+    """Any other source may declare such a key too."""
+    return source == "notes" and metadata.get("pinned") is True
+
+
+def pinned_keys(store: MemoryStore) -> list[int]:
+    query = "SELECT key FROM items WHERE source = 'notes' AND json_extract(details, '$[1].pinned')"
+    return sorted(key for (key,) in store.rows(query))
+
+
 class Notes:
     definition = Definition(
         id="notes",
@@ -32,7 +45,7 @@ class Notes:
         privacy="private",
         modes=("incremental",),
         cursor="timestamp",
-        metadata={},
+        metadata={"pinned": "True for a note that every session is given."},
         transformations={"redaction": "Secrets are removed."},
     )
 

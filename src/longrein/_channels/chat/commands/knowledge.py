@@ -10,7 +10,7 @@ from longrein._core.text import counted, one_line
 from longrein._git.repository import project_of
 from longrein._tasks.memory.source import user_sources
 from longrein.memory import Memory
-from longrein.memory._internal import syncing, with_memory
+from longrein.memory._internal import is_pinned, syncing, with_memory
 
 _T = TypeVar("_T")
 
@@ -30,7 +30,7 @@ async def search(call: ChatCall) -> Piece:
         lines(
             "" if hit.text.startswith(hit.title) else bold(hit.title[:120]),
             one_line(hit.text, 400),
-            code(hit.id),
+            line(code(hit.id), " (pinned)" * is_pinned(hit.source, hit.metadata)),
         )
         for hit in hits
     )
