@@ -118,8 +118,7 @@ class Search:
             sections.setdefault(section.rpartition("#")[0], []).append(key)
         found = {}
         for path, keys in sections.items():
-            name = set(words(path.rpartition("/")[2].partition(".")[0].lower())) - STOP_WORDS
-            if shared := len(stems.intersection(map(stem, name))):
+            if shared := len(stems & (name := stems_of_name(path))):
                 counts = Counter(key for term in terms for key in self.having[term].intersection(keys))
                 found[max(keys, key=counts.__getitem__)] = shared**2 / (len(stems) * len(name))
         return found
@@ -163,6 +162,12 @@ class Search:
         query = "SELECT group_concat(rowid) FROM words WHERE words MATCH ?"
         keys: list[int] = json.loads(f"[{self._store.value(query, expression) or ''}]")
         return keys
+
+
+def stems_of_name(path: str) -> set[str]:
+    """Of a file's own name, without its ending."""
+    name = path.rpartition("/")[2].lstrip(".").partition(".")[0]
+    return {stem(word) for word in words(name.lower()) if word not in STOP_WORDS}
 
 
 def hits(store: MemoryStore, scores: Mapping[int, float | None]) -> dict[int, Hit]:

@@ -2,15 +2,16 @@
 
 import functools
 import json
+import math
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from longrein._core.text import from_longrein, listing, shorten
 from longrein.memory._search import english
-from longrein.memory._search.engine import IN, Filter, Hit, Search, hits
+from longrein.memory._search.engine import IN, Filter, Hit, Search, hits, stems_of_name
 from longrein.memory._search.query import Term, parse
-from longrein.memory._search.scores import Subject, agreements, weights_of
+from longrein.memory._search.scores import Subject, agreements
 from longrein.memory._sources.notes import is_pinned, pinned_keys
 from longrein.memory._store.database import MemoryStore
 
@@ -22,12 +23,15 @@ GIVEN_UP = "given_up"
 BEFORE_THE_FIX = "It passed after this change:"
 """A lesson is `NAME failed:` and a message for each failure, then this line and the patch."""
 
+# Chosen on the tuning repositories of benchmarks/recall.py. A fit is a share of the prompt's words.
 _MOST_EVENTS = 2
 _LOOKED_AT, _CONSIDERED = 500, 20
 _FIT_OF_A_NOTE = 0.19
 _FIT_OF_A_DOCUMENT = {"decision": 0.3, "doc": 0.7}
-_FIT_TO_BE_HEARD, _FIT, _FIT_OF_ONE_WORD, _FIT_WITHOUT_FILES = 0.15, 0.2, 0.4, 0.5
-_AGREEMENT = 0.25
+_RIVALS, _WELL_NAMED = 2, 0.5
+_FIT, _FIT_OF_ONE_WORD, _FIT_WITHOUT_PLACE = 0.15, 0.35, 0.5
+_AGREEMENT, _AGREEMENT_WITHOUT_PLACE, _NAMED_FILE = 0.22, 0.5, 0.1
+_FILES_OF_A_PLACE = 20
 _FEW = 10
 
 _PINNED = "The user pinned these notes, for all work on this project.\n"
@@ -131,12 +135,12 @@ class _Choice:
             if kind in ("note", "lesson") and not name.startswith("tasks:"):
                 kind = "decision"  # Another source's: as deliberate, and of any length and form.
             fit = subject.share(shared := subject.shared_with(key))
-            if has_title and fit >= _FIT_TO_BE_HEARD:
+            if has_title and fit >= _FIT:
                 in_title = subject.share({term for term in shared if key in titled(term)})
                 fit = (fit + max(in_title, named.get(key, 0))) / 2
             # The session's own tasks make room. All else that it knows keeps its place, or each prompt on one
             # subject would bring the next best.
-            if (fit >= _FIT_TO_BE_HEARD or kind == "lesson") and not (kind == "task" and name in self._known):
+            if (fit >= _FIT or kind == "lesson") and not (kind == "task" and name in self._known):
                 yield _Fitting(fit, when or "now", key, kind, shared)
 
     def _lessons(self, fitting: Sequence[_Fitting]) -> list[Hit]:
@@ -149,6 +153,8 @@ class _Choice:
     def _documents(self, fitting: Sequence[_Fitting], named: dict[int, float]) -> list[Hit]:
         """One section. Among equals, an earlier one is nearer the top of its file."""
         good = [one for one in fitting if one.fit >= _FIT_OF_A_DOCUMENT[one.kind]]
+        if sum(one.kind == "doc" for one in good) > _RIVALS:  # As in a changelog: none of them is the one.
+            good = [one for one in good if one.kind != "doc" or named.get(one.key, 0) >= _WELL_NAMED]
         good.sort(key=lambda one: (-one.fit - named.get(one.key, 0), one.key))
         return [hit for hit in self._hits_of(good[:1]) if not self._is_spelled_out(hit)]
 
@@ -156,23 +162,31 @@ class _Choice:
         """Commits, tasks, file names and the like. If they point all over, the words are chance."""
         fitting = sorted(fitting[:_CONSIDERED], key=lambda one: one.when, reverse=True)
         found = hits(self._store, {one.key: one.fit for one in fitting})
-        weights = weights_of({one.key: one.fit for one in fitting})
-        paths = json.dumps([path for hit in found.values() for path in hit.files])
-        query = f"SELECT id FROM items WHERE source = 'files' AND id {IN}"
-        present = {path for (path,) in self._store.rows(query, paths)}
-        agreed = agreements({k: hit.files for k, hit in found.items() if present & {*hit.files}}, weights)
+        agreed = self._agreements(found)
 
-        def fits(one: _Fitting) -> bool:
+        def is_good(one: _Fitting) -> bool:
             if one.key in agreed:
-                least = _FIT if len(one.shared) > 1 else _FIT_OF_ONE_WORD
-                return agreed[one.key] >= _AGREEMENT and one.fit >= least
+                return agreed[one.key] >= _AGREEMENT and (len(one.shared) > 1 or one.fit >= _FIT_OF_ONE_WORD)
             is_chance = len(one.shared) < 2 and all(len(self._search.having[t]) > _FEW for t in one.shared)
-            # A merge, or a commit to files that are gone, is better than nothing but no more.
-            return one.fit >= _FIT_WITHOUT_FILES and not is_chance and not (agreed and one.kind == "commit")
+            # A commit that has no place, such as a merge, is better than nothing but no more.
+            return one.fit >= _FIT_WITHOUT_PLACE and not is_chance and not (agreed and one.kind == "commit")
 
-        chosen = [one.key for one in fitting if fits(one) and not self._is_spelled_out(found[one.key])]
-        chosen.sort(key=lambda key: -weights[key] * agreed.get(key, _FIT_WITHOUT_FILES))
-        return _distinct([found[key] for key in chosen], ())[:_MOST_EVENTS]
+        good = [one for one in fitting if is_good(one) and not self._is_spelled_out(found[one.key])]
+        good.sort(key=lambda one: -math.sqrt(one.fit) * agreed.get(one.key, _AGREEMENT_WITHOUT_PLACE))
+        place = next((set(found[one.key].files) for one in good if one.key in agreed), set())
+        chosen = (found[one.key] for one in good if one.key not in agreed or place & {*found[one.key].files})
+        return _distinct(chosen, ())[:_MOST_EVENTS]
+
+    def _agreements(self, found: Mapping[int, Hit]) -> dict[int, float]:
+        """For those that have a place in the project: a few files, of which some are still there."""
+        files = {key: hit.files for key, hit in found.items() if len(hit.files) <= _FILES_OF_A_PLACE}
+        query = f"SELECT id FROM items WHERE source = 'files' AND id {IN}"
+        rows = self._store.rows(query, json.dumps([path for paths in files.values() for path in paths]))
+        present, said = {path for (path,) in rows}, {english.stem(t.word) for t in self._terms if t.word}
+        named = {path for path in present if (name := stems_of_name(path)) and name <= said}
+        placed = {key: paths for key, paths in files.items() if present.intersection(paths)}
+        agreed = agreements(placed, {key: hit.score or 0 for key, hit in found.items()})
+        return {key: agreed[key] + _NAMED_FILE * bool(named.intersection(placed[key])) for key in agreed}
 
     def _is_spelled_out(self, hit: Hit) -> bool:
         """The agent will open a file that the prompt names by its path."""

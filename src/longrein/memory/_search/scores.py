@@ -87,22 +87,21 @@ class Subject:
         return min(math.fsum(map(self._worth.__getitem__, terms)), self._most)
 
 
-def weights_of(fits: Mapping[int, float]) -> dict[int, float]:
-    """How much each item has to say. They come newest first."""
-    return {key: fit**2 / (1 + newer / _HALF_WEIGHT) for newer, (key, fit) in enumerate(fits.items())}
+def agreements(files: Mapping[int, Collection[str]], fits: Mapping[int, float]) -> dict[int, float]:
+    """How far each item is about the same files as the others, from 0 to 1. `fits` has the newest first.
 
-
-def agreements(files: Mapping[int, Collection[str]], weights: Mapping[int, float]) -> dict[int, float]:
-    """How far each item is about the same files as all of them, from 0 to 1.
-
-    It is a weighted mean of cosines, so touching more files gains an item nothing.
+    It is a weighted mean of cosines, so touching more files gains an item nothing. Its own vote is halved.
     """
+    weights = {key: fit**2 / (1 + newer / _HALF_WEIGHT) for newer, (key, fit) in enumerate(fits.items())}
     votes = defaultdict[str, float](float)
     for key, paths in files.items():
         for path in paths:
             votes[path] += weights[key] / math.sqrt(len(paths))
     total = sum(weights[key] for key in files) + _DOUBT
-    return {key: sum(votes[p] for p in paths) / math.sqrt(len(paths)) / total for key, paths in files.items()}
+    return {
+        key: (sum(votes[path] for path in paths) / math.sqrt(len(paths)) - weights[key] / 2) / total
+        for key, paths in files.items()
+    }
 
 
 def rarity(count: int, among: int) -> float:
