@@ -18,6 +18,8 @@ from longrein._core.disk.state import state_folder
 from longrein.memory import Memory
 from longrein.memory._model.project import open_store
 from longrein.memory._search import recall
+from longrein.memory._search.engine import Filter, Search, hits
+from longrein.memory._search.query import parse
 from rig import repos
 
 # Each of these would make a hit of almost anything: a bot repeats itself, a sweeping commit touches every
@@ -116,6 +118,8 @@ def measure(clone, copy, count, times):
         useful = sum(is_useful(hit.files, touched) for hit in found)
         tally.update(prompts=1, items=len(found), useful=useful, helped=useful > 0)
         tally.update(overlapping=sum(not touched.isdisjoint(hit.files) for hit in found))
+        newest = hits(store, dict.fromkeys(Search(store, parse("")).newest(1, Filter(kinds=["commit"]))))
+        tally.update(by_chance=sum(is_useful(hit.files, touched) for hit in newest.values()))
         tally.update(characters=len(recall.as_context(found)))
         tally.update(asides=1, quiet=not recall.relevant(store, OFF_TOPIC[number % len(OFF_TOPIC)]))
     return tally
@@ -149,6 +153,7 @@ def main():
         print(f"{label:<46}{percent:7.1f} %   at least {least}  {'met' if percent >= least else 'MISSED'}")
     overlapping = 100 * total["overlapping"] / (total["items"] or 1)
     print(f"{'Useful, with changelogs and sweeping commits':<46}{overlapping:7.1f} %")
+    print(f"{'For comparison, always the newest commit':<46}{100 * total['by_chance'] / prompts:7.1f} %")
     print(
         f"For each of {prompts:,} prompts: {total['items'] / prompts:.2f} items, "
         f"{total['characters'] / prompts:.0f} characters, {1000 * statistics.mean(times):.1f} ms of CPU"

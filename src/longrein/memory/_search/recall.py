@@ -11,7 +11,7 @@ from longrein._core.text import from_longrein, listing, shorten
 from longrein.memory._search import english
 from longrein.memory._search.engine import IN, Filter, Hit, Search, hits, stems_of_name
 from longrein.memory._search.query import Term, parse
-from longrein.memory._search.scores import Subject, agreements
+from longrein.memory._search.scores import Gist, agreements
 from longrein.memory._sources.notes import is_pinned, pinned_keys
 from longrein.memory._store.database import MemoryStore
 
@@ -55,7 +55,7 @@ def relevant(store: MemoryStore, prompt: str, *, without: Collection[str] = ()) 
     """The pinned notes, then what bears on the prompt."""
     with store.transaction(writing=False):
         pinned = list(hits(store, dict.fromkeys(pinned_keys(store))).values())
-        choice = _Choice(store, prompt, {*without, *(hit.id for hit in pinned)})
+        choice = _Shortlist(store, prompt, {*without, *(hit.id for hit in pinned)})
         notes, others = choice.notes(), choice.others()
     found = _distinct([*notes[: MOST_ITEMS - 1], *others, *notes], without)
     return [*(hit for hit in pinned if hit.id not in without), *found]
@@ -77,7 +77,7 @@ def lessons(
     return _distinct(found, without)
 
 
-class _Choice:
+class _Shortlist:
     """Among the items that have a prompt's words. To be used within one transaction."""
 
     def __init__(self, store: MemoryStore, prompt: str, known: Collection[str]) -> None:
@@ -95,13 +95,13 @@ class _Choice:
         self._sentences = [set(parse(piece, ignoring=english.TASK_WORDS).terms) for piece in pieces]
 
     def notes(self) -> list[Hit]:
-        """Someone chose to write these down, so less will do, and "docstring" may be their subject."""
-        subject = self._subject(self._terms, ())
+        """Someone chose to write these down, so less will do, and "docstring" may be their gist."""
+        gist = self._gist(self._terms, ())
         rows = self._store.rows("SELECT key, id FROM items WHERE source = 'notes'")
         fits = [
             (fit, key)
             for key, name in rows
-            if (fit := subject.share(subject.shared_with(key))) >= _FIT_OF_A_NOTE
+            if (fit := gist.share(gist.shared_with(key))) >= _FIT_OF_A_NOTE
             and f"notes:{name}" not in self._known
         ]
         return self._hits(sorted(fits, reverse=True)[:MOST_ITEMS])
@@ -109,7 +109,7 @@ class _Choice:
     def others(self) -> list[Hit]:
         terms = [t for t in self._terms if not (t.word and english.stem(t.word) in english.EDIT_STEMS)]
         named = self._search.documents_named(terms)
-        fitting = sorted(self._fitting(self._subject(terms, self._sentences), named), reverse=True)
+        fitting = sorted(self._fitting(self._gist(terms, self._sentences), named), reverse=True)
         documents = self._documents([one for one in fitting if one.kind in _FIT_OF_A_DOCUMENT], named)
         events = self._events([one for one in fitting if one.kind not in (*_FIT_OF_A_DOCUMENT, "lesson")])
         shown = {path for document in documents for path in document.files}
@@ -119,10 +119,10 @@ class _Choice:
             *(hit for hit in events if hit.kind != "file" or hit.text not in shown),
         ]
 
-    def _subject(self, terms: Iterable[Term], sentences: Sequence[set[Term]]) -> Subject:
-        return Subject({term: self._search.having[term] for term in terms}, self._search.items, sentences)
+    def _gist(self, terms: Iterable[Term], sentences: Sequence[set[Term]]) -> Gist:
+        return Gist({term: self._search.having[term] for term in terms}, self._search.items, sentences)
 
-    def _fitting(self, subject: Subject, named: dict[int, float]) -> Iterable[_Fitting]:
+    def _fitting(self, gist: Gist, named: dict[int, float]) -> Iterable[_Fitting]:
         """A long text has many words by chance, so half of the fit is that of the title."""
         titled = functools.cache(self._search.titled)
         query = (
@@ -130,13 +130,13 @@ class _Choice:
             f"WHERE key {IN} AND source != 'notes' AND (source != 'tasks' OR "
             f"json_extract(details, '$[1].{GIVEN_UP}') IS NULL)"
         )
-        keys = json.dumps([*subject.best(_LOOKED_AT), *named])
+        keys = json.dumps([*gist.best(_LOOKED_AT), *named])
         for key, name, kind, when, has_title in self._store.rows(query, keys):
             if kind in ("note", "lesson") and not name.startswith("tasks:"):
                 kind = "decision"  # Another source's: as deliberate, and of any length and form.
-            fit = subject.share(shared := subject.shared_with(key))
+            fit = gist.share(shared := gist.shared_with(key))
             if has_title and fit >= _FIT:
-                in_title = subject.share({term for term in shared if key in titled(term)})
+                in_title = gist.share({term for term in shared if key in titled(term)})
                 fit = (fit + max(in_title, named.get(key, 0))) / 2
             # The session's own tasks make room. All else that it knows keeps its place, or each prompt on one
             # subject would bring the next best.

@@ -50,7 +50,7 @@ class Matches:
     """Sections of the documents that the query names, and how fully it does."""
 
 
-class Subject:
+class Gist:
     """What a prompt is about: its telling words, each weighed by its rarity."""
 
     def __init__(self, having: Mapping[Term, Set[int]], items: int, sentences: Sequence[Set[Term]]) -> None:
