@@ -54,6 +54,7 @@ class _Acp:
         self._rpc = Rpc(
             wire, on_notification=self._notified, on_request=self._requested, if_withdrawn=_CANCELLED
         )
+        self._receive, wire.on_record = wire.on_record, self._standardize
         wire.on_stderr = self._translator.read_stderr
         self._session_id = ""
         self._preamble = launch.preamble
@@ -86,6 +87,8 @@ class _Acp:
         session = await self._open_session(resume if resumable else None, resume_with)
         if self._launch.mode:
             await self._on_session("session/set_mode", modeId=self._launch.mode)
+        for option, value in self._launch.config.items():
+            session |= await self._on_session("session/set_config_option", configId=option, value=value)
         model = await self._choose_model(session)
         self._host.started(self._session_id, model=model, billing=self._launch.billing, resumable=resumable)
 
@@ -207,6 +210,10 @@ class _Acp:
             cause = f"{agent} could not log in with {method!r}: {why.rstrip('.')}."
             raise AgentError(cause, self._launch.login_remedy, code="login") from None
         return True
+
+    def _standardize(self, record: Record) -> None:
+        for standard in self._launch.standardize(record):
+            self._receive(standard)
 
     def _notified(self, method: str, params: Record) -> None:
         self._notifications += 1

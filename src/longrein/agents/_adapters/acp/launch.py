@@ -1,11 +1,12 @@
 """What the adapter needs to know to start one ACP agent."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from longrein._core.values import Usage
 from longrein.agents._access.policy import Action
+from longrein.agents._transport.wire import Record
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +24,10 @@ class AcpLaunch:
     """By the launch itself; otherwise it is chosen through the protocol."""
     mode: str | None = None
     """The session mode that holds the level. A loaded session may come back in another."""
+    config: Mapping[str, str] = field(default_factory=dict)
+    """Config options to set in every session, new or loaded."""
+    standardize: Callable[[Record], Iterable[Record]] = lambda record: (record,)
+    """Puts each of the agent's records into the protocol's usual terms."""
     offers_mcp: bool = True
     readable: Sequence[Path] = ()
     late_arguments: bool = False
