@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from longrein._core.protected import PROTECTED, is_protected
+from longrein._core.protected import PROTECTED, PROTECTED_PATHS, is_protected_path
 from longrein.agents._access import shell
 from longrein.agents._model.events import ActionKind
 from longrein.agents._model.options import LaunchOptions
@@ -125,7 +125,7 @@ def _allowed_ahead(action: Action, options: LaunchOptions) -> bool:
 def _editable(path: Path, project: Path) -> bool:
     if not path.is_relative_to(project):
         return False
-    if any(map(is_protected, path.relative_to(project).parts)):
+    if is_protected_path(path.relative_to(project).parts):
         return False
     # Settings may be links to ordinary names in the project.
-    return not any(path.is_relative_to(resolve(name, project)) for name in PROTECTED)
+    return not any(path.is_relative_to(resolve(name, project)) for name in (*PROTECTED, *PROTECTED_PATHS))
