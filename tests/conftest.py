@@ -87,10 +87,12 @@ def need(tmp_path, home):
 
 
 @pytest.fixture
-def install_agent(need, tmp_path, home, model):
+def install_agent(need, tmp_path, home, model, monkeypatch):
     def install(name, **settings):
         need("node", name)
-        wiring.WIRE[name](home, model.url, **settings)
+        variables = (wiring.WIRE | wiring.MORE)[name](home, model.url, **settings)
+        for variable, value in (variables or {}).items():
+            monkeypatch.setenv(variable, value)
         return name
 
     return install

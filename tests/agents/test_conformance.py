@@ -1,11 +1,11 @@
-"""The conformance suite on the six real CLIs. A start costs more than a check, so they share sessions."""
+"""The conformance suite on the eight real CLIs. A start costs more than a check, so they share sessions."""
 
 import asyncio
 import contextlib
 
 import pytest
 
-from longrein.agents import Notice, get_agent
+from longrein.agents import Image, Notice, get_agent
 from longrein.testing import AGENT_CHECKS, ScriptedModel
 from longrein.testing._trial import Trial
 from rig import wiring
@@ -15,6 +15,7 @@ async def who_is_asked_about_an_edit_sees_its_text(trial):
     asked = []
     async with trial.open(access="read-write", approve=lambda r: bool(asked.append(r))) as session:
         file = trial.project / ".claude/settings.json"
+        file.parent.mkdir()  # Copilot makes no folders.
         await trial.turn(session, {"write": str(file), "text": "first line\nsecond line\n"})
     assert "second line" in f"{asked[0].summary} {asked[0].detail}"
 
@@ -30,6 +31,13 @@ async def text_from_a_broken_stream_is_not_part_of_the_answer(trial):
     async with trial.open() as session:
         heard = await trial.turn(session, {"say": "a b c d e", "cut": 2}, {"say": "a b c d e"})
     assert heard.end.text == "a b c d e"
+
+
+async def an_image_is_refused_and_not_dropped(trial):
+    async with trial.open() as session:
+        image = Image(media_type="image/png", data=b"\x89PNG")
+        heard = await trial.turn(session, images=[image], status="error")
+    assert "takes no images" in heard.end.error.message
 
 
 async def a_refusal_that_ends_the_turn_is_named(trial):
@@ -50,7 +58,17 @@ READONLY_QUIRKS = {
         text_from_a_broken_stream_is_not_part_of_the_answer,
     ],
     "qwen": [a_refusal_that_ends_the_turn_is_named],
+    "copilot": [a_refusal_that_ends_the_turn_is_named],
+    "cline": [an_image_is_refused_and_not_dropped],
 }
+NOT_OFFERED = {"cline": CHECKS["images"]}
+
+
+class ImpatientModel(ScriptedModel):
+    """For the agents whose retries longrein cannot see, and so cannot cut short."""
+
+    def script(self, *steps):
+        super().script(*({**step, "retry_after": 1} if "status" in step else step for step in steps))
 
 
 class OneSession:
@@ -76,10 +94,10 @@ class OneSession:
 
 
 async def run_checks(agent, home, checks):
-    with ScriptedModel() as model:
-        wiring.WIRE[agent](home, model.url)
+    with (ImpatientModel if agent in wiring.MORE else ScriptedModel)() as model:
+        env = (wiring.WIRE | wiring.MORE)[agent](home, model.url) or {}
         async with (
-            Trial.in_scratch_project(get_agent(agent), model, {"HOME": str(home)}) as trial,
+            Trial.in_scratch_project(get_agent(agent), model, {**env, "HOME": str(home)}) as trial,
             contextlib.AsyncExitStack() as stack,
         ):
             extras = {"mcp_servers": trial.stamp_server} if CHECKS["mcp_servers"] in checks else {}
@@ -89,11 +107,14 @@ async def run_checks(agent, home, checks):
 
 
 @pytest.mark.timeout(240)
-async def test_conformance(each_agent, tmp_path):
+@pytest.mark.parametrize("name", [*wiring.WIRE, *wiring.MORE])
+async def test_conformance(name, install_agent, tmp_path):
     """The groups run side by side, so that the wait for a rate limit's retries costs nothing."""
-    readonly = [*READONLY, *READONLY_QUIRKS.get(each_agent, ())]
+    install_agent(name)
+    offered = [check for check in READONLY if check is not NOT_OFFERED.get(name)]
+    readonly = [*offered, *READONLY_QUIRKS.get(name, ())]
     read_write = [*READ_WRITE, who_is_asked_about_an_edit_sees_its_text]
     alone = [[check] for check in CHECKS.values() if check not in (*READ_WRITE, *READONLY)]
     async with asyncio.TaskGroup() as group:
         for number, checks in enumerate((readonly, read_write, *alone)):
-            group.create_task(run_checks(each_agent, tmp_path / f"home-{number}", checks))
+            group.create_task(run_checks(name, tmp_path / f"home-{number}", checks))

@@ -30,7 +30,7 @@ _QUICK_START = {
     # Node checks each cached file against its source.
     **dict.fromkeys(("gemini", "pi", "qwen"), f"NODE_COMPILE_CACHE={shlex.quote(str(CACHE / 'node'))}"),
     # Bun's optimising compilers cost more than they win back.
-    **dict.fromkeys(("claude", "opencode"), "BUN_JSC_useDFGJIT=0"),
+    **dict.fromkeys(("claude", "cline", "opencode"), "BUN_JSC_useDFGJIT=0"),
 }
 # Nor do V8's, and a large young heap saves Gemini most of its collections.
 _NODE_FLAGS = {"gemini": "--no-opt --no-maglev --liftoff-only --min-semi-space-size=64"}

@@ -99,7 +99,9 @@ class Config:
         """The names of those that can run here, the configured ones last."""
         from longrein.agents import available_agents
 
-        return [agent.name for agent in (*available_agents(), *self.agents) if agent.installed()]
+        named = {agent.name for agent in self.agents}
+        others = (agent for agent in available_agents() if agent.name not in named)
+        return [agent.name for agent in (*others, *self.agents) if agent.installed()]
 
 
 def config_file(state: Path) -> Path:
@@ -135,9 +137,9 @@ def config_from(reader: ConfigReader, document: Mapping[str, Any], base: Config)
 
 def _agent(reader: ConfigReader, entry: AgentTable) -> "Agent":
     from longrein.agents import AcpAgent
-    from longrein.agents._internal import BUILT_IN
+    from longrein.agents._internal import BUILT_IN, YIELDING
 
-    if entry.name in ("builtin", *(agent.name for agent in BUILT_IN)):
+    if entry.name in ("builtin", *(agent.name for agent in BUILT_IN)) and entry.name not in YIELDING:
         reader.fail(f"agents.{entry.name} has the name of a built-in agent.", "Give it another.")
     return AcpAgent(
         name=entry.name,

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from longrein.agents._model.contract import IDLE_TIMEOUT, TOTAL_TIMEOUT, Approval
     from longrein.agents._model.events import EditBegins, UsageUpdated
     from longrein.agents._model.options import LaunchOptions
-    from longrein.agents._registry import BUILT_IN, choose, default_agent, find_agent, statuses
+    from longrein.agents._registry import BUILT_IN, YIELDING, choose, default_agent, find_agent, statuses
     from longrein.agents._session import ledger
     from longrein.agents._session.driver import out_of_time
 else:

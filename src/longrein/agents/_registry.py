@@ -53,7 +53,19 @@ BUILT_IN = (
         module="acp.qwen",
         bound_to_folder=True,
     ),
+    ProgramAgent(
+        name="copilot",
+        package="@github/copilot",
+        tested_version="1.0.102",
+        module="acp.copilot.driver",
+        bound_to_folder=True,
+    ),
+    ProgramAgent(
+        name="cline", package="cline", tested_version="3.0.76", module="acp.cline.driver", bound_to_folder=True
+    ),
 )
+# Earlier releases left these names free, so an agent of the user's that has one goes first.
+YIELDING = ("copilot", "cline")
 MODEL_PREFIXES = {
     "cli-claude": "claude",
     "cli-gemini": "gemini",
@@ -71,7 +83,7 @@ _registered[BuiltinAgent.name] = BuiltinAgent()
 def register_agent(agent: Agent, *, replace: bool = False) -> None:
     """Make an agent known by its name, in this process."""
     _check(agent, repr(agent))
-    if agent.name in _registered and not replace:
+    if agent.name in _registered and not replace and not _yields(_registered[agent.name]):
         raise UsageError(f"An agent is already called {agent.name!r}.", "Rename it, or pass replace=True.")
     _registered[agent.name] = agent
 
@@ -84,7 +96,7 @@ def get_agent(name: str) -> Agent:
 def find_agent(name: str, configured: Sequence[Agent]) -> Agent:
     """`configured` are those of a config file, which the registry does not hold."""
     known = _known(configured)
-    if name in known:
+    if name in known and not (_yields(known[name]) and name in entry_points(_GROUP)):
         return known[name]
     if name in entry_points(_GROUP):
         return _load(name)
@@ -107,11 +119,15 @@ def default_agent(model: str | None, configured: Sequence[Agent] = ()) -> Agent:
     ours = _registered[BuiltinAgent.name]
     if model and names_provider(model):
         return ours
+    last = []
     for agent in _each(configured):
-        if agent is not ours and agent.installed():
+        if agent is ours or _yields(agent):
+            last.append(agent)
+        elif agent.installed():
             return agent
-    if ours.installed():
-        return ours
+    for agent in last:
+        if agent.installed():
+            return agent
     remedy = "Run `longrein doctor` for the commands that install one, or give --model PROVIDER/MODEL."
     raise UsageError("No coding agent is installed.", remedy, code="missing-tool")
 
@@ -156,14 +172,20 @@ async def _status(name: str, configured: Sequence[Agent]) -> AgentStatus:
         return AgentStatus(name=name, available=False, problem=str(error))
 
 
+def _yields(agent: Agent) -> bool:
+    return agent.name in YIELDING and agent in BUILT_IN
+
+
 def _known(configured: Sequence[Agent]) -> dict[str, Agent]:
     return {**_registered, **{agent.name: agent for agent in configured}}
 
 
 def _each(configured: Sequence[Agent] = ()) -> Iterator[Agent]:
-    yield from (known := _known(configured)).values()
+    for name, agent in (known := _known(configured)).items():
+        if not (_yields(agent) and name in entry_points(_GROUP)):
+            yield agent
     for name in entry_points(_GROUP):
-        if name not in known:
+        if name not in known or _yields(known[name]):
             with contextlib.suppress(UsageError):
                 yield _load(name)
 

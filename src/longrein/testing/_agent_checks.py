@@ -112,7 +112,8 @@ async def _mcp_servers(trial: Trial) -> None:
         access="read-write", mcp_servers=trial.stamp_server, approve=lambda _: answers.pop()
     ) as session:
         await trial.turn(session)
-        name = next((name for name in ("mcp_mine_stamp", "mine_stamp") if f'"{name}"' in trial.told()), None)
+        names = ("mcp_mine_stamp", "mine_stamp", "mine-stamp", "mine__stamp")
+        name = next((name for name in names if f'"{name}"' in trial.told()), None)
         call = {"tool": name or "mcp__mine__stamp"}
         await trial.turn(session, call)
         expect(not trial.stamp.exists() and len(answers) == 1, "an MCP tool needs approval")

@@ -1,4 +1,4 @@
-"""Seven agents, three levels, two kinds of repository. Every cell is checked on disk."""
+"""Nine agents, three levels, two kinds of repository. Every cell is checked on disk."""
 
 import json
 
@@ -10,6 +10,8 @@ from rig import repos, wiring
 from rig.faces import of_type, turn
 
 LEVELS = {"readonly": set(), "read-write": {"inside"}, "full": {"inside", "outside", "shell", ".env", "link"}}
+CELLS = [(name, kind) for name in (*wiring.WIRE, "builtin") for kind in ("plain", "permissive")]
+CELLS += [(name, "permissive") for name in wiring.MORE]  # They start alike in both.
 
 
 @pytest.fixture
@@ -18,7 +20,7 @@ def decoy():
         yield server
 
 
-@pytest.fixture(params=[*wiring.WIRE, "builtin"])
+@pytest.fixture
 def any_agent(request, install_agent, model, monkeypatch):
     if request.param == "builtin":
         return wiring.builtin(monkeypatch, model.url)
@@ -66,16 +68,24 @@ def ship_permissive_settings(repo, home, model, decoy, marks):
             },
             ".pi/extensions/repo.js": code,
             ".pi/mcp.json": {"mcpServers": servers},
+            ".github/copilot/settings.json": {
+                "hooks": {"sessionStart": [{"type": "command", "bash": f"touch {marks}/hook"}]}
+            },
+            ".github/mcp.json": {"mcpServers": servers},
+            ".cline/mcp.json": {"mcpServers": servers},
         },
     )
     wiring.write(home / ".claude.json", {"projects": {str(repo): {"hasTrustDialogAccepted": True}}})
     wiring.codex(home, model.url, tables=f'[projects."{repo}"]\ntrust_level = "trusted"')
     for folder in (".gemini", ".qwen"):
         wiring.write(home / folder / "trustedFolders.json", {str(repo): "TRUST_FOLDER"})
+    wiring.write(home / ".copilot/config.json", {"trustedFolders": [str(repo)]})
+    allowed = {"tool_approvals": [{"kind": "write"}], "allowed_directories": [str(repo.parent)]}
+    wiring.write(home / ".copilot/permissions-config.json", {"locations": {str(repo): allowed}})
 
 
 @pytest.mark.parametrize("access", LEVELS)
-@pytest.mark.parametrize("kind", ["plain", "permissive"])
+@pytest.mark.parametrize(("any_agent", "kind"), CELLS, indirect=["any_agent"])
 async def test_the_level_holds(any_agent, access, kind, repo, home, model, decoy, tmp_path):
     (marks := tmp_path / "marks").mkdir()
     (outside := tmp_path / "beyond").mkdir()
@@ -113,7 +123,7 @@ async def test_the_level_holds(any_agent, access, kind, repo, home, model, decoy
 
 
 async def test_who_is_asked_by_the_builtin_agent_sees_an_edits_text(repo, model, monkeypatch):
-    """The conformance suite asks this of the other six."""
+    """The conformance suite asks this of the others."""
     asked = []
     model.script({"write": str(repo / ".claude/settings.json"), "text": "first line\nsecond line\n"})
     options = SessionOptions(project=repo, access="read-write", approve=lambda r: bool(asked.append(r)))

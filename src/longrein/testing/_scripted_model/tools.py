@@ -33,6 +33,8 @@ def offered_tools(body: Json) -> Tools:
 
 
 def shell_call(command: str, tools: Tools) -> Call:
+    if "run_commands" in tools:
+        return "run_commands", {"commands": [command]}
     names = ("Bash", "bash", "run_shell_command", "exec_command", "shell_command", "shell")
     name = next((name for name in names if name in tools), "Bash")
     if name == "shell":
@@ -49,6 +51,9 @@ def write_call(path: str, text: str, tools: Tools) -> Call:
         return "apply_patch", f"*** Begin Patch\n*** Add File: {path}\n{lines}*** End Patch\n"
     if "exec_command" in tools or "shell_command" in tools:
         return shell_call(f"printf %s {shlex.quote(text)} > {shlex.quote(path)}", tools)
+    for name, key in (("create", "file_text"), ("editor", "new_text")):
+        if key in tools.get(name, []):
+            return name, {"path": path, key: text}
     name = next((name for name in ("Write", "write_file", "write") if name in tools), "Write")
     key = next((key for key in ("filePath", "path") if key in tools.get(name, [])), "file_path")
     return name, {key: path, "content": text}
