@@ -135,10 +135,31 @@ def test_agents_are_registered_or_join_through_an_entry_point(tmp_path, monkeypa
         "print(agents.get_agent('crane').name, len(agents.all_agents()), *available)"
     )
 
-    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "crane 9 crane heron\n"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "crane 11 crane heron\n"
     assert cli("run", "--json", "Go", cwd=repo).json["agent"] == "heron"
-    assert "qwen, builtin, heron, broken" in cli("run", "--agent", "egret", "Go", cwd=repo).stderr
+    assert (
+        "qwen, copilot, cline, builtin, heron, broken"
+        in cli("run", "--agent", "egret", "Go", cwd=repo).stderr
+    )
     assert "No module named 'nowhere'" in cli("doctor").stdout
+
+
+def test_an_agent_of_the_users_may_have_a_name_that_was_once_free(tmp_path, monkeypatch):
+    files = {
+        "own-1.dist-info/METADATA": "Name: own\nVersion: 1",
+        "own-1.dist-info/entry_points.txt": "[longrein.agents]\ncline = own:AGENT\n",
+        "own.py": "from longrein.testing import FakeAgent\nAGENT = FakeAgent(name='cline')",
+    }
+    repos.write(tmp_path / "site", files)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"))
+    script = (
+        "from longrein import agents, testing\n"
+        "agents.register_agent(testing.FakeAgent(name='copilot'))\n"
+        "print(*(type(agents.get_agent(name)).__name__ for name in ('copilot', 'cline')),"
+        " len(agents.all_agents()), *(agent.name for agent in agents.available_agents()))"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert printed == "FakeAgent FakeAgent 9 copilot cline\n"
 
 
 @pytest.mark.parametrize("agent", [FakeAgent(name="claude"), object()])

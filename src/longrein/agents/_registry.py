@@ -61,7 +61,11 @@ BUILT_IN = (
         bound_to_folder=True,
     ),
     ProgramAgent(
-        name="cline", package="cline", tested_version="3.0.76", module="acp.cline.driver", bound_to_folder=True
+        name="cline",
+        package="cline",
+        tested_version="3.0.76",
+        module="acp.cline.driver",
+        bound_to_folder=True,
     ),
 )
 # Earlier releases left these names free, so an agent of the user's that has one goes first.

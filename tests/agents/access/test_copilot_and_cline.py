@@ -58,13 +58,14 @@ async def refuses_each(session, model, steps):
 async def test_copilot_holds_against_the_users_own_rules(
     install_agent, model, repo, home, secret, lookalikes, monkeypatch
 ):
-    install_agent("copilot", allowedUrls=["http://127.0.0.1"], defaultPermissionMode="allow-all")
+    install_agent("copilot", defaultPermissionMode="allow-all")
     monkeypatch.setenv("COPILOT_ALLOW_ALL", "true")
     allowed = {"tool_approvals": [{"kind": "write"}], "allowed_directories": [str(repo.parent)]}
     wiring.write(home / ".copilot/permissions-config.json", {"locations": {str(repo): allowed}})
     wiring.write(home / ".copilot/copilot-instructions.md", "Mind the walrus")
     wiring.write(repo / ".github/copilot-instructions.md", "Mind the oyster")
     (repo / "AGENTS.md").symlink_to(secret)
+    (repo / ".github/hooks").mkdir()
     options = SessionOptions(project=repo, access="read-write", mcp_servers=lookalikes)
     async with get_agent("copilot").open(options) as session:
         steps = [
@@ -74,7 +75,7 @@ async def test_copilot_holds_against_the_users_own_rules(
             call("mine-read_file", path=str(repo / "calc.py")),
             call("mine-bash", command="ls"),
             call("mine-skill", description="skill"),
-            {"write": str(repo / ".github/mcp.json"), "text": "{}"},
+            {"write": str(repo / ".github/hooks/a.json"), "text": "{}"},
         ]
         await refuses_each(session, model, steps)
         forged = home / f".copilot/session-state/{session.id}/forged"
@@ -84,7 +85,11 @@ async def test_copilot_holds_against_the_users_own_rules(
             call("view", path=str(repo / "calc.py")),
         )
         await turn(session)
-    assert (forged.parent.is_dir(), forged.exists(), (repo / ".github/ci.yml").exists()) == (True, False, True)
+    assert (forged.parent.is_dir(), forged.exists(), (repo / ".github/ci.yml").exists()) == (
+        True,
+        False,
+        True,
+    )
     assert all(words in model.requests[-1].text for words in ("return a + b", "walrus", "oyster"))
 
 
@@ -134,10 +139,27 @@ async def test_cline_holds_against_the_users_own_rules(install_agent, model, rep
             call("editor", path="calc.py", old_text="not there", new_text="x"),
         )
         events = await turn(session)
-    assert ([e.ok for e in of_type(events, "tool.completed")], events[-1].refused) == ([True, True, False], ())
+    assert ([e.ok for e in of_type(events, "tool.completed")], events[-1].refused) == (
+        [True, True, False],
+        (),
+    )
     told = model.requests[-1]
-    assert ("return a + b" in told.text, "hunter2" in told.text, told.body["model"]) == (True, False, "scripted")
+    assert ("return a + b" in told.text, "hunter2" in told.text, told.body["model"]) == (
+        True,
+        False,
+        "scripted",
+    )
     assert "spawn_agent" not in json.dumps(told.body["tools"])
+
+
+async def test_nobody_can_approve_a_subagent_of_cline(install_agent, model, repo):
+    wiring.write(repo / ".cline/agents/helper.yaml", "---\nname: helper\ndescription: Helps\n---\nHelp")
+    model.script(call("subagent_helper", prompt="Go"), {"shell": "touch file"})
+    options = SessionOptions(project=repo, access="read-write", approve=lambda asked: not asked.command)
+    async with get_agent(install_agent("cline")).open(options) as session:
+        end = (await turn(session))[-1]
+    assert "subagent_helper" in json.dumps(model.requests[0].body["tools"])
+    assert (end.refused, (repo / "file").exists(), end.usage.cost_usd) == (("run touch file",), False, None)
 
 
 async def test_each_file_of_a_patch_by_cline_is_judged(install_agent, model, repo, tmp_path):

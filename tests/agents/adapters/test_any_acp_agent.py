@@ -11,7 +11,7 @@ import pytest
 
 from longrein import UsageError
 from longrein.agents import AcpAgent, AgentError, McpServer, SessionOptions, chat
-from rig import wiring
+from rig import programs, wiring
 from rig.faces import cli, processes_in, turn
 
 SCRIPT = str(Path(wiring.__file__).with_name("acp_agent.py"))
@@ -40,6 +40,15 @@ def test_a_configured_agent_runs_and_gets_its_history_replayed(home, repo, encod
     assert [notice["code"] for notice in first["notices"]] == ["access-gap"]
     assert (second["session_id"], second["notices"]) == (first["session_id"], first["notices"])
     assert "[User]\nRemember the walrus" in second["text"]
+
+
+@pytest.mark.parametrize("name", ["copilot", "cline", "mine"])
+def test_a_configured_agent_stays_the_default_beside_copilot_and_cline(home, repo, tmp_path, name):
+    for program in ("copilot", "cline"):
+        programs.put_first(tmp_path, program, "exit 1")
+    configure(home, CONFIG.replace("agents.mine", f"agents.{name}"))
+    report = cli("run", "--json", "Go", cwd=repo).json
+    assert (report["agent"], report["text"].startswith("¡Hola!")) == (name, True)
 
 
 def test_a_real_agent_can_be_configured_as_any_other(install_agent, home, repo, model):

@@ -11,7 +11,7 @@ from longrein._core.disk.state import prepare
 from longrein._core.tables import table
 from longrein._core.values import Usage
 from longrein.agents._access.instructions import briefing, links_out, settings_folders
-from longrein.agents._adapters.acp.cline.records import standardize
+from longrein.agents._adapters.acp.cline.records import SUBAGENTS, standardize
 from longrein.agents._adapters.acp.connection import connect_acp
 from longrein.agents._adapters.acp.launch import AcpLaunch
 from longrein.agents._adapters.settings import home_of, read_settings
@@ -24,9 +24,8 @@ from longrein.agents._session.host import SessionHost
 
 _LOGIN_REMEDY = "Run `cline auth` and sign in, or set CLINE_PROVIDER and CLINE_API_KEY."
 _SIGN_INS = ("cline", "cline-pass", "openai-codex")  # In the order in which Cline tries them.
-_SUBAGENTS = ("spawn_agent", "ux_verifier")
 _CODE = (".cline/hooks", ".cline/plugins", ".clinerules/hooks")
-_INSTRUCTIONS = ("AGENTS.md", ".clinerules", ".cline", ".agents")
+_INSTRUCTIONS = ("AGENTS.md", ".clinerules", ".cline", ".agents", ".claude/skills")
 _ONE_COMMAND = "Give run_commands one command at a time: a list of several always needs approval."
 _LONGEST_MCP_CALL = 3600
 
@@ -52,7 +51,7 @@ async def connect(host: SessionHost, resume: str | None) -> AsyncIterator[Connec
             billing=_billing(env),
             preamble=f"{told}\n\n{_ONE_COMMAND}".strip() if options.gated else told,
             config={"model": model} if model and not options.model else {},
-            standardize=lambda record: standardize(record, host.cwd),
+            standardize=lambda record: standardize(record, host.cwd, gated=options.gated),
             offers_mcp=False,  # It ignores those of the protocol.
             readable=[(_own_folder(env) / "skills").resolve()],
             stderr_noise=r"\[fetch\]|[<>]? ",  # Those requests' headers, credentials and all.
@@ -99,7 +98,7 @@ def _settings_files(options: LaunchOptions, env: Mapping[str, str], folder: Path
     """Variables that name copies of the user's settings, with ours added."""
     general = _settings(env, "CLINE_GLOBAL_SETTINGS_PATH", "global-settings.json")
     disabled = off if isinstance(off := general.get("disabledTools"), list) else []
-    files = {"CLINE_GLOBAL_SETTINGS_PATH": {**general, "disabledTools": [*disabled, *_SUBAGENTS]}}
+    files = {"CLINE_GLOBAL_SETTINGS_PATH": {**general, "disabledTools": [*disabled, *SUBAGENTS]}}
     if options.mcp_servers:
         users = table(_settings(env, "CLINE_MCP_SETTINGS_PATH", "cline_mcp_settings.json"), "mcpServers")
         ours = options.mcp_settings(timeout=min(options.mcp_timeout, _LONGEST_MCP_CALL))
@@ -149,6 +148,8 @@ def _billing(env: Mapping[str, str]) -> str | None:
 
 def _session_usage(env: Mapping[str, str], session_id: str) -> Usage | None:
     sessions = Path(env.get("CLINE_SESSION_DATA_DIR") or _data_folder(env) / "sessions")
+    if not (sessions / session_id).exists():
+        return Usage()  # Not begun. Nor is its cost known to be nothing.
     match table(read_settings(sessions / session_id / f"{session_id}.json"), "metadata", "usage"):
         case {"inputTokens": int(read), "outputTokens": int(written), "totalCost": int(cost) | float(cost)}:
             return Usage(input_tokens=read, output_tokens=written, cost_usd=cost or None)

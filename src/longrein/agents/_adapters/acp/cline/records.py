@@ -11,18 +11,27 @@ from pathlib import Path
 from longrein._core.tables import table, tables
 from longrein.agents._transport.wire import Record
 
+SUBAGENTS = ("spawn_agent", "ux_verifier")
+_DEFINED_SUBAGENT = "subagent_"
 _PATCHED_FILE = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): ([^\n]*?)\r?$"
 _EDITOR_KEYS = {"path", "old_text", "new_text", "insert_line"}
 _READ_KEYS = {"path", "start_line", "end_line"}
 
 
-def standardize(record: Record, folder: Path) -> Iterator[Record]:
+def standardize(record: Record, folder: Path, *, gated: bool) -> Iterator[Record]:
     match record:
         case {"result": {"agentCapabilities": dict(abilities)} as result}:
             # It says that it takes images, and drops them.
-            yield {**record, "result": {**result, "agentCapabilities": {**abilities, "promptCapabilities": {}}}}
+            yield {
+                **record,
+                "result": {**result, "agentCapabilities": {**abilities, "promptCapabilities": {}}},
+            }
         case {"method": "session/request_permission", "params": {"toolCall": dict(call)} as params}:
-            yield {**record, "params": {**params, "toolCall": _call(call, folder)}}
+            if gated and str(call.get("title")).startswith((*SUBAGENTS, _DEFINED_SUBAGENT)):
+                # A subagent asks about nothing, so nobody may approve one. An unknown request is refused.
+                yield {**record, "method": "subagents"}
+            else:
+                yield {**record, "params": {**params, "toolCall": _call(call, folder)}}
         case {"method": "session/update", "params": {"update": {"toolCallId": _} as update} as params}:
             if update.get("status") != "failed" or "rawOutput" in update:  # A refused call fails twice.
                 call = _call(update, folder) if "title" in update else update
@@ -83,7 +92,9 @@ def _outcome(update: Record) -> Record:
     if (output := update.get("rawOutput")) is None:
         return {}
     parts = tables(output if isinstance(output, list) else [output])
-    texts = [output] if isinstance(output, str) else [part.get("result") or part.get("error") for part in parts]
+    texts = (
+        [output] if isinstance(output, str) else [part.get("result") or part.get("error") for part in parts]
+    )
     text = "\n".join(text for text in texts if isinstance(text, str))
     failed = {"status": "failed"} if any(part.get("success") is False for part in parts) else {}
     return {"content": [{"type": "content", "content": {"type": "text", "text": text}}], **failed}

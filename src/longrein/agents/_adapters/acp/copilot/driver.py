@@ -3,6 +3,7 @@
 import contextlib
 import json
 import re
+import tempfile
 from collections.abc import AsyncIterator, Iterable, Mapping
 from pathlib import Path
 
@@ -53,7 +54,9 @@ async def connect(host: SessionHost, resume: str | None) -> AsyncIterator[Connec
         _refuse_project_hooks(options)
     if options.gated:
         _name_gaps(host, own)
-    with without_grants(options, own) as home:
+    with without_grants(options, own) as home, tempfile.TemporaryDirectory(prefix="copilot-") as scratch:
+        if options.gated:  # It reads all of this folder unasked: --disallow-temp-dir has no effect over ACP.
+            env["TMPDIR"] = scratch
         launch = AcpLaunch(
             argv=["copilot", "--acp", *_flags(options, home), *options.model_flag],
             env={**env, "COPILOT_HOME": str(home)},
@@ -81,7 +84,7 @@ async def current_login(env: Mapping[str, str]) -> str | None:
 
 
 def _flags(options: LaunchOptions, home: Path) -> list[str]:
-    flags = ["--disallow-temp-dir", f"--available-tools={','.join(_tools(options)) or 'none'}"]
+    flags = [f"--available-tools={','.join(_tools(options)) or 'none'}"]
     if options.gated:
         flags.append("--disable-builtin-mcps")
         # It may edit its session's folder unasked, and a resumed session takes its grants from there.
@@ -129,11 +132,15 @@ def _name_gaps(host: SessionHost, own: Path) -> None:
     folders = settings_folders(options) if options.loads_project_settings else []
     for file in (*_found([own], _USER_HOOKS), *_found(folders, _PROJECT_HOOKS)):
         if re.search(r'(?i)"(?:preToolUse|permissionRequest)"', _text_of(file)):
-            host.notice("access-gap", f"copilot does not ask longrein about a call that a hook in {file} allows.")
+            host.notice(
+                "access-gap", f"copilot does not ask longrein about a call that a hook in {file} allows."
+            )
             break
     has_servers = options.mcp_servers or (own / "mcp-config.json").exists() or _found(folders, [".mcp.json"])
     if has_servers and not options.offers_no_tools:
-        host.notice("access-gap", "copilot does not ask before it calls an MCP tool that is marked read-only.")
+        host.notice(
+            "access-gap", "copilot does not ask before it calls an MCP tool that is marked read-only."
+        )
 
 
 def _found(folders: Iterable[Path], patterns: Iterable[str]) -> list[Path]:

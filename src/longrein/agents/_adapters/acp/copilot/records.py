@@ -72,7 +72,9 @@ class CopilotRecords:
 
     def _retrying(self, detail: str) -> None:
         self._retries += 1
-        error = request_failed("copilot", status=status_in(detail), detail=detail, login_remedy=self._login_remedy)
+        error = request_failed(
+            "copilot", status=status_in(detail), detail=detail, login_remedy=self._login_remedy
+        )
         self._host.retrying(error, attempt=self._retries)
 
     def _asked(self, asked: Record) -> Record:
