@@ -30,10 +30,13 @@ from longrein.verify._toolchains.registry import known
 
 _TEMPORARY = (Path("/tmp"), Path("/var/tmp"))
 _LOGINS = (
-    *(".claude", ".claude.json", ".codex", ".gemini", ".qwen", ".pi"),
+    *(".claude", ".claude.json", ".codex", ".gemini", ".qwen", ".pi", ".copilot", ".cline"),
     *(".local/share/opencode", ".config/opencode", ".config/gh"),
 )
-_LOGIN_VARIABLES = ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "QWEN_HOME", "PI_CODING_AGENT_DIR")
+_LOGIN_VARIABLES = (
+    *("CLAUDE_CONFIG_DIR", "CODEX_HOME", "QWEN_HOME", "PI_CODING_AGENT_DIR"),
+    *("COPILOT_HOME", "CLINE_DIR", "CLINE_DATA_DIR"),
+)
 _REFUSED_WRITE = (r"[Rr]ead-only file system", r"\bEROFS\b")
 
 
