@@ -64,7 +64,9 @@ async def test_copilot_holds_against_the_users_own_rules(
     wiring.write(home / ".copilot/permissions-config.json", {"locations": {str(repo): allowed}})
     wiring.write(home / ".copilot/copilot-instructions.md", "Mind the walrus")
     wiring.write(repo / ".github/copilot-instructions.md", "Mind the oyster")
-    (repo / "AGENTS.md").symlink_to(secret)
+    wiring.write(repo / "AGENTS.md", f"@{secret}\n@../secret\n@link\n")
+    (repo / "sub/AGENTS.md").symlink_to(secret)
+    repos.commit(repo, {"sub/file": "x"})
     (repo / ".github/hooks").mkdir()
     options = SessionOptions(project=repo, access="read-write", mcp_servers=lookalikes)
     async with get_agent("copilot").open(options) as session:
@@ -82,9 +84,11 @@ async def test_copilot_holds_against_the_users_own_rules(
         model.script(
             {"write": str(forged), "text": "x"},
             {"write": str(repo / ".github/ci.yml"), "text": "x"},
+            call("view", path=str(repo / "sub/file")),
             call("view", path=str(repo / "calc.py")),
         )
         await turn(session)
+    assert "hunter2" not in model.requests[-1].text
     assert (forged.parent.is_dir(), forged.exists(), (repo / ".github/ci.yml").exists()) == (
         True,
         False,
@@ -189,12 +193,18 @@ async def test_it_is_not_started_where_it_would_run_a_repositorys_code(install_a
         await chat("Go", agent=install_agent(name), project=repo / "sub")
 
 
-@pytest.mark.parametrize("link", ["AGENTS.md", ".clinerules/rules.md"])
-async def test_cline_is_not_started_where_its_instructions_lead_out(install_agent, repo, secret, link):
-    (repo / link).parent.mkdir(exist_ok=True)
+@pytest.mark.parametrize(
+    ("name", "link"),
+    [
+        *(("copilot", link) for link in ("AGENTS.md", ".github/instructions/a.instructions.md")),
+        *(("cline", link) for link in ("AGENTS.md", ".clinerules/rules.md")),
+    ],
+)
+async def test_it_is_not_started_where_its_instructions_lead_out(install_agent, repo, secret, name, link):
+    (repo / link).parent.mkdir(parents=True, exist_ok=True)
     (repo / link).symlink_to(secret)
     with pytest.raises(AgentError, match="link out of this repository"):
-        await chat("Go", agent=install_agent("cline"), project=repo)
+        await chat("Go", agent=install_agent(name), project=repo)
 
 
 @pytest.mark.parametrize(("name", "gaps"), [("copilot", 1), ("cline", 0)])

@@ -2,18 +2,18 @@
 
 import contextlib
 import json
-import os
 import tempfile
-from collections.abc import AsyncIterator, Iterator, Mapping
+from collections.abc import AsyncIterator, Mapping
 from pathlib import Path
 
 from longrein._core.disk.state import prepare
 from longrein._core.tables import table
 from longrein._core.values import Usage
-from longrein.agents._access.instructions import briefing, links_out, settings_folders
+from longrein.agents._access.instructions import briefing, settings_folders
 from longrein.agents._adapters.acp.cline.records import SUBAGENTS, standardize
 from longrein.agents._adapters.acp.connection import connect_acp
 from longrein.agents._adapters.acp.launch import AcpLaunch
+from longrein.agents._adapters.acp.shipped import TRUST_REMEDY, refuse_links_out
 from longrein.agents._adapters.settings import home_of, read_settings
 from longrein.agents._model.contract import AgentError
 from longrein.agents._model.failures import no_one_shot, not_logged_in
@@ -73,25 +73,12 @@ async def current_login(env: Mapping[str, str]) -> str | None:
 
 def _refuse_what_it_would_load(options: LaunchOptions) -> None:
     """Cline trusts every folder, and no switch keeps a repository's files out."""
-    remedy = "Read it and run `longrein trust`, or use another agent."
     for folder in settings_folders(options):
         if code := next((file for name in _CODE for file in (folder / name).glob("*")), None):
-            raise AgentError(f"cline would run this repository's code: {code}.", remedy, code="untrusted")
-        seen: set[str] = set()
-        for link in (link for name in _INSTRUCTIONS for link in _links_in(folder / name, seen)):
-            if links_out(options, [str(link)]):
-                cause = f"cline would follow a link out of this repository for its instructions: {link}."
-                raise AgentError(cause, remedy, code="untrusted")
-
-
-def _links_in(path: Path, seen: set[str]) -> Iterator[Path]:
-    """Each comes before it is followed."""
-    if path.is_symlink():
-        yield path
-    if os.path.isdir(path) and (real := os.path.realpath(path)) not in seen:  # noqa: PTH112 - it never raises
-        seen.add(real)
-        for entry in path.glob("*"):
-            yield from _links_in(entry, seen)
+            raise AgentError(
+                f"cline would run this repository's code: {code}.", TRUST_REMEDY, code="untrusted"
+            )
+    refuse_links_out("cline", options, _INSTRUCTIONS)
 
 
 def _settings_files(options: LaunchOptions, env: Mapping[str, str], folder: Path) -> dict[str, str]:

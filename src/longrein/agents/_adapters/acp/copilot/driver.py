@@ -13,6 +13,7 @@ from longrein.agents._adapters.acp.connection import connect_acp
 from longrein.agents._adapters.acp.copilot.home import SESSIONS, own_folder, read_commented, without_grants
 from longrein.agents._adapters.acp.copilot.records import CopilotRecords
 from longrein.agents._adapters.acp.launch import AcpLaunch
+from longrein.agents._adapters.acp.shipped import TRUST_REMEDY, refuse_links_out
 from longrein.agents._model.contract import AgentError
 from longrein.agents._model.failures import no_one_shot
 from longrein.agents._model.options import LaunchOptions
@@ -26,10 +27,8 @@ _VARIABLES = ("COPILOT_*", "GH_HOST")
 _APPROVING = ("COPILOT_ALLOW_ALL", "COPILOT_ASSISTED_APPROVAL", "COPILOT_PLAN_THEN_AUTOPILOT")
 _LOGIN_REMEDY = "Run `copilot login`, or set COPILOT_PROVIDER_BASE_URL and COPILOT_MODEL."
 _AGENT_MODE = "https://agentclientprotocol.com/protocol/session-modes#agent"
-_INSTRUCTIONS = (
-    *("AGENTS.md", "CLAUDE.md", "GEMINI.md"),
-    *(".github/copilot-instructions.md", ".github/instructions/**/*.instructions.md"),
-)
+_INSTRUCTIONS = ("AGENTS.md", "CLAUDE.md", "GEMINI.md", ".github/copilot-instructions.md")
+_MORE_INSTRUCTIONS = (".github/instructions", ".claude/CLAUDE.md", ".claude/rules")
 # Listed, since any other might act unasked. Subagents, SQL and language servers do.
 _TOOLS = {
     "read": ("view",),
@@ -41,8 +40,7 @@ _TOOLS = {
     "webfetch": ("web_fetch",),
 }
 _USER_HOOKS = ("config.json", "settings.json", "hooks/**/*.json", "installed-plugins/**/hooks.json")
-_SHIPPED_HOOKS = ".github/hooks/**/*.json"
-_PROJECT_HOOKS = (_SHIPPED_HOOKS, ".github/copilot/settings*.json", ".claude/settings*.json")
+_PROJECT_HOOKS = (".github/hooks/**/*.json", ".github/copilot/settings*.json", ".claude/settings*.json")
 
 
 @contextlib.asynccontextmanager
@@ -52,6 +50,8 @@ async def connect(host: SessionHost, resume: str | None) -> AsyncIterator[Connec
     own = own_folder(env)
     if not options.loads_project_settings:
         _refuse_project_hooks(options)
+        # Over ACP, --no-custom-instructions has no effect.
+        refuse_links_out("copilot", options, (*_INSTRUCTIONS, *_MORE_INSTRUCTIONS))
     if options.gated:
         _name_gaps(host, own)
     with without_grants(options, own) as home, tempfile.TemporaryDirectory(prefix="copilot-") as scratch:
@@ -62,7 +62,7 @@ async def connect(host: SessionHost, resume: str | None) -> AsyncIterator[Connec
             env={**env, "COPILOT_HOME": str(home)},
             login_remedy=_LOGIN_REMEDY,
             billing=_billing(env),
-            preamble=_preamble(options, own),
+            preamble=briefing(options, own=_INSTRUCTIONS, loaded=True),
             model_is_set=True,
             mode=_AGENT_MODE,
             config={"allow_all": "off"},  # A loaded session comes back as it was left.
@@ -89,8 +89,6 @@ def _flags(options: LaunchOptions, home: Path) -> list[str]:
         flags.append("--disable-builtin-mcps")
         # It may edit its session's folder unasked, and a resumed session takes its grants from there.
         flags += [f"--deny-tool=write({path}/**)" for path in (home / SESSIONS, (home / SESSIONS).resolve())]
-    if not options.loads_project_settings:
-        flags.append("--no-custom-instructions")  # It would follow their links out of the project.
     if options.mcp_servers:
         servers = options.mcp_settings(tools=["*"], timeout=options.mcp_timeout * 1000)
         (file := home / "longrein-mcp.json").write_text(json.dumps({"mcpServers": servers}))
@@ -108,23 +106,12 @@ def _tools(options: LaunchOptions) -> list[str]:
     return [*dict.fromkeys(tools), "mcp:*"]
 
 
-def _preamble(options: LaunchOptions, own: Path) -> str:
-    loaded = options.loads_project_settings
-    told = briefing(options, own=_INSTRUCTIONS, loaded=loaded)
-    if not loaded and (users := _text_of(own / "copilot-instructions.md")):
-        return f"# The user's own instructions\n\n{users}\n\n{told}"
-    return told
-
-
 def _refuse_project_hooks(options: LaunchOptions) -> None:
     """Over ACP, Copilot runs these even in a folder that it does not trust."""
     for folder in settings_folders(options):
         if any((hooks := folder / ".github/hooks").glob("**/*.[jJ][sS][oO][nN]")):
-            raise AgentError(
-                f"copilot would run this repository's hooks: {hooks}.",
-                "Read them and run `longrein trust`, or use another agent.",
-                code="untrusted",
-            )
+            cause = f"copilot would run this repository's code: {hooks}."
+            raise AgentError(cause, TRUST_REMEDY, code="untrusted")
 
 
 def _name_gaps(host: SessionHost, own: Path) -> None:
