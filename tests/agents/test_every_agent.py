@@ -109,8 +109,8 @@ async def test_a_one_shot_command_holds_read_write_or_refuses_it(each_agent, mod
             one_shot_command(f"{PREFIXES[each_agent]}/", "Go", project=repo, access="read-write")
 
 
-def test_doctor_detects_all_six_at_their_pinned_versions(install_agent):
-    for name in wiring.WIRE:
+def test_doctor_detects_all_eight_at_their_pinned_versions(install_agent):
+    for name in wiring.WIRE | wiring.MORE:
         install_agent(name)
     pinned = json.loads((Path(wiring.__file__).parents[1] / "programs/package.json").read_text())
 
@@ -118,7 +118,7 @@ def test_doctor_detects_all_six_at_their_pinned_versions(install_agent):
 
     assert (builtin["name"], builtin["available"]) == ("builtin", False)
     assert [(status["name"], status["available"]) for status in found] == [
-        (name, True) for name in wiring.WIRE
+        (name, True) for name in wiring.WIRE | wiring.MORE
     ]
     for status in found:
         agent = get_agent(status["name"])
