@@ -7,6 +7,7 @@ TYPE_CHECKING = False  # Not imported: `longrein --version` should load next to 
 if TYPE_CHECKING:
     from longrein._core.errors import LongreinError, UsageError
     from longrein._core.values import Event, Reason, Usage
+    from longrein._service.history import TaskHistory
     from longrein._tasks.api import Task, run, start
     from longrein._tasks.model.events import (
         CandidateEvent,
@@ -36,6 +37,7 @@ __all__ = [
     "Status",
     "Task",
     "TaskCompleted",
+    "TaskHistory",
     "TaskOptions",
     "TaskStarted",
     "Usage",

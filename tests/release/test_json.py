@@ -51,6 +51,7 @@ def test_json_fields(pinned, make_repo, tmp_path):
     )
     assert ask("tasks show", race.id) == race.to_dict() == cli("tasks", "list", "--json").json[0]
     ask("tasks diff")
+    assert ask("tasks show", "--whole")["tasks"] == [race.id]
     repos.git(tmp_path, "init", "--bare", "origin.git")
     repos.git(repo, "remote", "add", "origin", tmp_path / "origin.git")
     (tmp_path / "bin/gh").write_text("#!/bin/sh\necho https://example.com/pull/1\n")
@@ -61,6 +62,11 @@ def test_json_fields(pinned, make_repo, tmp_path):
     ask("tasks discard", race.id)
     queued = ask("tasks submit", "Later")
     assert (queued["agent"], ask("tasks cancel", queued["id"])["id"]) == (None, queued["id"])
+    for text, mine in (("a\n", "a\nmine\n"), ("b\nmine\n", "b\nmine\n")):
+        agent = FakeAgent([{"notes.txt": text}])
+        last = longrein.run("Note", project=repo, agent=agent, verify=False, continue_last=text != "a\n")
+        repos.write(repo, {"notes.txt": mine})
+    assert ask("tasks diff", last.id, "--whole")["notices"]
     ask("trust")
     cli("hook", "install", "--agent=pi", cwd=repo)
     ask("hook status")

@@ -116,7 +116,7 @@ async def _merged(trees: Trees, ours: str, theirs: Sequence[Change]) -> str:
             current
             and change.old
             and change.new
-            and (both := await _merge_file(trees, current, change.old, change.new))
+            and (both := await merge_file(trees, current, change.old, change.new))
         ):
             merged[change.path] = both
         else:
@@ -137,7 +137,7 @@ def _clashes(now: Mapping[str, Entry], merged: Mapping[str, Entry | None]) -> li
     ]
 
 
-async def _merge_file(trees: Trees, ours: Entry, base: Entry, theirs: Entry) -> Entry | None:
+async def merge_file(trees: Trees, ours: Entry, base: Entry, theirs: Entry) -> Entry | None:
     if not all(entry.mode.startswith("100") for entry in (ours, base, theirs)):
         return None
     with tempfile.TemporaryDirectory(prefix="longrein-merge-") as folder:

@@ -6,12 +6,13 @@ A task that is only run should not wait for the rest to load, so each method imp
 import asyncio
 import contextlib
 import os
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
-from longrein._core.errors import UsageError
+from longrein._core.errors import LongreinError, UsageError
 from longrein._tasks.loop.launch import check_agents, launched
 from longrein._tasks.model.request import DELEGATED, TaskRequest
 from longrein._tasks.store.database import State
@@ -21,18 +22,22 @@ if TYPE_CHECKING:
     from longrein._tasks.model.events import Emit
     from longrein._tasks.model.job import Job
     from longrein._tasks.model.report import Report
+    from longrein._tasks.model.request import TaskOptions
     from longrein._tasks.model.spec import TaskSpec
     from longrein._tasks.model.standing import Standing
+    from longrein._tasks.retry import Retry
     from longrein._tasks.store.cleanup import Remnant
     from longrein._tasks.store.log import LoggedEvent
     from longrein._tasks.store.queue import TaskQueue
     from longrein._tasks.store.records import Record, TaskStore
-    from longrein._tasks.tree.changes import Include, Undone
+    from longrein._tasks.tree.changes import Include, Patch, Undone
+    from longrein._tasks.whole.account import Whole
     from longrein._tasks.worktrees.handoff import Applied, Proposed
 
 OPEN = ("queued", "running")
 
 _POLL = 0.2
+_T = TypeVar("_T")
 
 
 class Tasks:
@@ -139,23 +144,52 @@ class Tasks:
         with self._store() as store:
             return store.running.ask_to_stop(task_id)
 
-    async def diff(self, task: str, attempt: int | None = None) -> bytes:
-        from longrein._tasks.tree.changes import diff
+    async def whole(self, task: str) -> "Whole":
+        """All the tasks of its session, and one report for them."""
+        from longrein._tasks.whole.account import account_of
+
+        return await self._reading(task, account_of)
+
+    async def diff(self, task: str, attempt: int | None = None, *, whole: bool = False) -> bytes:
+        return (await self.patch(task, attempt, whole=whole)).data
+
+    async def patch(self, task: str, attempt: int | None = None, *, whole: bool = False) -> "Patch":
+        """The diff, with what should be said beside it."""
+        if not whole:
+            from longrein._tasks.tree.changes import patch_of
+
+            return await self._reading(task, partial(patch_of, attempt=attempt))
+        if attempt is not None:
+            raise UsageError(
+                "An attempt belongs to one task, not to a whole session.", "Ask for one of them."
+            )
+        from longrein._tasks.whole.patchwork import patch_of_session
+
+        return await self._reading(task, patch_of_session)
+
+    async def page(self, task: str, *, secrets: Sequence[str] = (), whole: bool = False) -> bytes:
+        from longrein._tasks.views.page import page_of, page_of_session
 
         async with self._opened(task) as (store, record):
-            return await diff(store, record, attempt)
+            return await (page_of_session if whole else page_of)(store, record, secrets=secrets)
 
-    async def page(self, task: str, *, secrets: Sequence[str] = ()) -> bytes:
-        from longrein._tasks.views.page import page_of
-
-        async with self._opened(task) as (store, record):
-            return await page_of(store, record, secrets=secrets)
-
-    async def undo(self, task: str, *, include: "Include") -> "Undone":
+    async def undo(self, task: str, *, include: "Include", whole: bool = False) -> "Undone":
         from longrein._tasks.tree.changes import undo
+        from longrein._tasks.whole.reversal import undo_session
 
         async with self._opened(task) as (store, record):
-            return await undo(store, record, include=include)
+            return await (undo_session if whole else undo)(store, record, include=include)
+
+    async def again(self, task: str, options: "TaskOptions", *, inherit_env: bool = False) -> "Retry":
+        """What it takes to run it once more, with those options in place of its own. Nothing is changed."""
+        from longrein._tasks.retry import plan_retry
+
+        _refuse_if_delegated()
+        spec = await self.spec(task)
+        async with self._opened(task) as (store, record):
+            retry = await plan_retry(store, record, spec, options, inherit_env=inherit_env)
+        self.check_agents(retry.request)
+        return retry
 
     async def last_change_on_its_branch(self, task: str) -> "Report":
         """The three methods below take the whole branch, so this is the task that they are about."""
@@ -208,6 +242,14 @@ class Tasks:
             remedy = "Name one from `longrein tasks list`."
             raise UsageError(f"No task has run in {project}.", remedy, code="unknown-task")
         return await self.get(newest[0].id)
+
+    async def _reading(self, task: str, read: Callable[["TaskStore", "Record"], Awaitable[_T]]) -> _T:
+        """A task that ends meanwhile drops the snapshots that are being read. By then its record will do."""
+        with contextlib.suppress(LongreinError, FileNotFoundError):  # Any other cause is met again below.
+            async with self._opened(task) as (store, record):
+                return await read(store, record)
+        async with self._opened(task) as (store, record):
+            return await read(store, record)
 
     @property
     def _its_queue(self) -> "TaskQueue":

@@ -1,8 +1,9 @@
-"""The change of a task that could not record it, because it was killed or the disk was full."""
+"""The change of a task that has not recorded it: it is running, it was killed, or the disk was full."""
 
 import contextlib
 import tempfile
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from longrein._core.disk.stamps import touched_at
@@ -17,19 +18,22 @@ _LAST_WRITES_NS = 3_000_000_000  # The journal is touched twice a second, and an
 
 
 @contextlib.contextmanager
-def passing_trees(repository: Repository, snapshots: Path) -> Iterator[Trees]:
-    """They read a task's snapshots, and write elsewhere: the state's disk may be full."""
+def passing_trees(repository: Repository, *snapshots: Path) -> Iterator[Trees]:
+    """They read tasks' snapshots, and write elsewhere: the state's disk may be full."""
     with tempfile.TemporaryDirectory(prefix="longrein-objects-") as objects:
         trees = Trees(repository, Path(objects))
-        trees.take_in(snapshots)
+        for folder in snapshots:
+            trees.take_in(folder)
         yield trees
 
 
-async def recover(trees: Trees, snapshots: Path, start: Start) -> Delta | None:
+async def recover(trees: Trees, snapshots: Path, start: Start, *, is_running: bool = False) -> Delta | None:
     """What differs from its first snapshot now, less what changed before or after the task."""
     with Snapshots(trees, leave_out_large=True) as series:
         now = await series.take_like(start.tree)
     root, notes = trees.repository.root, Journal(snapshots).read()
+    if is_running:
+        notes = replace(notes, last_alive_ns=None)
     changes = [c for c in await trees.changes(start.tree, now) if _may_be_its(c, root, start, notes)]
     if not changes:
         return None

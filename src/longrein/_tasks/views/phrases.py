@@ -9,6 +9,8 @@ from longrein._core.values import Usage
 from longrein._tasks.model.report import Candidate, Report
 from longrein.verify._internal import graded, summarize
 
+NOT_AS_VERIFIED = "Your tree differs from what the task ended with. Run `longrein verify`."
+
 
 def title_of(report: Report) -> str:
     return one_line(masked(report.prompt[:10_000]).strip().partition("\n")[0], 72)
@@ -27,6 +29,11 @@ def outcome_in_full(report: Report | Candidate) -> str:
     if verification and verification.verdict == outcome:
         return summarize(verification).headline
     return graded(outcome, report.grade)
+
+
+def whole_outcome(report: Report) -> str:
+    """Of the report for a session."""
+    return "undone" if report.undone and report.verdict == "skipped" else outcome_in_full(report)
 
 
 def describe_cost(usage: Usage) -> str:

@@ -11,7 +11,7 @@ from longrein._cli.terminal.console import Console, print_json
 from longrein._core.serialization import to_json
 from longrein._core.text import listing
 from longrein._tasks.tasks import Tasks
-from longrein._tasks.views.phrases import about_left_out
+from longrein._tasks.views.phrases import NOT_AS_VERIFIED, about_left_out
 
 
 @click.command()
@@ -35,9 +35,7 @@ def apply(task_id: str | None, folder: str, as_json: bool) -> None:
     if applied.left_out:
         console.paragraph(("! ", "yellow"), about_left_out(applied.left_out, report.worktree))
     if applied.files and not applied.as_verified:
-        console.paragraph(
-            ("! ", "yellow"), "Your tree differs from what the task ended with. Run `longrein verify`."
-        )
+        console.paragraph(("! ", "yellow"), NOT_AS_VERIFIED)
     return None
 
 

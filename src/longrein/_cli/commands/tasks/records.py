@@ -2,18 +2,20 @@
 
 import sys
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 import click
 
 from longrein._cli import options
 from longrein._cli.commands import completion
-from longrein._cli.commands.tasks.lookup import on_task, on_tasks
+from longrein._cli.commands.tasks.lookup import on_task, on_tasks, whole_session
 from longrein._cli.terminal.console import Console, Style, print_json
 from longrein._cli.terminal.signals import run_until_interrupted
 from longrein._cli.views.evidence import name_failures, name_gaps
 from longrein._cli.views.summary import column_for, exit_code, outcome, show_report, verdict_of
 from longrein._core.errors import UsageError
+from longrein._core.serialization import to_json
 from longrein._core.text import one_line, shorten
 from longrein._git.repository import project_of
 from longrein._tasks.model.report import Report
@@ -63,6 +65,7 @@ def list_tasks(folder: str | None, limit: int | None, as_json: bool) -> None:
 @click.command()
 @options.task_id
 @options.folder
+@whole_session
 @click.option("--follow", is_flag=True, help="Show it as it runs, and exit with the code of its verdict.")
 @click.option(
     "--html",
@@ -71,29 +74,44 @@ def list_tasks(folder: str | None, limit: int | None, as_json: bool) -> None:
     help="Write it as one page, with the diff. - is stdout.",
 )
 @options.as_json
-def show(task_id: str | None, folder: str, follow: bool, html: str | None, as_json: bool) -> int:
+def show(task_id: str | None, folder: str, whole: bool, follow: bool, html: str | None, as_json: bool) -> int:
     """Show a task's prompt, answer and report.
 
     \b
-    Example:
+    Examples:
       longrein tasks show 3fa9
+      longrein tasks show --whole --html feature.html
     """
     if html is not None and (as_json or follow):
         raise UsageError("--html does not go together with --json or --follow.", "Give one of them.")
+    if whole and follow:
+        raise UsageError("--follow is about one task, and --whole about all.", "Give one of them.")
     if follow:
         console = Console(sys.stderr if as_json else sys.stdout)
         _, report = on_task(task_id, folder, lambda tasks, task: _follow(tasks, task, console))
         print_json(report.to_dict()) if as_json else show_report(console, report)
         return exit_code(report)
     if html is not None:
-        _write_page(on_task(task_id, folder, Tasks.page)[1], html)
+        _write_page(on_task(task_id, folder, partial(Tasks.page, whole=whole))[1], html)
+    elif whole:
+        _show_session(task_id, folder, as_json=as_json)
     else:
         report = on_tasks(lambda tasks: tasks.meant(task_id, folder))
-        print_json(report.to_dict()) if as_json else _show_whole(report)
+        print_json(report.to_dict()) if as_json else _show_task(report)
     return 0
 
 
-def _show_whole(report: Report) -> None:
+def _show_session(task_id: str | None, folder: str, *, as_json: bool) -> None:
+    from longrein._cli.views.session import show_session
+
+    _, whole = on_task(task_id, folder, Tasks.whole)
+    if as_json:
+        print_json({**whole.report.to_dict(), "tasks": [task.id for task in whole.tasks]})
+    else:
+        show_session(Console(sys.stdout), whole)
+
+
+def _show_task(report: Report) -> None:
     console = Console(sys.stdout)
     console.line(
         (report.agent or "the default agent", "bold"),
@@ -130,26 +148,32 @@ def _write_page(page: bytes, file: str) -> None:
 @click.command()
 @options.task_id
 @options.folder
+@whole_session
 @click.option(
     "--attempt", type=click.IntRange(min=1), metavar="N", help="As it stood before the next fix round."
 )
 @options.as_json
-def diff(task_id: str | None, folder: str, attempt: int | None, as_json: bool) -> None:
-    """Print what a task changed, as a patch.
+def diff(task_id: str | None, folder: str, whole: bool, attempt: int | None, as_json: bool) -> None:
+    """Print what a task changed, or has changed so far, as a patch.
 
     \b
-    Example:
+    Examples:
       longrein tasks diff > change.patch
+      longrein tasks diff --whole
     """
-    report, patch = on_task(task_id, folder, lambda tasks, task: tasks.diff(task, attempt))
+    report, patch = on_task(task_id, folder, partial(Tasks.patch, attempt=attempt, whole=whole))
     if as_json:
-        print_json({"id": report.id, "diff": patch.decode(errors="replace")})
-    elif sys.stdout.isatty():
+        text, notices = patch.data.decode(errors="replace"), [*map(to_json, patch.notices)]
+        return print_json({"id": report.id, "diff": text, "notices": notices})
+    if sys.stdout.isatty():
         console = Console(sys.stdout)
-        for line in patch.decode(errors="replace").split("\n")[:-1]:
+        for line in patch.data.decode(errors="replace").split("\n")[:-1]:
             console.line((line, _DIFF_STYLES.get(line[:1], "plain")))
     else:
-        sys.stdout.buffer.write(patch)  # Byte for byte, so that `git apply` takes it.
+        sys.stdout.buffer.write(patch.data)  # Byte for byte, so that `git apply` takes it.
+    for notice in patch.notices:
+        Console(sys.stderr).paragraph(("! ", "yellow"), notice.message)
+    return None
 
 
 async def _follow(tasks: Tasks, task: str, console: Console) -> Report:

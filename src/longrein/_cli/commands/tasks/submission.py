@@ -11,10 +11,11 @@ import click
 
 from longrein._cli import options
 from longrein._cli.commands import completion
-from longrein._cli.commands.tasks.lookup import on_task, on_tasks, queue_is_shared
+from longrein._cli.commands.tasks.lookup import on_task, on_tasks
 from longrein._cli.terminal.console import Console, print_json
 from longrein._cli.views.summary import outcome
 from longrein._core.errors import LongreinError
+from longrein._service.door import queue_is_shared
 from longrein._tasks.model.job import Job
 from longrein._tasks.model.report import Report
 from longrein._tasks.model.request import TaskRequest, make_request, new_task_id

@@ -1,19 +1,22 @@
-"""A task as one HTML page, which needs no network and runs no script. Its secrets are masked."""
+"""A task or a session as one HTML page, which needs no network and runs no script. Its secrets are masked."""
 
 import asyncio
 import base64
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Awaitable, Iterable
 from importlib import resources
 
 from longrein._core.errors import LongreinError
 from longrein._core.secrets.mask import Mask
 from longrein._core.text import counted, listing, one_line
+from longrein._tasks.model.report import Report
 from longrein._tasks.store.records import Record, TaskStore
 from longrein._tasks.tree import changes
-from longrein._tasks.views.page import diffs, sections
+from longrein._tasks.views.page import diffs, sections, session
 from longrein._tasks.views.page.markup import Html, tag
-from longrein._tasks.views.phrases import outcome_in_full
+from longrein._tasks.views.phrases import outcome_in_full, whole_outcome
+from longrein._tasks.whole.account import account_of
+from longrein._tasks.whole.patchwork import patch_of_session
 
 
 async def page_of(store: TaskStore, record: Record, *, secrets: Iterable[str] = ()) -> bytes:
@@ -29,12 +32,27 @@ async def page_of(store: TaskStore, record: Record, *, secrets: Iterable[str] = 
     return _document(f"{outcome_in_full(report)}: {one_line(report.prompt, 80)}", body).encode()
 
 
+async def page_of_session(store: TaskStore, record: Record, *, secrets: Iterable[str] = ()) -> bytes:
+    whole = await account_of(store, record)
+    reports = (whole.report, *whole.shown[-session.MOST_TASKS :])
+    mask = await asyncio.to_thread(Mask, about=reports, secrets=secrets)
+    report, *latest = await asyncio.to_thread(mask.over, reports)
+    diff = await _drawn(patch_of_session(store, record), whole.report, f"--whole {report.id}", mask)
+    change = tag("section#diff", tag("h2", "Diff"), diff)
+    body = tag("main", session.summary(whole, report), session.timeline(whole, latest), change)
+    return _document(f"{whole_outcome(report)}: {one_line(report.prompt, 80)}", body).encode()
+
+
 async def _diff_of(store: TaskStore, record: Record | None, mask: Mask) -> Html:
     if record is None:
         return tag("p.note", "This task's record is gone.")
-    report = record.report
+    return await _drawn(changes.patch_of(store, record), record.report, record.report.id, mask)
+
+
+async def _drawn(reading: Awaitable[changes.Patch], report: Report, arguments: str, mask: Mask) -> Html:
+    """`arguments` are those with which `longrein tasks diff` prints it."""
     try:
-        patch = await changes.diff(store, record)
+        patch = await reading
     except (LongreinError, OSError) as error:
         files = report.changed_files
         named = f" It changed {counted(len(files), 'file')}: {listing(files, 50)}." if files else ""
@@ -42,7 +60,10 @@ async def _diff_of(store: TaskStore, record: Record | None, mask: Mask) -> Html:
             "p.note", mask.over((error.cause if isinstance(error, LongreinError) else str(error), named))
         )
     # An earlier attempt's evidence is of other lines.
-    return await asyncio.to_thread(diffs.render, patch, report.verification, report.id, mask)
+    evidence = None if changes.is_open(report) else report.verification
+    drawn = await asyncio.to_thread(diffs.render, patch.data, evidence, arguments, mask)
+    notes = [tag("p.note", mask.over(each.message)) for each in patch.notices if each not in report.notices]
+    return tag("div", notes, drawn) if notes else drawn
 
 
 def _document(title: str, body: Html) -> str:

@@ -18,7 +18,7 @@ _READ_OF_A_LINE = 4000  # More than is shown, so that a secret which the cut fal
 _SIGNS = {"added": "+", "removed": "-"}
 
 
-def render(patch: bytes, verification: Verification | None, task_id: str, mask: Mask) -> Html:
+def render(patch: bytes, verification: Verification | None, arguments: str, mask: Mask) -> Html:
     if not (files := files_in(patch)):
         return tag("p.note", "No change is recorded.")
     marks = marks_of(verification)
@@ -40,7 +40,9 @@ def render(patch: bytes, verification: Verification | None, task_id: str, mask: 
             f"A diff shows at most {_MOST_FILES} files and {_MOST_LINES:,} lines, "
             f"{_MOST_LINES_OF_A_FILE:,} lines of a file and {_LONGEST_LINE} bytes of a line. "
         )
-        parts.append(tag("p.note", limits, tag("code", f"longrein tasks diff {task_id}"), " prints it all."))
+        parts.append(
+            tag("p.note", limits, tag("code", f"longrein tasks diff {arguments}"), " prints it all.")
+        )
     return tag("div", parts)
 
 

@@ -20,27 +20,27 @@ _SYMBOLS = {"passed": "✓", "failed": "✗", "error": "✗", "unverified": "?"}
 
 def summary(report: Report) -> Html:
     title = one_line(report.prompt, 140)
-    verification, badge = report.verification, _badge(outcome_of(report), outcome_in_full(report))
+    verification, verdict = report.verification, badge(outcome_of(report), outcome_in_full(report))
     since = "undone since" if report.undone else "applied" if report.applied else None
     found = summarize(verification) if verification else None
     beside = " · ".join(filter(None, (*(found.measures if found else ()), since)))
     return tag(
         "header",
-        tag("p.verdict", badge, beside and tag("span.note", f" {beside}")),
+        tag("p.verdict", verdict, beside and tag("span.note", f" {beside}")),
         tag("h1", title),
-        tag("details", tag("summary", "Prompt"), _prose(report.prompt))
+        tag("details", tag("summary", "Prompt"), prose(report.prompt))
         if title != report.prompt.strip()
         else None,
-        _alert("error", report.error.message) if report.error else None,
-        [_alert("notice", notice.message) for notice in report.notices],
-        _facts(
+        alert("error", report.error.message) if report.error else None,
+        [alert("notice", notice.message) for notice in report.notices],
+        facts(
             ("Agent", " · ".join(filter(None, (report.agent, report.model, report.access)))),
             ("Project", " · ".join(filter(None, (Path(report.project).name, report.branch)))),
             ("Tests", found.total if found else ""),
             ("Usage", describe_usage(report.usage, report.billing) or "unknown"),
             ("Refused", listing([*map(one_line, report.refused)], _MOST_ITEMS)),
             ("Started", report.started_at.replace("T", " ").replace("Z", " UTC")),
-            ("Time", _seconds(report.seconds)),
+            ("Time", duration(report.seconds)),
             ("Task", tag("code", report.id)),
         ),
     )
@@ -65,17 +65,17 @@ def race(entries: Sequence[tuple[Candidate, Html]]) -> Html:
 
 def _candidate(candidate: Candidate, diff: Html) -> Html:
     size = f"+{candidate.lines_added:,} -{candidate.lines_removed:,}"
-    badge = _badge(outcome_of(candidate), outcome_in_full(candidate))
+    verdict = badge(outcome_of(candidate), outcome_in_full(candidate))
     return tag(
         "article.won" if candidate.won else "article",
-        tag("h3", candidate.agent, badge, tag("b", "★ won") if candidate.won else None),
-        _facts(
+        tag("h3", candidate.agent, verdict, tag("b", "★ won") if candidate.won else None),
+        facts(
             ("Diff", f"{size} in {counted(len(candidate.changed_files), 'file')}"),
-            ("Time", _seconds(candidate.seconds)),
+            ("Time", duration(candidate.seconds)),
             ("Usage", describe_usage(candidate.usage) or "unknown"),
             ("Task", tag("code", candidate.id)),
         ),
-        _alert("error", candidate.error.message) if candidate.error else None,
+        alert("error", candidate.error.message) if candidate.error else None,
         diff,
     )
 
@@ -85,15 +85,15 @@ def _attempt(number: int, attempt: Attempt, agent: str, *, last: bool) -> Html:
     words = (verification.verdict, summarize(verification).headline) if verification else ("not verified",)
     return tag(
         "li",
-        tag("h3", f"{number}. {agent}", _badge(*words)),
-        _prose(attempt.text) if attempt.text else tag("p.note", "The agent gave no answer."),
-        _evidence(verification, last=last) if verification else None,
+        tag("h3", f"{number}. {agent}", badge(*words)),
+        prose(attempt.text) if attempt.text else tag("p.note", "The agent gave no answer."),
+        evidence(verification, last=last) if verification else None,
     )
 
 
-def _evidence(verification: Verification, *, last: bool) -> Iterator[Content]:
+def evidence(verification: Verification, *, last: bool) -> Iterator[Content]:
     found = summarize(verification)
-    yield _facts(
+    yield facts(
         ("Tests", _lines([f"{module.name}: {module.outcome}" for module in found.modules], "module")),
         ("Gates", _lines(found.gates, "gate")),
         ("Proof", found.proof),
@@ -127,7 +127,7 @@ def _command(command: Command) -> Html:
         tag(
             "summary",
             f"{command.kind}: {command.toolchain} ",
-            tag("span.note", f"{ending} · {_seconds(command.seconds)}"),
+            tag("span.note", f"{ending} · {duration(command.seconds)}"),
         ),
         tag(
             "pre", f"$ {shorten(line, _LONGEST_OUTPUT)}\n\n", shorten(command.output.strip(), _LONGEST_OUTPUT)
@@ -146,23 +146,23 @@ def _some(items: list[Html], noun: str) -> list[Html]:
     return [*items[:_MOST_ITEMS], tag("p.note", note)]
 
 
-def _facts(*rows: tuple[str, Content]) -> Html:
+def facts(*rows: tuple[str, Content]) -> Html:
     return tag("dl", [(tag("dt", label), tag("dd", value)) for label, value in rows if value])
 
 
-def _badge(word: str, headline: str = "") -> Html:
+def badge(word: str, headline: str = "") -> Html:
     if word not in _SYMBOLS:
         return tag("span.badge", word)
     return tag(f"span.badge.{word}", f"{_SYMBOLS[word]} {headline or word}")
 
 
-def _alert(kind: str, message: str) -> Html:
+def alert(kind: str, message: str) -> Html:
     return tag(f"p.alert.{kind}", shorten(message, _LONGEST_OUTPUT))
 
 
-def _prose(text: str) -> Html:
+def prose(text: str) -> Html:
     return tag("div.prose", shorten(text.strip(), _LONGEST_TEXT))
 
 
-def _seconds(seconds: float | None) -> str:
+def duration(seconds: float | None) -> str:
     return "" if seconds is None else f"{seconds:,.1f} s"
