@@ -12,7 +12,7 @@ from longrein._tasks.model.request import TaskOptions, TaskRequest, make_request
 from longrein._tasks.model.spec import TaskSpec
 from longrein._tasks.store.records import Record, TaskStore
 from longrein._tasks.tree.changes import entries_now, is_open
-from longrein._tasks.whole.steps import trail_of, may_have_changed, peel
+from longrein._tasks.whole.steps import imprint_of, may_have_changed, peel
 from longrein._tasks.worktrees.checkouts import Worktrees
 from longrein.agents import parse_model
 
@@ -145,10 +145,10 @@ async def _edits_in_the_tree(store: TaskStore, record: Record) -> str:
     if report.undone or (report.branch and not report.applied) or not may_have_changed(store, record):
         return ""
     try:
-        async with trail_of(store, [record], report.project) as trail:
-            now, there = await entries_now(trail.trees, trail.steps), []
-            for path, steps in sorted(trail.steps.items()):
-                without, left = await peel(trail.trees, now.get(path), steps)
+        async with imprint_of(store, [record], report.project) as imprint:
+            now, there = await entries_now(imprint.trees, imprint.steps), []
+            for path, steps in sorted(imprint.steps.items()):
+                without, left = await peel(imprint.trees, now.get(path), steps)
                 there += [path] * bool(left or without != now.get(path))
             return listing(there)
     except LongreinError:  # With no snapshots to tell, they may be there.

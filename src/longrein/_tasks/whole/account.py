@@ -15,7 +15,7 @@ from longrein._tasks.tree.changes import is_open, unrecorded_since
 from longrein._tasks.views.phrases import outcome_of
 from longrein._tasks.whole.members import Members, members_of
 from longrein._tasks.whole.patchwork import net_changes
-from longrein._tasks.whole.steps import trail_of, may_have_changed
+from longrein._tasks.whole.steps import imprint_of, may_have_changed
 from longrein._tasks.whole.verdicts import Contribution, judge
 
 _LEVELS = ("readonly", "read-write", "full")
@@ -88,8 +88,8 @@ async def _files(
 ) -> tuple[dict[str, list[str]], set[str], list[Reason]]:
     """Those of each task for which they are known, and those that differ in the end."""
     try:
-        async with trail_of(store, records, project) as trail:
-            return trail.files, {*await net_changes(trail)}, trail.notices
+        async with imprint_of(store, records, project) as imprint:
+            return imprint.files, {*await net_changes(imprint)}, imprint.notices
     except LongreinError as error:
         known = {r.report.id: [*r.report.changed_files] for r in records if not unrecorded_since(r)}
         named = {path for record in records for path in record.report.changed_files}

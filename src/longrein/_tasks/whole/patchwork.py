@@ -9,18 +9,18 @@ from longrein._git.trees import Change, Trees
 from longrein._tasks.store.records import Record, TaskStore
 from longrein._tasks.tree.changes import Patch
 from longrein._tasks.whole.members import members_of
-from longrein._tasks.whole.steps import Trail, trail_of, peel
+from longrein._tasks.whole.steps import Imprint, imprint_of, peel
 
 
 async def patch_of_session(store: TaskStore, record: Record) -> Patch:
-    async with trail_of(store, members_of(store, record).standing, record.report.project) as trail:
-        trees, parts = trail.trees, await net_changes(trail)
+    async with imprint_of(store, members_of(store, record).standing, record.report.project) as imprint:
+        trees, parts = imprint.trees, await net_changes(imprint)
         empty, data = await trees.repository.text("mktree", stdin=b""), b""
         for layer in zip_longest(*parts.values()):
             before = await trees.graft(empty, {c.path: c.old for c in layer if c and c.old})
             after = await trees.graft(empty, {c.path: c.new for c in layer if c and c.new})
             data += await trees.patch(before, after)
-    notices = [*trail.notices]
+    notices = [*imprint.notices]
     if split := [path for path, changes in parts.items() if len(changes) > 1]:
         message = (
             f"Between two tasks, someone else changed the agent's lines in {listing(split)}, or those "
@@ -30,9 +30,9 @@ async def patch_of_session(store: TaskStore, record: Record) -> Patch:
     return Patch(data=data, notices=tuple(notices))
 
 
-async def net_changes(trail: Trail) -> dict[str, list[Change]]:
+async def net_changes(imprint: Imprint) -> dict[str, list[Change]]:
     """One for each file that differs in the end. Several, oldest first, where no one change says it."""
-    found = {path: await _joined(trail.trees, steps) for path, steps in sorted(trail.steps.items())}
+    found = {path: await _joined(imprint.trees, steps) for path, steps in sorted(imprint.steps.items())}
     return {path: changes for path, changes in found.items() if changes}
 
 

@@ -15,7 +15,7 @@ from longrein._tasks.store.records import Record, TaskStore
 from longrein._tasks.tree import changes
 from longrein._tasks.tree.changes import Include, Undone
 from longrein._tasks.whole.members import members_of
-from longrein._tasks.whole.steps import Trail, trail_of, may_have_changed, peel
+from longrein._tasks.whole.steps import Imprint, imprint_of, may_have_changed, peel
 from longrein._tasks.worktrees.checkouts import Worktree, Worktrees
 
 
@@ -23,7 +23,7 @@ from longrein._tasks.worktrees.checkouts import Worktree, Worktrees
 class _Reversal:
     """For one working tree."""
 
-    trail: Trail
+    imprint: Imprint
     going: Sequence[Change]
     """From each file as it will be, to the file as it is now."""
     tangled: frozenset[str]
@@ -46,11 +46,11 @@ async def undo_session(store: TaskStore, record: Record, *, include: Include) ->
             await stack.enter_async_context(
                 locks.idle_working_tree(existing_folder(root), store.state.folder)
             )
-            reversals.append(await _plan(await stack.enter_async_context(trail_of(store, records, root))))
+            reversals.append(await _plan(await stack.enter_async_context(imprint_of(store, records, root))))
         kept = await _kept(reversals, include)
         reversals = [replace(r, going=[c for c in r.going if c.path not in kept]) for r in reversals]
         for reversal in reversals:  # Asking takes time.
-            trees, going = reversal.trail.trees, reversal.going
+            trees, going = reversal.imprint.trees, reversal.going
             now = await changes.entries_now(trees, [change.path for change in going])
             changes.check_untouched(going, going, now, trees.repository.root)
         await uninterrupted(_carry_out(reversals, places, store))
@@ -70,23 +70,23 @@ def _by_place(records: Sequence[Record], worktrees: Worktrees) -> dict[Worktree 
     return {place: there for place, there in places.items() if there}
 
 
-async def _plan(trail: Trail) -> _Reversal:
-    now, going, tangled = await changes.entries_now(trail.trees, trail.steps), [], set()
-    for path, steps in sorted(trail.steps.items()):
-        old, left = await peel(trail.trees, now.get(path), steps)
+async def _plan(imprint: Imprint) -> _Reversal:
+    now, going, tangled = await changes.entries_now(imprint.trees, imprint.steps), [], set()
+    for path, steps in sorted(imprint.steps.items()):
+        old, left = await peel(imprint.trees, now.get(path), steps)
         if left:
             tangled.add(path)
             old = steps[0].old
         if left or old != now.get(path):
             going.append(Change(path=path, old=old, new=now.get(path)))
-    return _Reversal(trail=trail, going=going, tangled=frozenset(tangled))
+    return _Reversal(imprint=imprint, going=going, tangled=frozenset(tangled))
 
 
 async def _kept(reversals: Sequence[_Reversal], include: Include) -> list[str]:
     """Raises for a file that has to go back and cannot. No question is asked before that is known."""
     going = {change.path: change for reversal in reversals for change in reversal.going}
     kept = {path for path, change in going.items() if changes.is_submodule(change)}
-    unexplained = {path for reversal in reversals for path in reversal.trail.unexplained}
+    unexplained = {path for reversal in reversals for path in reversal.imprint.unexplained}
     tangled = {path for reversal in reversals for path in reversal.tangled}
     _refuse(tangled - unexplained - kept)
     asked = sorted((going.keys() & unexplained) - kept)
@@ -110,12 +110,12 @@ async def _carry_out(
 ) -> None:
     for number, reversal in enumerate(reversals):
         try:
-            await changes.put_back(reversal.trail.trees, reversal.going, reversal.trail.modes)
+            await changes.put_back(reversal.imprint.trees, reversal.going, reversal.imprint.modes)
         except LongreinError:
             for begun in reversals[: number + 1]:
                 with contextlib.suppress(LongreinError):
                     forward = [replace(change, old=change.new, new=change.old) for change in begun.going]
-                    await changes.put_back(begun.trail.trees, forward, begun.trail.modes)
+                    await changes.put_back(begun.imprint.trees, forward, begun.imprint.modes)
             raise
     worktrees = Worktrees(store.state)
     with after_a_change("The files were restored"):

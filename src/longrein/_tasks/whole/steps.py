@@ -16,7 +16,7 @@ from longrein._tasks.tree.recovery import passing_trees, recover
 
 
 @dataclass(frozen=True, kw_only=True)
-class Trail:
+class Imprint:
     """Of each task's trees, only what it changed is kept. So they are joined file by file."""
 
     trees: Trees
@@ -38,22 +38,22 @@ def may_have_changed(store: TaskStore, record: Record) -> bool:
 
 
 @contextlib.asynccontextmanager
-async def trail_of(store: TaskStore, records: Sequence[Record], root: str) -> AsyncIterator[Trail]:
+async def imprint_of(store: TaskStore, records: Sequence[Record], root: str) -> AsyncIterator[Imprint]:
     """Raises if the change of any of them is not known: a part would pass for the whole."""
     writers = [r for r in records if may_have_changed(store, r) and changes.has_snapshots(r)]
     folders = [changes.kept_snapshots(store, record.report) for record in writers]
     with passing_trees(await changes.repository_of(root), *folders) as trees:
-        trail = Trail(trees=trees)
+        imprint = Imprint(trees=trees)
         for record, folder in zip(reversed(writers), reversed(folders), strict=True):
-            delta, own = await _change_of(record, folder, trail)
-            trail.files[record.report.id] = [change.path for change in own]
+            delta, own = await _change_of(record, folder, imprint)
+            imprint.files[record.report.id] = [change.path for change in own]
             for change in own:
-                trail.steps.setdefault(change.path, []).insert(0, change)
+                imprint.steps.setdefault(change.path, []).insert(0, change)
             if delta:
-                trail.unexplained.update({*delta.unexplained} & {change.path for change in own})
-                trail.modes.update(delta.modes)
-            trail.notices.extend(changes.so_far(record.report, delta))
-        yield trail
+                imprint.unexplained.update({*delta.unexplained} & {change.path for change in own})
+                imprint.modes.update(delta.modes)
+            imprint.notices.extend(changes.so_far(record.report, delta))
+        yield imprint
 
 
 async def peel(
@@ -80,7 +80,7 @@ async def peel(
     return entry, steps
 
 
-async def _change_of(record: Record, snapshots: Path, later: Trail) -> tuple[Delta | None, list[Change]]:
+async def _change_of(record: Record, snapshots: Path, later: Imprint) -> tuple[Delta | None, list[Change]]:
     report, trees = record.report, later.trees
     if (start := changes.unrecorded_since(record)) is None:
         assert record.delta
