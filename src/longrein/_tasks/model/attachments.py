@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import BinaryIO
 
 from longrein._core.errors import UsageError
+from longrein._core.logs import errors_and_end
 from longrein._core.text import decode, shorten
 from longrein._process import Excerpt
-from longrein._tasks.model.logs import errors_and_end
 from longrein.agents import Image
 
 _IMAGE_LIMIT = 20 * 1024 * 1024

@@ -10,6 +10,8 @@ from longrein._core.values import Usage
 from longrein._tasks.model.report import Candidate, Report
 from longrein.verify._internal import graded, summarize
 
+NOT_AS_VERIFIED = "Your tree differs from what the task ended with. Run `longrein verify`."
+
 
 def title_of(report: Report) -> str:
     return one_line(masked(report.prompt[:10_000]).strip().partition("\n")[0], 72)
@@ -35,6 +37,11 @@ def describe_time(moment: float) -> str:
     local = time.localtime(moment)
     day = "" if local[:3] == time.localtime()[:3] else time.strftime("on %a %d %b ", local)
     return day + time.strftime("at %H:%M %Z", local)
+
+
+def whole_outcome(report: Report) -> str:
+    """Of the report for a session."""
+    return "undone" if report.undone and report.verdict == "skipped" else outcome_in_full(report)
 
 
 def describe_cost(usage: Usage) -> str:

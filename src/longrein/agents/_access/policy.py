@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from longrein._core.protected import PROTECTED, PROTECTED_PATHS, is_protected_path
 from longrein.agents._access import prefixes, scripts, shell
 from longrein.agents._access.paths import resolve, shown
 from longrein.agents._access.reading_commands import operands_of
-from longrein._core.protected import PROTECTED, PROTECTED_PATHS, is_protected_path
 from longrein.agents._model.events import ActionKind
 from longrein.agents._model.options import LaunchOptions
 
