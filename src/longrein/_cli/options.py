@@ -207,7 +207,7 @@ def for_a_request(given: Mapping[str, Any]) -> dict[str, Any]:
     is_default = (
         click.get_current_context().get_parameter_source("timeout") is click.core.ParameterSource.DEFAULT
     )
-    if plain.get("wait_for_limit") and is_default:
+    if is_default and (plain.get("wait_for_limit") or plain.get("plan")):  # These tell it from a given one.
         del plain["timeout"]
     return plain | negated | {"close_gaps": True}
 

@@ -3,6 +3,7 @@
 `ScriptedModel` lists the steps that are public. longrein's own tests may add these keys:
 
     "delay": 1, "pause": 0.1       seconds before the answer, and between its words
+    "until": event                 the answer waits for this `threading.Event`
     "cut": 5                       the stream ends after so many events
     "drop", "overloaded"           with "cut": the connection breaks there, or an error event comes
     "retry_after", "headers"       with "status": that header, and any others

@@ -158,6 +158,8 @@ class _Handler(BaseHTTPRequestHandler):
         step = self.server.model._take(request, aside=not tools)
         try:
             self._wait(step.get("delay", 0))
+            while "until" in step and not step["until"].is_set():
+                self._wait(0.02)
             if step.get("status"):
                 return self._fail(step)
             dialect = next(dialect for end, dialect in DIALECTS if path.endswith(end))

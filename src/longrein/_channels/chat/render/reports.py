@@ -50,7 +50,7 @@ def describe_report(report: Report) -> Rich:
     if report.status == "cancelled":
         ending = STOPPED
     elif report.error and any(notice.code == "waiting-for-limit" for notice in report.notices):
-        ending = line(bold("⏳ Waiting for the limit. "), report.error.message)
+        ending = line(bold("⏸ Waiting for the limit. "), report.error.message)
     elif report.error and report.error.code != "refused":
         ending = line(bold("⚠️ The agent could not finish. "), report.error.message)
     elif not answers:
