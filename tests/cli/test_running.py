@@ -115,7 +115,11 @@ def test_continue_adopts_a_session_begun_in_the_agents_own_program(repo, each_ag
     hooks.headless(each_agent, repo, "Choose a word")
     model.script({"write": str(repo / "word.md"), "text": "kumquat\n"})
     report = cli("run", "--continue", "--no-memory", "Write it down", "--json", cwd=repo).json
-    assert (report["status"], report["agent"], report["changed_files"]) == ("completed", each_agent, ["word.md"])
+    assert (report["status"], report["agent"], report["changed_files"]) == (
+        "completed",
+        each_agent,
+        ["word.md"],
+    )
     assert "adopted" in [notice["code"] for notice in report["notices"]]
     assert "The word is kumquat." in model.requests[0].text
 

@@ -118,7 +118,7 @@ def test_a_running_check_is_a_line_that_its_result_replaces_but_stays_in_a_log(m
     repo = make_repo(CALCULATOR)
     with Terminal("verify", "-C", repo) as terminal:
         assert terminal.finish() == 0
-    assert re.search(r"pytest…\x1b\[0m\r\x1b\[K  pytest:\x1b\[32m 2 passed", terminal.screen)
+    assert re.search(r"pytest… 0:\d\d\x1b\[0m\x1b\[K\r\x1b\[K  pytest:\x1b\[32m 2 passed", terminal.screen)
     assert "  pytest: started\n  pytest: 2 passed" in cli("verify", "-C", repo).stdout
 
 

@@ -58,11 +58,27 @@ THEIRS = {
         "rate_limit": {"max_per_minute": 3, "cooldown_seconds": 5},
     },
 }
+RUN = {
+    "agent": "pi",
+    "model": "m",
+    "allow_commands": ["make"],
+    "worktree": True,
+    "strict": True,
+    "review": "codex",
+}
 OURS = {
     "pass_env": ["MINE_*"],
     "agents": {"goose": {"command": "goose", "args": ["acp"], "env": {"A": "b"}, "auth_method": "key"}},
     "memory": {"sources": ["shell"]},
-    "verify": {"confine": "off", "allow_sockets": ["docker"], "allow_writes": ["~/.ivy2"]},
+    "verify": {
+        "confine": "off",
+        "allow_sockets": ["docker"],
+        "allow_writes": ["~/.ivy2"],
+        "agent_runs_checks": False,
+    },
+    "run": {**RUN, "projects": {"~/app": RUN}},
+    "hooks": {"timeout": 90},
+    "delegation": {"access": "read-write", "agents": ["codex"], "max_running": 1},
     "telegram": {**BOT, "allowed_groups": ["-100"], "max_message_length": 2000},
     "projects": {
         "app": {
@@ -83,6 +99,10 @@ OURS = {
             "strict": True,
             "close_gaps": False,
             "worktree": True,
+            "sandbox": True,
+            "review": "codex",
+            "wait_for_limit": False,
+            "steer": False,
         }
     },
     "commands": {"test": "npm test -- 'a b'", "words": ["echo", "a b"]},
@@ -232,6 +252,8 @@ def test_every_key_of_the_toml_is_read(tmp_path, home, monkeypatch):
 
 def test_the_sample_and_the_manual_have_every_key():
     def general(keys):
+        if keys[:2] == ("run", "projects"):
+            return f"run.{general(keys[1:])}"
         is_named = keys[0] in ("agents", "projects", "commands", "plugins")
         return ".".join((keys[0], "NAME", *keys[2:]) if is_named else keys)
 

@@ -23,9 +23,7 @@ def subscriber(install_agent, home):
 
 
 @pytest.mark.parametrize("name", ["claude", "codex"])
-def test_it_says_when_the_limit_resets_and_goes_on_then_in_the_same_session(
-    repo, subscriber, model, name
-):
+def test_it_says_when_the_limit_resets_and_goes_on_then_in_the_same_session(repo, subscriber, model, name):
     resets_at = int(time.time()) + 6
     model.script(
         {"write": str(repo / "more.py"), "text": TIDY}, wiring.limit_until(resets_at), {"say": "Went on."}

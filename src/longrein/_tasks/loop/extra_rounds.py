@@ -93,7 +93,10 @@ class ExtraRounds:
             said.append(f"Its edits were set aside: `git apply {shlex.quote(str(patch))}` brings them back.")
         if staying:
             said.append(f"What changed in {listing(staying)} may be yours, so it stays, and is verified.")
-        self._recorder.notice("gaps-left" if self.round.about == "gaps" else "review-left", " ".join(said))
+        if self.round.about == "gaps":
+            self._recorder.notice("gaps-left", " ".join(said))
+        else:
+            self._recorder.notice("review-left", " ".join(said))
 
     def go_on_from(self, earlier: GapRound | None, trees: Mapping[str, str]) -> None:
         """`trees` says what each snapshot is here. Without its own, the round has no pass to go back to."""

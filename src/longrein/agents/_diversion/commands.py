@@ -16,7 +16,7 @@ from longrein._core.concurrency import Signal, abandon, settled
 from longrein._core.errors import LongreinError
 from longrein.agents._access import policy
 from longrein.agents._access.policy import Action
-from longrein.agents._diversion.relay import Relay, Write, open_relay
+from longrein.agents._diversion.relay import CommandRelay, Write, open_relay
 from longrein.agents._model.options import LaunchOptions
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ class DivertedCommands:
         self._options = options
         self._on_bypass = on_bypass
         self._was_bypassed = False
-        self._relay: Relay | None = None
+        self._relay: CommandRelay | None = None
         self._expected: list[_Expected] = []
         self._others: dict[str, Action] = {}
         """The calls that were allowed to the agent itself, and have not ended."""
@@ -58,7 +58,7 @@ class DivertedCommands:
     @contextlib.asynccontextmanager
     async def relayed(
         self, needs_approval: Callable[[Action], bool] | None = None
-    ) -> AsyncIterator[Relay | None]:
+    ) -> AsyncIterator[CommandRelay | None]:
         """None if this session diverts nothing. `needs_approval` is for an agent that does not ask."""
 
         async def handle(script: str, cwd: Path, write: Write) -> int | None:

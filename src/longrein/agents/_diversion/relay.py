@@ -24,7 +24,7 @@ _SCRIPT_LIMIT = 16 * 1024 * 1024
 _UNREAD_LIMIT = 16 * 1024 * 1024
 
 
-class Relay:
+class CommandRelay:
     def __init__(self, folder: Path, handler: Handler) -> None:
         self._folder = folder
         self._handler = handler
@@ -102,11 +102,11 @@ class Relay:
 
 
 @contextlib.asynccontextmanager
-async def open_relay(state: Path, handler: Handler) -> AsyncIterator[Relay]:
+async def open_relay(state: Path, handler: Handler) -> AsyncIterator[CommandRelay]:
     """In the state folder, which confined commands cannot see."""
     loop = asyncio.get_running_loop()
     with tempfile.TemporaryDirectory(prefix="shell-", dir=prepare(state)) as folder:
-        relay = Relay(Path(folder), handler)
+        relay = CommandRelay(Path(folder), handler)
         os.mkfifo(f"{folder}/calls")
         calls = os.open(f"{folder}/calls", os.O_RDWR | os.O_NONBLOCK)
         async with Background() as background:

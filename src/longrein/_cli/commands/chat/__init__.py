@@ -34,10 +34,10 @@ def chat(prompt: str | None, folder: str, agent: str | None, **given: Any) -> in
     """
     from longrein._cli.commands.chat.conversation import TerminalChat
     from longrein._cli.commands.chat.keyboard import Keyboard
-    from longrein._cli.commands.chat.script import Script
+    from longrein._cli.commands.chat.piped import PipedMessages
 
     if "-" in (prompt, *given["attachments"]):
         raise UsageError("A chat reads its messages from stdin.", "Save that input, and name the file.")
-    source = Keyboard(folder) if at_terminal() and sys.stdout.isatty() else Script()
+    source = Keyboard(folder) if at_terminal() and sys.stdout.isatty() else PipedMessages()
     conversation = TerminalChat(source, folder, {**given, "agent": (agent,) if agent else ()})
     return run_until_interrupted(conversation.hold(prompt))

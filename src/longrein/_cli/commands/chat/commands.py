@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from longrein._cli.terminal.asker import TerminalAsker
 from longrein._cli.terminal.console import Console, Style
-from longrein._core.text import listing
+from longrein._cli.views.summary import show_undone
 from longrein._git.trees import Change
 from longrein._tasks.tasks import Tasks
 
@@ -46,7 +46,5 @@ async def undo(
         return asker is not None and await asker.about_unexplained(change)
 
     undone = await tasks.undo(task, include=include, whole=whole)
-    groups = {"Restored": undone.restored, "Deleted": undone.deleted, "Left as they are:": undone.kept}
-    lines = [f"{verb} {listing(paths, 20)}." for verb, paths in groups.items() if paths]
-    console.paragraph("", "\n".join(lines) or "Nothing to restore.")
+    show_undone(console, undone)
     return [*undone.restored, *undone.deleted]

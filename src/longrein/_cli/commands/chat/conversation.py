@@ -32,14 +32,14 @@ from longrein.agents._internal import find_agent
 
 if TYPE_CHECKING:
     from longrein._cli.commands.chat.keyboard import Keyboard
-    from longrein._cli.commands.chat.script import Script
+    from longrein._cli.commands.chat.piped import PipedMessages
 
 _KEY = "chat"
 _COMMAND = r"(?s)/([a-z]+)(?:\s+(.*))?"
 
 
 class TerminalChat:
-    def __init__(self, source: "Keyboard | Script", folder: str, flags: Mapping[str, Any]) -> None:
+    def __init__(self, source: "Keyboard | PipedMessages", folder: str, flags: Mapping[str, Any]) -> None:
         self._source = source
         self._console = source.console
         self._tasks = Tasks(state_folder())

@@ -10,8 +10,8 @@ from longrein._cli import options
 from longrein._cli.commands.tasks.lookup import on_task, whole_session
 from longrein._cli.terminal.asker import TerminalAsker, at_terminal
 from longrein._cli.terminal.console import Console, print_json
+from longrein._cli.views.summary import show_undone
 from longrein._core.serialization import to_json
-from longrein._core.text import listing
 from longrein._git.trees import Change
 from longrein._tasks.tasks import Tasks
 from longrein._tasks.unexplained import decided
@@ -42,9 +42,7 @@ def undo(task_id: str | None, folder: str, whole: bool, unexplained: str, as_jso
     if as_json:
         return print_json({"id": report.id, **to_json(undone)})
     console = Console(sys.stdout)
-    groups = {"Restored": undone.restored, "Deleted": undone.deleted, "Left as they are:": undone.kept}
-    lines = [f"{verb} {listing(paths, 20)}." for verb, paths in groups.items() if paths]
-    console.paragraph("", "\n".join(lines) or "Nothing to restore.")
+    show_undone(console, undone)
     if undone.worktree and whole:
         again = "`longrein tasks diff ID` still prints each task's change."
         console.paragraph(("! ", "yellow"), f"What was never applied was undone in its worktree. {again}")
@@ -58,8 +56,6 @@ def asking(choice: str, remedy: str) -> Callable[[Change, Sequence[str]], Awaita
     """About the files that may be the user's work, unless they have chosen or are not there."""
 
     async def ask(change: Change, all_asked: Sequence[str]) -> bool:
-        happened, verb = ("changed", "Restore") if change.old else ("appeared", "Delete")
-        question = f"{change.path} {happened} during the task, by a command or by you. {verb} it?"
-        return await TerminalAsker().confirm(question)
+        return await TerminalAsker().about_unexplained(change)
 
     return ask if choice == "ask" and at_terminal() else decided(choice, remedy)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from longrein._core.values import Usage
 from longrein.agents._access.policy import Action
-from longrein.agents._diversion.relay import Relay
+from longrein.agents._diversion.relay import CommandRelay
 from longrein.agents._transport.wire import Record
 
 
@@ -38,7 +38,7 @@ class AcpLaunch:
     """A pattern for the line on stderr that tells of a failed request, where the protocol is silent."""
     stderr_noise: str | None = None
     """A pattern for lines that must be neither logged nor shown."""
-    with_relay: Callable[[Relay, Mapping[str, str]], Mapping[str, str]] | None = None
+    with_relay: Callable[[CommandRelay, Mapping[str, str]], Mapping[str, str]] | None = None
     """Sends its shell to the relay, and returns the environment for that."""
     on_permitted: Callable[[Action], None] = lambda action: None
     session_usage: Callable[[str], Usage | None] = lambda session_id: None

@@ -22,7 +22,7 @@ from longrein.agents._adapters.acp.connection import connect_acp
 from longrein.agents._adapters.acp.launch import AcpLaunch
 from longrein.agents._adapters.launch_files import launch_file
 from longrein.agents._adapters.settings import home_of, read_settings
-from longrein.agents._diversion.relay import Relay
+from longrein.agents._diversion.relay import CommandRelay
 from longrein.agents._model.contract import AgentError
 from longrein.agents._model.failures import no_one_shot
 from longrein.agents._model.options import LaunchOptions
@@ -99,7 +99,7 @@ class _ApprovedShell:
         if anything:
             (folder / "anything").touch()
 
-    def lead_to(self, relay: Relay, env: Mapping[str, str]) -> Mapping[str, str]:
+    def lead_to(self, relay: CommandRelay, env: Mapping[str, str]) -> Mapping[str, str]:
         (real := self.path.with_name("real")).unlink()
         real.symlink_to(relay.as_bash(env))
         return env

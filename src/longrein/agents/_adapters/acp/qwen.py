@@ -15,7 +15,7 @@ from longrein.agents._adapters.acp.connection import connect_acp
 from longrein.agents._adapters.acp.launch import AcpLaunch
 from longrein.agents._adapters.launch_files import launch_file
 from longrein.agents._adapters.settings import dotenv_names, home_of, read_dotenv, read_settings
-from longrein.agents._diversion.relay import Relay
+from longrein.agents._diversion.relay import CommandRelay
 from longrein.agents._model.failures import no_one_shot, not_logged_in
 from longrein.agents._model.options import LaunchOptions
 from longrein.agents._oneshot.commands import Command
@@ -62,7 +62,7 @@ def connect(host: SessionHost, resume: str | None) -> AbstractAsyncContextManage
         offers_mcp=trusted,
         readable=[_config_folder(env).resolve() / name for name in ("skills", "extensions")],
         retry_sign=r"^longrein: HTTP",
-        with_relay=Relay.first_on_path,
+        with_relay=CommandRelay.first_on_path,
     )
     return connect_acp(host, resume, launch)
 

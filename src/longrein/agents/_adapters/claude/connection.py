@@ -16,7 +16,7 @@ from longrein.agents._adapters.claude import launch, tools
 from longrein.agents._adapters.claude.login import billing
 from longrein.agents._adapters.claude.meter import ClaudeMeter
 from longrein.agents._adapters.claude.records import ClaudeTranslator
-from longrein.agents._diversion.relay import Relay
+from longrein.agents._diversion.relay import CommandRelay
 from longrein.agents._model.contract import AgentError, Image
 from longrein.agents._model.events import TextDelta
 from longrein.agents._session.driver import Connection
@@ -51,7 +51,7 @@ class _Claude:
         translator: ClaudeTranslator,
         meter: ClaudeMeter,
         readable: Sequence[Path],
-        relay: Relay | None,
+        relay: CommandRelay | None,
     ) -> None:
         self._host = host
         self._wire = wire

@@ -11,7 +11,7 @@ from longrein._version import __version__
 from longrein.agents._adapters.codex import launch, login, requests
 from longrein.agents._adapters.codex.placeholders import remove_placeholders
 from longrein.agents._adapters.codex.records import CodexTranslator, failure
-from longrein.agents._diversion.relay import Relay
+from longrein.agents._diversion.relay import CommandRelay
 from longrein.agents._model.contract import AgentError, Image, SessionLostError
 from longrein.agents._model.failures import not_logged_in
 from longrein.agents._session.driver import Connection
@@ -48,7 +48,9 @@ async def connect(host: SessionHost, resume: str | None) -> AsyncIterator[Connec
 
 
 class _Codex:
-    def __init__(self, host: SessionHost, wire: Wire, env: Mapping[str, str], relay: Relay | None) -> None:
+    def __init__(
+        self, host: SessionHost, wire: Wire, env: Mapping[str, str], relay: CommandRelay | None
+    ) -> None:
         self._host = host
         self._wire = wire
         self._env = env

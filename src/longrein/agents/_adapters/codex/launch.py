@@ -12,7 +12,7 @@ from longrein._core.tables import table, tables
 from longrein.agents._access.instructions import briefing, folders_down_to
 from longrein.agents._adapters.codex.login import config_folder, user_config
 from longrein.agents._adapters.codex.placeholders import GUARDED
-from longrein.agents._diversion.relay import Relay
+from longrein.agents._diversion.relay import CommandRelay
 from longrein.agents._model.contract import AgentError
 from longrein.agents._model.options import LaunchOptions
 from longrein.agents._oneshot.commands import Command
@@ -40,7 +40,7 @@ def environment(options: LaunchOptions) -> dict[str, str]:
     return options.environment((*_VARIABLES, *(name for name in named if isinstance(name, str))))
 
 
-def thread_settings(host: SessionHost, env: Mapping[str, str], relay: Relay | None) -> dict[str, Any]:
+def thread_settings(host: SessionHost, env: Mapping[str, str], relay: CommandRelay | None) -> dict[str, Any]:
     """For a new thread and a resumed one alike: a resumed thread would otherwise keep its old level."""
     options = host.options
     trusted = options.loads_project_settings
@@ -73,7 +73,7 @@ def thread_settings(host: SessionHost, env: Mapping[str, str], relay: Relay | No
     return {**settings, "permissions": profile, "approvalPolicy": narrowed or _ASK}
 
 
-def _through(relay: Relay, env: Mapping[str, str]) -> dict[str, Any]:
+def _through(relay: CommandRelay, env: Mapping[str, str]) -> dict[str, Any]:
     """Codex does not ask about a command in its sandbox, so its bash asks us."""
     policy: dict[str, Any] = {"set": {"BASH_ENV": str(relay.as_bash_env())}}
     if only := table(user_config(env), "shell_environment_policy").get("include_only"):

@@ -13,7 +13,7 @@ from longrein._core.tables import table, tables
 from longrein._core.text import one_line
 from longrein.agents._adapters.pi import launch
 from longrein.agents._adapters.pi.records import PiTranslator, action_for
-from longrein.agents._diversion.relay import Relay
+from longrein.agents._diversion.relay import CommandRelay
 from longrein.agents._model.contract import AgentError, Image, SessionLostError
 from longrein.agents._model.failures import not_logged_in
 from longrein.agents._session.driver import Connection
@@ -43,7 +43,9 @@ async def connect(host: SessionHost, resume: str | None) -> AsyncIterator[Connec
 
 
 class _Pi:
-    def __init__(self, host: SessionHost, wire: Wire, readable: Sequence[Path], relay: Relay | None) -> None:
+    def __init__(
+        self, host: SessionHost, wire: Wire, readable: Sequence[Path], relay: CommandRelay | None
+    ) -> None:
         self._host = host
         self._wire = wire
         self._readable = readable

@@ -10,7 +10,7 @@ from longrein._core.concurrency import call
 from longrein._core.text import decode
 
 
-class Script:
+class PipedMessages:
     """A line is read only once the turn before it has ended."""
 
     asker = None
