@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from subprocess import PIPE
 
 from common import LONGREIN, command, show, show_ratio, side_by_side, world
 
@@ -32,7 +33,17 @@ with world("claude") as (folder, _):
         command(LONGREIN, "run", "Hello", cwd=repo),
         command("claude", "-p", cwd=repo, stdin=b"Hello"),
     )
-    show_ratio("longrein run / claude -p", *side_by_side(ours, bare, rounds=21), limit=1.8)
+    show_ratio("longrein run / claude -p", *side_by_side(ours, bare, rounds=21), limit=1.5)
+
+    with subprocess.Popen([LONGREIN, "chat"], cwd=repo, stdin=PIPE, stdout=PIPE, text=True) as chat:
+
+        def follow_up():
+            print(
+                "Hello\n/agent", file=chat.stdin, flush=True
+            )  # The command answers once the task has ended.
+            next(line for line in chat.stdout if "answers next" in line)
+
+        show_ratio("A follow-up in chat / a cold run", *side_by_side(follow_up, ours, rounds=21), limit=0.4)
 
     ours, bare = command(LONGREIN, "--version"), command(sys.executable, "-c", "import asyncio")
     show_ratio("longrein --version / import asyncio", *side_by_side(ours, bare, rounds=41), limit=1.5)

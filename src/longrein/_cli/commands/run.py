@@ -3,7 +3,7 @@
 import functools
 import sys
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -17,9 +17,11 @@ from longrein._cli.terminal.signals import run_until_interrupted
 from longrein._core.disk.state import state_folder
 from longrein._core.errors import UsageError
 from longrein._core.values import Event
-from longrein._tasks.model.report import Report
 from longrein._tasks.model.request import TaskRequest
 from longrein._tasks.tasks import Tasks
+
+if TYPE_CHECKING:
+    from longrein._tasks.model.report import Report
 
 _UNREAD = "What was piped in is not read. Add `--attach -` to send it along, or give - as the prompt."
 
@@ -85,7 +87,7 @@ async def follow(
 
         return Progress(console, asker)
 
-    async def run_one(request: TaskRequest) -> Report:
+    async def run_one(request: TaskRequest) -> "Report":
         return await Tasks(state_folder()).run(
             request, _print_event if events else lambda event: progress()(event)
         )
