@@ -94,22 +94,27 @@ def test_ctrl_c_stops_the_turn_and_not_the_chat_and_a_draft_answers_no_question(
     model.script({"say": "Never.", "until": threading.Event()})
     with chatting(repo, "Think") as screen:
         screen.wait_until(lambda: model.requests)
+        screen.enter("Use kumquat")
+        screen.wait_for("Passed on")
         screen.enter("/help")
         screen.wait_for("Queued")
         screen.press(CTRL_C)
         screen.wait_for("Not sent: /help")
         screen.wait_for("cancelled")
+        assert "may not have read: Use kumquat" in screen.text
 
         model.script({"shell": "touch made", "until": (drafted := threading.Event())}, {"say": "I see."})
         screen.enter("Touch it")
         screen.wait_until(lambda: model.requests)
-        screen.press("yes")
-        screen.wait_for("> yes")
+        screen.press("keep it read-onl")
+        screen.wait_for("> keep it read-onl")
         drafted.set()
+        screen.wait_for("To answer, first send your message")
+        screen.press("y\r")
         screen.wait_for("Allow?")
         screen.enter("no, use the editor")
         screen.wait_for("I see.")
-        screen.wait_until(lambda: screen.text.endswith("> yes"))
+        screen.wait_until(lambda: any("keep it read-only" in request.text for request in model.requests))
     assert not (repo / "made").exists()
     assert "use the editor" in model.requests[1].text
 
@@ -137,3 +142,4 @@ def test_the_exit_code_is_the_last_tasks(repo, install_agent, model):
     install_agent("codex")
     model.script({"write": str(repo / "calc.py"), "text": WRONG})
     assert cli("chat", "--fix-rounds", "0", stdin="Break it\n/diff\n", cwd=repo).exit_code == 1
+    assert "Restored calc.py." in cli("chat", "--continue", stdin="/undo\n", cwd=repo).stdout

@@ -90,7 +90,7 @@ def test_a_plan_is_amended_and_then_approved_or_dropped(repo, install_agent, mod
 def test_a_long_log_on_stdin_is_cut_to_its_errors_and_its_end(repo, install_agent, model):
     install_agent("codex")
     noise = "".join(f"compiling unit {number}\n" for number in range(100_000))
-    log = f"{noise}\x1b[31merror: no such crate\x1b[0m\n{noise}The end.\n"
+    log = f"{noise}\x1b[31merror: no such crate\x1b[0m\0\n{noise}The end.\n"
     done = cli("run", "--attach", "-", "Fix this", stdin=log, cwd=repo)
     assert done.exit_code == 0
     assert "stdin" in done.stdout

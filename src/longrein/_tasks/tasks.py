@@ -62,7 +62,7 @@ class Tasks:
     async def warm_up(self, request: TaskRequest) -> str:
         """Start the agent that it would need, for an `open_session` that keeps it. Returns its name."""
         if request.spec.worktree:  # Its folder is not there yet.
-            return (request.spec.agents or ("the default agent",))[0]
+            return next(iter(request.spec.agents), "your agent")
         async with launched(request, self.state) as launch:
             await launch.seat.session()
             self.preload()

@@ -184,3 +184,40 @@ def test_the_reason_for_a_refusal_reaches_the_agent(any_agent, model, repo, home
     )
 
     assert model.requests[-1].text.count("Use the cache instead.") == 1
+
+
+def test_a_sandbox_keeps_every_protected_name_and_confines_an_allowed_check(builtin, need, model, repo):
+    need("bwrap")
+    kept = {
+        "sub/.claude/settings.json": "{}",
+        "sub/.env": "A=1",
+        ".github/mcp.json": "{}",
+        "moved/.envrc": "a",
+    }
+    repos.commit(repo, {**kept, ".gitignore": "*.log\n.env\n", "sub/a.txt": ""})
+    new = [".github/hooks/b.json", "fresh/.mcp.json"]
+    script = "mkdir .github/hooks fresh; mv moved away; mkdir moved; " + "".join(
+        f"echo mine > {name}; " for name in (*kept, *new, "sub/a.txt")
+    )
+    model.script({"shell": script}, {"shell": "python -m pytest -q"})
+
+    longrein.run("Go", project=repo, agent=builtin, sandbox=True, allow_commands=["python -m pytest"])
+
+    written = [name for name in (*kept, *new, "sub/a.txt") if (repo / name).is_file()]
+    assert [name for name in written if (repo / name).read_text() == "mine\n"] == ["sub/a.txt"]
+    assert "1 passed" in model.requests[2].text
+    assert found(repo, "check") == AS_A_CHECK
+
+
+def test_each_target_counts_by_itself_and_usual_spellings_run(builtin, need, model, repo):
+    need("bwrap")
+    repos.commit(repo, {"Makefile": "test:\n\tpython -m pytest -k nothing\ndeploy:\n\ttouch deployed.log\n"})
+    refused = ["make test deploy", "make test -s deploy", "make deploy test", 'pytest -k "$HOME"']
+    usual = [
+        "make test -j 2 V=1",
+        'pytest -k "nothing$" | grep -e passed || echo ---',
+        "source .venv/bin/activate && pytest || true",
+    ]
+    model.script(*({"shell": command} for command in (*refused, *usual)))
+
+    assert longrein.run("Go", project=repo, agent=builtin).refused == tuple(f"run {each}" for each in refused)

@@ -69,7 +69,8 @@ class TerminalAsker:
         while not (answer := await self._read("Carry out this plan? [y]es, [n]o, or say what to change: ")):
             if self._has_ended:
                 return False
-        return {"y": True, "yes": True, "n": False, "no": False}.get(answer.lower(), answer)
+        word = re.sub(r",? (please|thanks)$", "", answer.lower().rstrip(".!"))
+        return {"y": True, "yes": True, "ok": True, "n": False, "no": False}.get(word, answer)
 
     async def confirm(self, question: str) -> bool:
         return (await self._read(f"{spelled_out(question)} [y/N]: ")).lower() in ("y", "yes")

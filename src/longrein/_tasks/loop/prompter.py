@@ -15,6 +15,7 @@ _PLAN_FIRST = (
     "change, in which files, how you would test it, and what the user has to decide. If you have given a "
     "plan already, give it again in full, as the request amends it."
 )
+_SET_ASIDE = "The edits of your last turn were taken back, since it did not end in a pass."
 
 
 class Prompter:
@@ -37,6 +38,8 @@ class Prompter:
         launch, previous = self._launch, self._launch.previous
         # The user saw the last turn's verdict in their own agent, and may speak of it. The agent did not.
         reminder = feedback.left_over(previous.report) if launch.request.guest and previous else ""
+        if previous and any(notice.code.endswith("-left") for notice in previous.report.notices):
+            reminder += _SET_ASIDE
         self._preamble = self._taken_over() + from_longrein(reminder) + self._preamble
 
     def hand_over(self, because: str) -> None:

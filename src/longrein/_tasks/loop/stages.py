@@ -60,6 +60,10 @@ async def run_task(launch: Launch, emit: Emit) -> Report:
             recorder.update(status="error", error=Reason(code="system", message=str(error)))
         else:
             recorder.update(status="completed")
+        # After an error, the queue makes each a task of its own.
+        if recorder.report.status not in ("completed", launch.request.durability and "error"):
+            for text in launch.request.steering.said:
+                recorder.notice("unread", f"The agent may not have read: {one_line(text, 1000)}")
         recorder.finish()
     if memory:
         with contextlib.suppress(asyncio.CancelledError):  # The next sync does it then.
@@ -162,7 +166,10 @@ class _Loop:
 
     async def _review(self, passed: Verification, took: float) -> Stage | None:
         launch, recorder, tracker = self._launch, self._recorder, self._tree.tracker
-        if not (launch.reviewer and tracker and tracker.changes and passed.verdict == "passed"):
+        if not (launch.reviewer and tracker and tracker.changes):
+            return None
+        if passed.verdict != "passed":
+            recorder.notice("review", f"Only a change that passed is reviewed, and this is {passed.verdict}.")
             return None
         if not (recorder.report.review or any(notice.code == "review" for notice in recorder.report.notices)):
             from longrein._tasks.loop.review import review

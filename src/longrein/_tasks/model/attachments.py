@@ -45,15 +45,18 @@ def attachments_of(files: Iterable[tuple[str, bytes]]) -> Attachments:
         if (kind := _image_kind(data)) and len(data) > _IMAGE_LIMIT:
             remedy = "The limit for an image is 20 MB: save it in the project and name it."
             raise UsageError(f"Cannot attach {name}: it is too large.", remedy)
+        is_a_log, text = name == _PIPED or name.endswith(".log"), "" if kind else decode(data)
+        if is_a_log and text.count("\0") * 20 < len(text):  # A test may print some.
+            text = text.replace("\0", "")
         if kind:
             images.append(Image(media_type=f"image/{kind}", data=data))
-        elif "\0" in (text := decode(data)) or data.startswith(b"%PDF-"):
+        elif "\0" in text or data.startswith(b"%PDF-"):
             remedy = "Attach text or a PNG, JPEG, GIF or WebP image, or save it in the project and name it."
             raise UsageError(f"Cannot attach {name}: it is neither text nor an image.", remedy)
         elif name == _PIPED and not text.strip():
             raise UsageError("Nothing came on stdin to attach.", "If the command prints to stderr, add 2>&1.")
         else:
-            if len(data) > (_LOG_LIMIT if name == _PIPED or name.endswith(".log") else _TEXT_LIMIT):
+            if len(data) > (_LOG_LIMIT if is_a_log else _TEXT_LIMIT):
                 text = errors_and_end(text)
                 cut.append(Path(name).name)
             lines = "\n".join(text.splitlines())

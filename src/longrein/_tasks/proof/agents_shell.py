@@ -45,7 +45,7 @@ class AgentsShell:
             )
 
         async with setting_aside_new_settings(
-            self._tracker.trees.repository, self._state / "set-aside", tell
+            self._tracker.trees.repository, self._state / "set-aside", tell, deep=offline
         ):
             return await self._shell.run(script, cwd, offline=offline, write=write)
 

@@ -14,6 +14,8 @@ _OF_GIT = (
 # For each program that only reads, the options that keep it so, follow no link and name no file.
 _OPTIONS = {
     "pwd": "",
+    "true": "",
+    "echo": r"-n|-+",
     "ls": r"-[1aAdFhlrRSt]+",
     "cat": r"-n",
     "nl": r"-ba",
@@ -24,7 +26,7 @@ _OPTIONS = {
     "sort": r"-[fhnruV]+",
     "uniq": r"-[cdiu]+",
     "sed": r"-n",
-    "grep": r"-[\dABCEFHIchilmnoqrsvw]+|--(?:include|exclude|exclude-dir)=.*",
+    "grep": r"-[\dABCEFHIcehilmnoqrsvw]+|--(?:include|exclude|exclude-dir)=.*",
     "rg": (
         r"-[\dABCFHINSTUceghilmnoqstuvwx]+|--(?:files|files-with-matches|hidden|no-ignore|no-heading|count"
         r"|line-number|ignore-case|smart-case|fixed-strings|word-regexp|multiline|only-matching)"

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from longrein._core.errors import UsageError
 
-# A word holds nothing that the shell would run or substitute: no $, backtick, ~, # or brace, and a backslash
-# only where it stands for itself. Its parts start with different characters, so matching takes linear time.
-_WORD = r"""(?:[\w@%+=:,./^*?\[\]-]|(?<=\w)~|'[^']*'|"(?:[^"$`\\]|\\[^"$`\\\n])*")+"""
+# A word holds nothing that the shell would run or substitute: no $, backtick, ~, # or brace, but for a
+# backslash or a last $ that stands for itself. Its parts start with different characters, so matching takes
+# linear time.
+_WORD = r"""(?:[\w@%+=:,./^*?\[\]-]|(?<=\w)~|'[^']*'|"(?:[^"$`\\]|\\[^"$`\\\n])*\$?")+"""
 _OF_FIND = r"(?:!|\\[()])(?=[ \t]|$)"
 _SILENCING = r"2>&1|[12]?>[ \t]?/dev/null"
 _TOKEN = rf"[ \t]*(?:({_SILENCING})(?=[ \t;|]|&&|$)|(&&|\|\||[|;])|({_WORD}|(?<=[ \t]){_OF_FIND}))[ \t]*"

@@ -169,6 +169,8 @@ class SessionHost:
             return False
         decision = policy.decide(action, self.options, rules=self._rules, readable=readable)
         how = await self.commands.diversion_for(action) if decision == "ask" else None
+        if decision == "allow-by-rule" and self.options.sandbox:  # No rule takes a check out of the sandbox.
+            how = "check" if await self.commands.diversion_for(action) == "check" else None
         if self.commands.is_busy and not (how or action.harmless):
             self._why_refused = _BUSY
             return False

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from longrein import _process
 from longrein._core.concurrency import together
-from longrein._core.protected import is_protected
+from longrein._core.protected import protected_in
 from longrein._core.text import one_line
 from longrein.verify._confinement import bubblewrap
 from longrein.verify._confinement.caches import (
@@ -110,6 +110,8 @@ class _Layout:
         self._state = options.state
         self._allowances = options.allowances
         self._env = env
+        self._is_for_any_command = options.offline
+        self._protected: list[Path] = []
         self._home = real(Path(env["HOME"]))
         self._runtime = [
             folder
@@ -119,6 +121,8 @@ class _Layout:
 
     async def sandbox(self, start: Sequence[str], files: Sequence[str]) -> Sandbox:
         _create([self._state / "environments", *self._allowances.folders])
+        # Tests may keep fixtures of such names in their folders, and write to them.
+        self._protected = [*protected_in(self._tree, files if self._is_for_any_command else ())]
         caches = [*in_environment(self._env)]
         first = self._mounts(caches)
 
@@ -179,9 +183,7 @@ class _Layout:
             )
         )
         # Git and the agents would run what is written to these, unconfined. `.env` may be an environment.
-        kept = [
-            f for f in self._tree.iterdir() if is_protected(f.name) and not (f.name == ".env" and f.is_dir())
-        ]
+        kept = [file for file in self._protected if not (file.name == ".env" and file.is_dir())]
         kept += (path for cache in caches for path in cache.kept)
         # A version manager may keep the links to its programs in the runtime folder.
         programs = map(Path, env.get("PATH", "").split(os.pathsep))

@@ -113,6 +113,7 @@ class Facts:
     kinds: Mapping[str, ProjectKind] = field(default_factory=dict)  # By the file at a project's top.
     test_commands: Mapping[str, str] = field(default_factory=dict)  # To suggest, by a pattern for a manifest.
     own_commands: Words = ()  # The starts of those that build or test, where its habits know of none.
+    target_takers: Mapping[str, Words] = field(default_factory=dict)  # With their options that take a value.
     needs_preparing: bool = False  # Its tests run by hand only after an install, or with variables of ours.
     programs: tuple[NeededProgram, ...] = ()
     managers: Mapping[str, str] = field(default_factory=dict)  # The program that each lockfile calls for.

@@ -102,8 +102,11 @@ def describe_verification(verification: Verification, *more_facts: str) -> Rich:
 def offers_for(report: Report) -> list[Offer]:
     if report.is_plan:
         about = {"task": report.id}
-        approval = [Offer("Carry out", "carry-out", about), Offer("Amend", "amend-plan", repeatable=True)]
-        return [*approval * (report.status == "completed"), Offer("Drop", "drop-plan")]
+        approval = [
+            Offer("Carry out", "carry-out", about),
+            Offer("Amend", "amend-plan", about, repeatable=True),
+        ]
+        return [*approval * (report.status == "completed"), Offer("Drop", "drop-plan", about)]
     is_elsewhere = report.branch and not report.worktree  # A worker made it, and pushed it.
     if is_elsewhere or not report.changed_files:
         return []

@@ -19,7 +19,7 @@ from longrein._core.concurrency import Background, abandon, settled
 from longrein._core.disk.state import state_folder
 from longrein._core.errors import LongreinError, UsageError
 from longrein._core.text import from_longrein, listing
-from longrein._git.repository import repository_at
+from longrein._git.repository import project_of, repository_at
 from longrein._service.runner.pool import SessionPool
 from longrein._tasks.model.attachments import Attachments
 from longrein._tasks.model.report import Report
@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from longrein._cli.commands.chat.piped import PipedMessages
 
 _KEY = "chat"
+_TASKS_SEARCHED = 200
 _COMMAND = r"(?s)/([a-z]+)(?:\s+(.*))?"
 
 
@@ -173,8 +174,12 @@ class TerminalChat:
             self._next = replace(self._next, preamble=self._next.preamble + told)
 
     async def _last_change(self) -> str:
-        for report in reversed(self._reports):
-            if report.changed_files and not (await self._tasks.get(report.id)).undone:
+        spec, own = self._next.spec, {report.id for report in self._reports}
+        newest = await self._tasks.newest(await project_of(spec.project), limit=_TASKS_SEARCHED)
+        session = newest[0].session_id if spec.continue_last and newest else spec.session_id
+        for report in newest:
+            is_ours = report.id in own or (session and report.session_id == session)
+            if is_ours and report.changed_files and not report.undone:
                 return report.id
         raise UsageError("No change of this chat is in place.", "`longrein tasks list` has the earlier ones.")
 

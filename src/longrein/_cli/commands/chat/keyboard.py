@@ -8,7 +8,6 @@ from collections.abc import AsyncIterator, Callable
 from prompt_toolkit import PromptSession
 from prompt_toolkit.application import run_in_terminal
 from prompt_toolkit.completion import WordCompleter
-from prompt_toolkit.document import Document
 from prompt_toolkit.filters import Condition
 from prompt_toolkit.formatted_text import ANSI
 from prompt_toolkit.history import FileHistory
@@ -23,6 +22,8 @@ from longrein._core.disk.state import folder_key, prepare, state_folder
 from longrein._git.repository import existing_folder
 
 _CTRL_C = "Ctrl-D or /quit ends the chat."
+_FINISH_FIRST = "  To answer, first send your message, or clear it with Ctrl-U.\n> "
+_LONGEST_WORD_OF_ANSWER = len("always")
 
 
 class _AboveTheLine(Console):
@@ -108,21 +109,21 @@ class Keyboard:
             self._messages.put_nowait(None)
 
     async def _ask(self, question: str) -> str:
-        """What was being typed is put aside, so that it answers nothing."""
-        buffer = self._session.default_buffer
-        draft, self._question, self._answer = (
-            buffer.document,
-            question,
-            asyncio.get_running_loop().create_future(),
-        )
-        buffer.reset()
-        self._session.app.invalidate()
+        """Keys go on to a message that was begun, so that no part of it is taken for an answer."""
         try:
+            while self._session.default_buffer.text:
+                self._show_question(_FINISH_FIRST)
+                await asyncio.sleep(0.05)
+            self._answer = asyncio.get_running_loop().create_future()
+            self._show_question(question)
             return await self._answer
         finally:
-            self._question, self._answer = "", None
-            buffer.reset(Document(draft.text + buffer.text))
-            self._session.app.invalidate()
+            self._answer = None
+            self._show_question("")
+
+    def _show_question(self, question: str) -> None:
+        self._question = question
+        self._session.app.invalidate()
 
     def _prompt(self) -> ANSI:
         status = self.console.status_line
@@ -139,7 +140,7 @@ class Keyboard:
                 buffer.delete_before_cursor()
                 return buffer.insert_text("\n")
             text, is_an_answer = buffer.text.strip(), self._answer is not None and not self._answer.done()
-            buffer.reset(append_to_history=bool(text) and not is_an_answer)
+            buffer.reset(append_to_history=len(text) > _LONGEST_WORD_OF_ANSWER * is_an_answer)
             if self._answer and is_an_answer:
                 self.console.line(self._question, text)
                 self._answer.set_result(text)

@@ -56,7 +56,10 @@ _JVM = Facts(
 MAVEN = replace(
     _JVM,
     kinds={"pom.xml": ProjectKind("Java", {"test": "mvn test", "build": "mvn package"}, {"mvn": "mvnw"})},
-    own_commands=tuple(f"{name} {goal}" for name in ("mvn", "mvnw") for goal in ("compile", "test-compile")),
+    own_commands=tuple(
+        f"{name} {goal}" for name in ("mvn", "mvnw") for goal in ("clean", "compile", "test-compile")
+    ),
+    target_takers=dict.fromkeys(("mvn", "mvnw"), ("-pl", "-f", "-P", "-T", "-D")),
     name="maven",
     load=late("jvm.maven:Maven"),
     signs=(*SUFFIXES, "pom.xml"),
@@ -76,8 +79,9 @@ GRADLE = replace(
         ProjectKind("Java", {"test": "gradle test", "build": "gradle build"}, {"gradle": "gradlew"}),
     ),
     own_commands=tuple(
-        f"{name} {task}" for name in ("gradle", "gradlew") for task in ("classes", "testClasses")
+        f"{name} {task}" for name in ("gradle", "gradlew") for task in ("clean", "classes", "testClasses")
     ),
+    target_takers=dict.fromkeys(("gradle", "gradlew"), ("--tests", "-p", "-x", "--console")),
     name="gradle",
     load=late("jvm.gradle:Gradle"),
     signs=(*SUFFIXES, ".gradle", ".gradle.kts"),

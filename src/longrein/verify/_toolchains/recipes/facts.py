@@ -10,10 +10,12 @@ MAKE = Facts(
     load=partial(_RUNNER, "make"),
     signs=("Makefile", "makefile"),
     own_commands=("make test", "make check"),
+    target_takers={"make": ("-C", "-f")},
 )
 JUST = Facts(
     name="just",
     load=partial(_RUNNER, "just"),
     signs=("justfile", "Justfile"),
     own_commands=("just test", "just check"),
+    target_takers={"just": ()},
 )

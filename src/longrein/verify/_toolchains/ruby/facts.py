@@ -9,6 +9,7 @@ RUBY = Facts(
     lockfiles=("Gemfile.lock",),
     kinds={"Gemfile": ProjectKind("Ruby", {"test": "bundle exec rake test"})},
     own_commands=tuple(f"{start}{end}" for start in ("", "bundle exec ") for end in ("rspec", "rake test")),
+    target_takers={"rake": ()},
     test_commands={"Gemfile": "bundle exec rake test"},
     recipes={"rake": ("Rakefile",)},
     caches=(ToolCaches("bundle", ("$HOME/.bundle/cache",)),),
