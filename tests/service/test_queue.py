@@ -426,7 +426,11 @@ SECOND_FORMAT = {
         "agents": ["claude"],
         "fallbacks": ["pi"],
         "model": "m",
-        "attachments": {"text": " on", "images": [{"media_type": "image/png", "data": "UE5H"}]},
+        "attachments": {
+            "text": " on",
+            "images": [{"media_type": "image/png", "data": "UE5H"}],
+            "cut": ["a.log"],
+        },
         "wait_all": True,
         "continue_last": False,
         "session_id": "s",

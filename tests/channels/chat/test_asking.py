@@ -19,7 +19,9 @@ def closed(bot, request, words):
 def test_a_request_is_answered_once_by_a_button_or_a_typed_reply(
     daemon, telegram, install_agent, model, repo
 ):
-    bot = daemon.configure(repo, agent=install_agent("claude"), access="read-write", verify=False).start()
+    bot = daemon.configure(
+        repo, agent=install_agent("claude"), access="read-write", verify=False, steer=False
+    ).start()
 
     model.script(*({"shell": f"touch {name}"} for name in "abcd"), {"say": "Touched."})
     first = bot.ask("Touch them", "touch a")

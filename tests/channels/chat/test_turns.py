@@ -57,7 +57,9 @@ def test_a_task_is_fixed_verified_shown_and_undone(daemon, install_agent, model,
 
 def test_there_is_always_a_way_out_of_a_hung_turn(daemon, telegram, install_agent, model, repo):
     more = f"{ECHO}[limits]\nmax_queued = 3"
-    daemon.configure(repo, agent=install_agent("claude"), access="full", memory=False, more=more).start()
+    daemon.configure(
+        repo, agent=install_agent("claude"), access="full", memory=False, steer=False, more=more
+    ).start()
 
     def sleepers():
         return [command for command in processes_in(repo) if command == "sleep 987"]

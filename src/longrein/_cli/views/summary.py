@@ -21,7 +21,7 @@ from longrein._tasks.views.phrases import describe_cost, describe_usage, outcome
 from longrein.verify._internal import exit_code_of, summarize
 
 if TYPE_CHECKING:
-    from longrein._tasks.tree.changes import Undone
+    from longrein._tasks.tasks import Undone
 
 _STATUS_EXIT_CODES = {"error": 4, "cancelled": 130}
 _NEVER_BEGAN = ("login", "missing-tool")

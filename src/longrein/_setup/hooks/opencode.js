@@ -1,7 +1,10 @@
+// For each session at work: who answers it, and its last words. It is kept out here, since `opencode run`
+// starts the plugin anew for a prompt that comes after its end.
+const turns = new Map();
+
 // OpenCode has no hook that holds a stop back, so the checks begin when a session falls idle.
 export const Longrein = async ({ client, directory }) => {
   const parents = new Map();
-  const turns = new Map(); // For each session at work: who answers it, and its last words.
   const checks = new Set();
 
   async function topOf(id) {

@@ -38,7 +38,7 @@ def _for_each_target(words: Sequence[str]) -> list[Sequence[str]]:
 
 
 def _is_one(words: Sequence[str], folder: str, base: ProjectFiles, settings: ProjectFile) -> bool:
-    """A script or a target counts only if all that it comes to does: `npm run release` may test, too."""
+    """A script or a target counts only if all that it comes to does: one for a release may test, too."""
     step = RoutineStep(words=tuple(words), folder=folder, source="")
     habits = habits_for(base.paths)
     present = (facts for facts in each_language() if any(path.endswith(facts.signs) for path in base.paths))

@@ -55,7 +55,7 @@ def test_files_go_with_one_turn_and_the_rest_gets_a_reply(
     model.script()
     for name, data, words in (
         ("app\n.exe", b"MZ\0\0\1", "app .exe: it is neither text nor an image"),
-        ("big.log", b"x" * (2 << 20), "big.log: it is too large"),
+        ("big.log", b"x" * (2 << 20), "big.log is long"),
         ("huge.log", b"x" * (21 << 20), "at most 20 MB"),
     ):
         telegram.send_document(USER, name, data, caption="Look")
