@@ -52,10 +52,12 @@ def test_files_go_with_one_turn_and_the_rest_gets_a_reply(
     assert [number for number in range(5) if f"Café {number}" not in request.text] == []
     assert list(tmp_path.parent.rglob("escaped.txt")) == []
 
+    telegram.send_document(USER, "big.log", b"x" * (2 << 20), caption="Look")
+    daemon.hear("big.log is long")
+
     model.script()
     for name, data, words in (
         ("app\n.exe", b"MZ\0\0\1", "app .exe: it is neither text nor an image"),
-        ("big.log", b"x" * (2 << 20), "big.log is long"),
         ("huge.log", b"x" * (21 << 20), "at most 20 MB"),
     ):
         telegram.send_document(USER, name, data, caption="Look")
