@@ -1,7 +1,6 @@
 """A task's short report, and the exit code that goes with it."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from longrein._cli.terminal.console import Console, Style
 from longrein._cli.views.evidence import (
@@ -14,14 +13,11 @@ from longrein._cli.views.evidence import (
     show_failures,
     show_verdict,
 )
-from longrein._core.text import listing, one_line
+from longrein._core.text import one_line
 from longrein._tasks.model.plans import APPROVAL
 from longrein._tasks.model.report import Attempt, Candidate, Report
 from longrein._tasks.views.phrases import describe_cost, describe_usage, outcome_in_full, outcome_of
 from longrein.verify._internal import exit_code_of, summarize
-
-if TYPE_CHECKING:
-    from longrein._tasks.tasks import Undone
 
 _STATUS_EXIT_CODES = {"error": 4, "cancelled": 130}
 _NEVER_BEGAN = ("login", "missing-tool")
@@ -105,12 +101,6 @@ def show_turn(console: Console, report: Report) -> None:
         row(console, "Files", file_names(report.changed_files), (f" (task {report.id})", "dim"))
     if report.branch and report.changed_files:
         command_row(console, "Next", f"longrein tasks apply {report.id}")
-
-
-def show_undone(console: Console, undone: "Undone") -> None:
-    groups = {"Restored": undone.restored, "Deleted": undone.deleted, "Left as they are:": undone.kept}
-    lines = [f"{verb} {listing(paths, 20)}." for verb, paths in groups.items() if paths]
-    console.paragraph("", "\n".join(lines) or "Nothing to restore.")
 
 
 def verdict_of(attempt: Attempt) -> str:

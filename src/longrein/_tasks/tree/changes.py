@@ -35,6 +35,12 @@ class Undone:
     worktree: str | None = None
     """Where this happened, if the task was not applied to the user's own tree."""
 
+    @property
+    def in_words(self) -> str:
+        groups = {"Restored": self.restored, "Deleted": self.deleted, "Left as they are:": self.kept}
+        lines = [f"{verb} {listing(paths, 20)}." for verb, paths in groups.items() if paths]
+        return "\n".join(lines) or "Nothing to restore."
+
 
 NOTHING_UNDONE = Undone(restored=(), deleted=(), kept=())
 

@@ -50,4 +50,6 @@ async def drop(call: ChatCall, details: Mapping[str, Any]) -> Piece:
 async def _is_the_last(call: ChatCall, details: Mapping[str, Any]) -> bool:
     session = call.conversation.session_key(call.conversation.require_project())
     jobs = await call.bot.tasks.latest_in(call.conversation.key, 50)
-    return next((j.id for j in jobs if j.session_key == session and not j.joined), None) == details["task"]
+    return next((j.id for j in jobs if j.session_key == session and not j.joined), None) == str(
+        details["task"]
+    )

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from longrein._cli.terminal.asker import TerminalAsker
 from longrein._cli.terminal.console import Console, Style
-from longrein._cli.views.summary import show_undone
 from longrein._git.trees import Change
 from longrein._tasks.tasks import Tasks
 
@@ -46,5 +45,5 @@ async def undo(
         return asker is not None and await asker.about_unexplained(change)
 
     undone = await tasks.undo(task, include=include, whole=whole)
-    show_undone(console, undone)
+    console.paragraph("", undone.in_words)
     return [*undone.restored, *undone.deleted]

@@ -10,7 +10,6 @@ from longrein._cli import options
 from longrein._cli.commands.tasks.lookup import on_task, whole_session
 from longrein._cli.terminal.asker import TerminalAsker, at_terminal
 from longrein._cli.terminal.console import Console, print_json
-from longrein._cli.views.summary import show_undone
 from longrein._core.serialization import to_json
 from longrein._git.trees import Change
 from longrein._tasks.tasks import Tasks
@@ -42,7 +41,7 @@ def undo(task_id: str | None, folder: str, whole: bool, unexplained: str, as_jso
     if as_json:
         return print_json({"id": report.id, **to_json(undone)})
     console = Console(sys.stdout)
-    show_undone(console, undone)
+    console.paragraph("", undone.in_words)
     if undone.worktree and whole:
         again = "`longrein tasks diff ID` still prints each task's change."
         console.paragraph(("! ", "yellow"), f"What was never applied was undone in its worktree. {again}")
