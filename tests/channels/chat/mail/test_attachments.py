@@ -52,7 +52,7 @@ def test_files_go_with_one_turn_and_the_rest_gets_a_reply(
     assert [number for number in range(5) if f"Café {number}" not in request.text] == []
     assert list(tmp_path.parent.rglob("escaped.txt")) == []
 
-    telegram.send_document(USER, "big.log", b"x" * (2 << 20), caption="Look")
+    telegram.send_document(USER, "big.log", b"x" * (2 << 20), caption="See")
     daemon.hear("big.log is long")
 
     model.script()
