@@ -5,6 +5,8 @@ import tempfile
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import urlsplit
 
 from longrein import _process
 from longrein._core.concurrency import uninterrupted
@@ -25,6 +27,7 @@ _NOBODY = {
     for part, value in (("NAME", "longrein"), ("EMAIL", "longrein@localhost"))
 }
 _NETWORK_TIMEOUT = 600
+_ANSWER = '!f() { printf "username=x-access-token\\npassword=%s\\n" "$LONGREIN_GIT_TOKEN"; }; f'
 
 
 class ConflictError(LongreinError):
@@ -151,8 +154,15 @@ async def merge_file(trees: Trees, ours: Entry, base: Entry, theirs: Entry) -> E
     return (await trees.write(content))._replace(mode=ours.mode if theirs.mode == base.mode else theirs.mode)
 
 
-async def over_the_network(folder: Path, *arguments: str, users_checkout: bool = False) -> bytes:
-    """With the user's helpers, and no question that nobody is there to answer.
+class Login(NamedTuple):
+    url: str
+    token: str
+
+
+async def over_the_network(
+    folder: Path, *arguments: str, users_checkout: bool = False, login: Login | None = None
+) -> bytes:
+    """With `login` or else the user's helpers, and no question that nobody is there to answer.
 
     Hooks that could be files of the tree run only in the user's checkout: a clone of ours holds agents' work.
     """
@@ -160,9 +170,14 @@ async def over_the_network(folder: Path, *arguments: str, users_checkout: bool =
     if not users_checkout:
         settings = await program_settings(folder, {})
         guards |= programs.hooks_off(settings)
-        if not settings.get("core.hookspath", "/").startswith(("/", "~")):
+        if login or not settings.get("core.hookspath", "/").startswith(("/", "~")):
             guards["core.hooksPath"] = os.devnull
     env = {**environments.for_checks(), "GIT_TERMINAL_PROMPT": "0"}
+    if login:  # The user's helpers would store it. No check that a hook starts gets a variable of this name.
+        place = urlsplit(login.url)
+        guards["credential.helper"] = ""
+        guards[f"credential.{place.scheme}://{place.netloc.rpartition('@')[2]}.helper"] = _ANSWER
+        env["LONGREIN_GIT_TOKEN"] = login.token
     argv = ["git", *as_options(guards), *arguments]
     outcome = await _process.run(argv, cwd=folder, env=env, timeout=_NETWORK_TIMEOUT)
     if outcome.exit_code != 0:

@@ -37,11 +37,17 @@ PROVIDER_VARIABLES = (
     *(f"{name}_{part}" for name in _PROVIDERS for part in ("BASE_URL", "MODEL")),
 )
 """What an agent that works with many providers reads."""
+_withheld: set[str] = set()
+
+
+def withhold(names: Iterable[str], *, but: tuple[str, ...]) -> None:
+    """From every child that this process starts from now on."""
+    _withheld.update(name for name in names if not _matches(name, but))
 
 
 def inherited() -> dict[str, str]:
     """The user's environment, less longrein's own secrets."""
-    return _without(dict(os.environ), (*_OWN_SECRETS, *_GIT_LOCATION))
+    return _without(dict(os.environ), (*_OWN_SECRETS, *_GIT_LOCATION, *_withheld))
 
 
 def minimal(also: Iterable[str] = ()) -> dict[str, str]:

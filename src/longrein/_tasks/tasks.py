@@ -32,7 +32,9 @@ if TYPE_CHECKING:
     from longrein._tasks.store.records import Record, TaskStore
     from longrein._tasks.tree.changes import Include, Patch, Undone
     from longrein._tasks.whole.account import Whole
-    from longrein._tasks.worktrees.handoff import Applied, Proposed
+    from longrein._tasks.worktrees.handoff import Applied
+    from longrein._tasks.proposals.publishing import Proposed
+    from longrein._github.hosting import Hosting
 
 OPEN = ("queued", "running")
 
@@ -212,11 +214,14 @@ class Tasks:
         async with self._opened(task) as (store, record):
             return await apply(store, record)
 
-    async def propose(self, task: str, *, with_uncommitted: bool = False) -> "Proposed":
-        from longrein._tasks.worktrees.handoff import propose
+    async def propose(
+        self, task: str, hosting: "Hosting | None" = None, *, with_uncommitted: bool = False, only_if_passed: bool = False
+    ) -> "Proposed":
+        from longrein._tasks.proposals.publishing import propose
 
+        thread = spec.thread if (spec := await self.spec(task)) else None
         async with self._opened(task) as (store, record):
-            return await propose(store, record, with_uncommitted=with_uncommitted)
+            return await propose(store, record, thread, hosting, with_uncommitted=with_uncommitted, only_if_passed=only_if_passed)
 
     async def discard(self, task: str, *, others: bool = False, force: bool = False) -> list[str]:
         """Its worktree, or those of the other candidates in its race. Returns their branches."""

@@ -23,11 +23,12 @@ from longrein._tasks.tasks import Tasks
 if TYPE_CHECKING:
     from longrein._tasks.model.report import Report
 
+_NUMBER = click.IntRange(1, 2**31 - 1)
 _UNREAD = "What was piped in is not read. Add `--attach -` to send it along, or give - as the prompt."
 
 
 @click.command(cls=options.SentenceCommand)
-@click.argument("prompt")
+@click.argument("prompt", required=False)
 @options.folder
 @click.option(
     "--agent",
@@ -36,13 +37,17 @@ _UNREAD = "What was piped in is not read. Add `--attach -` to send it along, or 
     shell_complete=completion.agent_names,
     help="Which agent works. Default: the first installed. Several race.",
 )
+@click.option("--issue", type=_NUMBER, metavar="N", help="Resolve this issue on GitHub.")
+@click.option("--pr", "pull", type=_NUMBER, metavar="N", help="Work on this pull request's failing checks and review comments.")
 @options.at_a_terminal
 @click.option("--wait-all", is_flag=True, help="In a race, let every agent finish, and compare them.")
 @options.allow_preexisting
 @options.as_json
 @click.option("--events", is_flag=True, help="Print every event as a line of JSON.")
 def run(
-    prompt: str,
+    prompt: str | None,
+    issue: int | None,
+    pull: int | None,
     folder: str,
     as_json: bool,
     events: bool,
@@ -51,13 +56,14 @@ def run(
 ) -> int:
     """Give a task to an agent, then build and test what it changed.
 
-    PROMPT may be - to read it from stdin.
+    PROMPT may be - to read it from stdin. With --issue or --pr it is optional.
 
     \b
     Examples:
       longrein run "fix the rounding bug"
       longrein run --plan --review codex "add a --quiet flag"
       longrein run --agent claude --agent codex "speed up the parser"
+      longrein run --issue 12
       longrein run --continue "now cover it with a test"
     """
     if as_json and events:
@@ -65,7 +71,14 @@ def run(
             "--json and --events both write to stdout.", "Choose one: the last event holds the report."
         )
     asker = TerminalAsker() if at_terminal() else None
-    request = request_for(options.prompt_from(prompt, given["attachments"]), folder, given, asker)
+    if prompt is None and not (issue or pull):
+        raise click.MissingParameter(param_hint="'PROMPT'", param_type="argument")
+    prompt = options.prompt_from(prompt or "", given["attachments"])
+    request = request_for("…" if issue or pull else prompt, folder, given, asker)
+    if issue or pull:
+        from longrein._cli.running.threads import about_a_thread
+
+        request = run_until_interrupted(about_a_thread(request, prompt.strip(), issue, pull))
     if was_told := has_unread_input():
         Console(sys.stderr).paragraph(("! ", "yellow"), _UNREAD)
     exit_code = run_until_interrupted(

@@ -20,7 +20,7 @@ config_option = click.option(
 
 
 def require_serve_extra() -> None:
-    require_extra("serve", "dbos", "httpx", "markdown_it", "starlette", "uvicorn")
+    require_extra("serve", "cronsim", "dbos", "markdown_it", "starlette", "uvicorn")
 
 
 @click.command()

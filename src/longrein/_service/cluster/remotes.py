@@ -21,7 +21,7 @@ from longrein._tasks.model.job import Remote
 from longrein._tasks.model.report import Report
 from longrein._tasks.store.database import State
 from longrein._tasks.store.records import TaskStore
-from longrein._tasks.views.phrases import title_of
+from longrein._tasks.views.commits import commit_message
 from longrein._tasks.worktrees.checkouts import Worktrees
 
 
@@ -124,7 +124,7 @@ async def publish(report: Report, remote: Remote, state: Path) -> Report:
             return report
         try:
             # A task that was killed, or met a full disk, has committed nothing.
-            changed = await worktrees.save(worktree, title_of(report)) != worktree.start
+            changed = await worktrees.save(worktree, commit_message(report)) != worktree.start
             if changed:  # By force, since a worker that died may have pushed this task's branch already.
                 push = ("push", "--quiet", "--", remote.url, f"+{worktree.ref}:{worktree.ref}")
                 await branches.over_the_network(worktree.project, *push)

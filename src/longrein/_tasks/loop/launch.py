@@ -19,7 +19,7 @@ from longrein._core.values import Reason
 from longrein._git.repository import Repository, find_repository
 from longrein._tasks.loop.seat import Seat
 from longrein._tasks.model.request import TaskRequest, new_task_id
-from longrein._tasks.model.spec import TaskSpec
+from longrein._tasks.model.spec import TaskSpec, Thread
 from longrein._tasks.store.database import State
 from longrein._tasks.store.projects import ProjectFacts
 from longrein.agents import Agent, SessionOptions
@@ -73,6 +73,12 @@ class Launch:
         last = earlier.report if earlier else None
         self.previous = earlier if last and last.project == str(root) else None
         """The session's last task."""
+        if self.previous and not spec.thread:
+            self.spec = replace(self.spec, thread=_thread_of(state, self.previous))
+        if thread := self.spec.thread:
+            from longrein._github.tokens import withhold_tokens
+
+            withhold_tokens((*spec.pass_env, *config.pass_env))
         self.taken_over = earlier if session_id is None else None
         """That task, if it was another agent's, whose session this one cannot resume."""
         self.fallbacks = [choose(fallback, None, config.agents)[0] for fallback in fallbacks]
@@ -93,7 +99,7 @@ class Launch:
             pass_env=(*spec.pass_env, *config.pass_env),
             state=state.folder,
             session_id=session_id,
-            trusted=self.project.trusted,
+            trusted=self.project.trusted and not (thread and thread.is_foreign),
             allow_commands=()
             if spec.plan
             else (*spec.allow_commands, *(request.usual_commands if may_edit else ())),
@@ -112,7 +118,8 @@ class Launch:
 
     async def move_into_worktree(self) -> None:
         """The one that it was in before an interruption, or that of the session's last task."""
-        if self.request.guest or not (self.spec.worktree or self._last_branch):
+        start = self.spec.thread.commit if self.spec.thread and not self._last_branch else None
+        if self.request.guest or not (self.spec.worktree or self._last_branch or start):
             return
         from longrein._tasks.worktrees.checkouts import Worktrees
 
@@ -122,11 +129,12 @@ class Launch:
             )
         worktrees = Worktrees(self.state)
         worktree = worktrees.find(self._last_branch) or worktrees.find(f"longrein/{self.id}")
-        if worktree is None and not self.spec.worktree:
+        if worktree is None and not (self.spec.worktree or start):
             raise UsageError("That session's worktree was removed.", "Add --worktree to go on in a new one.")
         if worktree is None:
             await worktrees.remove_old()
-        self.worktree = worktree or await worktrees.create(self.repository, self.id)
+        at = self.spec.thread.commit if self.spec.thread else None
+        self.worktree = worktree or await worktrees.create(self.repository, self.id, at=at)
         self.repository = await worktrees.check_out(self.worktree)
         folder = self.repository.root / self.seat.options.folder.relative_to(self.root)
         self.seat.options = replace(
@@ -173,6 +181,12 @@ async def launched(request: TaskRequest, state_folder: Path) -> AsyncIterator[La
             yield launch
         finally:
             await launch.close_session()
+
+
+def _thread_of(state: State, task: "Record") -> Thread | None:
+    from longrein._tasks.store.records import TaskStore
+
+    return spec.thread if (spec := TaskStore(state).spec(task.report.id)) else None
 
 
 def check_agents(request: TaskRequest, state_folder: Path) -> None:

@@ -16,6 +16,22 @@ PROMPT_LIMIT = 8 * 1024 * 1024
 
 
 @dataclass(frozen=True, kw_only=True)
+class Thread:
+    """What a task is about on GitHub."""
+
+    repository: str
+    issue: int | None = None
+    pull: int | None = None
+    title: str = ""
+    commit: str | None = None
+    """It starts there, in a worktree, and not from the user's tree."""
+    base: str | None = None
+    """Where the pull request left its base branch. The verdict covers all that has changed since."""
+    is_foreign: bool = False
+    """Whether the commit is a fork's, whose settings the user's trust does not cover."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class TaskSpec:
     """Flags, keywords and a project's settings fill the fields of the same names, or their plurals.
 
@@ -38,6 +54,7 @@ class TaskSpec:
     plan: bool = False
     """The agent only reads, and proposes. The rest of the spec is for the task that carries that out."""
     review: str | None = None
+    thread: Thread | None = None
 
     access: Access | None = None
     """With None it is read-write, but a session that was readonly stays so."""

@@ -141,13 +141,16 @@ class Verifier:
             base_findings=self._base_findings.setdefault(tracker.first, {}),
             setbacks=[Setback(tree=failed.tree, failures=failed.failures) for failed in self.failed_trees],
         )
-        if earlier is None:
+        old = {**earlier.old} if earlier else {}
+        if (thread := self._spec.thread) and thread.base:
+            old |= {change.path: change.old for change in await trees.changes(thread.base, tracker.first)}
+        if not (earlier or old):
             return subject
-        if NAME in earlier.old:
-            entry = earlier.old[NAME]
+        if NAME in old:
+            entry = old[NAME]
             subject = replace(subject, project_file=await trees.read(entry) if entry else None)
-        base = await trees.graft(tracker.first, earlier.old)
-        changed = sorted({*subject.changed, *earlier.files})
+        base = await trees.graft(tracker.first, old)
+        changed = sorted({*subject.changed, *old, *(earlier.files if earlier else ())})
         changes = [change for change in await trees.changes(base, tracker.latest) if change.path in changed]
         return replace(subject, base=base, start=tracker.first, changes=changes, changed=changed)
 

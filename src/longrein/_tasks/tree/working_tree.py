@@ -28,7 +28,6 @@ from longrein._tasks.tree.keeper import keep_change, name_change_anyway, put_asi
 from longrein._tasks.tree.reach import Reach
 from longrein._tasks.tree.sharing import FileClaimed, claimed_by_others
 from longrein._tasks.tree.tracker import Tracker
-from longrein._tasks.views.phrases import title_of
 from longrein.agents import FileChanged, ToolCompleted
 from longrein.agents._internal import EditBegins
 from longrein.verify._internal import read_project_file
@@ -317,6 +316,9 @@ class WorkingTree:
                 raise
             raise await name_change_anyway(error, self.tracker, self._reach.reported, recorder) from None
         if worktree := launch.worktree:
+            from longrein._tasks.views.commits import commit_message
             from longrein._tasks.worktrees.checkouts import Worktrees
 
-            recorder.commit = await Worktrees(launch.state).save(worktree, title_of(recorder.report))
+            thread = launch.spec.thread
+            message = commit_message(recorder.report, thread.title if thread and thread.issue else "")
+            recorder.commit = await Worktrees(launch.state).save(worktree, message)

@@ -67,16 +67,19 @@ class Worktrees:
     def find(self, branch: str | None) -> Worktree | None:
         return next(iter(self._select("branch = ?", branch)), None)
 
-    async def create(self, source: Repository, task_id: str) -> Worktree:
-        """From the working tree as it is, which is left untouched."""
+    async def create(self, source: Repository, task_id: str, *, at: str | None = None) -> Worktree:
+        """From that commit, or else from the working tree as it is, which is left untouched."""
         from longrein.verify._internal import neighbours, place_for
 
         head, target = await together(
             [branches.tip(source, "HEAD"), source.ask("symbolic-ref", "--short", "--quiet", "HEAD")]
         )
         large, files = await together([branches.large_untracked(source), source.files()])
-        tree = await branches.tree_now(source, without=large)
-        start = await branches.commit(source, tree, head, "Uncommitted work that a task started from")
+        if at:
+            start, head, target = at, at, None
+        else:
+            tree = await branches.tree_now(source, without=large)
+            start = await branches.commit(source, tree, head, "Uncommitted work that a task started from")
         branch, top = f"longrein/{task_id}", self._state.folder.resolve() / "worktrees" / task_id
         path = place_for(source.root, neighbours(source.root, files, read_in=source.root), top)
         await source.git("update-ref", f"refs/heads/{branch}", start)

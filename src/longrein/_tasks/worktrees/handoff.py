@@ -1,4 +1,4 @@
-"""What becomes of a worktree's work: applied, discarded, or proposed in a pull request."""
+"""What becomes of a worktree's work: applied or discarded."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -23,9 +23,7 @@ from longrein._tasks.worktrees.leftovers import unlike_the_users
 from longrein.verify import Verdict
 from longrein.verify._internal import as_block, as_markdown
 
-_BY_HAND = "Edits made after the task"
-_BODY_LIMIT = 60_000
-_GH_TIMEOUT = 120
+BY_HAND = "Edits made after the task"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,17 +43,11 @@ class Applied:
         return f"This change did not pass: {self.verdict or 'it was not verified'}."
 
 
-@dataclass(frozen=True, kw_only=True)
-class Proposed:
-    url: str
-    left_out: tuple[str, ...]
-
-
 async def apply(store: TaskStore, record: Record) -> Applied:
-    worktrees, worktree = _worktree_of(store, record)
+    worktrees, worktree = worktree_of(store, record)
     source = worktree.source
     async with worktrees.idle(worktree), locks.idle_working_tree(source.root, store.state.folder):
-        tip = await worktrees.save(worktree, _BY_HAND, by_hand=True)
+        tip = await worktrees.save(worktree, BY_HAND, by_hand=True)
         left_out = unlike_the_users(worktree, await worktrees.off_the_branch(worktree))
         large, copied_as = await worktrees.large_files_changed(worktree), worktree.notes.large
         untouched = [path for path in large if stamp(source.root / path) == copied_as[path]]
@@ -108,7 +100,7 @@ async def discard_others(store: TaskStore, record: Record, *, force: bool = Fals
         if c.id != record.report.id and Worktrees(store.state).find(c.branch)
     ]
     for candidate in () if force else others:  # All of them or none.
-        await _refuse_hand_edits(*_worktree_of(store, store.get(candidate.id)))
+        await _refuse_hand_edits(*worktree_of(store, store.get(candidate.id)))
     for candidate in others:
         await discard(store, store.get(candidate.id), force=force)
     return [str(candidate.branch) for candidate in others]
@@ -116,7 +108,7 @@ async def discard_others(store: TaskStore, record: Record, *, force: bool = Fals
 
 async def discard(store: TaskStore, record: Record, *, force: bool = False) -> None:
     """What its tasks changed outlasts it, in their snapshots. Anything else goes only by `force`."""
-    worktrees, worktree = _worktree_of(store, record)
+    worktrees, worktree = worktree_of(store, record)
     async with worktrees.idle(worktree):
         if not force:
             await _refuse_hand_edits(worktrees, worktree)
@@ -137,67 +129,7 @@ async def _refuse_hand_edits(worktrees: Worktrees, worktree: Worktree) -> None:
         )
 
 
-async def propose(store: TaskStore, record: Record, *, with_uncommitted: bool = False) -> Proposed:
-    worktrees, worktree = _worktree_of(store, record)
-    env, root = environments.for_checks() | {"GH_PROMPT_DISABLED": "1"}, worktree.source.root
-    if _process.find_program("gh", env) is None:
-        raise UsageError(
-            "gh is not installed.", "Install GitHub's CLI, and run `gh auth login`.", code="missing-tool"
-        )
-    async with worktrees.idle(worktree):
-        tip = await worktrees.save(worktree, _BY_HAND, by_hand=True)
-        left_out = await worktrees.off_the_branch(worktree)
-    large = await worktrees.large_files_changed(worktree)
-    if (worktree.has_uncommitted or large) and not with_uncommitted:
-        where = (
-            f"See it with `git show {worktree.start[:12]}`"
-            if worktree.has_uncommitted
-            else f"See {listing(large)}"
-        )
-        raise UsageError(
-            "The task started from uncommitted work of yours, which a pull request would publish too.",
-            f"{where}, and allow it with --with-uncommitted.",
-            code="uncommitted",
-        )
-    if tip == worktree.start:
-        raise UsageError("The task changed nothing.", "There is nothing to propose.")
-    kept = f"The work is still on the branch {worktree.branch}."
-    try:
-        push = ("push", "--quiet", "origin", f"{worktree.ref}:{worktree.ref}")
-        await branches.over_the_network(root, *push, users_checkout=True)
-    except GitError as error:
-        raise GitError(error.cause, kept, code=error.code) from None
-    tasks = store.on_branch(worktree.branch)
-    argv = ["gh", "pr", "create", f"--head={worktree.branch}", f"--title={title_of(tasks[-1].report)}"]
-    argv += ["--body-file=-", *([f"--base={worktree.target}"] if worktree.target else [])]
-    body = _body([task.report for task in reversed(tasks)], left_out, edited_since=tip != tasks[0].commit)
-    outcome = await _process.run(
-        argv, cwd=root, env=env, stdin=body.encode(errors="replace"), timeout=_GH_TIMEOUT
-    )
-    if outcome.exit_code != 0:
-        raise LongreinError(
-            f"gh failed: {one_line(masked(outcome.output), 400) or 'it took too long'}", kept, code="remote"
-        )
-    url = outcome.stdout.decode(errors="replace").strip().rpartition("\n")[2]
-    return Proposed(url=url, left_out=tuple(left_out))
-
-
-def _body(reports: list[Report], left_out: Sequence[str], *, edited_since: bool) -> str:
-    parts = [
-        "**The branch was edited after its last task, so the evidence is not about all of it.**"
-    ] * edited_since
-    if left_out:
-        parts.append("**The checks ran with these files of the task's, which are not on the branch:**")
-        parts.append(as_block(masked(listing(left_out, 20))))
-    for report in (report for report in masked(reports[-5:]) if bears_on_the_verdict(report)):
-        verification = report.verification
-        parts += [f"## Task {report.id}", as_block(shorten(report.prompt, 2000))]
-        parts += [f"The answer of {report.agent}:", as_block(shorten(report.text, 4000))]
-        parts.append(as_markdown(verification) if verification else f"**Not verified** ({report.status}).")
-    return "\n\n".join(parts)[:_BODY_LIMIT]
-
-
-def _worktree_of(store: TaskStore, record: Record) -> tuple[Worktrees, Worktree]:
+def worktree_of(store: TaskStore, record: Record) -> tuple[Worktrees, Worktree]:
     report, worktrees = record.report, Worktrees(store.state)
     if report.branch is None:
         raise UsageError(

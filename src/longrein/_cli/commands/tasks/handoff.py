@@ -69,7 +69,7 @@ def discard(task_id: str | None, folder: str, others: bool, force: bool, as_json
 )
 @options.as_json
 def pr(task_id: str | None, folder: str, with_uncommitted: bool, as_json: bool) -> None:
-    """Push a worktree's branch, and open a pull request with the evidence, through gh.
+    """Open a pull request with a task's work and its evidence, or update the one it has.
 
     \b
     Example:
@@ -80,4 +80,6 @@ def pr(task_id: str | None, folder: str, with_uncommitted: bool, as_json: bool) 
         return print_json({"id": report.id, **to_json(proposed)})
     if proposed.left_out:
         Console(sys.stderr).paragraph(("! ", "yellow"), about_left_out(proposed.left_out, None))
+    if not proposed.passed:
+        Console(sys.stderr).paragraph(("! ", "yellow"), f"The work did not pass{', so it is a draft' * proposed.draft}. The pull request says why.")
     return Console(sys.stdout).line(proposed.url)

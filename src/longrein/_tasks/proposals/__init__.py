@@ -1,0 +1,1 @@
+"""Tasks that come from GitHub, and work that goes there."""

@@ -1,0 +1,76 @@
+"""`tasks pr`. Each step can be repeated, so a call that was cut off is made good by the next."""
+
+import contextlib
+from dataclasses import dataclass
+from pathlib import Path
+
+from longrein._core.errors import LongreinError, UsageError
+from longrein._github import pulls
+from longrein._github.hosting import Hosting, hosting_of
+from longrein._tasks.model.spec import Thread
+from longrein._tasks.proposals.description import describe
+from longrein._tasks.proposals.work import work_of
+from longrein._tasks.store.records import Record, TaskStore
+from longrein._tasks.tree.changes import is_open
+from longrein._tasks.whole.account import account_of
+from longrein._tasks.whole.members import members_of
+
+
+@dataclass(frozen=True, kw_only=True)
+class Proposed:
+    url: str
+    left_out: tuple[str, ...]
+    number: int
+    commit: str
+    draft: bool
+    passed: bool
+    """Whether all of the work did, or had nothing to check."""
+
+
+async def propose(
+    store: TaskStore,
+    record: Record,
+    thread: Thread | None,
+    hosting: Hosting | None,
+    *,
+    with_uncommitted: bool,
+    only_if_passed: bool,
+) -> Proposed:
+    """`thread` is that of the task itself. With `only_if_passed`, other work stays where it is."""
+    report, is_ours = record.report, store.find(record.report.id) is not None
+    whole = (await account_of(store, record)).report if is_ours else report
+    if is_open(whole):
+        raise UsageError("A task of that session has not ended.", "Wait for it, or cancel it.", code="busy")
+    specs = (store.spec(each.report.id) for each in (reversed(members_of(store, record).standing) if is_ours else ()))
+    thread = thread or next((spec.thread for spec in specs if spec and spec.thread), None)
+    async with contextlib.nullcontext(hosting) if hosting else hosting_of(Path(report.project)) as hosting:
+        if thread and thread.repository.casefold() != hosting.home.casefold():
+            cause = f"The task is about {thread.repository}, and this checkout now belongs to {hosting.home}."
+            raise UsageError(cause, "Put its remotes back.")
+        work = await work_of(store, record, hosting, with_uncommitted=with_uncommitted)
+        text = describe(work, whole, thread)
+        try:
+            if text.is_draft and only_if_passed:
+                raise LongreinError("The change did not pass, so it was not pushed.")
+            if thread and thread.pull:
+                pull = await hosting.api.get(f"{hosting.path}/pulls/{thread.pull}")
+            else:
+                pull = await pulls.pull_of(hosting, work.branch)
+            if pull:
+                head = pulls.pushable_head(pull)
+                await hosting.push(work.commit, *head)
+                pull = await pulls.update_pull(hosting, pull["number"], text)
+            else:
+                await hosting.push(work.commit, hosting.own, work.branch)
+                pull = await pulls.open_pull(hosting, work.branch, work.target, text)
+        except LongreinError as error:
+            error.remedy = f"{error.remedy} The work is still on the branch {work.branch}.".lstrip()
+            raise
+    return Proposed(
+        url=pull["html_url"],
+        left_out=tuple(work.left_out),
+        number=pull["number"],
+        commit=work.commit,
+        draft=bool(pull["draft"]),
+        passed=not text.is_draft,
+    )
