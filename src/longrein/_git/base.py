@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Mapping
+from collections.abc import Awaitable, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -46,9 +46,11 @@ class Base(NamedTuple):
     """Why there is none though there should be, and the remedy."""
 
 
-async def find_base(repository: Repository, wanted: str | None, *, timeout: float) -> Base:
+async def find_base(
+    repository: Repository, wanted: str | None, *, timeout: float, target: str | None = None
+) -> Base:
     """The merge base with `wanted`, or else with the pull request's target or the default branch."""
-    target = _pull_request_target(os.environ)
+    target = target or _pull_request_target(os.environ)
     if target and await _commit(repository, "HEAD"):
         return await _of_pull_request(repository, wanted, target, min(timeout, _FETCH_TIMEOUT))
     tip = await _default_branch(repository) if wanted is None else await _required(repository, wanted)
@@ -56,6 +58,18 @@ async def find_base(repository: Repository, wanted: str | None, *, timeout: floa
     if wanted and not commit and await _is_shallow(repository):
         cause = f"This shallow clone ends before the merge base with {wanted}"
         return Base(None, f"{cause}, so what changed is unknown. Run `git fetch --unshallow`.")
+    return Base(commit)
+
+
+async def base_at(repository: Repository, commit: str, *, timeout: float) -> Base:
+    """For one whose id is known. Only its files are compared, so it is fetched without its history."""
+    if await _commit(repository, commit):
+        return Base(commit)
+    depth = ["--depth=1"] if await _is_shallow(repository) else []
+    fetching = _git_fetch(repository, *depth, "--", "origin", commit)
+    if failure := await _failure_of(fetching, min(timeout, _FETCH_TIMEOUT)):
+        cause = f"The base {commit[:12]} is not in this checkout, so what changed is unknown."
+        return Base(None, f"{cause} {failure} Check out with `fetch-depth: 0`, or pass --base.")
     return Base(commit)
 
 
@@ -101,15 +115,27 @@ async def _fetch(repository: Repository, remote: str, target: str, tip: str, tim
     )
     if await repository.ask("check-ref-format", tracking) is None:
         return "That is not the name of a branch."
+
+    async def deepen() -> None:
+        for more in ("--deepen=50", "--deepen=1000", "--unshallow"):
+            depth = [more] if await _is_shallow(repository) else []
+            await _git_fetch(repository, *depth, "--", remote, f"+{source}:{tracking}")
+            if not depth or await _merge_base(repository, await _commit(repository, tip)):
+                break
+
+    return await _failure_of(deepen(), timeout)
+
+
+async def _git_fetch(repository: Repository, *arguments: str) -> None:
     quiet = replace(repository, env={**repository.env, **_NO_PROMPTS})
     command = ("fetch", "--quiet", "--no-tags", "--no-prune", "--no-recurse-submodules", "--no-auto-gc")
+    await quiet.git(*command, *arguments)
+
+
+async def _failure_of(fetching: Awaitable[None], timeout: float) -> str | None:
     try:
         async with asyncio.timeout(timeout):
-            for more in ("--deepen=50", "--deepen=1000", "--unshallow"):
-                depth = [more] if await _is_shallow(repository) else []
-                await quiet.git(*command, *depth, "--", remote, f"+{source}:{tracking}")
-                if not depth or await _merge_base(repository, await _commit(repository, tip)):
-                    break
+            await fetching
     except TimeoutError:
         return f"git fetch did not finish in {timeout:g} s."
     except GitError as error:

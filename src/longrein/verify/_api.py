@@ -6,18 +6,21 @@ import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from longrein._core.allowances import Allowances
 from longrein._core.concurrency import block_on
 from longrein._core.errors import UsageError
 from longrein._core.values import Event
-from longrein._git.repository import existing_folder, repository_at
+from longrein._git.repository import Repository, existing_folder, repository_at
 from longrein._git.snapshots import Snapshots
 from longrein._git.trees import Trees
 from longrein.verify._model.options import CHECK_TIMEOUT, TIMEOUT, Options
 from longrein.verify._model.results import Finding, Verification
 from longrein.verify._model.verdict import with_findings
+
+if TYPE_CHECKING:
+    from longrein._git.base import Base
 
 _NO_BASE = "There is no base commit to compare with, so every module is checked."
 
@@ -83,13 +86,25 @@ async def check_folder(
 ) -> Verification:
     """`reports` are the descriptors of files that the caller will write the result to."""
     from longrein._git.base import find_base
-    from longrein.verify._engine import verify
-    from longrein.verify._model.contract import Subject
     from longrein.verify._project.project_file import read_project_file
-    from longrein.verify._run.outputs import own_output
 
     repository = await repository_at(folder)
-    commit, problem = await find_base(repository, base, timeout=options.timeout)
+    found = await find_base(repository, base, timeout=options.timeout)
+    return await check_against(repository, found, read_project_file(repository.root), options, reports)
+
+
+async def check_against(
+    repository: Repository,
+    base: "Base",
+    project_file: bytes | None,
+    options: Options,
+    reports: Sequence[int] = (),
+) -> Verification:
+    from longrein.verify._engine import verify
+    from longrein.verify._model.contract import Subject
+    from longrein.verify._run.outputs import own_output
+
+    commit, problem = base
     with tempfile.TemporaryDirectory(prefix="longrein-objects-") as objects:
         trees = Trees(repository, Path(objects))
         with Snapshots(trees, look_inside=False) as snapshots:
@@ -109,7 +124,7 @@ async def check_folder(
                 changes=changes,
                 changed=changed,
                 base=base_tree,
-                project_file=read_project_file(repository.root),
+                project_file=project_file,
             ),
             options,
         )

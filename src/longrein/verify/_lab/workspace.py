@@ -64,7 +64,8 @@ async def _opened(
     repository = subject.trees.repository
     files = await repository.files()
     links = _link_neighbours(repository, files, options.state)
-    env = {**environments.for_checks(), "CI": "true"}  # Keeps runners out of their watch modes.
+    given = environments.for_checks() if options.env is None else options.env
+    env = {**given, "CI": "true"}  # Keeps runners out of their watch modes.
     with tempfile.TemporaryDirectory(prefix="longrein-verify-", ignore_cleanup_errors=True) as folder:
         scratch = Path(folder).resolve()
         sandbox = await make_sandbox(repository.root, files, scratch, options, env)

@@ -1,6 +1,6 @@
 """How a verification is to be run."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -38,6 +38,8 @@ class Options:
     offline: bool = False
     """Whether confinement also takes the network away."""
     allowances: Allowances = field(default_factory=Allowances)
+    env: Mapping[str, str] | None = field(default=None, repr=False)
+    """What the checks get, in the place of `environments.for_checks()`."""
     on_unconfined: Callable[[str], object] = lambda problem: None
     """Is told why bubblewrap cannot be used, with the remedy."""
     resume_with: Collection[str] | None = None
