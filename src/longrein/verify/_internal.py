@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from longrein._core.imports.lazy import on_first_use
 
 if TYPE_CHECKING:
-    from longrein.verify._api import check_folder
+    from longrein.verify._api import check_against, check_folder
     from longrein.verify._confinement import bubblewrap
     from longrein.verify._engine import verify
     from longrein.verify._gates.overview import Overview, overview_of
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from longrein.verify._shell.shell import ProjectShell
     from longrein.verify._toolchains.registry import each_language, known, needed_programs
     from longrein.verify._views import build_test
+    from longrein.verify._views.annotations import as_annotations
     from longrein.verify._views.exports import as_block, as_junit, as_markdown
     from longrein.verify._views.summary import (
         FailureRow,

@@ -33,6 +33,9 @@ from longrein.verify._internal import CHECK_TIMEOUT, Options, check_folder, exit
     "--junit", type=click.File("wb", lazy=False), metavar="FILE", help="Also write JUnit XML to FILE."
 )
 @click.option("--markdown", is_flag=True, help="Print a summary for a pull request; progress goes to stderr.")
+@click.option(
+    "--github", is_flag=True, help="As a step of GitHub Actions: annotate the lines, and write its summary."
+)
 @options.timeout
 @click.option(
     "--check-timeout",
@@ -52,6 +55,7 @@ def verify(
     no_proof: bool,
     as_json: bool,
     markdown: bool,
+    github: bool,
     junit: BinaryIO | None,
     allow_preexisting: bool,
     **given: Any,
@@ -63,8 +67,11 @@ def verify(
       longrein verify
       longrein verify --base origin/release --json
     """
-    if as_json and markdown:
-        raise UsageError("--json and --markdown both write to stdout.", "Choose one.")
+    forms = [
+        flag for flag, on in {"--json": as_json, "--markdown": markdown, "--github": github}.items() if on
+    ]
+    if len(forms) > 1:
+        raise UsageError(f"{forms[0]} and {forms[1]} both write to stdout.", "Choose one.")
     console = Console(sys.stderr if as_json or markdown else sys.stdout)
     # The user chose to run this code, unlike a task's, so it is confined only if they insist.
     config = load_config(state_folder())
@@ -78,7 +85,13 @@ def verify(
         **given,
     )
     reports = [junit.fileno()] if junit else []
-    verification = run_until_interrupted(check_folder(existing_folder(folder), base, chosen, reports=reports))
+    if github:
+        from longrein._cli.actions.step import run_step
+
+        verification = run_step(console, existing_folder(folder), base, chosen, config.pass_env, reports)
+    else:
+        checking = check_folder(existing_folder(folder), base, chosen, reports=reports)
+        verification = run_until_interrupted(checking)
     if junit:
         from longrein.verify._internal import as_junit
 
@@ -89,6 +102,6 @@ def verify(
         from longrein.verify._internal import as_markdown
 
         Console(sys.stdout).write(as_markdown(verification))
-    else:
+    elif not github:
         show_verification(console, verification)
     return exit_code_of(verification, allow_preexisting=allow_preexisting)

@@ -1,5 +1,6 @@
 """A verification as JUnit XML and as Markdown. What a test printed stays text in both, less its secrets."""
 
+import math
 import re
 from collections.abc import Iterator
 from xml.etree import ElementTree
@@ -10,6 +11,7 @@ from longrein.verify._model.results import GATE, Verification
 from longrein.verify._views.summary import FailureRow, Summary, first_lines, summarize
 
 _MOST_ITEMS = 20
+_LEFT_OUT = "Some of this report is left out for its size."
 _VERDICT_TAGS = {"passed": None, "failed": "failure", "unverified": "error", "skipped": "skipped"}
 
 
@@ -59,8 +61,15 @@ def _subject_of(failure: FailureRow) -> str:
     return failure.name if failure.module.startswith(f"{GATE}:") else failure.module
 
 
-def as_markdown(verification: Verification) -> str:
-    return "\n\n".join(_sections(summarize(masked(verification)))) + "\n"
+def as_markdown(verification: Verification, *, most_bytes: float = math.inf) -> str:
+    """A section that does not fit is left out whole: a cut could open a fence, and let its text out."""
+    sections = [*_sections(summarize(masked(verification)))]
+    kept, room = sections[:1], most_bytes - len(f"{sections[0]}\n\n{_LEFT_OUT}\n".encode())
+    for section in sections[1:]:
+        if (size := len(section.encode()) + 2) <= room:
+            kept.append(section)
+            room -= size
+    return "\n\n".join(kept + [_LEFT_OUT] * (len(kept) < len(sections))) + "\n"
 
 
 def _sections(summary: Summary) -> Iterator[str]:

@@ -1,0 +1,1 @@
+"""`verify --github`: a verification as a step of GitHub Actions."""
