@@ -7,7 +7,7 @@ export PATH := $(CURDIR)/.tools/node/bin:$(PATH)
 unexport PYTHONDONTWRITEBYTECODE
 LLVM = $(shell rustc -vV 2>/dev/null | sed -n 's/^LLVM version: \([0-9]*\).*/\1/p')
 TOOLCHAINS = .tools/node/bin/node .tools/gradle/bin/gradle .tools/shells/bin/fish .tools/git/bin/git \
-	.tools/checkers/bin/just \
+	.tools/checkers/bin/just .tools/actions/bin/act \
 	$(if $(LLVM),.tools/llvm-cov/bin/cargo-llvm-cov)
 # Or several workers would compile the standard library at once. The settings are those of tests/rig/native.py.
 WARM_GO = GOCACHE="$(CURDIR)/.tools/cache/go-build" GOFLAGS=-trimpath go test -run=NONE unicode/utf16 >/dev/null
@@ -56,6 +56,7 @@ programs:
 .tools/git/bin/git: PACKAGES = "git>=2.54"
 .tools/shells/bin/fish: PACKAGES = zsh fish
 .tools/checkers/bin/just: PACKAGES = just golangci-lint
+.tools/actions/bin/act: PACKAGES = act=0.2.87 actionlint=1.7.12
 # Its LLVM has to be the one that rustc uses.
 .tools/llvm-cov/bin/cargo-llvm-cov: PACKAGES = cargo-llvm-cov llvm-tools=$(LLVM)
 $(TOOLCHAINS):

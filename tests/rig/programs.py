@@ -23,6 +23,7 @@ _IF_ASKED_FOR = ("make", "cmake", "ctest", "ruby", "rspec", "bundle", "php", "ph
 _WITHOUT_NODE = {
     **dict.fromkeys(("uv", "ruff", "black", "flake8", "mypy"), Path(sys.executable).parent),
     **dict.fromkeys(("just", "golangci-lint"), TOOLS / "checkers/bin"),
+    **dict.fromkeys(("act", "actionlint"), TOOLS / "actions/bin"),
     **dict.fromkeys(_IF_ASKED_FOR, _SEARCH),
     "poetry": TOOLS / "poetry/bin",
 }
