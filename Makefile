@@ -37,6 +37,7 @@ bench: $(VENV)/installed-dev programs
 	$(BIN)/python benchmarks/verify.py
 	$(BIN)/python benchmarks/efficacy.py
 	$(BIN)/python benchmarks/serve.py
+	$(BIN)/python benchmarks/github.py
 	$(BIN)/python benchmarks/memory.py $(ARGS)
 	$(BIN)/python benchmarks/parallel.py
 
@@ -47,7 +48,7 @@ picture: $(VENV)/installed
 programs:
 	-@$(MAKE) --no-print-directory --keep-going .tools/poetry/installed $(if $(CONDA),$(TOOLCHAINS))
 	-@if node -e 'process.exit(parseInt(process.versions.node) < 24 ? 1 : 0)' 2>/dev/null; \
-		then $(MAKE) --no-print-directory .tools/installed; \
+		then $(MAKE) --no-print-directory .tools/installed .tools/github/schema.graphql; \
 		else echo "Install Node 24 or micromamba to test with the agents and with JavaScript."; fi
 	-@$(if $(shell command -v go),$(WARM_GO))
 
@@ -76,6 +77,13 @@ $(VENV)/installed-dev: requirements-dev.txt $(VENV)/installed
 	cp $< .tools/package.json
 	cd .tools && npm install --no-package-lock --no-audit --no-fund
 	touch $@
+
+# GitHub's own descriptions of its API. Unpacked whole, they would take 400 MB.
+.tools/github/schema.graphql:
+	mkdir -p $(@D)
+	cd $(@D) && tar -xzf $$(npm pack --silent @octokit/openapi@24.0.0) --strip-components=2 package/generated/api.github.com.json
+	cd $(@D) && tar -xzf $$(npm pack --silent @octokit/graphql-schema@16.0.0) --strip-components=1 package/schema.graphql
+	rm $(@D)/*.tgz
 
 .tools/poetry/installed: tests/programs/requirements-poetry.txt
 	$(PYTHON) -m venv .tools/poetry

@@ -13,7 +13,7 @@ from rig.faces import LONGREIN, check_flags
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*ROOT.glob("*.md"), *sorted((ROOT / "docs").glob("*.md"))]
-WITHOUT_A_DAEMON = re.compile(r"longrein (doctor|run|verify|memory|tasks (?!submit))")
+WITHOUT_A_DAEMON = re.compile(r"longrein (doctor|run(?! --issue)|verify|memory|tasks (?!submit))")
 
 
 @pytest.fixture

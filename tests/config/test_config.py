@@ -105,6 +105,24 @@ OURS = {
             "steer": False,
         }
     },
+    "github": {
+        "projects": ["app"],
+        "token": "scripted-token-for-github",
+        "label": "agent",
+        "poll_seconds": 5,
+        "allow_bots": ["helper[bot]"],
+        "allow_forks": ["outsider/app"],
+    },
+    "schedules": {
+        "tidy": {
+            "cron": "@daily",
+            "time_zone": "Europe/Berlin",
+            "project": "app",
+            "prompt": "Tidy",
+            "pull_request": False,
+            "chat": 7,
+        }
+    },
     "commands": {"test": "npm test -- 'a b'", "words": ["echo", "a b"]},
     "plugins": {"git": True},
     "webhooks": {
@@ -254,7 +272,7 @@ def test_the_sample_and_the_manual_have_every_key():
     def general(keys):
         if keys[:2] == ("run", "projects"):
             return f"run.{general(keys[1:])}"
-        is_named = keys[0] in ("agents", "projects", "commands", "plugins")
+        is_named = keys[0] in ("agents", "projects", "commands", "plugins", "schedules")
         return ".".join((keys[0], "NAME", *keys[2:]) if is_named else keys)
 
     keys = all_keys()

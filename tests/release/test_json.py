@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 
+import pytest
+
 import longrein
 from longrein.testing import FakeAgent
 from rig import repos
@@ -21,8 +23,12 @@ def fields(value, path=""):
             yield from fields(item, f"{path}[]")
 
 
-def test_json_fields(pinned, make_repo, tmp_path):
-    repo = make_repo(repos.LIGHT_CALCULATOR)
+@pytest.fixture
+def repo(make_repo):
+    return make_repo(repos.LIGHT_CALCULATOR)
+
+
+def test_json_fields(hub, repo, pinned, make_repo, tmp_path):
     documents = defaultdict(list)
 
     def ask(name, *arguments):
@@ -52,10 +58,6 @@ def test_json_fields(pinned, make_repo, tmp_path):
     assert ask("tasks show", race.id) == race.to_dict() == cli("tasks", "list", "--json").json[0]
     ask("tasks diff")
     assert ask("tasks show", "--whole")["tasks"] == [race.id]
-    repos.git(tmp_path, "init", "--bare", "origin.git")
-    repos.git(repo, "remote", "add", "origin", tmp_path / "origin.git")
-    (tmp_path / "bin/gh").write_text("#!/bin/sh\necho https://example.com/pull/1\n")
-    (tmp_path / "bin/gh").chmod(0o755)
     assert ask("tasks pr")["url"]
     ask("tasks apply")
     ask("tasks undo", race.id)

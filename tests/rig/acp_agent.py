@@ -8,10 +8,12 @@ SESSION is the id that it gives every session.
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 
 def send(**message):
@@ -43,6 +45,9 @@ def ask(call, *, withdraw=False):
 
 
 def answer(prompt):
+    if pages := re.findall(r"\bpage-\d+", prompt.partition("<attachment")[0]):  # For a task from GitHub.
+        Path(f"{pages[-1]}.md").write_text("Text\n")
+        return say("Wrote one more page.")
     match prompt.split()[-1]:
         case "garbage":
             sys.stdout.buffer.write(

@@ -2,6 +2,7 @@
 
 # ruff: noqa: B027 - an empty method is one that a channel may do without
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 
 from longrein._http.webhooks.notices import Audience
 from longrein._tasks.model.asks import Asked
@@ -16,6 +17,8 @@ class Channel(ABC):
     """Stored with its tasks, so it never changes."""
     audience: Audience | None = None
     """Those who get the webhooks' notices here."""
+    neighbours: Sequence[Audience] = ()
+    """The audiences of all channels."""
 
     @abstractmethod
     async def receive(self) -> None:
@@ -30,3 +33,7 @@ class Channel(ABC):
 
     async def ask(self, job: Standing, asked: Asked) -> None:
         """Called often for each of the agent's requests, before and after it has an answer."""
+
+    async def take_on(self, key: str, subject: str, project: str, prompt: str) -> bool:
+        """A schedule's task, for a channel that settles where it starts. False while its last one is open."""
+        raise NotImplementedError

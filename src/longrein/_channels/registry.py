@@ -20,4 +20,6 @@ async def open_channels(runner: Runner) -> AsyncIterator[list[Channel]]:
             from longrein._channels.chat.channel import open_chats
 
             channels += await stack.enter_async_context(open_chats(runner, messengers))
+        for channel in channels:
+            channel.neighbours = [each.audience for each in channels if each.audience]
         yield channels

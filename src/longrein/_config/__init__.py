@@ -8,6 +8,7 @@ FIX_ROUNDS = 2
 
 if TYPE_CHECKING:
     from longrein._config.channels import CHANNELS
+    from longrein._config.github import GitHub
     from longrein._config.kinds import is_bot_token
     from longrein._config.reach import check_out_of_reach
     from longrein._config.reader import (
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
         load_worker_settings,
         parse_settings,
     )
+    from longrein._config.schedules import Schedule
     from longrein._config.settings import ProjectSettings, Settings, Voice, Webhooks, all_keys
     from longrein._config.telegram import Telegram, api_url
     from longrein._config.user import LONGEST_HOOK, Config, DelegationTable, config_file, load_config

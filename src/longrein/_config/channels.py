@@ -26,6 +26,7 @@ CHANNELS = {
     "telegram": ChannelEntry(
         "longrein._config.telegram:Telegram", "longrein._channels.telegram.messenger:open_telegram"
     ),
+    "github": ChannelEntry("longrein._config.github:GitHub", "longrein._channels.github.channel:open_github"),
 }
 
 

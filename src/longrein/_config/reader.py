@@ -40,7 +40,9 @@ def load_worker_settings(state: Path) -> Settings:
         return Settings()
     reader = ConfigReader(file, {})
     tables = reader.parse(file.read_bytes()).items()
-    wanted = {name: value for name, value in tables if name not in (*CHANNELS, "projects", "webhooks")}
+    wanted = {
+        name: value for name, value in tables if name not in (*CHANNELS, "projects", "schedules", "webhooks")
+    }
     return _settings(reader, wanted, file, Config())
 
 
@@ -59,6 +61,14 @@ def _settings(reader: ConfigReader, document: Mapping[str, Any], file: Path, bas
     read = replace(read, webhooks=read.webhooks and _webhooks(reader, read.webhooks))
     if channels and not read.projects:
         reader.fail("projects is missing or empty.", "Add one with its path, or run `longrein init`.")
+    named = [("github.projects", name) for name in getattr(channels.get("github"), "projects", ())]
+    for key, name in (*named, *((f"schedules.{s.name}.project", s.project) for s in read.schedules.values())):
+        if name not in read.projects:
+            reader.fail(
+                f"{key} names {name!r}, which is no project.", f"Add [projects.{name}] with its path."
+            )
+    for schedule in read.schedules.values():
+        schedule.check(reader, channels)
     check_out_of_reach(file, read.projects.values())
     return replace(read, warnings=tuple(map(reader.about, (*reader.remarks, *_remarks(read, file)))))
 
@@ -84,5 +94,5 @@ def _webhooks(reader: ConfigReader, written: Webhooks) -> Webhooks | None:
 def _remarks(settings: Settings, file: Path) -> Iterator[str]:
     for project in holding(file, settings.projects.values()):
         yield f"it lies in the project {project.name}, whose agent can read any secret in it."
-    if settings.webhooks and not settings.channels:
+    if settings.webhooks and not settings.channels.keys() - {"github"}:
         yield "webhooks is on, but without a channel such as [telegram] nobody can be notified."

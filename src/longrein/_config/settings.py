@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from longrein._config import FIX_ROUNDS, kinds
 from longrein._config.channels import CHANNELS, secrets_of
+from longrein._config.schedules import Schedule
 from longrein._config.schema import ByName, Table, whole
 from longrein._config.user import Config
 from longrein._process import environments
@@ -95,6 +96,7 @@ class Settings:
     plugins: Annotated[Mapping[str, Mapping[str, Any]], "A plugin.", ByName(kinds.plugin)] = field(
         default_factory=dict
     )
+    schedules: Annotated[Mapping[str, Schedule], ByName(Table(Schedule))] = field(default_factory=dict)
     webhooks: Annotated[Webhooks | None, Table(Webhooks)] = None
     voice: Annotated[Voice | None, Table(Voice)] = None
     limits: Annotated[Limits, Table(Limits)] = field(default_factory=Limits)

@@ -17,7 +17,9 @@ _LOG_SHOWN = 40_000
 async def runs_of(hosting: Hosting, commit: str) -> list[Json]:
     """The last of each workflow, for each kind of event."""
     runs = await hosting.api.every(f"{hosting.path}/actions/runs", inside="workflow_runs", head_sha=commit)
-    return [*{(run["workflow_id"], run["event"]): run for run in sorted(runs, key=lambda run: run["id"])}.values()]
+    return [
+        *{(run["workflow_id"], run["event"]): run for run in sorted(runs, key=lambda run: run["id"])}.values()
+    ]
 
 
 def is_red(run: Json) -> bool:
@@ -28,7 +30,9 @@ async def failing_logs(hosting: Hosting, commit: str) -> dict[str, str]:
     """By the job's name, cut to their errors and their ends."""
     logs: dict[str, str] = {}
     for run in filter(is_red, await runs_of(hosting, commit)):
-        for job in filter(is_red, await hosting.api.every(f"{hosting.path}/actions/runs/{run['id']}/jobs", inside="jobs")):
+        for job in filter(
+            is_red, await hosting.api.every(f"{hosting.path}/actions/runs/{run['id']}/jobs", inside="jobs")
+        ):
             if (name := one_line(f"{run['name']} / {job['name']}")) not in logs:
                 logs[name] = await _log(hosting, job["id"]) if len(logs) < _MOST_LOGS else "(Left out.)"
     return logs

@@ -53,7 +53,7 @@ class GitHubApi:
         return None
 
     async def every(self, path: str, *, inside: str | None = None, **query: object) -> list[Json]:
-        """An item that is deleted or moves while we turn the pages hides another, so two passes must agree."""
+        """An item that moves while we turn the pages hides another, so two passes must agree."""
         found: dict[object, Json] = {}
         while True:
             known, pages = len(found), 0
@@ -129,7 +129,13 @@ class GitHubApi:
         return await attempt()
 
     async def _send(
-        self, method: str, address: str, headers: Mapping[str, str] = {}, *, body: Json = None, follows: bool = True
+        self,
+        method: str,
+        address: str,
+        headers: Mapping[str, str] = {},
+        *,
+        body: Json = None,
+        follows: bool = True,
     ) -> httpx.Response:
         if time.monotonic() < self._limited_until:
             raise self._limited(self._limited_until - time.monotonic())
@@ -141,13 +147,20 @@ class GitHubApi:
             answer = await self._client.request(
                 method,
                 address,
-                headers={**_HEADERS, **own, **headers, **({"content-type": "application/json"} if text else {})},
+                headers={
+                    **_HEADERS,
+                    **own,
+                    **headers,
+                    **({"content-type": "application/json"} if text else {}),
+                },
                 content=text and (text.replace(self.token, "[secret]") if self.token else text),
             )
             if answer.next_request and follows:  # A repository that was renamed.
                 if answer.status_code == 301 and method != "GET":
                     raise GitHubError("The repository has moved.", "Update the remote's address.")
-                return await self._send(method, str(answer.next_request.url), headers, body=body, follows=False)
+                return await self._send(
+                    method, str(answer.next_request.url), headers, body=body, follows=False
+                )
         except httpx.TransportError as error:
             cause = f"Cannot reach {self.url}: {one_line(str(error)) or type(error).__name__}."
             raise TryAgainError(cause, "Check the network.", code="network") from None
@@ -161,12 +174,18 @@ class GitHubApi:
         headers, said = answer.headers, answer.reason_phrase
         with contextlib.suppress(ValueError):
             body = table(answer.json())
-            details = (each.get("message") or f"{each.get('field')} is {each.get('code')}" for each in tables(body.get("errors")))
+            details = (
+                each.get("message") or f"{each.get('field')} is {each.get('code')}"
+                for each in tables(body.get("errors"))
+            )
             said = one_line(": ".join(map(str, (body.get("message", said), *details))), 400).rstrip(".")
         if answer.status_code in (403, 429):
             if headers.get("retry-after", "").isdecimal():
                 return self._limited(int(headers["retry-after"]))
-            if headers.get("x-ratelimit-remaining") == "0" and headers.get("x-ratelimit-reset", "").isdecimal():
+            if (
+                headers.get("x-ratelimit-remaining") == "0"
+                and headers.get("x-ratelimit-reset", "").isdecimal()
+            ):
                 return self._limited(int(headers["x-ratelimit-reset"]) - self.now + 1)
             if answer.status_code == 429 or "rate limit" in said:
                 return self._limited(_LEAST_BACK_OFF)
@@ -184,4 +203,7 @@ def _json_of(answer: httpx.Response) -> Json:
     try:
         return answer.json()
     except ValueError:
-        raise TryAgainError(f"{answer.url.host} does not answer as GitHub does.", "Check the remote's address, or set GITHUB_API_URL.") from None
+        raise TryAgainError(
+            f"{answer.url.host} does not answer as GitHub does.",
+            "Check the remote's address, or set GITHUB_API_URL.",
+        ) from None

@@ -12,7 +12,9 @@ from longrein._github.texts import moment, visible
 
 # REST tells neither when these were edited, nor which threads are resolved.
 _TEXT = """title body lastEditedAt
-      timelineItems(itemTypes: [RENAMED_TITLE_EVENT], last: 1) { nodes { ... on RenamedTitleEvent { createdAt } } }"""
+      timelineItems(itemTypes: [RENAMED_TITLE_EVENT], last: 1) {
+        nodes { ... on RenamedTitleEvent { createdAt } }
+      }"""
 _SAID = "body createdAt lastEditedAt authorAssociation author { __typename login }"
 _QUERY = f"""
 query($owner: String!, $name: String!, $number: Int!, $after: String) {{
@@ -60,11 +62,13 @@ class Discussion:
     reviews: list[Utterance] = field(default_factory=list)
     """What they say in general."""
     open_threads: list[list[Utterance]] = field(default_factory=list)
-    left_out: int = 0
-    """Comments of strangers, and those edited too late."""
+    left_out: list[str | None] = field(default_factory=list)
+    """The review of each comment that is a stranger's, or was edited too late."""
 
 
-async def read_discussion(hosting: Hosting, number: int, people: People, as_of: float = math.inf) -> Discussion:
+async def read_discussion(
+    hosting: Hosting, number: int, people: People, as_of: float = math.inf
+) -> Discussion:
     about, threads = await _asked(hosting, number)
     edits = (about["lastEditedAt"], *(event["createdAt"] for event in about["timelineItems"]["nodes"]))
     was_edited = max(map(moment, edits)) >= as_of  # Times are in whole seconds, so a tie is no proof.
@@ -78,21 +82,30 @@ async def read_discussion(hosting: Hosting, number: int, people: People, as_of: 
     async def heard(said: Sequence[Json], place: str = "") -> list[Utterance]:
         kept = []
         for each in said:
-            is_due = each.get("state") != "PENDING" and moment(each.get("submittedAt") or each["createdAt"]) <= as_of
+            is_due = (
+                each.get("state") != "PENDING"
+                and moment(each.get("submittedAt") or each["createdAt"]) <= as_of
+            )
             if not (is_due and (text := visible(each["body"]))) or sections.is_our_comment(each["body"]):
                 continue
-            if moment(each["lastEditedAt"]) >= as_of or not await people.is_heard(each["author"], each["authorAssociation"]):
-                found.left_out += 1
+            review = (each.get("pullRequestReview") or each).get("id")
+            if moment(each["lastEditedAt"]) >= as_of or not await people.is_heard(
+                each["author"], each["authorAssociation"]
+            ):
+                found.left_out.append(review)
             else:
-                review = (each.get("pullRequestReview") or each).get("id")
                 kept.append(Utterance(author=each["author"]["login"], text=text, place=place, review=review))
         return kept
 
-    found.comments = await heard([*map(_as_in_graphql, await hosting.api.every(f"{hosting.path}/issues/{number}/comments"))])
+    found.comments = await heard(
+        [*map(_as_in_graphql, await hosting.api.every(f"{hosting.path}/issues/{number}/comments"))]
+    )
     reviews = about.get("reviews", {"nodes": ()})["nodes"]
     found.reviews = await heard([review for review in reviews if review["state"] != "DISMISSED"])
     for thread in (thread for thread in threads if not thread["isResolved"]):
-        place = ":".join(map(str, filter(None, (visible(thread["path"]), thread["line"] or thread["originalLine"]))))
+        place = ":".join(
+            map(str, filter(None, (visible(thread["path"]), thread["line"] or thread["originalLine"])))
+        )
         if said := await heard(thread["comments"]["nodes"], place):
             found.open_threads.append(said)
     return found

@@ -31,7 +31,8 @@ def error_for(status: int, said: str, request: str, needed: str) -> GitHubError:
         )
     elif status in (404, 410):
         error = GitHubError(
-            f"GitHub finds nothing at {request}.", "Check the name and the number, and that the token may see it."
+            f"GitHub finds nothing at {request}.",
+            "Check the name and the number, and that the token may see it.",
         )
     else:
         error = GitHubError(f"GitHub refuses {request}: {said}.")

@@ -1,6 +1,7 @@
 """A checkout's place on GitHub: its repositories there, and fetching and pushing with the token."""
 
 import contextlib
+import os
 import re
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
@@ -16,11 +17,15 @@ from longrein._github.api import GitHubApi, Json
 from longrein._github.errors import NEW_TOKEN, GitHubError, TryAgainError
 from longrein._process import environments
 
-_ADDRESS = r"(?:\w+://(?:[^/]*@)?([\w.-]+)(?::\d+)?/|(?:[^/@]+@)?(\w[\w.-]*):/?)([\w.-]+/[\w.-]+?)(?:\.git)?/?"
-_NO_LOGIN = r"(?i)authenticat|could not read (?:username|password)|terminal prompts disabled|denied|\b40[13]\b"
+_ADDRESS = (
+    r"(?:\w+://(?:[^/]*@)?([\w.-]+)(?::\d+)?/|(?:[^/@]+@)?(\w[\w.-]*):/?)([\w.-]+/[\w.-]+?)(?:\.git)?/?"
+)
+_NO_LOGIN = (
+    r"(?i)authenticat|could not read (?:username|password)|terminal prompts disabled|denied|\b40[13]\b"
+)
 _REFUSALS = {
     r"non-fast-forward|fetch first": "Someone else has pushed to that branch. Merge their commits first.",
-    r"without `?workflows?`? (?:scope|permission)": "The change edits a workflow, so the token needs that permission.",
+    r"without `?workflows?`? (?:scope|permission)": "The token needs to be allowed to edit workflows.",
     r"\brejected\b": "A rule of the repository refuses it.",
     rf"{_NO_LOGIN}|not found": "The token or key needs access to the repository's contents.",
 }
@@ -52,17 +57,22 @@ class Hosting:
 
     async def fetch(self, ref: str, repository: str | None = None) -> str:
         """Returns its commit. Other fetches may run beside it, so FETCH_HEAD would not do."""
-        name, url = f"refs/longrein/fetched/{ref.removeprefix('refs/')}", self.url_of(repository or self.home)
+        name, url = f"refs/longrein/fetched-{os.urandom(4).hex()}", self.url_of(repository or self.home)
         options = ("--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head")
         await self._git(url, "fetch", *options, "--", url, f"+{ref}:{name}")
         commit = await self.checkout.text("rev-parse", "--verify", name)
         await self.checkout.ask("update-ref", "-d", name)
         return commit
 
+    async def reach(self) -> None:
+        await self._git(self.url, "ls-remote", "--", self.url, "HEAD")
+
     async def push(self, commit: str, repository: str, branch: str) -> None:
         """Never by force, and never to a default branch."""
         if branch == (await self.api.get(f"/repos/{repository}"))["default_branch"]:
-            raise GitHubError(f"{branch} is the default branch of {repository}.", "longrein never pushes to one.")
+            raise GitHubError(
+                f"{branch} is the default branch of {repository}.", "longrein never pushes to one."
+            )
         url = self.url_of(repository)
         options = ("--quiet", "--no-follow-tags", "--recurse-submodules=no")
         await self._git(url, "push", *options, "--", url, f"{commit}:refs/heads/{branch}")
@@ -70,7 +80,9 @@ class Hosting:
     async def _git(self, url: str, *arguments: str) -> None:
         """A person's own login comes first. A daemon goes by its token."""
         place, root = urlsplit(url), self.checkout.root
-        is_the_tokens = place.hostname in _hosts_of(self.api.url) and place.scheme == urlsplit(self.api.url).scheme
+        is_the_tokens = (
+            place.hostname in _hosts_of(self.api.url) and place.scheme == urlsplit(self.api.url).scheme
+        )
         login = branches.Login(url, self.api.token) if self.api.token and is_the_tokens else None
         try:
             if not (login and self.is_unattended):
@@ -81,10 +93,14 @@ class Hosting:
                         raise
                 else:
                     return
-            await branches.over_the_network(root, *arguments, users_checkout=not self.is_unattended, login=login)
+            await branches.over_the_network(
+                root, *arguments, users_checkout=not self.is_unattended, login=login
+            )
         except GitError as error:
             remedy = next((text for sign, text in _REFUSALS.items() if re.search(sign, error.cause)), None)
-            raise (GitHubError if remedy else TryAgainError)(error.cause, remedy or "", code="remote") from None
+            raise (GitHubError if remedy else TryAgainError)(
+                error.cause, remedy or "", code="remote"
+            ) from None
 
 
 @contextlib.asynccontextmanager
@@ -96,7 +112,9 @@ async def hosting_of(
         raise UsageError(f"{folder} is not a git repository.", "Clone the project from GitHub.")
     remote = await checkout.ask("config", "remote.pushDefault") or "origin"
     if not (found := await _remote(checkout, remote)):
-        raise UsageError(f"{checkout.root} has no remote {remote} on GitHub.", f"Add it: git remote add {remote} URL")
+        raise UsageError(
+            f"{checkout.root} has no remote {remote} on GitHub.", f"Add it: git remote add {remote} URL"
+        )
     url, host, own = found
     if not (token := token or await tokens.token_for(host)):
         raise UsageError(f"There is no token for {host}.", NEW_TOKEN, code="github")
@@ -109,7 +127,10 @@ async def hosting_of(
 
 async def _home(checkout: Repository, api: GitHubApi, host: str, own: str) -> str:
     """What `gh repo set-default` chose, else the remote upstream, else what it is a fork of."""
-    chosen = re.findall(r"(?m)^remote\.(.+)\.gh-resolved base$", await checkout.ask("config", "--get-regexp", "gh-resolved$") or "")
+    chosen = re.findall(
+        r"(?m)^remote\.(.+)\.gh-resolved base$",
+        await checkout.ask("config", "--get-regexp", "gh-resolved$") or "",
+    )
     for remote in (*chosen, "upstream"):
         if (found := await _remote(checkout, remote)) and found[1] == host:
             return found[2]

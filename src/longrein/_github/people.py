@@ -26,7 +26,10 @@ class People:
             return user["login"].casefold().removesuffix("[bot]") in self._bots
         if (login := user["login"]) not in self._known:
             path = f"{self._hosting.path}/collaborators/{quote(login, safe='')}/permission"
-            self._known[login] = (await self._hosting.api.find(path) or {}).get("permission") in ("admin", "write")
+            self._known[login] = (await self._hosting.api.find(path) or {}).get("permission") in (
+                "admin",
+                "write",
+            )
         return self._known[login]
 
     async def is_heard(self, user: Json | None, association: str) -> bool:

@@ -51,7 +51,9 @@ async def open_pull(hosting: Hosting, branch: str, base: str | None, text: PullT
     except GitHubError as error:
         if not (error.status == 422 and text.is_draft and "draft" in error.cause.lower()):
             raise
-    return await api.write("POST", f"{path}/pulls", title=f"Draft: {text.title}", **given)  # Its plan has none.
+    return await api.write(
+        "POST", f"{path}/pulls", title=f"Draft: {text.title}", **given
+    )  # Its plan has none.
 
 
 async def update_pull(hosting: Hosting, number: int, text: PullText) -> Json:

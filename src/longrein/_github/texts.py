@@ -34,7 +34,9 @@ def visible(text: str | None) -> str:
 
 def inert(text: str, limit: int) -> str:
     """For a title or a commit, which have no code blocks: it mentions nobody, closes nothing, skips no CI."""
-    line = re.sub(r"(?i)@(?=\w)|#(?=\d)|\bGH-(?=\d)|/(?:issues|pull)/(?=\d)", "\\g<0>\u200b", one_line(text, limit))
+    line = re.sub(
+        r"(?i)@(?=\w)|#(?=\d)|\bGH-(?=\d)|/(?:issues|pull)/(?=\d)", "\\g<0>\u200b", one_line(text, limit)
+    )
     return re.sub(r"(?i)\[((?:skip|no) (?:ci|actions)|(?:ci|actions) skip)\]", r"(\1)", line)
 
 
@@ -43,7 +45,9 @@ def moment(stamp: str | None) -> float:
 
 
 def _drawn(text: str) -> str:
-    kept = (char for char in text if char in "\n\t" or unicodedata.category(char) not in ("Cc", "Cf", "Cs", "Co"))
+    kept = (
+        char for char in text if char in "\n\t" or unicodedata.category(char) not in ("Cc", "Cf", "Cs", "Co")
+    )
     return re.sub(_BLANK, "", "".join(kept))
 
 

@@ -40,7 +40,9 @@ def checked(token: str, source: str) -> str:
 
 def withhold_tokens(pass_env: Iterable[str]) -> None:
     """Under whatever name they were exported, unless the user passes that on."""
-    tokens = {token for name in (*_OF_GITHUB, *_OF_A_SERVER) if len(token := os.environ.get(name, "").strip()) > 7}
+    tokens = {
+        token for name in (*_OF_GITHUB, *_OF_A_SERVER) if len(token := os.environ.get(name, "").strip()) > 7
+    }
     copies = (name for name, value in os.environ.items() if any(token in value for token in tokens))
     environments.withhold((*_OF_GITHUB, *_OF_A_SERVER, *copies), but=tuple(pass_env))
 

@@ -1,6 +1,7 @@
 """Putting the bot's tables into config.toml, and leaving the rest as the user wrote it."""
 
 import json
+import os
 import re
 import tomllib
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -10,6 +11,7 @@ from pathlib import Path
 from longrein._config import Config, ProjectSettings, Settings, config_file, parse_settings
 from longrein._core.errors import UsageError
 from longrein._core.settings_reader import SettingsReader, settings_text
+from longrein._core.tables import table
 from longrein._core.text import well_formed
 from longrein._setup.files import write_private
 
@@ -31,15 +33,28 @@ class ConfigFile:
     def tables_to_replace(self) -> list[str]:
         """Raises if what would be kept has an error, so that nobody answers questions in vain."""
         text, document = self._read()
-        parse_settings(self.path, _without(text, _TABLES).encode(), {}, Config())
+        parse_settings(self.path, _without(text, (*_TABLES, "github", "schedules")).encode(), {}, Config())
         return [name for name in _TABLES if name in document]
 
     def write(self, tables: BotTables) -> Settings:
-        kept = _without(self._read()[0], _TABLES).rstrip("\n")
-        text = "\n\n".join(filter(None, [kept, *_render(tables)])) + "\n"
+        return self._write(_without(self._read()[0], _TABLES), *_render(tables))
+
+    def settings(self) -> Settings:
+        return parse_settings(self.path, self._read()[0].encode(), os.environ, Config())
+
+    def add_github(self, names: Sequence[str], new: Sequence[ProjectSettings], token: str | None) -> Settings:
+        text, document = self._read()
+        github = {**table(document.get("github")), **({"token": token} if token else {})}
+        had = self.settings().channels.get("github")
+        github["projects"] = [*dict.fromkeys((*(had.projects if had else ()), *names))]
+        lines = (f"{name} = {json.dumps(value, ensure_ascii=False)}" for name, value in github.items())
+        return self._write(_without(text, ["github"]), *map(_project, new), "\n".join(["[github]", *lines]))
+
+    def _write(self, kept: str, *added: str) -> Settings:
+        text = "\n\n".join(filter(None, [kept.rstrip("\n"), *added])) + "\n"
         if text != well_formed(text):
             raise UsageError("A name or a path is not UTF-8, which TOML needs.", "Rename it.")
-        settings = parse_settings(self.path, text.encode(), {}, Config())
+        settings = parse_settings(self.path, text.encode(), os.environ, Config())
         write_private(self.path, text.encode())
         return settings
 
@@ -51,12 +66,16 @@ class ConfigFile:
 
 def _render(tables: BotTables) -> Iterator[str]:
     yield f"[telegram]\nbot_token = {_quoted(tables.token)}\nallowed_users = {list(tables.users)}"
-    for project in tables.projects:
-        path = re.sub(r"(?<=\s)\Z", "/", str(project.path))  # Space around a value is dropped on reading.
-        values = {"path": path, "agent": project.agent, "access": project.access}
-        yield _table(f"projects.{_key(project.name)}", values)
+    yield from map(_project, tables.projects)
     if tables.commands:
         yield _table("commands", tables.commands)
+
+
+def _project(project: ProjectSettings) -> str:
+    path = re.sub(r"(?<=\s)\Z", "/", str(project.path))  # Space around a value is dropped on reading.
+    return _table(
+        f"projects.{_key(project.name)}", {"path": path, "agent": project.agent, "access": project.access}
+    )
 
 
 def _table(header: str, values: Mapping[str, str | None]) -> str:

@@ -47,6 +47,8 @@ class Health:
     """None outside a git repository."""
     hooks: list[HookStatus]
     """Of the agents that have them."""
+    github: list[ToolStatus]
+    """For each of `github.projects`."""
 
 
 async def examine(state: Path, folder: str) -> Health:
@@ -77,6 +79,7 @@ async def examine(state: Path, folder: str) -> Health:
         tools=tools,
         project=None if git.problem else await overview_of(project),
         hooks=[] if problem else [hook for hook in await hook_statuses(state, project) if hook.installed],
+        github=[] if problem else await _github(state),
     )
 
 
@@ -91,6 +94,28 @@ def _daemon(state: Path) -> ToolStatus | None:
     if running_daemon(state) is None:
         return ToolStatus(name="daemon", problem="It is not running. Start it with `longrein serve`.")
     return ToolStatus(name="daemon", path=str(file))
+
+
+async def _github(state: Path) -> list[ToolStatus]:
+    try:
+        env = {**os.environ, **read_environment(state)}
+        settings = load_settings(file if (file := config_file(state)).is_file() else None, env)
+    except LongreinError:  # The daemon's line tells of it.
+        return []
+    if not (github := settings.channels.get("github")):
+        return []
+    from longrein._setup.github import try_repository
+
+    # As the service has them.
+    os.environ.update({name: value for name, value in env.items() if name.startswith(("GH_", "GITHUB_"))})
+    found = []
+    for name in github.projects:
+        folder = settings.projects[name].path
+        try:
+            found.append(ToolStatus(name=name, path=await try_repository(folder, github.token)))
+        except LongreinError as error:
+            found.append(ToolStatus(name=name, path=str(folder), problem=str(error)))
+    return found
 
 
 async def _tool(name: str, remedy: str, question: str = "--version") -> ToolStatus:

@@ -18,6 +18,7 @@ from longrein._tasks.model.request import DELEGATED, TaskRequest
 from longrein._tasks.store.database import State
 
 if TYPE_CHECKING:
+    from longrein._github.hosting import Hosting
     from longrein._tasks.model.asks import Answer, Asked
     from longrein._tasks.model.events import Emit
     from longrein._tasks.model.job import Job
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from longrein._tasks.model.request import TaskOptions
     from longrein._tasks.model.spec import TaskSpec
     from longrein._tasks.model.standing import Standing
+    from longrein._tasks.proposals.publishing import Proposed
     from longrein._tasks.retry import Retry
     from longrein._tasks.store.cleanup import Remnant
     from longrein._tasks.store.log import LoggedEvent
@@ -33,8 +35,6 @@ if TYPE_CHECKING:
     from longrein._tasks.tree.changes import Include, Patch, Undone
     from longrein._tasks.whole.account import Whole
     from longrein._tasks.worktrees.handoff import Applied
-    from longrein._tasks.proposals.publishing import Proposed
-    from longrein._github.hosting import Hosting
 
 OPEN = ("queued", "running")
 
@@ -215,13 +215,25 @@ class Tasks:
             return await apply(store, record)
 
     async def propose(
-        self, task: str, hosting: "Hosting | None" = None, *, with_uncommitted: bool = False, only_if_passed: bool = False
+        self,
+        task: str,
+        hosting: "Hosting | None" = None,
+        *,
+        with_uncommitted: bool = False,
+        only_if_passed: bool = False,
     ) -> "Proposed":
         from longrein._tasks.proposals.publishing import propose
 
         thread = spec.thread if (spec := await self.spec(task)) else None
         async with self._opened(task) as (store, record):
-            return await propose(store, record, thread, hosting, with_uncommitted=with_uncommitted, only_if_passed=only_if_passed)
+            return await propose(
+                store,
+                record,
+                thread,
+                hosting,
+                with_uncommitted=with_uncommitted,
+                only_if_passed=only_if_passed,
+            )
 
     async def discard(self, task: str, *, others: bool = False, force: bool = False) -> list[str]:
         """Its worktree, or those of the other candidates in its race. Returns their branches."""

@@ -134,16 +134,12 @@ def test_no_secret_hides_a_verdict():
     assert Mask(secrets=["unverified"]).over(Verification(verdict="unverified")).verdict == "unverified"
 
 
-def test_a_pull_request(leaking, tmp_path):
-    repos.git(tmp_path, "init", "--bare", origin := tmp_path / "origin.git")
-    repos.git(leaking, "remote", "add", "origin", origin)
-    repos.write(tmp_path, {"bin/gh": f'#!/bin/sh\n{{ echo "$@"; cat; }} > {tmp_path}/given\n'})
-    (tmp_path / "bin/gh").chmod(0o755)
+def test_a_pull_request(leaking, site):
     agent = FakeAgent([{"test_leaks.py": LEAKING}], replies=[f"I logged in with {TYPED}."])
     prompt = f"Use {SHAPELESS}\nand password={TYPED}"
     report = longrein.run(prompt, project=leaking, agent=agent, fix_rounds=0, memory=False, worktree=True)
 
     assert cli("tasks", "pr", report.id).exit_code == 0
 
-    given = (tmp_path / "given").read_text() + repos.git(origin, "log", report.branch)
-    assert (pieces_in(given), "--title=Use [redacted]" in given) == (set(), True)
+    given = site.pulls[0].title + site.pulls[0].body + site.git("log", report.branch)
+    assert (pieces_in(given), site.pulls[0].title) == (set(), "Logged in with [redacted]")

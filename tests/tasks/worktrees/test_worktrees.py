@@ -1,10 +1,8 @@
 """Tasks in worktrees, and what becomes of their work."""
 
-import json
 import shutil
 import sqlite3
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -24,18 +22,6 @@ def run(repo, *edits, prompt="Go", **options):
 
 def files_of(repo):
     return {f: f.read_bytes() for f in repo.rglob("*") if f.is_file() and ".git" not in f.parts}
-
-
-@pytest.fixture
-def gh(tmp_path, repo):
-    """An origin to push to, and a `gh` that notes what it was given."""
-    repos.git(tmp_path, "init", "--bare", "origin.git")
-    repos.git(repo, "remote", "add", "origin", tmp_path / "origin.git")
-    noted = tmp_path / "gh.json"
-    script = f"import json, sys; json.dump([sys.argv[1:], sys.stdin.read()], open({str(noted)!r}, 'w'))"
-    repos.write(tmp_path, {"bin/gh": f"#!{sys.executable}\n{script}\nprint('https://example.com/pull/1')\n"})
-    (tmp_path / "bin/gh").chmod(0o755)
-    return lambda: json.loads(noted.read_text())
 
 
 def test_a_real_agent_works_beside_uncommitted_work_and_comes_back_to_it(agent, model, repo):
@@ -187,39 +173,6 @@ def test_node_modules_come_along_and_lead_into_the_worktree(make_repo, need):
     assert "install" not in [command.kind for command in verification.commands]
 
 
-def test_a_pull_request_has_the_evidence_and_takes_the_prompt_as_text(repo, gh, tmp_path):
-    report = run(repo, {"calc.py": NOTED}, prompt="--repo=evil/x $(id)\n```\n@everyone")
-    assert cli("tasks", "pr", cwd=repo).stdout == "https://example.com/pull/1\n"
-    arguments, body = gh()
-    assert arguments == [
-        "pr",
-        "create",
-        f"--head={report.branch}",
-        "--title=--repo=evil/x $(id)",
-        "--body-file=-",
-        "--base=main",
-    ]
-    assert ("verify: passed" in body, "````\n--repo" in body, "edited after" in body) == (True, True, False)
-    assert repos.git(tmp_path / "origin.git", "show", f"{report.branch}:calc.py") == NOTED
-    Path(report.worktree, "calc.py").write_text(WRONG)
-    cli("tasks", "pr", cwd=repo)
-    assert "edited after" in gh()[1]
-
-
-def test_uncommitted_work_is_published_only_if_asked_and_a_rejected_push_keeps_the_work(repo, gh, tmp_path):
-    repos.write(repo, {"diary.txt": "private"})
-    report = run(repo, {"calc.py": NOTED}, verify=False)
-    assert cli("tasks", "pr", "--json", cwd=repo).json["error"]["code"] == "uncommitted"
-    repos.write(tmp_path, {"origin.git/hooks/pre-receive": "#!/bin/sh\necho not today >&2; exit 1\n"})
-    (tmp_path / "origin.git/hooks/pre-receive").chmod(0o755)
-    done = cli("tasks", "pr", "--with-uncommitted", cwd=repo)
-    assert (
-        done.exit_code,
-        "not today" in done.stderr,
-        f"still on the branch {report.branch}" in done.stderr,
-    ) == (1, True, True)
-
-
 def test_undo_before_apply_says_where_it_acted_and_leaves_the_task_unapplied(repo):
     agent = FakeAgent(edits=[{"calc.py": RIGHT + "# A note.\n"}])
     report = longrein.run("Go", project=repo, agent=agent, worktree=True, verify=False)
@@ -230,11 +183,3 @@ def test_undo_before_apply_says_where_it_acted_and_leaves_the_task_unapplied(rep
     shown = cli("tasks", "show", "--json", cwd=repo).json
     assert (shown["undone"], shown["applied"]) == (True, False)
     assert "+# A note." in cli("tasks", "diff", cwd=repo).stdout
-
-
-def test_a_pull_request_names_the_ignored_files_that_its_checks_had(repo, gh):
-    repos.commit(repo, {".gitignore": "local.py\n"})
-    run(repo, {"calc.py": "from local import add\n", "local.py": RIGHT})
-    done = cli("tasks", "pr", cwd=repo)
-    assert (done.stdout, "local.py" in done.stderr) == ("https://example.com/pull/1\n", True)
-    assert "not on the branch:**\n\n```\nlocal.py" in gh()[1]

@@ -16,7 +16,7 @@ from longrein._channels.chat.mail.inbox import Inbox
 from longrein._channels.chat.mail.outbox import Outbox
 from longrein._channels.chat.messenger import Messenger, Place
 from longrein._channels.chat.render.reports import describe_error, describe_report, headline_of, offers_for
-from longrein._channels.chat.render.rich import Piece
+from longrein._channels.chat.render.rich import Piece, bold, paragraphs
 from longrein._channels.chat.router import Router
 from longrein._channels.chat.status import Status, shown_statuses
 from longrein._channels.chat.store import ChatStore
@@ -72,9 +72,8 @@ class ChatChannel(Channel):
     async def report(self, job: Standing, report: Report) -> None:
         assert job.origin
         bot, place, key = self._bot, _place(job), f"report {job.id}"
-        bot.outbox.say(
-            place, _describe(report), key=key, offers=offers_for(report), reply_to=job.origin.message
-        )
+        text = paragraphs(job.origin.heading and bold(job.origin.heading), _describe(report))
+        bot.outbox.say(place, text, key=key, offers=offers_for(report), reply_to=job.origin.message or None)
         (self._statuses.pop(job.id, None) or Status(bot, place, job.id)).remove()
         _log.info("Task %s in chat %s: %s.", job.id, place, headline_of(report))
 

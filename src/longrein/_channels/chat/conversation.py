@@ -1,16 +1,15 @@
 """A conversation's project, agent and session."""
 
-import hashlib
 import json
 from dataclasses import replace
 
 from longrein._channels.chat.messenger import Place
 from longrein._channels.chat.store import ChatChoice, ChatStore
+from longrein._channels.keys import job_id
 from longrein._config import ProjectSettings, Settings
 from longrein._core.errors import UsageError
 from longrein._tasks.model.attachments import Attachments
 from longrein._tasks.model.job import Job
-from longrein._tasks.model.request import ID_LENGTH
 from longrein._tasks.model.spec import TaskSpec
 
 
@@ -100,8 +99,3 @@ class Conversation:
             spec=replace(spec.under(project), plan=is_planning and project.access != "readonly"),
             granted_by=project.name,
         )
-
-
-def job_id(message_key: str) -> str:
-    """The same for a message that is handled again after a crash."""
-    return hashlib.sha256(message_key.encode()).hexdigest()[:ID_LENGTH]

@@ -8,10 +8,10 @@ from typing import Any
 from longrein._channels.chat import questions, warm_up
 from longrein._channels.chat.buttons import Offer
 from longrein._channels.chat.context import ChatCall
-from longrein._channels.chat.conversation import job_id
 from longrein._channels.chat.mail import voice
 from longrein._channels.chat.messenger import Incoming, Upload
 from longrein._channels.chat.render.rich import italic
+from longrein._channels.keys import job_id
 from longrein._core.errors import UsageError
 from longrein._core.serialization import from_json, to_json
 from longrein._core.text import counted, from_longrein, shorten

@@ -46,6 +46,11 @@ def doctor(folder: str, as_json: bool) -> int:
         console.gap()
         console.line(("Hooks", "bold"))
         show_hooks(console, health.hooks)
+    if health.github:
+        console.gap()
+        console.line(("GitHub", "bold"))
+    for repository in health.github:
+        _show(console, repository, repository.path)
     console.gap()
     console.line(("Build tools", "bold"))
     for tool in health.tools:

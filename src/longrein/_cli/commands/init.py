@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 @click.option(
     "--command", "commands", metavar="ALIAS=LINE", multiple=True, help="For /run, in place of those proposed."
 )
+@click.option("--github", is_flag=True, help="Set up GitHub instead, for each --project or this folder.")
 @click.option("-y", "--yes", is_flag=True, help="Ask nothing, as when there is no terminal.")
 @click.option("--force", is_flag=True, help="Replace [telegram], [projects] and [commands] without asking.")
 def init(
@@ -43,16 +44,18 @@ def init(
     agent: str | None,
     access: "Access | None",
     commands: tuple[str, ...],
+    github: bool,
     yes: bool,
     force: bool,
 ) -> int:
-    """Set up the Telegram bot in config.toml. Asks for what no flag gives.
+    """Set up the Telegram bot, or GitHub, in config.toml. Asks for what no flag gives.
 
     --user, --project and --command can be repeated.
 
     \b
     Examples:
       longrein init
+      longrein init --github --access read-write
       longrein init --yes --user 123456789 --project app=~/src/app
     """
     require_serve_extra()
@@ -70,4 +73,12 @@ def init(
         commands=commands,
         force=force,
     )
-    return 0 if run_wizard(given, Dialogue(asks=at_terminal() and not yes), prepare(state_folder())) else 1
+    dialogue, state = Dialogue(asks=at_terminal() and not yes), prepare(state_folder())
+    if not github:
+        return 0 if run_wizard(given, dialogue, state) else 1
+    if token or users or scan or commands:
+        raise click.UsageError("--token, --user, --scan and --command are for Telegram.")
+    from longrein._cli.setup.github import set_up_github
+
+    set_up_github(given, dialogue, state)
+    return 0

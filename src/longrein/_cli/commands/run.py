@@ -38,7 +38,13 @@ _UNREAD = "What was piped in is not read. Add `--attach -` to send it along, or 
     help="Which agent works. Default: the first installed. Several race.",
 )
 @click.option("--issue", type=_NUMBER, metavar="N", help="Resolve this issue on GitHub.")
-@click.option("--pr", "pull", type=_NUMBER, metavar="N", help="Work on this pull request's failing checks and review comments.")
+@click.option(
+    "--pr",
+    "pull",
+    type=_NUMBER,
+    metavar="N",
+    help="Work on this pull request's failing checks and review comments.",
+)
 @options.at_a_terminal
 @click.option("--wait-all", is_flag=True, help="In a race, let every agent finish, and compare them.")
 @options.allow_preexisting

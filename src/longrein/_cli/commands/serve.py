@@ -26,7 +26,7 @@ def require_serve_extra() -> None:
 @click.command()
 @config_option
 def serve(config: str | None) -> None:
-    """Run the daemon, which takes tasks from Telegram and `tasks submit`, until it is stopped.
+    """Run the daemon, which takes tasks from Telegram, GitHub and `tasks submit`, until it is stopped.
 
     \b
     Examples:
@@ -61,5 +61,9 @@ async def run_faces(runner: "Runner") -> None:
         work += (
             asyncio.create_task(follow(runner.tasks, runner.desk.changed, channel)) for channel in channels
         )
+        if runner.settings.schedules:
+            from longrein._channels.schedules import keep_schedules
+
+            work.append(asyncio.create_task(keep_schedules(runner, channels)))
         stack.push_async_callback(abandon, *work)
         await asyncio.gather(*work, asyncio.Future())

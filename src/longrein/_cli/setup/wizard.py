@@ -45,7 +45,7 @@ def run_wizard(given: Given, dialogue: Dialogue, state: Path) -> bool:
         if not dialogue.confirm(f"{there} Replace those, and keep the rest?", default=False):
             dialogue.say("Nothing was changed.")
             return False
-    folders, commands = _named_folders(given), dict(map(_alias, given.commands))
+    folders, commands = named_folders(given), dict(map(_alias, given.commands))
     agent = _agent(given, dialogue, state)
     token, bot = _token(given, dialogue)
     is_running = running_daemon(state) is not None
@@ -132,7 +132,7 @@ def _learn_user(dialogue: Dialogue, token: str, bot: str) -> int:
     raise LongreinError("No message of yours came in 5 minutes.", "Try again, or give your id with --user.")
 
 
-def _named_folders(given: Given) -> dict[str, Path]:
+def named_folders(given: Given) -> dict[str, Path]:
     folders: dict[str, Path] = {}
     for written in given.projects:
         name, _, path = written.partition("=")

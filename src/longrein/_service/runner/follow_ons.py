@@ -37,6 +37,11 @@ class Latecomers:
             await self._jobs.join(job.id, running.id)
 
 
+def follow_on_of(job_id: str) -> str:
+    """The same if it is queued again after a crash."""
+    return hashlib.sha256(f"after {job_id}".encode()).hexdigest()[:ID_LENGTH]
+
+
 async def going_on_after_the_limit(job: Job, report: Report, jobs: Jobs) -> Report:
     """As a job of its own, so that it holds neither the tree, a place to run nor its conversation."""
     if not (job.spec.wait_for_limit and report.limit_resets_at) or job.waits >= MOST_WAITS:
@@ -52,7 +57,7 @@ async def going_on_after_the_limit(job: Job, report: Report, jobs: Jobs) -> Repo
     if any(rest <= 0 for rest in left.values()):
         return report
     prompt = job.spec.prompt if job.waits else f"{job.spec.prompt}\n\n{AFTER_A_LIMIT}"
-    name = hashlib.sha256(f"after {job.id}".encode()).hexdigest()[:ID_LENGTH]  # The same if this is repeated.
+    name = follow_on_of(job.id)
     spec = replace(job.spec, prompt=prompt, timeout=timeout, **left)
     await jobs.add(
         replace(job, id=name, spec=spec, waits=job.waits + 1, may_steer=False),

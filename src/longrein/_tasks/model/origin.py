@@ -13,3 +13,5 @@ class Origin:
     sender: str = ""
     can_ask: bool = True
     """Whether a person is there to answer the agent. If not, the answer is no."""
+    heading: str = ""
+    """For a report that answers no message."""

@@ -1,7 +1,7 @@
 """From an issue or a pull request to what a task is told, and where it starts."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from longrein._core.errors import UsageError
 from longrein._core.text import counted, shorten
@@ -20,10 +20,12 @@ _HOW_TO_END = (
 
 
 @dataclass(frozen=True, kw_only=True)
-class Brief:
+class Assignment:
     prompt: str
-    material: Attachments
+    material: Attachments = field(default_factory=Attachments)
     thread: Thread
+    ref: str = ""
+    """Where a pull request's commit was fetched from."""
 
     def given_to(self, spec: TaskSpec) -> TaskSpec:
         attachments = replace(spec.attachments, text=self.material.text + spec.attachments.text)
@@ -31,30 +33,40 @@ class Brief:
         return replace(spec, prompt=prompt, attachments=attachments, thread=self.thread)
 
 
-def for_an_issue(hosting: Hosting, number: int, issue: Discussion, request: str, *, commit: str | None) -> Brief:
+def for_an_issue(
+    hosting: Hosting, number: int, issue: Discussion, request: str, *, commit: str | None
+) -> Assignment:
     """Without `commit`, it starts from the user's tree."""
     if issue.is_a_pull:
         raise UsageError(f"#{number} is a pull request.", f"Use --pr {number}.")
-    return Brief(
+    return Assignment(
         prompt=_joined([f"Resolve issue #{number}: {issue.title}", request]),
         material=_material({f"issue-{number}.md": _told(issue)}),
         thread=Thread(repository=hosting.home, issue=number, title=issue.title, commit=commit),
     )
 
 
-async def for_a_pull(hosting: Hosting, pull: Json, about: Discussion, request: str, *, review: str | None = None) -> Brief:
+async def for_a_pull(
+    hosting: Hosting, pull: Json, about: Discussion, request: str, *, review: str | None = None
+) -> Assignment:
     """With `review`, only the threads in which that one speaks."""
     number, head = pull["number"], pull["head"]
     base = await hosting.fetch(f"refs/heads/{pull['base']['ref']}")
     is_foreign = (head["repo"] or {}).get("full_name") != pull["base"]["repo"]["full_name"]
     # The pull request's own ref follows a push only after a while.
-    commit = await hosting.fetch(f"refs/pull/{number}/head" if is_foreign else f"refs/heads/{head['ref']}")
+    commit = await hosting.fetch(
+        ref := f"refs/pull/{number}/head" if is_foreign else f"refs/heads/{head['ref']}"
+    )
     if not (common := await hosting.checkout.ask("merge-base", base, commit)):
-        raise UsageError(f"#{number} has no commit in common with its base here.", "Run `git fetch --unshallow`.")
+        raise UsageError(
+            f"#{number} has no commit in common with its base here.", "Run `git fetch --unshallow`."
+        )
     threads = [each for each in about.open_threads if review is None or any(s.review == review for s in each)]
     general = [said for said in about.reviews if review in (None, said.review)]
     logs = await actions.failing_logs(hosting, commit)
-    todo = ["Act on the review comments."] * bool(threads or general) + ["Make its failing checks pass."] * bool(logs)
+    todo = ["Act on the review comments."] * bool(threads or general) + [
+        "Make its failing checks pass."
+    ] * bool(logs)
     if not (request or todo):
         raise UsageError(f"#{number} has no failing check and no open review comment.", "Say what to do.")
     texts = {
@@ -63,16 +75,24 @@ async def for_a_pull(hosting: Hosting, pull: Json, about: Discussion, request: s
         "failing-checks.txt": _joined(f"===== {name} =====\n{log}" for name, log in logs.items()),
     }
     opening = f"Work on pull request #{number}, whose branch is checked out: {about.title}"
-    return Brief(
+    return Assignment(
         prompt=_joined([opening, request or " ".join(todo)]),
         material=_material(texts),
-        thread=Thread(repository=hosting.home, pull=number, title=about.title, commit=commit, base=common, is_foreign=is_foreign),
+        ref=ref,
+        thread=Thread(
+            repository=hosting.home,
+            pull=number,
+            title=about.title,
+            commit=commit,
+            base=common,
+            is_foreign=is_foreign,
+        ),
     )
 
 
 def about_what_was_left_out(discussion: Discussion) -> str:
-    said = f"Left out: {counted(discussion.left_out, 'comment')} by people without write access, or edited too late."
-    return said * bool(discussion.left_out)
+    count = len(discussion.left_out)
+    return f"Left out: {counted(count, 'comment')} by bots or by people without write access." * bool(count)
 
 
 def _told(discussion: Discussion) -> str:

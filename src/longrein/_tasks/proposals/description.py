@@ -21,7 +21,9 @@ _OTHER_WORK = "**The checks ran beside other work of the author's, which is not 
 
 def describe(work: Work, whole: Report, thread: Thread | None) -> PullText:
     """`whole` has the verdict for all of the work."""
-    reports = [report for report in masked([*work.reports]) if bears_on_the_verdict(report)] or [masked(whole)]
+    reports = [report for report in masked([*work.reports]) if bears_on_the_verdict(report)] or [
+        masked(whole)
+    ]
     first, doubt = reports[0], doubt_about(work, reports[-1], whole)
     issue = thread.issue if thread else None
     evidence = [_OTHER_WORK] * work.had_other_work
@@ -33,11 +35,24 @@ def describe(work: Work, whole: Report, thread: Thread | None) -> PullText:
             evidence += [f"**A later change, by {report.agent}:**", answer_of(report)]
         evidence.append(as_markdown(report.verification) if report.verification else "Not verified.")
         if report.review and report.review.remarks:
-            evidence += [f"**Remarks of {report.review.agent}, as advice:**", _wrapped("\n".join(map(str, report.review.remarks)))]
-    passed = f"**{outcome_in_full(whole).capitalize()}**" if whole.verdict == "passed" else "**Nothing here needed a test**"
+            evidence += [
+                f"**Remarks of {report.review.agent}, as advice:**",
+                wrapped("\n".join(map(str, report.review.remarks))),
+            ]
+    passed = (
+        f"**{outcome_in_full(whole).capitalize()}**"
+        if whole.verdict == "passed"
+        else "**Nothing here needed a test**"
+    )
     return PullText(
         title=subject_of(first, thread.title if thread else ""),
-        description="\n\n".join([*[f"Closes #{issue}."] * bool(issue), f"What {inert(str(first.agent), 40)} changed:", answer_of(first)]),
+        description="\n\n".join(
+            [
+                *[f"Closes #{issue}."] * bool(issue),
+                f"What {inert(str(first.agent), 40)} changed:",
+                answer_of(first),
+            ]
+        ),
         verdict=f"**Not ready: {doubt}.**" if doubt else f"{passed}, as of {work.commit}.",
         evidence="\n\n".join(evidence),
         is_draft=bool(doubt),
@@ -49,8 +64,14 @@ def doubt_about(work: Work, last: Report, whole: Report) -> str:
         return "the branch was edited after its last task, so the evidence is not about all of it"
     for report in (last, whole):
         if (outcome := outcome_of(report)) not in ("passed", "skipped"):
-            why = {"failed": "its checks fail", "error": "the agent could not finish", "cancelled": "its task was stopped"}
-            return why.get(outcome, "it could not be verified" if outcome == "unverified" else "it was not verified")
+            why = {
+                "failed": "its checks fail",
+                "error": "the agent could not finish",
+                "cancelled": "its task was stopped",
+            }
+            return why.get(
+                outcome, "it could not be verified" if outcome == "unverified" else "it was not verified"
+            )
     return ""
 
 
@@ -58,10 +79,13 @@ def answer_of(report: Report) -> str:
     """The first attempt's is about the task."""
     said = next((attempt.text for attempt in report.attempts if attempt.text.strip()), report.text)
     files = f"Files: {listing(report.changed_files, 20)}" * bool(report.changed_files)
-    return _wrapped("\n\n".join(filter(None, (shorten(said.strip(), 6000, start=0.7), files))) or "(Nothing.)")
+    return wrapped("\n\n".join(filter(None, (shorten(said.strip(), 6000, start=0.7), files))) or "(Nothing.)")
 
 
-def _wrapped(text: str) -> str:
+def wrapped(text: str) -> str:
     """GitHub does not wrap a block."""
-    lines = (textwrap.fill(line, _WIDTH, break_long_words=False, break_on_hyphens=False) for line in text.split("\n"))
+    lines = (
+        textwrap.fill(line, _WIDTH, break_long_words=False, break_on_hyphens=False)
+        for line in text.split("\n")
+    )
     return as_block("\n".join(lines))

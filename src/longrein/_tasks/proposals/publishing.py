@@ -14,6 +14,7 @@ from longrein._tasks.store.records import Record, TaskStore
 from longrein._tasks.tree.changes import is_open
 from longrein._tasks.whole.account import account_of
 from longrein._tasks.whole.members import members_of
+from longrein._tasks.worktrees.checkouts import Worktrees
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,10 +39,14 @@ async def propose(
 ) -> Proposed:
     """`thread` is that of the task itself. With `only_if_passed`, other work stays where it is."""
     report, is_ours = record.report, store.find(record.report.id) is not None
+    is_ours &= not (report.branch and not report.worktree)  # A worker may share our state folder.
     whole = (await account_of(store, record)).report if is_ours else report
     if is_open(whole):
         raise UsageError("A task of that session has not ended.", "Wait for it, or cancel it.", code="busy")
-    specs = (store.spec(each.report.id) for each in (reversed(members_of(store, record).standing) if is_ours else ()))
+    specs = (
+        store.spec(each.report.id)
+        for each in (reversed(members_of(store, record).standing) if is_ours else ())
+    )
     thread = thread or next((spec.thread for spec in specs if spec and spec.thread), None)
     async with contextlib.nullcontext(hosting) if hosting else hosting_of(Path(report.project)) as hosting:
         if thread and thread.repository.casefold() != hosting.home.casefold():
@@ -66,6 +71,8 @@ async def propose(
         except LongreinError as error:
             error.remedy = f"{error.remedy} The work is still on the branch {work.branch}.".lstrip()
             raise
+    if worktree := Worktrees(store.state).find(work.branch):
+        Worktrees(store.state).mark_published(worktree, work.commit)
     return Proposed(
         url=pull["html_url"],
         left_out=tuple(work.left_out),

@@ -61,7 +61,9 @@ async def _in_a_worktree(store: TaskStore, record: Record, *, with_uncommitted: 
         raise NothingToProposeError
     large = await worktrees.large_files_changed(worktree)
     if (worktree.has_uncommitted or large) and not with_uncommitted:
-        raise _uncommitted(f"it with `git show {worktree.start[:12]}`" if worktree.has_uncommitted else listing(large))
+        raise _uncommitted(
+            f"it with `git show {worktree.start[:12]}`" if worktree.has_uncommitted else listing(large)
+        )
     tasks = store.on_branch(worktree.branch)
     return Work(
         commit=tip,
@@ -73,7 +75,9 @@ async def _in_a_worktree(store: TaskStore, record: Record, *, with_uncommitted: 
     )
 
 
-async def _in_the_users_tree(store: TaskStore, record: Record, checkout: Repository, *, with_uncommitted: bool) -> Work:
+async def _in_the_users_tree(
+    store: TaskStore, record: Record, checkout: Repository, *, with_uncommitted: bool
+) -> Work:
     """On a branch of its own, without touching their files or index.
 
     The files are taken from the tree, since a task's snapshots have passed no filter such as git-crypt.
@@ -103,7 +107,9 @@ async def _in_the_users_tree(store: TaskStore, record: Record, checkout: Reposit
     last = next(report for report in reversed(reports) if report.changed_files or report is reports[0])
     commit = await branches.commit(checkout, proposed, parent, commit_message(last))
     await checkout.git("update-ref", f"refs/heads/{branch}", commit)
-    checked = {path for report in reports if report.verification for path in report.verification.changed_files}
+    checked = {
+        path for report in reports if report.verification for path in report.verification.changed_files
+    }
     return Work(
         commit=commit,
         branch=branch,

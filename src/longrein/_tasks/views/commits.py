@@ -3,6 +3,7 @@
 import re
 import textwrap
 from collections.abc import Iterator
+from dataclasses import replace
 
 from longrein._core.secrets.mask import masked
 from longrein._core.text import counted
@@ -11,22 +12,31 @@ from longrein._tasks.model.report import Report
 from longrein.verify._internal import summarize
 
 SUBJECT_LIMIT = 72
-_OPENING = r"(?i)^(?:(?:all )?done|ok(?:ay)?|perfect|great|summary)\b[\s.,:!—-]*|^I(?:['’]ve| have)?(?: now| just)? "
+_OPENING = (
+    r"(?i)^(?:(?:all )?done|ok(?:ay)?|perfect|great|summary)\b[\s.,:!—-]*"
+    r"|^I(?:['\u2019]ve| have)?(?: now| just)? "
+)
 _ABOUT_THE_WORK = r"(?i)^(?:here|let me|I|all (?:\d+ |the )?tests|(?:the )?tests?(?: now| all)* pass)\b"
 
 
 def subject_of(report: Report, otherwise: str = "") -> str:
-    """The first attempt's answer is about the task, and the later ones about its fixes."""
-    answer = masked(report.attempts[0].text[:4000]) if report.attempts else ""
+    """Of a masked report. The first attempt's answer is about the task, and the later ones about its fixes."""
+    answer = report.attempts[0].text[:4000] if report.attempts else ""
     files = report.changed_files
-    by_files = f"Update {files[0]}" + f" and {counted(len(files) - 1, 'more file')}" * (len(files) > 1) if files else ""
-    said = next(_sentences(answer), "") or masked(otherwise) or by_files or f"Keep the work of task {report.id}"
+    by_files = (
+        f"Update {files[0]}" + f" and {counted(len(files) - 1, 'more file')}" * (len(files) > 1)
+        if files
+        else ""
+    )
+    said = (
+        next(_sentences(answer), "") or masked(otherwise) or by_files or f"Keep the work of task {report.id}"
+    )
     return inert(_cut(said), SUBJECT_LIMIT)
 
 
 def commit_message(report: Report, otherwise: str = "") -> str:
-    verification = report.verification
-    evidence = summarize(masked(verification)).line if verification else "not verified"
+    report = masked(replace(report, prompt=report.prompt[:10_000]))  # One part may reveal another's secret.
+    evidence = summarize(report.verification).line if report.verification else "not verified"
     checks = textwrap.fill(f"Checked by longrein: {inert(evidence, 300)}", SUBJECT_LIMIT)
     return f"{subject_of(report, otherwise)}\n\n{checks}\n\nLongrein-Task: {report.id} ({report.agent})\n"
 

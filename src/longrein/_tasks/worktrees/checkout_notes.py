@@ -20,6 +20,8 @@ class CheckoutNotes:
     """What had been edited by hand when a later task began."""
     settled_ns: int | None = None
     """When longrein last wrote there."""
+    published: str | None = None
+    """The last commit that went to a pull request."""
 
     def borrowed(self, checkout: Path) -> list[str]:
         """The copies that are still as they came."""

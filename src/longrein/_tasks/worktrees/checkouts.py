@@ -139,6 +139,9 @@ class Worktrees:
         update = "UPDATE worktrees SET applied = ?, used_at = ? WHERE branch = ?"
         self._state.execute(update, commit, time.time(), worktree.branch)
 
+    def mark_published(self, worktree: Worktree, commit: str) -> None:
+        _note(worktree, published=commit)
+
     async def forget_hand_edits(self, worktree: Worktree) -> None:
         """Once the user's tree has those that are on the branch."""
         left = [path for path in worktree.notes.by_hand if os.path.lexists(worktree.path / path)]
@@ -169,8 +172,9 @@ class Worktrees:
 
         try:
             tip = await branches.tip(worktree.source, f"{worktree.ref}^{{tree}}")
+            elsewhere = filter(None, (worktree.applied, worktree.notes.published))
             if (
-                tip != await branches.tip(worktree.source, f"{worktree.applied}^{{tree}}")
+                tip not in [await branches.tip(worktree.source, f"{each}^{{tree}}") for each in elsewhere]
                 or await self.edited_by_hand(worktree)
                 or unlike_the_users(worktree, await self.off_the_branch(worktree))
             ):

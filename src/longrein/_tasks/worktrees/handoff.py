@@ -1,27 +1,19 @@
 """What becomes of a worktree's work: applied or discarded."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from longrein import _process
 from longrein._core.disk import locks
 from longrein._core.errors import LongreinError, UsageError
-from longrein._core.secrets.mask import masked
-from longrein._core.text import listing, one_line, shorten
+from longrein._core.text import listing
 from longrein._git import branches
-from longrein._git.repository import GitError
-from longrein._process import environments
-from longrein._tasks.model.report import Report
 from longrein._tasks.proof.unproven import bears_on_the_verdict
 from longrein._tasks.store.database import after_a_change
 from longrein._tasks.store.records import Record, TaskStore
 from longrein._tasks.tree.changes import pushed_by_a_worker
-from longrein._tasks.views.phrases import title_of
 from longrein._tasks.worktrees.checkout_notes import stamp
 from longrein._tasks.worktrees.checkouts import Worktree, Worktrees
 from longrein._tasks.worktrees.leftovers import unlike_the_users
 from longrein.verify import Verdict
-from longrein.verify._internal import as_block, as_markdown
 
 BY_HAND = "Edits made after the task"
 

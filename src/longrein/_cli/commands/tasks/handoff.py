@@ -81,5 +81,8 @@ def pr(task_id: str | None, folder: str, with_uncommitted: bool, as_json: bool) 
     if proposed.left_out:
         Console(sys.stderr).paragraph(("! ", "yellow"), about_left_out(proposed.left_out, None))
     if not proposed.passed:
-        Console(sys.stderr).paragraph(("! ", "yellow"), f"The work did not pass{', so it is a draft' * proposed.draft}. The pull request says why.")
+        Console(sys.stderr).paragraph(
+            ("! ", "yellow"),
+            f"The work did not pass{', so it is a draft' * proposed.draft}. The pull request says why.",
+        )
     return Console(sys.stdout).line(proposed.url)

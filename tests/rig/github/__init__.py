@@ -1,0 +1,1 @@
+"""A strict stand-in for GitHub on loopback, over real bare repositories."""
