@@ -7,7 +7,7 @@ export PATH := $(CURDIR)/.tools/node/bin:$(PATH)
 unexport PYTHONDONTWRITEBYTECODE
 LLVM = $(shell rustc -vV 2>/dev/null | sed -n 's/^LLVM version: \([0-9]*\).*/\1/p')
 TOOLCHAINS = .tools/node/bin/node .tools/gradle/bin/gradle .tools/shells/bin/fish .tools/git/bin/git \
-	.tools/checkers/bin/just \
+	.tools/checkers/bin/just .tools/actions/bin/act \
 	$(if $(LLVM),.tools/llvm-cov/bin/cargo-llvm-cov)
 # Or several workers would compile the standard library at once. The settings are those of tests/rig/native.py.
 WARM_GO = GOCACHE="$(CURDIR)/.tools/cache/go-build" GOFLAGS=-trimpath go test -run=NONE unicode/utf16 >/dev/null
@@ -37,6 +37,7 @@ bench: $(VENV)/installed-dev programs
 	$(BIN)/python benchmarks/verify.py
 	$(BIN)/python benchmarks/efficacy.py
 	$(BIN)/python benchmarks/serve.py
+	$(BIN)/python benchmarks/github.py
 	$(BIN)/python benchmarks/memory.py $(ARGS)
 	$(BIN)/python benchmarks/parallel.py
 
@@ -47,7 +48,7 @@ picture: $(VENV)/installed
 programs:
 	-@$(MAKE) --no-print-directory --keep-going .tools/poetry/installed $(if $(CONDA),$(TOOLCHAINS))
 	-@if node -e 'process.exit(parseInt(process.versions.node) < 24 ? 1 : 0)' 2>/dev/null; \
-		then $(MAKE) --no-print-directory .tools/installed; \
+		then $(MAKE) --no-print-directory .tools/installed .tools/github/schema.graphql; \
 		else echo "Install Node 24 or micromamba to test with the agents and with JavaScript."; fi
 	-@$(if $(shell command -v go),$(WARM_GO))
 
@@ -56,6 +57,7 @@ programs:
 .tools/git/bin/git: PACKAGES = "git>=2.54"
 .tools/shells/bin/fish: PACKAGES = zsh fish
 .tools/checkers/bin/just: PACKAGES = just golangci-lint
+.tools/actions/bin/act: PACKAGES = act=0.2.87 actionlint=1.7.12
 # Its LLVM has to be the one that rustc uses.
 .tools/llvm-cov/bin/cargo-llvm-cov: PACKAGES = cargo-llvm-cov llvm-tools=$(LLVM)
 $(TOOLCHAINS):
@@ -75,6 +77,13 @@ $(VENV)/installed-dev: requirements-dev.txt $(VENV)/installed
 	cp $< .tools/package.json
 	cd .tools && npm install --no-package-lock --no-audit --no-fund
 	touch $@
+
+# GitHub's own descriptions of its API. Unpacked whole, they would take 400 MB.
+.tools/github/schema.graphql:
+	mkdir -p $(@D)
+	cd $(@D) && tar -xzf $$(npm pack --silent @octokit/openapi@24.0.0) --strip-components=2 package/generated/api.github.com.json
+	cd $(@D) && tar -xzf $$(npm pack --silent @octokit/graphql-schema@16.0.0) --strip-components=1 package/schema.graphql
+	rm $(@D)/*.tgz
 
 .tools/poetry/installed: tests/programs/requirements-poetry.txt
 	$(PYTHON) -m venv .tools/poetry

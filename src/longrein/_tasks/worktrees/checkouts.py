@@ -67,16 +67,19 @@ class Worktrees:
     def find(self, branch: str | None) -> Worktree | None:
         return next(iter(self._select("branch = ?", branch)), None)
 
-    async def create(self, source: Repository, task_id: str) -> Worktree:
-        """From the working tree as it is, which is left untouched."""
+    async def create(self, source: Repository, task_id: str, *, at: str | None = None) -> Worktree:
+        """From that commit, or else from the working tree as it is, which is left untouched."""
         from longrein.verify._internal import neighbours, place_for
 
         head, target = await together(
             [branches.tip(source, "HEAD"), source.ask("symbolic-ref", "--short", "--quiet", "HEAD")]
         )
         large, files = await together([branches.large_untracked(source), source.files()])
-        tree = await branches.tree_now(source, without=large)
-        start = await branches.commit(source, tree, head, "Uncommitted work that a task started from")
+        if at:
+            start, head, target = at, at, None
+        else:
+            tree = await branches.tree_now(source, without=large)
+            start = await branches.commit(source, tree, head, "Uncommitted work that a task started from")
         branch, top = f"longrein/{task_id}", self._state.folder.resolve() / "worktrees" / task_id
         path = place_for(source.root, neighbours(source.root, files, read_in=source.root), top)
         await source.git("update-ref", f"refs/heads/{branch}", start)
@@ -136,6 +139,9 @@ class Worktrees:
         update = "UPDATE worktrees SET applied = ?, used_at = ? WHERE branch = ?"
         self._state.execute(update, commit, time.time(), worktree.branch)
 
+    def mark_published(self, worktree: Worktree, commit: str) -> None:
+        _note(worktree, published=commit)
+
     async def forget_hand_edits(self, worktree: Worktree) -> None:
         """Once the user's tree has those that are on the branch."""
         left = [path for path in worktree.notes.by_hand if os.path.lexists(worktree.path / path)]
@@ -166,8 +172,9 @@ class Worktrees:
 
         try:
             tip = await branches.tip(worktree.source, f"{worktree.ref}^{{tree}}")
+            elsewhere = filter(None, (worktree.applied, worktree.notes.published))
             if (
-                tip != await branches.tip(worktree.source, f"{worktree.applied}^{{tree}}")
+                tip not in [await branches.tip(worktree.source, f"{each}^{{tree}}") for each in elsewhere]
                 or await self.edited_by_hand(worktree)
                 or unlike_the_users(worktree, await self.off_the_branch(worktree))
             ):
