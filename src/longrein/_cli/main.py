@@ -10,7 +10,7 @@ import click
 from longrein._version import __version__
 
 _COMMANDS = (
-    *("run", "chat", "tasks", "verify", "hook", "memory", "mcp", "trust"),
+    *("run", "chat", "tasks", "web", "verify", "hook", "memory", "mcp", "trust"),
     *("init", "serve", "service", "worker"),
     *("doctor", "demo", "completion", "build-test", "ai"),
 )

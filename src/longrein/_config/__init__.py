@@ -18,7 +18,7 @@ if TYPE_CHECKING:
         parse_settings,
     )
     from longrein._config.schedules import Schedule
-    from longrein._config.settings import ProjectSettings, Settings, Voice, Webhooks, all_keys
+    from longrein._config.settings import ProjectSettings, Settings, Voice, Web, Webhooks, all_keys
     from longrein._config.telegram import Telegram, api_url
     from longrein._config.user import LONGEST_HOOK, Config, DelegationTable, config_file, load_config
 else:

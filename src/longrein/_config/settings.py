@@ -60,6 +60,16 @@ class Webhooks:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Web:
+    bind: Annotated[str, "The address to listen on."] = "127.0.0.1"
+    port: Annotated[int, "The port to listen on.", kinds.port] = 9877
+    hosts: Annotated[_Strings, "Other names under which the page is reached."] = ()
+    access: Annotated[
+        "Access", "What its tasks may do in a project that the config does not name.", kinds.access
+    ] = "readonly"
+
+
+@dataclass(frozen=True, kw_only=True)
 class Voice:
     model: Annotated[str, "The Whisper model that transcribes voice notes."] = "base"
     language: Annotated[str | None, "A code such as en."] = None
@@ -98,9 +108,19 @@ class Settings:
     )
     schedules: Annotated[Mapping[str, Schedule], ByName(Table(Schedule))] = field(default_factory=dict)
     webhooks: Annotated[Webhooks | None, Table(Webhooks)] = None
+    web: Annotated[Web | None, Table(Web)] = None
     voice: Annotated[Voice | None, Table(Voice)] = None
     limits: Annotated[Limits, Table(Limits)] = field(default_factory=Limits)
     warnings: tuple[str, ...] = ()
+
+    def may_choose(self, project: ProjectSettings, agent: str) -> bool:
+        """Not one that could do more in that project than the config grants."""
+        if agent == project.agent:
+            return True
+        if project.allowed_tools is not None:  # Not every agent can be held to a list of tools.
+            return False
+        # An agent from the config keeps to a level only as far as it asks before it acts.
+        return project.access == "full" or all(agent != added.name for added in self.config.agents)
 
     def without_secrets(self, text: str) -> str:
         """For logs and for the chat: an agent may have read the config, or printed its environment."""

@@ -32,26 +32,34 @@ async def serving(
 ) -> AsyncIterator[None]:
     with _listen(settings) as listener:
         receiver = Receiver(settings, audiences, is_exposed=_is_exposed(listener.getsockname()[0]))
-        config = uvicorn.Config(
-            _lingering(router(receiver, pages)),
-            http=_HttpConnection,
-            ws="none",
-            lifespan="off",
-            log_config=None,
-            log_level=logging.ERROR,  # Or any client could fill the log.
-            access_log=False,
-            proxy_headers=False,  # Or a client could name its own address, and escape the rate limit.
-            server_header=False,
-            limit_concurrency=_MOST_CONNECTIONS,
-        )
-        server = _HttpServer(config)
-        running = asyncio.create_task(server.serve([listener]))
-        _log.info("Listening for webhooks on %s, port %s.", settings.bind, settings.port)
-        try:
+        async with running(_lingering(router(receiver, pages)), listener, _HttpConnection):
+            _log.info("Listening for webhooks on %s, port %s.", settings.bind, settings.port)
             yield
-        finally:
-            server.should_exit = True
-            await uninterrupted(running)
+
+
+@contextlib.asynccontextmanager
+async def running(
+    app: ASGIApp, listener: socket.socket, connection: type[H11Protocol]
+) -> AsyncIterator[None]:
+    config = uvicorn.Config(
+        app,
+        http=connection,
+        ws="none",
+        lifespan="off",
+        log_config=None,
+        log_level=logging.ERROR,  # Or any client could fill the log.
+        access_log=False,
+        proxy_headers=False,  # Or a client could name its own address, and escape the rate limit.
+        server_header=False,
+        limit_concurrency=_MOST_CONNECTIONS,
+    )
+    server = _HttpServer(config)
+    serving = asyncio.create_task(server.serve([listener]))
+    try:
+        yield
+    finally:
+        server.should_exit = True
+        await uninterrupted(serving)
 
 
 def _listen(settings: Webhooks) -> socket.socket:

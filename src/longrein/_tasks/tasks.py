@@ -7,6 +7,7 @@ import asyncio
 import contextlib
 import os
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
     from longrein._tasks.model.request import TaskOptions
     from longrein._tasks.model.spec import TaskSpec
     from longrein._tasks.model.standing import Standing
+    from longrein._tasks.overview.rows import Prospects, Sieve, TaskRow
+    from longrein._tasks.overview.spending import Spending
     from longrein._tasks.proposals.publishing import Proposed
     from longrein._tasks.retry import Retry
     from longrein._tasks.store.cleanup import Remnant
@@ -33,6 +36,7 @@ if TYPE_CHECKING:
     from longrein._tasks.store.queue import TaskQueue
     from longrein._tasks.store.records import Record, TaskStore
     from longrein._tasks.tree.changes import Include, Patch, Undone
+    from longrein._tasks.views.page import Views
     from longrein._tasks.whole.account import Whole
     from longrein._tasks.worktrees.handoff import Applied
 
@@ -47,7 +51,7 @@ class Tasks:
 
     def __init__(self, state: Path, queue: "TaskQueue | None" = None) -> None:
         self.state = state
-        self._queue = queue
+        self.queue = queue
 
     async def run(self, request: TaskRequest, emit: "Emit") -> "Report":
         """In this process. Raises `UsageError` before anything starts; all else is in the report."""
@@ -112,7 +116,39 @@ class Tasks:
         from longrein._tasks.store.queue import newest_of_both
 
         with self._store() as store:
-            return await newest_of_both(store, self._queue, project, limit)
+            return await newest_of_both(store, self.queue, project, limit)
+
+    async def listed(self, sieve: "Sieve", limit: int) -> list["TaskRow"]:
+        from longrein._tasks.overview.rows import listed
+
+        with self._store() as store:
+            return await listed(store, self.queue, sieve, limit)
+
+    async def rows(self, reports: Sequence["Report"]) -> list["TaskRow"]:
+        from longrein._tasks.overview.rows import rows_of
+
+        with self._store() as store:
+            return await rows_of(store, self.queue, reports)
+
+    def prospects(self, report: "Report") -> "Prospects":
+        from longrein._tasks.overview.rows import prospects_of
+
+        with self._store() as store:
+            return prospects_of(store, report)
+
+    async def spending(self, days: int) -> "Spending":
+        from longrein._tasks.overview.spending import spending_in
+
+        with self._store() as store:
+            return await spending_in(store, self.queue, days)
+
+    def projects(self) -> list[Path]:
+        with self._store() as store:
+            return store.projects()
+
+    def drop_plan(self, task_id: str) -> None:
+        with self._store() as store:
+            store.save(replace(store.get(task_id), discarded=True))
 
     def starting_with(self, start: str, *, limit: int) -> list["Report"]:
         """Of those that ran here, which is quick."""
@@ -122,13 +158,13 @@ class Tasks:
     async def spec(self, task: str) -> "TaskSpec | None":
         """None once it has expired, and for a task of the first release."""
         async with self._opened(task) as (store, record):
-            queued = self._queue and await self._queue.jobs.spec(record.report.id)
+            queued = self.queue and await self.queue.jobs.spec(record.report.id)
             return queued or store.spec(record.report.id)
 
     async def events(self, task_id: str, after: int = -1) -> list["LoggedEvent"]:
         from longrein._tasks.store.log import read_log
 
-        if self._queue and (queued := await self._queue.jobs.events(task_id, after)):
+        if self.queue and (queued := await self.queue.jobs.events(task_id, after)):
             return queued
         with State(self.state) as state:
             return read_log(state, task_id, after)
@@ -146,11 +182,11 @@ class Tasks:
 
     async def answer(self, ask_id: str, answer: "Answer") -> bool:
         """False if it is no longer asked."""
-        return self._queue is not None and await self._queue.asks.answer(ask_id, answer)
+        return self.queue is not None and await self.queue.asks.answer(ask_id, answer)
 
     async def cancel(self, task_id: str) -> bool:
         """Ask it to stop, wherever it runs. False if it has ended."""
-        if self._queue and await self._queue.jobs.stop(task_id):
+        if self.queue and await self.queue.jobs.stop(task_id):
             return True
         with self._store() as store:
             return store.running.ask_to_stop(task_id)
@@ -183,6 +219,13 @@ class Tasks:
 
         async with self._opened(task) as (store, record):
             return await (page_of_session if whole else page_of)(store, record, secrets=secrets)
+
+    async def views(self, task: str, *, secrets: Sequence[str]) -> "Views":
+        """The parts of its page, with the whole diff."""
+        from longrein._tasks.views.page import views_of
+
+        async with self._opened(task) as (store, record):
+            return await views_of(store, record, secrets=secrets, is_whole=True)
 
     async def undo(self, task: str, *, include: "Include", whole: bool = False) -> "Undone":
         from longrein._tasks.tree.changes import undo
@@ -248,7 +291,7 @@ class Tasks:
     async def remnants(self, unused_seconds: float) -> list["Remnant"]:
         from longrein._tasks.store.cleanup import survey
 
-        queued = await self._queue.jobs.reports("", 2**31 - 1) if self._queue else []
+        queued = await self.queue.jobs.reports("", 2**31 - 1) if self.queue else []
         with self._store() as store:
             return await survey(store, unused_seconds, [each for each in queued if each.status in OPEN])
 
@@ -279,8 +322,8 @@ class Tasks:
 
     @property
     def _its_queue(self) -> "TaskQueue":
-        assert self._queue
-        return self._queue
+        assert self.queue
+        return self.queue
 
     @contextlib.contextmanager
     def _store(self) -> Iterator["TaskStore"]:
@@ -294,7 +337,7 @@ class Tasks:
         from longrein._tasks.store.queue import record_of_both
 
         with self._store() as store:
-            yield store, await record_of_both(store, self._queue, task)
+            yield store, await record_of_both(store, self.queue, task)
 
 
 def _refuse_if_delegated() -> None:

@@ -23,7 +23,7 @@ class Conversation:
         self.key = str(place)
         self._store = store
         self._projects = settings.projects
-        self._added_agents = {agent.name for agent in settings.config.agents}
+        self._settings = settings
         self._chosen_project = store.chosen(ChatChoice("project", self.key))
 
     @property
@@ -45,14 +45,7 @@ class Conversation:
         return replace(project, agent=agent, model=chosen_model or model)
 
     def may_choose(self, name: str, agent: str) -> bool:
-        """Not one that could do more in that project than the config grants."""
-        project = self._projects[name]
-        if agent == project.agent:
-            return True
-        if project.allowed_tools is not None:  # Not every agent can be held to a list of tools.
-            return False
-        # An agent from the config keeps to a level only as far as it asks before it acts.
-        return project.access == "full" or agent not in self._added_agents
+        return self._settings.may_choose(self._projects[name], agent)
 
     def choose_project(self, name: str) -> None:
         self._store.choose(ChatChoice("project", self.key), name)

@@ -20,7 +20,7 @@ config_option = click.option(
 
 
 def require_serve_extra() -> None:
-    require_extra("serve", "cronsim", "dbos", "markdown_it", "starlette", "uvicorn")
+    require_extra("serve", "cronsim", "dbos", "jinja2", "markdown_it", "starlette", "uvicorn")
 
 
 @click.command()
@@ -55,7 +55,11 @@ async def run_faces(runner: "Runner") -> None:
 
             audiences = [channel.audience for channel in channels if channel.audience]
             await stack.enter_async_context(serving(webhooks, audiences))
-        if not channels:
+        if web := runner.settings.web:
+            from longrein._web.server import page_served
+
+            await stack.enter_async_context(page_served(runner.settings, web, runner.state, runner.desk))
+        elif not channels:
             logging.getLogger("longrein").warning("No chat is served. `longrein init` sets one up.")
         work = [asyncio.create_task(channel.receive()) for channel in channels]
         work += (

@@ -75,11 +75,13 @@ class Membership:
         for other in await self._dead_among({*await with_work()} - {self._worker}):
             if await self._claim(other):
                 await take_over(other)
-                await self._ask("SELECT pg_advisory_unlock(%s::int, %s::int)", LOCKS, _number(other))
+                await self._ask("SELECT pg_advisory_unlock(%s::int, %s::int)", LOCKS, lock_number(other))
         return version
 
     async def _claim(self, worker: str) -> bool:
-        return bool(await self._ask("SELECT pg_try_advisory_lock(%s::int, %s::int)", LOCKS, _number(worker)))
+        return bool(
+            await self._ask("SELECT pg_try_advisory_lock(%s::int, %s::int)", LOCKS, lock_number(worker))
+        )
 
     async def _dead_among(self, workers: Collection[str]) -> list[str]:
         query = (
@@ -87,7 +89,7 @@ class Membership:
             "AND classid = %s::oid AND objid = %s::oid "
             "AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"
         )
-        gone = [worker for worker in workers if not await self._ask(query, LOCKS, _number(worker))]
+        gone = [worker for worker in workers if not await self._ask(query, LOCKS, lock_number(worker))]
         self._gone_since = {worker: self._gone_since.get(worker, time.monotonic()) for worker in gone}
         return [worker for worker, since in self._gone_since.items() if time.monotonic() - since >= _GRACE]
 
@@ -110,6 +112,6 @@ async def joined(url: str, worker: str) -> AsyncIterator[Membership]:
         await uninterrupted(membership.leave())
 
 
-def _number(worker: str) -> int:
+def lock_number(worker: str) -> int:
     """Workers of different versions share a queue, so this stays as it is."""
     return int.from_bytes(hashlib.sha256(worker.encode()).digest()[:4]) >> 1

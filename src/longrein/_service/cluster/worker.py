@@ -16,7 +16,7 @@ from longrein._core.errors import LongreinError, UsageError
 from longrein._core.text import from_longrein
 from longrein._process import family
 from longrein._service.cluster import remotes
-from longrein._service.cluster.membership import joined
+from longrein._service.cluster.membership import joined, lock_number
 from longrein._service.instance import start_logging, worker_number
 from longrein._service.queue.desk import Desk, open_desk
 from longrein._service.runner.pool import SessionPool
@@ -54,6 +54,7 @@ async def run_worker(settings: Settings, state: Path, agents: Sequence[str], max
                 open_workflows(state, runner.run, at_once=1, shared=shared) as workflows,
                 Background() as background,
             ):
+                await desk.workers.enter(name, agents, lock_number(name))
                 _log.info("Worker %s takes tasks for %s.", name, ", ".join(agents))
                 background.start(dispatch(runner, workflows))
                 await membership.watch(workflows.executors_with_work, workflows.take_over)

@@ -78,6 +78,9 @@ _MIGRATIONS = (
         "ALTER TABLE longrein_tasks ADD COLUMN not_before DOUBLE PRECISION NOT NULL DEFAULT 0",
         "ALTER TABLE longrein_tasks ADD COLUMN joined TEXT",
     ),
+    (
+        "CREATE TABLE longrein_workers (name TEXT PRIMARY KEY, agents TEXT NOT NULL, lock_number BIGINT NOT NULL)",
+    ),
 )
 _SQLITE = {"serial": "INTEGER", "json_object": "json_object"}
 _POSTGRESQL = {"serial": "BIGSERIAL", "json_object": "json_build_object"}

@@ -10,6 +10,7 @@ from longrein._service.queue.asks import Asks
 from longrein._service.queue.database import Database
 from longrein._service.queue.jobs import Jobs
 from longrein._service.queue.sessions import Sessions
+from longrein._service.queue.workers import WorkerRoll
 
 
 class Desk:
@@ -20,6 +21,7 @@ class Desk:
         """For what this process changed. What others do is found by looking."""
         self.jobs = Jobs(database, self.changed)
         self.asks = Asks(database, self.changed)
+        self.workers = WorkerRoll(database)
         self.sessions = Sessions(database, settings.limits.session_ttl_hours * 3600)
 
 

@@ -149,7 +149,7 @@ class Runner:
     async def _session_to_resume(self, job: Job, standing: Standing, notices: list[Reason]) -> str | None:
         sessions = self.desk.sessions
         if (record := await sessions.get(job.session_key)) is None:
-            return None
+            return None if job.remote else job.spec.session_id
         if sessions.has_expired(record) and standing.starts == 1:
             message = "The last session had expired, so this is a new one."
             notices.append(Reason(code="session-expired", message=message))

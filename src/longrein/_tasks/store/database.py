@@ -53,6 +53,10 @@ _MIGRATIONS = (
             PRIMARY KEY (task, number)
         )""",
     ),
+    (
+        "CREATE INDEX tasks_by_branch ON tasks (json_extract(record, '$.report.branch'), number)",
+        "CREATE INDEX plans ON tasks (number) WHERE json_extract(record, '$.report.is_plan')",
+    ),
 )
 
 

@@ -19,6 +19,9 @@ class Liveness:
     def __contains__(self, task_id: str) -> bool:
         return locks.is_held(self._folder / task_id)
 
+    def __iter__(self) -> Iterator[str]:
+        return (file.name for file in self._folder.glob("*") if file.name in self)
+
     @contextlib.contextmanager
     def mark(self, task_id: str) -> Iterator[None]:
         """With a lock that dies with its process, so that readers can tell a task that was killed."""

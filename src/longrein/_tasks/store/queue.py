@@ -47,7 +47,7 @@ async def record_of_both(store: TaskStore, queue: TaskQueue | None, id_start: st
         return store.get(id_start)
     # The queue knows whether one that was cut off will go on, and all that ran elsewhere.
     record = store.find(queued[0].id) or Record(report=queued[0], folder=queued[0].project)
-    return replace(record, report=_current(record.report, queued[0]))
+    return replace(record, report=as_the_queue_has_it(record.report, queued[0]))
 
 
 async def newest_of_both(
@@ -57,7 +57,9 @@ async def newest_of_both(
     if not (theirs := await _newest_in(queue, project, limit) if queue else []):
         return [*here.values()]
     merged = {report.id: report for report in theirs if store.find(report.id) is None} | here
-    merged |= {report.id: _current(here[report.id], report) for report in theirs if report.id in here}
+    merged |= {
+        report.id: as_the_queue_has_it(here[report.id], report) for report in theirs if report.id in here
+    }
     newest = sorted(merged.values(), key=lambda report: report.started_at, reverse=True)
     return newest[:limit] if limit > 0 else newest
 
@@ -73,7 +75,7 @@ async def _newest_in(queue: TaskQueue, project: Path | None, limit: int) -> list
         reading *= 10
 
 
-def _current(own: Report, queued: Report) -> Report:
+def as_the_queue_has_it(own: Report, queued: Report) -> Report:
     if queued.status in ("queued", "running"):
         return replace(own, status=queued.status, error=None)
     return replace(queued, undone=own.undone, applied=own.applied)

@@ -138,7 +138,7 @@ class TaskStore:
         return found[0]
 
     def starting_with(self, start: str, *, limit: int) -> list[Record]:
-        return self._select("substr(id, 1, ?) = ?", len(start), start, limit=limit)
+        return self._select("id >= ? AND id < ?", start, f"{start}\U0010ffff", limit=limit)
 
     def find(self, task_id: str) -> Record | None:
         return next(iter(self._select("id = ?", task_id, limit=1)), None)
@@ -147,6 +147,23 @@ class TaskStore:
         if project is None:
             return self._select("1", limit=limit)
         return self._select("project = ?", os.fsencode(project), limit=limit)
+
+    def where(self, conditions: Mapping[str, object], *, limit: int) -> list[Record]:
+        """Each is SQL with one place for its value."""
+        return self._select(" AND ".join(conditions) or "1", *conditions.values(), limit=limit)
+
+    def running_now(self) -> list[Record]:
+        return [record for name in self.running if (record := self.find(name))]
+
+    def last_plans(self) -> list[Record]:
+        return self._select("json_extract(record, '$.report.is_plan')", limit=20)
+
+    def projects(self) -> list[Path]:
+        """It leaps through the index, however many tasks each has."""
+        found, last = [], b""
+        while last := self.state.execute("SELECT min(project) FROM tasks WHERE project > ?", last)[0][0]:
+            found.append(Path(os.fsdecode(last)))
+        return found
 
     def last_with_session(self, project: Path) -> Record | None:
         where = "project = ? AND session_id IS NOT NULL"

@@ -30,14 +30,14 @@ class Digest:
             text = printable(event.data["text"])
             self._saying = (self._saying + text)[-2 * _TEXT_SHOWN :]
             return text
-        if not (step := one_line(_step_of(event), 120)):
+        if not (step := one_line(step_of(event), 120)):
             return ""
         self._steps.append(f"• {step.rpartition(' ')[0]} …" if step.endswith("…") else f"• {step}")
         was_saying, self._saying = self._saying, ""
         return "\n" * bool(was_saying) + f"{self._steps[-1]}\n"
 
 
-def _step_of(event: LoggedEvent) -> str:
+def step_of(event: LoggedEvent) -> str:
     match event.type, event.data:
         case "tool.started", {"name": name, "summary": summary}:
             return f"{name} {summary}"

@@ -39,6 +39,13 @@ def describe_time(moment: float) -> str:
     return day + time.strftime("at %H:%M %Z", local)
 
 
+def describe_span(seconds: float) -> str:
+    for size, unit in ((86400, "d"), (3600, "h"), (60, "min")):
+        if seconds >= size:
+            return f"{seconds // size:.0f} {unit}"
+    return f"{max(seconds, 0):.0f} s"
+
+
 def whole_outcome(report: Report) -> str:
     """Of the report for a session."""
     return "undone" if report.undone and report.verdict == "skipped" else outcome_in_full(report)

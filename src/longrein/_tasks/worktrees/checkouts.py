@@ -184,6 +184,9 @@ class Worktrees:
         # A command's edits to them are unseen.
         return "it has submodules" if (worktree.path / ".gitmodules").exists() else None
 
+    def last_used(self, limit: int) -> list[Worktree]:
+        return self._select("1 ORDER BY used_at DESC LIMIT ?", limit)
+
     def unused_since(self, moment: float) -> list[Worktree]:
         return self._select("used_at <= ?", moment)
 

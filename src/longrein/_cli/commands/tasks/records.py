@@ -1,4 +1,4 @@
-"""`longrein tasks list`, `show` and `diff`."""
+"""`longrein tasks show` and `diff`."""
 
 import sys
 from datetime import datetime
@@ -11,55 +11,16 @@ from longrein._cli import options
 from longrein._cli.commands import completion
 from longrein._cli.commands.tasks.lookup import on_task, on_tasks, whole_session
 from longrein._cli.terminal.console import Console, Style, print_json
-from longrein._cli.terminal.signals import run_until_interrupted
 from longrein._cli.views.evidence import name_failures, name_gaps
-from longrein._cli.views.summary import column_for, exit_code, outcome, show_report, verdict_of
+from longrein._cli.views.summary import exit_code, show_report, verdict_of
 from longrein._core.errors import UsageError
 from longrein._core.serialization import to_json
-from longrein._core.text import one_line, shorten
-from longrein._git.repository import project_of
+from longrein._core.text import shorten
 from longrein._tasks.model.report import Report
 from longrein._tasks.tasks import Tasks
 from longrein._tasks.views.digest import Digest
 
-_LISTED = 20
 _DIFF_STYLES: dict[str, Style] = {"+": "green", "-": "red", "@": "cyan", "d": "bold"}
-
-
-@click.command("list")
-@click.option(
-    "-C", "folder", metavar="DIR", shell_complete=completion.folders, help="Only the tasks of this project."
-)
-@click.option(
-    "--limit", type=click.IntRange(min=1), metavar="N", help=f"Default: {_LISTED}, or all with --json."
-)
-@options.as_json
-def list_tasks(folder: str | None, limit: int | None, as_json: bool) -> None:
-    """List tasks, newest first.
-
-    \b
-    Example:
-      longrein tasks list -C . --limit 5
-    """
-    project = run_until_interrupted(project_of(folder)) if folder else None
-    reports = on_tasks(lambda tasks: tasks.newest(project, limit=limit or (-1 if as_json else _LISTED)))
-    if as_json:
-        return print_json([report.to_dict() for report in reports])
-    console = Console(sys.stdout)
-    width = column_for(outcome(report)[0] for report in reports)
-    room = max(console.width - 37 - width, 24)
-    for report in reports:
-        word, style = outcome(report)
-        about = one_line(f"{Path(report.project).name}: {report.prompt[:500]}", room)
-        console.line(
-            f"{report.id}  ",
-            (f"{_local(report.started_at):%m-%d %H:%M}  ", "dim"),
-            (f"{'undone' if report.undone else word:<{width}}", style),
-            f"{report.agent or '':<9}{about}",
-        )
-    if not reports:
-        console.line('No tasks yet. Start one with `longrein run "…"`.')
-    return None
 
 
 @click.command()

@@ -4,6 +4,7 @@ import asyncio
 import base64
 import hashlib
 from collections.abc import Awaitable, Iterable
+from dataclasses import dataclass
 from importlib import resources
 
 from longrein._core.errors import LongreinError
@@ -13,23 +14,44 @@ from longrein._tasks.model.report import Report
 from longrein._tasks.store.records import Record, TaskStore
 from longrein._tasks.tree import changes
 from longrein._tasks.views.page import diffs, sections, session
+from longrein._tasks.views.page.marks import marks_of
 from longrein._tasks.views.page.markup import Html, tag
 from longrein._tasks.views.phrases import outcome_in_full, whole_outcome
 from longrein._tasks.whole.account import account_of
 from longrein._tasks.whole.patchwork import patch_of_session
 
 
-async def page_of(store: TaskStore, record: Record, *, secrets: Iterable[str] = ()) -> bytes:
-    """`secrets` are those that the environment does not tell of."""
+@dataclass(frozen=True, kw_only=True)
+class Views:
+    title: str
+    summary: Html
+    timeline: Html
+    change: Html
+    is_a_race: bool
+
+
+async def views_of(store: TaskStore, record: Record, *, secrets: Iterable[str], is_whole: bool) -> Views:
+    """`secrets` are those that the environment does not tell of. A page that is sent has less of a long diff."""
     mask = await asyncio.to_thread(Mask, about=record.report, secrets=secrets)
     report = await asyncio.to_thread(mask.over, record.report)
+    size = diffs.WHOLE if is_whole else diffs.TO_SEND
     if report.candidates:
-        shown = [await _diff_of(store, store.find(c.id), mask) for c in record.report.candidates]
+        shown = [await _diff_of(store, store.find(c.id), mask, size) for c in record.report.candidates]
         change = sections.race(list(zip(report.candidates, shown, strict=True)))
     else:
-        change = tag("section#diff", tag("h2", "Diff"), await _diff_of(store, record, mask))
-    body = tag("main", sections.summary(report), sections.timeline(report), change)
-    return _document(f"{outcome_in_full(report)}: {one_line(report.prompt, 80)}", body).encode()
+        change = tag("section#diff", tag("h2", "Diff"), await _diff_of(store, record, mask, size))
+    return Views(
+        title=f"{outcome_in_full(report)}: {one_line(report.prompt, 80)}",
+        summary=sections.summary(report),
+        timeline=sections.timeline(report),
+        change=change,
+        is_a_race=bool(report.candidates),
+    )
+
+
+async def page_of(store: TaskStore, record: Record, *, secrets: Iterable[str] = ()) -> bytes:
+    views = await views_of(store, record, secrets=secrets, is_whole=False)
+    return _document(views.title, tag("main", views.summary, views.timeline, views.change)).encode()
 
 
 async def page_of_session(store: TaskStore, record: Record, *, secrets: Iterable[str] = ()) -> bytes:
@@ -37,19 +59,23 @@ async def page_of_session(store: TaskStore, record: Record, *, secrets: Iterable
     reports = (whole.report, *whole.shown[-session.MOST_TASKS :])
     mask = await asyncio.to_thread(Mask, about=reports, secrets=secrets)
     report, *latest = await asyncio.to_thread(mask.over, reports)
-    diff = await _drawn(patch_of_session(store, record), whole.report, f"--whole {report.id}", mask)
+    diff = await _drawn(
+        patch_of_session(store, record), whole.report, f"--whole {report.id}", mask, diffs.TO_SEND
+    )
     change = tag("section#diff", tag("h2", "Diff"), diff)
     body = tag("main", session.summary(whole, report), session.timeline(whole, latest), change)
     return _document(f"{whole_outcome(report)}: {one_line(report.prompt, 80)}", body).encode()
 
 
-async def _diff_of(store: TaskStore, record: Record | None, mask: Mask) -> Html:
+async def _diff_of(store: TaskStore, record: Record | None, mask: Mask, size: diffs.DiffSize) -> Html:
     if record is None:
         return tag("p.note", "This task's record is gone.")
-    return await _drawn(changes.patch_of(store, record), record.report, record.report.id, mask)
+    return await _drawn(changes.patch_of(store, record), record.report, record.report.id, mask, size)
 
 
-async def _drawn(reading: Awaitable[changes.Patch], report: Report, arguments: str, mask: Mask) -> Html:
+async def _drawn(
+    reading: Awaitable[changes.Patch], report: Report, arguments: str, mask: Mask, size: diffs.DiffSize
+) -> Html:
     """`arguments` are those with which `longrein tasks diff` prints it."""
     try:
         patch = await reading
@@ -60,14 +86,18 @@ async def _drawn(reading: Awaitable[changes.Patch], report: Report, arguments: s
             "p.note", mask.over((error.cause if isinstance(error, LongreinError) else str(error), named))
         )
     # An earlier attempt's evidence is of other lines.
-    evidence = None if changes.is_open(report) else report.verification
-    drawn = await asyncio.to_thread(diffs.render, patch.data, evidence, arguments, mask)
+    marks = marks_of(None if changes.is_open(report) else report.verification, report.review)
+    drawn = await asyncio.to_thread(diffs.render, patch.data, marks, arguments, mask, size)
     notes = [tag("p.note", mask.over(each.message)) for each in patch.notices if each not in report.notices]
     return tag("div", notes, drawn) if notes else drawn
 
 
+def style_sheet() -> str:
+    return resources.files(__name__).joinpath("style.css").read_text(encoding="utf-8")
+
+
 def _document(title: str, body: Html) -> str:
-    style = resources.files(__name__).joinpath("style.css").read_text(encoding="utf-8")
+    style = style_sheet()
     digest = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
     policy = f"default-src 'none'; style-src 'sha256-{digest}'; base-uri 'none'; form-action 'none'"
     return (

@@ -1,8 +1,10 @@
 """What the tests made of each changed line."""
 
+import functools
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+from longrein._tasks.model.report import Review
 from longrein._tasks.views.page.markup import Html, tag
 from longrein.verify import CoveredFile, Finding, Verification
 
@@ -26,7 +28,7 @@ class FileMarks:
         return marks | dict.fromkeys(missed, "missed")
 
 
-def marks_of(verification: Verification | None) -> defaultdict[str, FileMarks]:
+def marks_of(verification: Verification | None, review: Review | None) -> defaultdict[str, FileMarks]:
     files = defaultdict[str, FileMarks](FileMarks)
     if verification is None:
         return files
@@ -35,8 +37,14 @@ def marks_of(verification: Verification | None) -> defaultdict[str, FileMarks]:
             if not (file.no_data and files[file.path].measured):
                 files[file.path].measured = file
     for finding in verification.findings:
-        if finding.path and finding.line and finding.severity in ("gap", "note"):
+        if finding.path and finding.line:
             files[finding.path].findings.setdefault(finding.last_line or finding.line, []).append(finding)
+    for remark in review.remarks if review else ():
+        if review and remark.path and remark.line:
+            advice = Finding(
+                code="review", severity="note", message=f"{review.agent} advised: {remark.message}"
+            )
+            files[remark.path].findings.setdefault(remark.line, []).append(advice)
     return files
 
 
@@ -47,5 +55,6 @@ def legend(words: set[str]) -> Html | None:
     return tag("p.note", parts) if words else None
 
 
+@functools.cache
 def mark(word: str) -> Html:
     return tag(f"b.mark.{word}", _MARKS[word][0], role="img", title=word)

@@ -1,0 +1,1 @@
+"""All tasks at a glance, the same for the page and the terminal."""

@@ -1,0 +1,1 @@
+"""`longrein web`: a local page on the event log and `Tasks`."""

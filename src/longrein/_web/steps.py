@@ -1,0 +1,45 @@
+"""A task's log, an entry for each event."""
+
+from collections.abc import Sequence
+
+from longrein._core.text import one_line
+from longrein._tasks.store.log import LoggedEvent
+from longrein._tasks.views.digest import step_of
+from longrein._tasks.views.page.markup import Html, tag
+
+
+def steps_of(events: Sequence[LoggedEvent], after: int) -> Html:
+    """The log has masked them."""
+    is_cut = events and events[0].number > max(after, 0) + 1
+    return Html(
+        "".join(
+            [tag("p.step.note", "Earlier steps are no longer in the log.")] * bool(is_cut)
+            + [*map(_step, events)]
+        )
+    )
+
+
+def _step(event: LoggedEvent) -> str:
+    match event.type, event.data:
+        case "text.delta", {"text": text}:
+            return tag("span.said", text)
+        case "tool.started", {"name": name, "summary": summary}:
+            return tag("p.step", tag("b", name), " ", tag("code", one_line(summary, 300)))
+        case "tool.completed", {"ok": ok, "output": output} if output.strip() or not ok:
+            return tag(
+                "details.output", tag("summary", "Output" if ok else "Failed"), tag("pre", output.strip())
+            )
+        case "approval.resolved", {"approved": approved, "summary": summary}:
+            return tag("p.step.note", f"{'Allowed' if approved else 'Refused'}: {one_line(summary, 300)}")
+        case "check.completed", {"label": label, "verdict": verdict, "seconds": seconds}:
+            return tag(
+                f"p.step.{'good' if verdict == 'passed' else 'bad'}", f"{label}: {verdict} in {seconds:.1f} s"
+            )
+        case "notice", {"message": message}:
+            return tag("p.step.note", message)
+    said = step_of(event)
+    return (
+        tag("p.step.turn" if event.type in ("fix.started", "fallback.started") else "p.step.note", said)
+        if said
+        else ""
+    )
