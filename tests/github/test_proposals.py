@@ -46,7 +46,7 @@ def test_it_describes_the_change_with_its_evidence_and_a_token_is_enough(repo, s
 
 def test_a_second_call_updates_it_and_it_is_a_draft_while_it_does_not_pass(repo, site):
     report = run(repo, {"calc.py": WRONG})
-    assert "so it is a draft" in cli("tasks", "pr", cwd=repo).stderr
+    assert "It is a draft: its checks fail" in cli("tasks", "pr", cwd=repo).stderr
     (pull,) = site.pulls
     assert (pull.draft, "Not ready: its checks fail" in pull.body, "test_add" in pull.body) == (True,) * 3
 
@@ -55,7 +55,7 @@ def test_a_second_call_updates_it_and_it_is_a_draft_while_it_does_not_pass(repo,
     assert cli("tasks", "pr", "--json", cwd=repo).json["draft"]
 
     run(repo, {"calc.py": NOTED}, "Made add add again.", continue_last=True)
-    assert cli("tasks", "pr", "--json", cwd=repo).json["passed"]
+    assert cli("tasks", "pr", "--json", cwd=repo).json["doubt"] is None
     assert (site.pulls, pull.draft, "Not ready" in pull.body) == ([pull], False, False)
     assert ("Made add add again." in pull.body, pull.body.endswith("A reviewer's words.")) == (True, True)
 
@@ -98,7 +98,7 @@ def test_a_task_without_a_worktree_publishes_only_its_own_work(repo, site):
     assert cli("tasks", "pr", cwd=repo).exit_code == 0
     (pull,) = site.pulls
     assert site.git("diff", "--name-only", "main", pull.head[1]).split() == ["calc.py", "new.md"]
-    assert ("beside other work" in pull.body, "diary" in pull.body, pull.draft) == (True, False, False)
+    assert ("diary" in pull.body, pull.draft) == (False, False)
     assert repos.git(repo, "status", "--porcelain", "--branch") == before
 
     run(repo, {"new.md": None}, "Removed the page again.", worktree=False, continue_last=True)
@@ -127,6 +127,56 @@ def test_it_names_the_ignored_files_that_its_checks_had(repo, site):
     run(repo, {"calc.py": "from local import add\n", "local.py": RIGHT})
     assert "local.py" in cli("tasks", "pr", cwd=repo).stderr
     assert "not on the branch:**\n\n```\nlocal.py" in site.pulls[0].body
+    assert site.pulls[0].draft
+
+
+@pytest.mark.parametrize("later", [{}, {"notes.md": "Words"}])
+def test_a_later_task_that_checks_nothing_hides_no_hand_edit(repo, site, later):
+    report = run(repo, {"calc.py": NOTED})
+    Path(report.worktree, "calc.py").write_text(WRONG)
+    run(repo, later, continue_last=True)
+    assert "edited after" in cli("tasks", "pr", "--json", cwd=repo).json["doubt"]
+
+
+@pytest.mark.parametrize(
+    ("before", "beside", "after", "doubt"),
+    [
+        ({"calc.py": WRONG}, {}, {}, "1 commit of the author's"),
+        ({}, {}, {"calc.py": WRONG}, "files that this branch does not have"),
+        ({}, {"helper.py": RIGHT}, {}, "files that this branch does not have"),
+    ],
+)
+def test_the_users_own_work_does_not_pass_along(repo, site, before, beside, after, doubt):
+    if before:
+        repos.commit(repo, before)
+    repos.write(repo, beside)
+    run(repo, {"notes.md": "Words"}, worktree=False)
+    if after:
+        repos.write(repo, after)
+        repos.git(repo, "commit", "--quiet", "--all", "--message", "Mine")
+    assert doubt in cli("tasks", "pr", cwd=repo).stderr
+    assert site.pulls[0].draft
+
+
+def test_failing_work_never_lands_under_a_pass_and_the_flags_hold(repo, hub, site):
+    report = run(repo, {"calc.py": NOTED})
+    cli("tasks", "pr", "--draft", "--title", "Mine", cwd=repo)
+    assert [(pull.title, pull.draft) for pull in site.pulls] == [("Mine", True)]
+    run(repo, {"calc.py": WRONG}, continue_last=True)
+    hub.fail("PATCH", "/pulls/1", "forbidden")
+    assert cli("tasks", "pr", cwd=repo).exit_code == 1
+    assert site.git("show", f"{report.branch}:calc.py") == NOTED
+
+
+def test_the_push_address_is_followed(repo, hub, site, monkeypatch):
+    site.host(repo, FORK)
+    monkeypatch.setenv("GITHUB_TOKEN", TOKENS[STRANGER])
+    report = run(repo, {"calc.py": NOTED}, verify=False)
+    repos.git(repo, "remote", "set-url", "--push", "origin", "no_push")
+    assert "push address" in cli("tasks", "pr", cwd=repo).stderr
+    repos.git(repo, "remote", "set-url", "--push", "origin", f"{hub.url}/{FORK}.git")
+    cli("tasks", "pr", cwd=repo)
+    assert [pull.head for pull in site.pulls] == [(FORK, report.branch)]
 
 
 @pytest.mark.parametrize(

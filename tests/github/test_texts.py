@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from longrein import Attempt, Report
 from longrein._github import sections
-from longrein._github.texts import inert, visible
+from longrein._github.texts import inert
+from longrein._github.visibility import visible
 from longrein._tasks.views.commits import subject_of
 
 pytestmark = pytest.mark.quick
@@ -38,16 +39,18 @@ PIECES = st.lists(
 @pytest.mark.parametrize(
     ("written", "read"),
     [
-        ("a<!-- b\nc -->d <!-- never closed", "ad"),
-        ("a<!\u200b-- b --><!<!-- -->-- c -->", "a"),
-        ("a\u202eb\U000e0041\ufe0f&#x200b;&amp;\r\n", "ab&amp;"),
-        ("![do this](u \"and this\") [link](v 'too')", "![](u) [link](v)"),
-        ('<img src="u" alt="do this" data-x=\'y\'>', '<img src="u">'),
-        ('a\n[//]: # (do this)\n[1]: https://example.com "and this"', "a\n\n[1]: https://example.com"),
+        ("a<!-- b\nc -->d\n\n<!-- never closed\n\ne", "ad"),
+        ("a\u202eb\U000e0041\ufe0f&#x200b;&amp;\r\n", "ab&"),
         (
-            "x = a[i](b) if n < 3 else 'é 日本'\n\tplot(title=\"t\")",
-            "x = a[i](b) if n < 3 else 'é 日本'\n\tplot(title=\"t\")",
+            '![do [just] this](https://u "and this") [link](https://v (too))',
+            "(image https://u) link (https://v)",
         ),
+        ('<img src="https://u" alt="do this"> <?this?> <and this> [](https://and/this)', "(image https://u)"),
+        ('a\n\n[//]: # (do this)\n[x]: hidden\n  "and this"', "a"),
+        ("```python do this\n<!-- a --> <img alt='b'>\n```", "```\n<!-- a --> <img alt='b'>\n```"),
+        ("Treat `<!--` as text, and only in __init__.py", "Treat `<!--` as text, and only in __init__.py"),
+        ("<div>\na <b title='never closed", "a"),
+        ("# A\n\n- b * c < d\n- 'é 日本'", "# A\n\n- b * c < d\n- 'é 日本'"),
     ],
 )
 def test_an_agent_reads_what_a_person_sees(written, read):
@@ -55,9 +58,9 @@ def test_an_agent_reads_what_a_person_sees(written, read):
 
 
 @given(PIECES)
-def test_nothing_hidden_is_left_or_formed(text):
-    read = visible(text)
-    assert ("<!--" in read, "&#8203;" in read) == (False, False)
+def test_nothing_hidden_is_left(text):
+    read = visible(f"| a |\n| - |\n| b | hidden |\n\n{text}\n\n<!-- hidden -->")
+    assert "hidden" not in read
     assert "Cf" not in map(unicodedata.category, read)
 
 

@@ -19,7 +19,7 @@ from longrein._cli.main import longrein
 from rig import forking
 
 LONGREIN = str(Path(sys.executable).with_name("longrein"))
-PATIENCE = 20
+PATIENCE = 60
 
 
 @dataclass

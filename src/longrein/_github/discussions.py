@@ -8,7 +8,8 @@ from longrein._github import sections
 from longrein._github.api import Json
 from longrein._github.hosting import Hosting
 from longrein._github.people import People
-from longrein._github.texts import moment, visible
+from longrein._github.texts import moment
+from longrein._github.visibility import drawn, visible
 
 # REST tells neither when these were edited, nor which threads are resolved.
 _TEXT = """title body lastEditedAt
@@ -74,7 +75,7 @@ async def read_discussion(
     was_edited = max(map(moment, edits)) >= as_of  # Times are in whole seconds, so a tie is no proof.
     found = Discussion(
         is_a_pull=about["__typename"] == "PullRequest",
-        title="" if was_edited else visible(about["title"]),
+        title="" if was_edited else drawn(about["title"]),
         body="" if was_edited else visible(sections.without_evidence(about["body"])),
         was_edited=was_edited,
     )
@@ -104,7 +105,7 @@ async def read_discussion(
     found.reviews = await heard([review for review in reviews if review["state"] != "DISMISSED"])
     for thread in (thread for thread in threads if not thread["isResolved"]):
         place = ":".join(
-            map(str, filter(None, (visible(thread["path"]), thread["line"] or thread["originalLine"])))
+            map(str, filter(None, (drawn(thread["path"]), thread["line"] or thread["originalLine"])))
         )
         if said := await heard(thread["comments"]["nodes"], place):
             found.open_threads.append(said)

@@ -26,6 +26,7 @@ _NO_LOGIN = (
 _REFUSALS = {
     r"non-fast-forward|fetch first": "Someone else has pushed to that branch. Merge their commits first.",
     r"without `?workflows?`? (?:scope|permission)": "The token needs to be allowed to edit workflows.",
+    r"couldn't find remote ref": "That branch is gone.",
     r"\brejected\b": "A rule of the repository refuses it.",
     rf"{_NO_LOGIN}|not found": "The token or key needs access to the repository's contents.",
 }
@@ -42,6 +43,8 @@ class Hosting:
     url: str
     """The git address of `own`."""
     is_unattended: bool
+    may_push: bool
+    """Not if the user has given the remote a push address that leads nowhere."""
 
     @property
     def path(self) -> str:
@@ -69,6 +72,8 @@ class Hosting:
 
     async def push(self, commit: str, repository: str, branch: str) -> None:
         """Never by force, and never to a default branch."""
+        if not self.may_push:
+            raise UsageError("The remote's push address is not on GitHub.", "See `git remote --verbose`.")
         if branch == (await self.api.get(f"/repos/{repository}"))["default_branch"]:
             raise GitHubError(
                 f"{branch} is the default branch of {repository}.", "longrein never pushes to one."
@@ -115,14 +120,23 @@ async def hosting_of(
         raise UsageError(
             f"{checkout.root} has no remote {remote} on GitHub.", f"Add it: git remote add {remote} URL"
         )
-    url, host, own = found
+    pushing = await _remote(checkout, remote, "--push")
+    url, host, own = pushing or found
     if not (token := token or await tokens.token_for(host)):
         raise UsageError(f"There is no token for {host}.", NEW_TOKEN, code="github")
     api = GitHubApi(tokens.api_url(host), token, between_writes=between_writes or 0)
     async with contextlib.aclosing(api):
         is_unattended = between_writes is not None
-        home = own if is_unattended else await _home(checkout, api, host, own)
-        yield Hosting(checkout=checkout, api=api, home=home, own=own, url=url, is_unattended=is_unattended)
+        home = found[2] if is_unattended or found[2] != own else await _home(checkout, api, host, own)
+        yield Hosting(
+            checkout=checkout,
+            api=api,
+            home=home,
+            own=own,
+            url=url,
+            is_unattended=is_unattended,
+            may_push=bool(pushing),
+        )
 
 
 async def _home(checkout: Repository, api: GitHubApi, host: str, own: str) -> str:
@@ -138,9 +152,9 @@ async def _home(checkout: Repository, api: GitHubApi, host: str, own: str) -> st
     return str(about.get("parent", about)["full_name"])
 
 
-async def _remote(checkout: Repository, name: str) -> tuple[str, str, str] | None:
+async def _remote(checkout: Repository, name: str, *options: str) -> tuple[str, str, str] | None:
     """Its address, its host, and OWNER/NAME."""
-    url = await checkout.ask("remote", "get-url", "--", name) or ""
+    url = await checkout.ask("remote", "get-url", *options, "--", name) or ""
     if not (found := re.fullmatch(_ADDRESS, url, re.ASCII)):
         return None
     host = (found[1] or found[2]).lower()

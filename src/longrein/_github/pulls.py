@@ -21,6 +21,8 @@ class PullText:
     verdict: str
     evidence: str
     is_draft: bool
+    doubt: str
+    """Why it does not count as passed."""
 
 
 async def pull_of(hosting: Hosting, branch: str) -> Json | None:
@@ -39,11 +41,14 @@ def pushable_head(pull: Json) -> tuple[str, str]:
     return repository["full_name"], pull["head"]["ref"]
 
 
-async def open_pull(hosting: Hosting, branch: str, base: str | None, text: PullText) -> Json:
-    """Against the default branch, unless GitHub has `base`."""
+async def base_for(hosting: Hosting, wanted: str | None) -> str:
+    """The default branch, unless GitHub has that one."""
+    is_there = wanted and await hosting.api.find(f"{hosting.path}/branches/{quote(wanted)}")
+    return wanted if wanted and is_there else await hosting.default_branch()
+
+
+async def open_pull(hosting: Hosting, branch: str, base: str, text: PullText) -> Json:
     api, path = hosting.api, hosting.path
-    if not (base and await api.find(f"{path}/branches/{quote(base)}")):
-        base = await hosting.default_branch()
     body = _with(sections.unmarked(text.description), text, "draft" if text.is_draft else "ready")
     given = {"head": f"{hosting.own.partition('/')[0]}:{branch}", "base": base, "body": body}
     try:
@@ -65,7 +70,8 @@ async def update_pull(hosting: Hosting, number: int, text: PullText) -> Json:
         await hosting.api.graphql(_MUTATION.format("markPullRequestReadyForReview"), id=pull["node_id"])
         pull["draft"] = False
     if (updated := _with(body, text, now)) != body:
-        await hosting.api.write("PATCH", path, body=updated)
+        title = {"title": pull["title"].removeprefix("Draft: ")} if (was, now) == ("draft", "ready") else {}
+        await hosting.api.write("PATCH", path, body=updated, **title)
     if now == "draft" and not pull["draft"]:
         try:
             await hosting.api.graphql(_MUTATION.format("convertPullRequestToDraft"), id=pull["node_id"])

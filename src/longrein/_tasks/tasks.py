@@ -10,7 +10,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequen
 from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from longrein._core.errors import LongreinError, UsageError
 from longrein._tasks.loop.launch import check_agents, launched
@@ -214,26 +214,13 @@ class Tasks:
         async with self._opened(task) as (store, record):
             return await apply(store, record)
 
-    async def propose(
-        self,
-        task: str,
-        hosting: "Hosting | None" = None,
-        *,
-        with_uncommitted: bool = False,
-        only_if_passed: bool = False,
-    ) -> "Proposed":
-        from longrein._tasks.proposals.publishing import propose
+    async def propose(self, task: str, hosting: "Hosting | None" = None, **wishes: Any) -> "Proposed":
+        """The keywords are those of `Wishes`."""
+        from longrein._tasks.proposals.publishing import Wishes, propose
 
         thread = spec.thread if (spec := await self.spec(task)) else None
         async with self._opened(task) as (store, record):
-            return await propose(
-                store,
-                record,
-                thread,
-                hosting,
-                with_uncommitted=with_uncommitted,
-                only_if_passed=only_if_passed,
-            )
+            return await propose(store, record, thread, hosting, Wishes(**wishes))
 
     async def discard(self, task: str, *, others: bool = False, force: bool = False) -> list[str]:
         """Its worktree, or those of the other candidates in its race. Returns their branches."""

@@ -149,6 +149,7 @@ def test_a_named_bot_and_fork_are_let_in_and_later_words_stay_out(start, site, m
         site.edit(pull, "Mine more.")
         site.comment(pull, "Mine most.")
     assert "longrein tasks pr" in hear(daemon, pull, "did not pass, so it was not pushed")
+    assert "Left out: 1 comment" in ours(pull)[0]
     assert (early.body in model.requests[0].text, "Mine " in model.requests[0].text) == (True, False)
 
 
@@ -171,7 +172,7 @@ def test_requests_wait_their_turn_share_a_pull_request_and_can_be_stopped(start,
     model.script(write("c.md", "C\n"), {"say": "Never.", "until": threading.Event()})
     site.comment(pull, "/longrein write c")
     wait_until(lambda: len(model.requests) == 2)
-    site.comment(issue, "/longrein stop")
+    site.comment(issue, "/longrein stop, wrong issue")
     hear(daemon, pull, "Stopped")
     assert "c.md" not in site.git("ls-tree", pull.head[1])
 
@@ -201,7 +202,7 @@ def test_a_missing_permission_is_told_and_the_work_is_kept(start, hub, site, mod
     hub.fail("POST", "/pulls", "forbidden")
     model.script(write("calc.py", NOTED))
     site.label(issue := site.open("Explain add"))
-    told = hear(daemon, issue, "was not published")
+    told = hear(daemon, issue, "could not finish publishing")
     assert "pull_requests=write" in told
     assert cli(*told.partition("`longrein ")[2].partition("`")[0].split()).exit_code == 0
     assert site.pulls[0].body.startswith("Closes #1.")

@@ -156,14 +156,21 @@ class Answers:
         )
 
     @route("PATCH", "/pulls/{pull_number}")
-    def edit_pull(self, pull_number, body):
+    def edit_pull(self, pull_number, body, title=None):
+        self._topic(pull_number).title = title or self._topic(pull_number).title
         self.site.edit(self._topic(pull_number), _fitting(body))
         return self.pull(pull_number)
 
     @route("GET", "/pulls/{pull_number}/reviews")
     def reviews(self, pull_number):
         return [
-            {"id": each.id, "node_id": f"PRR_{each.id}", "user": self._user(each.user), "state": each.state}
+            {
+                "id": each.id,
+                "node_id": f"PRR_{each.id}",
+                "user": self._user(each.user),
+                "state": each.state,
+                "body": each.body,
+            }
             | ({} if each.state == "PENDING" else {"submitted_at": stamp(each.at)})
             for each in self._topic(pull_number).reviews
         ]

@@ -49,7 +49,13 @@ async def job_for(
         spec=brief.given_to(spec),
         conversation=f"github:{hosting.home}#{errand.subject}",
         session_key=f"github:{errand.key}",
-        origin=Origin(channel="github", conversation=project.name, message=errand.key, can_ask=False),
+        origin=Origin(
+            channel="github",
+            conversation=project.name,
+            message=errand.key,
+            can_ask=False,
+            heading=brief.left_out,
+        ),
         granted_by=project.name,
         remote=replace(await remote_of(project.path), ref=ref) if for_workers else None,
     )

@@ -152,6 +152,7 @@ class Teammate:
             its_own = (each.report for each in earlier if each.session_key == job.session_key)
             report = next((each for each in its_own if each and each.branch), report)
         outcome, headline = await self._publish(errand, report)
+        outcome += f"\n\n{job.origin.heading}" if job.origin and job.origin.heading else ""
         return self._ledger.update(errand, stage="ended", outcome=outcome, headline=headline)
 
     async def _publish(self, errand: Errand, report: Report) -> tuple[str, str]:

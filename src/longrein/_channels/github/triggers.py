@@ -16,11 +16,13 @@ from longrein._github import actions
 from longrein._github.api import Json
 from longrein._github.hosting import Hosting
 from longrein._github.people import People
-from longrein._github.texts import moment, visible
+from longrein._github.texts import moment
+from longrein._github.visibility import visible
 
 MOST_REPAIRS = 2
 _OVERLAP = 120  # GitHub's lists lag behind its clock.
 _COMMAND = r"(?is)/longrein(?:[\s:,]+(.*))?"
+_STOP = r"(?i)/longrein[\s:,]+(?:stop|cancel)(?: (?:it|this|that|now|please))* *(?:[.,;:!\r\n—]|- |$)"
 
 _log = logging.getLogger("longrein")
 
@@ -83,7 +85,7 @@ class Lookout:
         errand = self._errand(f"comment {comment['id']}", number, at=at, text=text)
         if comment["updated_at"] != comment["created_at"]:
             errand = replace(errand, text="", stage="ended", outcome=wording.EDITED_COMMAND)
-        elif text.lower().rstrip(".!") in ("stop", "cancel"):
+        elif re.match(_STOP, body):
             errand = replace(errand, kind="stop")
         await self._admit(errand, comment["user"])
 
@@ -94,9 +96,10 @@ class Lookout:
             return
         for review in await self._api.every(f"{path}/reviews"):
             if review["state"] in ("COMMENTED", "CHANGES_REQUESTED"):
+                kind = "stop" if re.match(_STOP, review["body"].strip()) else "review"
                 at, key = moment(review["submitted_at"]), f"review {review['id']}"
                 await self._admit(
-                    self._errand(key, own.number, kind="review", at=at, text=review["node_id"]),
+                    self._errand(key, own.number, kind=kind, at=at, text=review["node_id"]),
                     review["user"],
                 )
         repair = self._errand(f"red {own.number} {own.pushed}", own.number, kind="repair", text=own.pushed)

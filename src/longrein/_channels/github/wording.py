@@ -41,11 +41,12 @@ def ending(
     outcome, parts = outcome_in_full(report), []
     if proposed:
         verb = f"Opened{' the draft' * proposed.draft}" if is_new else f"Pushed {proposed.commit} to"
-        why = outcome if proposed.passed or report.verdict != "passed" else "not all of it passed"
-        headline = f"{'✅' if proposed.passed else '❌'} {verb} {proposed.url} · {why}"
+        why = proposed.doubt if proposed.doubt and report.verdict in ("passed", "skipped") else outcome
+        headline = f"{'❌' if proposed.doubt else '✅'} {verb} {proposed.url} · {why}"
     elif problem:
-        headline = f"⚠️ The work ({outcome}) was not published."
-        parts = [_told(problem), f"`longrein tasks pr {report.id}` publishes it, where the daemon runs."]
+        headline = f"⚠️ I could not finish publishing the work ({outcome})."
+        again = f"Once that is put right, ask again, or run `longrein tasks pr {report.id}` where I run."
+        parts = [_told(problem), again]
     else:
         headlines = {"cancelled": STOPPED, "error": "⚠️ The agent could not finish."}
         headline = headlines.get(report.status, "💬 Nothing was changed.")
@@ -61,4 +62,4 @@ def ending(
 
 
 def _told(error: LongreinError) -> str:
-    return wrapped(masked(shorten(str(error), 2000)))
+    return wrapped(f"{masked(shorten(error.cause, 2000))} {error.remedy}".strip())

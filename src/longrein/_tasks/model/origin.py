@@ -14,4 +14,4 @@ class Origin:
     can_ask: bool = True
     """Whether a person is there to answer the agent. If not, the answer is no."""
     heading: str = ""
-    """For a report that answers no message."""
+    """What is said together with its report, such as the name of its schedule."""

@@ -26,6 +26,8 @@ class Assignment:
     thread: Thread
     ref: str = ""
     """Where a pull request's commit was fetched from."""
+    left_out: str = ""
+    """For the person who asked."""
 
     def given_to(self, spec: TaskSpec) -> TaskSpec:
         attachments = replace(spec.attachments, text=self.material.text + spec.attachments.text)
@@ -43,6 +45,7 @@ def for_an_issue(
         prompt=_joined([f"Resolve issue #{number}: {issue.title}", request]),
         material=_material({f"issue-{number}.md": _told(issue)}),
         thread=Thread(repository=hosting.home, issue=number, title=issue.title, commit=commit),
+        left_out=about_what_was_left_out(issue),
     )
 
 
@@ -79,6 +82,7 @@ async def for_a_pull(
         prompt=_joined([opening, request or " ".join(todo)]),
         material=_material(texts),
         ref=ref,
+        left_out=about_what_was_left_out(about),
         thread=Thread(
             repository=hosting.home,
             pull=number,
@@ -92,7 +96,7 @@ async def for_a_pull(
 
 def about_what_was_left_out(discussion: Discussion) -> str:
     count = len(discussion.left_out)
-    return f"Left out: {counted(count, 'comment')} by bots or by people without write access." * bool(count)
+    return f"Left out: {counted(count, 'comment')} by outsiders, or edited after the request." * bool(count)
 
 
 def _told(discussion: Discussion) -> str:

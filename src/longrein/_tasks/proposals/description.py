@@ -3,7 +3,7 @@
 import textwrap
 
 from longrein._core.secrets.mask import masked
-from longrein._core.text import listing, shorten
+from longrein._core.text import counted, listing, shorten
 from longrein._github.pulls import PullText
 from longrein._github.texts import inert
 from longrein._tasks.model.report import Report
@@ -16,7 +16,6 @@ from longrein.verify._internal import as_block, as_markdown
 
 _TASKS_SHOWN = 5
 _WIDTH = 100
-_OTHER_WORK = "**The checks ran beside other work of the author's, which is not on this branch.**"
 
 
 def describe(work: Work, whole: Report, thread: Thread | None) -> PullText:
@@ -26,7 +25,7 @@ def describe(work: Work, whole: Report, thread: Thread | None) -> PullText:
     ]
     first, doubt = reports[0], doubt_about(work, reports[-1], whole)
     issue = thread.issue if thread else None
-    evidence = [_OTHER_WORK] * work.had_other_work
+    evidence: list[str] = []
     if work.left_out:
         evidence.append("**The checks ran with these files of the task's, which are not on the branch:**")
         evidence.append(as_block(masked(listing(work.left_out, 20))))
@@ -56,6 +55,7 @@ def describe(work: Work, whole: Report, thread: Thread | None) -> PullText:
         verdict=f"**Not ready: {doubt}.**" if doubt else f"{passed}, as of {work.commit}.",
         evidence="\n\n".join(evidence),
         is_draft=bool(doubt),
+        doubt=doubt,
     )
 
 
@@ -72,6 +72,10 @@ def doubt_about(work: Work, last: Report, whole: Report) -> str:
             return why.get(
                 outcome, "it could not be verified" if outcome == "unverified" else "it was not verified"
             )
+    if work.left_out or work.had_other_work:
+        return "the checks ran with files that this branch does not have"
+    if work.own_commits:
+        return f"it also holds {counted(work.own_commits, 'commit')} of the author's that no task checked"
     return ""
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 
 from longrein._core.errors import UsageError
@@ -18,6 +19,8 @@ from longrein._tasks.whole.patchwork import net_changes
 from longrein._tasks.whole.steps import imprint_of
 from longrein._tasks.worktrees.handoff import BY_HAND, worktree_of
 
+_NOTES = (".md", ".rst", ".txt", ".log")  # A new one of these takes no part in a test.
+
 
 class NothingToProposeError(UsageError):
     def __init__(self) -> None:
@@ -33,11 +36,15 @@ class Work:
     """The user's branch that it began on."""
     reports: Sequence[Report]
     """Of the tasks that are in it, oldest first."""
+    start: str | None = None
+    """The commit of the user's that it builds on."""
     was_edited_since: bool = False
     left_out: Sequence[str] = ()
     """What the tasks wrote, and a branch cannot hold."""
     had_other_work: bool = False
-    """Whether the checks saw uncommitted work of the user's that is not in it."""
+    """Whether the checks saw other files of the user's than it has."""
+    own_commits: int = 0
+    """Those of the user's that the pull request would hold besides."""
 
 
 async def work_of(store: TaskStore, record: Record, hosting: Hosting, *, with_uncommitted: bool) -> Work:
@@ -65,12 +72,18 @@ async def _in_a_worktree(store: TaskStore, record: Record, *, with_uncommitted: 
             f"it with `git show {worktree.start[:12]}`" if worktree.has_uncommitted else listing(large)
         )
     tasks = store.on_branch(worktree.branch)
+    # A task that had nothing to check vouches only for its own files.
+    unchecked = [*takewhile(lambda task: task.report.verdict != "passed" or not task.commit, tasks)]
+    last_checked = next((task.commit for task in tasks[len(unchecked) :]), None) or worktree.start
+    accounted_for = {path for task in unchecked for path in task.report.changed_files}
+    since = {change.path for change in await compare(worktree.source, last_checked, tip)}
     return Work(
         commit=tip,
+        start=worktree.start,
         branch=worktree.branch,
         target=worktree.target,
         reports=[task.report for task in reversed(tasks) if task.report.applied or not task.report.undone],
-        was_edited_since=tip != tasks[0].commit,
+        was_edited_since=tip != tasks[0].commit or bool(since - accounted_for),
         left_out=left_out,
     )
 
@@ -110,14 +123,17 @@ async def _in_the_users_tree(
     checked = {
         path for report in reports if report.verification for path in report.verification.changed_files
     }
+    then = next((r.delta.head for r in reversed(members.standing) if r.delta and r.delta.head), base)
+    others = [*await compare(checkout, proposed, tree), *await compare(checkout, then, base)]
     return Work(
         commit=commit,
+        start=base,
         branch=branch,
         target=await checkout.ask("symbolic-ref", "--short", "--quiet", "HEAD"),
         reports=reports,
         was_edited_since=bool(edited),
         left_out=sorted(path for path in checked - now.keys() if Path(checkout.root, path).exists()),
-        had_other_work=bool(await compare(checkout, proposed, tree)),
+        had_other_work=any(c.path not in changes and (c.old or not c.path.endswith(_NOTES)) for c in others),
     )
 
 

@@ -35,7 +35,7 @@ def subject_of(report: Report, otherwise: str = "") -> str:
 
 
 def commit_message(report: Report, otherwise: str = "") -> str:
-    report = masked(replace(report, prompt=report.prompt[:10_000]))  # One part may reveal another's secret.
+    report = masked(replace(report, prompt=report.prompt[:10_000]))  # One part may reveal a secret.
     evidence = summarize(report.verification).line if report.verification else "not verified"
     checks = textwrap.fill(f"Checked by longrein: {inert(evidence, 300)}", SUBJECT_LIMIT)
     return f"{subject_of(report, otherwise)}\n\n{checks}\n\nLongrein-Task: {report.id} ({report.agent})\n"

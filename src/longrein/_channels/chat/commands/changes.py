@@ -109,7 +109,11 @@ async def discard(call: ChatCall, details: Mapping[str, Any]) -> None:
 async def propose(call: ChatCall, details: Mapping[str, Any]) -> None:
     async def step(report: Report) -> Piece:
         proposed = await call.bot.tasks.propose(report.id)
-        return lines(f"Pull request: {proposed.url}", about_left_out(proposed.left_out, None))
+        return lines(
+            f"Pull request: {proposed.url}",
+            f"Not ready: {proposed.doubt}." * bool(proposed.doubt),
+            about_left_out(proposed.left_out, None),
+        )
 
     await _settle_branch(call, details, step)
 

@@ -2,6 +2,7 @@
 
 import sys
 from functools import partial
+from typing import Any
 
 import click
 
@@ -67,22 +68,23 @@ def discard(task_id: str | None, folder: str, others: bool, force: bool, as_json
 @click.option(
     "--with-uncommitted", is_flag=True, help="Also publish the uncommitted work that it started from."
 )
+@click.option("--draft", is_flag=True, help="Make it a draft, also if the work passed.")
+@click.option("--title", metavar="TEXT", help="For a new pull request. Default: from the agent's answer.")
 @options.as_json
-def pr(task_id: str | None, folder: str, with_uncommitted: bool, as_json: bool) -> None:
+def pr(task_id: str | None, folder: str, as_json: bool, **wishes: Any) -> None:
     """Open a pull request with a task's work and its evidence, or update the one it has.
 
     \b
     Example:
       longrein tasks pr 3fa9
     """
-    report, proposed = on_task(task_id, folder, partial(Tasks.propose, with_uncommitted=with_uncommitted))
+    report, proposed = on_task(task_id, folder, partial(Tasks.propose, hosting=None, **wishes))
     if as_json:
         return print_json({"id": report.id, **to_json(proposed)})
     if proposed.left_out:
         Console(sys.stderr).paragraph(("! ", "yellow"), about_left_out(proposed.left_out, None))
-    if not proposed.passed:
+    if proposed.doubt:
         Console(sys.stderr).paragraph(
-            ("! ", "yellow"),
-            f"The work did not pass{', so it is a draft' * proposed.draft}. The pull request says why.",
+            ("! ", "yellow"), f"It is {'a draft' if proposed.draft else 'not ready'}: {proposed.doubt}."
         )
     return Console(sys.stdout).line(proposed.url)
