@@ -134,6 +134,7 @@ OURS = {
         "watched_branches": [],
         "max_per_minute": 3,
     },
+    "web": {"bind": "::1", "port": 8000, "hosts": ["box.example"], "access": "read-write"},
     "voice": {"model": "tiny", "language": "pt"},
     "limits": {field.name: 5 for field in dataclasses.fields(Limits)},
 }

@@ -30,7 +30,7 @@ async def crew_at(desk: "Desk", state: Path) -> Crew:
     workers = await desk.workers.alive()
     had = {agent for agents in workers.values() for agent in agents}
     warnings = [
-        f"No worker can take the {counted(waiting.count(agent), 'queued task')}{f' for {agent}' * bool(agent)}. "
+        f"No worker has {agent or 'an agent'} for the {counted(waiting.count(agent), 'queued task')}. "
         f"Start `longrein worker{f' --agent {agent}' * bool(agent)}`."
         for agent in dict.fromkeys(waiting)
         if not (agent in had if agent else had)

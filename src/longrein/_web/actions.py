@@ -125,7 +125,8 @@ async def _discard(office: Office, report: Report, force: bool) -> str:
 
 async def _propose(office: Office, report: Report, with_uncommitted: bool) -> str:
     proposed = await office.tasks.propose(report.id, with_uncommitted=with_uncommitted)
-    return f"{'Draft pull' if proposed.draft else 'Pull'} request: {proposed.url} {about_left_out(proposed.left_out, None)}"
+    doubt = f" It is not ready: {proposed.doubt}." * bool(proposed.doubt)
+    return f"Pull request: {proposed.url}{doubt} {about_left_out(proposed.left_out, None)}"
 
 
 DEEDS = {

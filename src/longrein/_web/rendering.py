@@ -44,7 +44,7 @@ _TEMPLATES.filters |= {
 }
 
 
-def page(name: str, status: int = 200, **values: object) -> HTMLResponse:
+def page(name: str, status: int = 200, /, **values: object) -> HTMLResponse:
     return HTMLResponse(_TEMPLATES.get_template(f"{name}.html").render(values), status)
 
 

@@ -79,7 +79,8 @@ _MIGRATIONS = (
         "ALTER TABLE longrein_tasks ADD COLUMN joined TEXT",
     ),
     (
-        "CREATE TABLE longrein_workers (name TEXT PRIMARY KEY, agents TEXT NOT NULL, lock_number BIGINT NOT NULL)",
+        "CREATE TABLE longrein_workers "
+        "(name TEXT PRIMARY KEY, agents TEXT NOT NULL, lock_number BIGINT NOT NULL)",
     ),
 )
 _SQLITE = {"serial": "INTEGER", "json_object": "json_object"}

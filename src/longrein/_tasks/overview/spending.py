@@ -12,6 +12,7 @@ from longrein._tasks.store.queue import TaskQueue
 from longrein._tasks.store.records import TaskStore
 
 _OF_THE_QUEUE = 10_000
+_STARTED_AT = "json_extract(record, '$.report.started_at')"
 _FIELDS = (
     *("started_at", "project", "agent", "usage.input_tokens", "usage.output_tokens", "usage.cost_usd"),
     *("attempts[0].agent", "attempts[0].verification.verdict"),
@@ -71,7 +72,7 @@ async def spending_in(store: TaskStore, queue: TaskQueue | None, days: int) -> S
     dates = [date.today() - timedelta(days=back) for back in reversed(range(days))]
     since = f"{datetime.combine(dates[0], time()).astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
     paths = ", ".join(f"'$.report.{name}'" for name in _FIELDS)
-    query = f"SELECT id, json_extract(record, {paths}) FROM tasks WHERE json_extract(record, '$.report.started_at') >= ?"
+    query = f"SELECT id, json_extract(record, {paths}) FROM tasks WHERE {_STARTED_AT} >= ?"
     found = {name: _Spent(*json.loads(values)) for name, values in store.state.execute(query, since)}
     for report in await queue.jobs.reports("", _OF_THE_QUEUE) if queue else ():
         if report.id not in found and report.attempts and report.started_at >= since:  # It ran on a worker.

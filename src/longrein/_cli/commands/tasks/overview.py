@@ -1,9 +1,10 @@
 """`longrein tasks list`, `watch` and `usage`."""
 
+import asyncio
 import contextlib
 import shutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -76,35 +77,36 @@ def watch(folder: str | None) -> None:
     is_a_screen = sys.stdout.isatty()
     sys.stdout.write(_OWN_SCREEN * is_a_screen)
     try:
-        with contextlib.suppress(KeyboardInterrupt):
-            _watch(str(project), is_a_screen=is_a_screen)
+        run_until_interrupted(_until_ctrl_c(_redraw(str(project), is_a_screen=is_a_screen)))
     finally:
         sys.stdout.write(_BACK * is_a_screen)
 
 
-def _watch(project: str, *, is_a_screen: bool) -> None:
+async def _until_ctrl_c(work: Awaitable[None]) -> None:
+    with contextlib.suppress(asyncio.CancelledError):
+        await work
+
+
+async def _redraw(project: str, *, is_a_screen: bool) -> None:
     from longrein._core.disk.state import state_folder
     from longrein._service.crew import warnings_about
     from longrein._service.door import opened_tasks
     from longrein._tasks.overview.changes import moments_to_look
     from longrein._tasks.overview.rows import Sieve
 
-    async def redraw() -> None:
-        console, shown = Console(sys.stdout), None
-        async for _ in moments_to_look(state_folder(), is_shared=queue_is_shared()):
-            columns, height = shutil.get_terminal_size()
-            async with opened_tasks() as tasks:  # Anew, since a queue may have come into being.
-                rows, warnings = (
-                    await tasks.listed(Sieve(project=project), height),
-                    await warnings_about(tasks),
-                )
-            lines: list[list[Span]] = [[(one_line(f"! {each}", columns - 1), "yellow")] for each in warnings]
-            if (lines := [*lines, *_lines(rows, columns)][: height - 1]) != shown:
-                sys.stdout.write(_CLEAR if is_a_screen else "\n" * (shown is not None))
-                for line in (shown := lines):
-                    console.line(*line)
-
-    run_until_interrupted(redraw())
+    console, shown = Console(sys.stdout), None
+    async for _ in moments_to_look(state_folder(), is_shared=queue_is_shared()):
+        columns, height = shutil.get_terminal_size()
+        async with opened_tasks() as tasks:  # Anew, since a queue may have come into being.
+            rows, warnings = (
+                await tasks.listed(Sieve(project=project), height),
+                await warnings_about(tasks),
+            )
+        lines: list[list[Span]] = [[(one_line(f"! {each}", columns - 1), "yellow")] for each in warnings]
+        if (lines := [*lines, *_lines(rows, columns)][: height - 1]) != shown:
+            sys.stdout.write(_CLEAR if is_a_screen else "\n" * (shown is not None))
+            for line in (shown := lines):
+                console.line(*line)
 
 
 def _lines(rows: Sequence["TaskRow"], columns: int) -> list[list[Span]]:

@@ -22,7 +22,9 @@ async def serve_alone(settings: Settings, web: Web, state: Path, *, opens: bool)
     repository = await find_repository(Path.cwd())
 
     async def serve(desk: Desk) -> None:
-        async with page_served(settings, web, state, desk, repository and repository.root) as address:
+        async with page_served(
+            settings, web, state, desk, repository.root if repository else None
+        ) as address:
             invite(state, address, opens=opens)
             await asyncio.Future()
 

@@ -31,7 +31,7 @@ class Views:
 
 
 async def views_of(store: TaskStore, record: Record, *, secrets: Iterable[str], is_whole: bool) -> Views:
-    """`secrets` are those that the environment does not tell of. A page that is sent has less of a long diff."""
+    """`secrets` are those that the environment does not tell of."""
     mask = await asyncio.to_thread(Mask, about=record.report, secrets=secrets)
     report = await asyncio.to_thread(mask.over, record.report)
     size = diffs.WHOLE if is_whole else diffs.TO_SEND

@@ -44,4 +44,4 @@ def coloured(lines: Sequence[str], lexer: Lexer | None) -> list[str]:
 
 @functools.cache
 def _class_of(kind: _TokenType) -> str:
-    return next((name for parent, name in _CLASSES if kind in parent), "")
+    return next((name for parent, name in _CLASSES if kind[: len(parent)] == parent), "")

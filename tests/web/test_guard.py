@@ -1,0 +1,99 @@
+"""Who gets an answer, and what the page's tasks may do."""
+
+import socket
+
+import httpx
+import pytest
+
+import longrein
+from longrein.testing import FakeAgent
+from rig.faces import cli, wait_until
+from rig.web import WebPage
+
+SECRET = "kept-in-the-environment-42"
+
+
+@pytest.fixture
+def web(repo, install_agent, monkeypatch):
+    install_agent("codex")
+    monkeypatch.chdir(repo)
+    monkeypatch.setenv("SHOP_SECRET", SECRET)
+    with WebPage() as served:
+        yield served
+
+
+def test_nothing_is_shown_or_done_without_the_key_or_from_elsewhere(web, repo, home):
+    report = longrein.run(
+        f"Private {SECRET}", project=repo, agent=FakeAgent([{"a.py": f"A = '{SECRET}'\n"}], replies=[SECRET])
+    )
+    task, form = f"/tasks/{report.id}", {"project": str(repo), "text": "Go", "confirmed": "yes"}
+    paths = (
+        "/",
+        "/live",
+        "/new",
+        "/usage",
+        "/static/app.js",
+        task,
+        f"{task}/live",
+        "/?key=wrong",
+        "/nowhere",
+    )
+    with httpx.Client(base_url=web.address, headers={"origin": web.address}) as stranger:
+        assert {stranger.get(path).status_code for path in paths} == {401}
+        assert stranger.post("/tasks", data=form).status_code == 401
+        cookie = stranger.get(web.link).headers["set-cookie"].lower()
+    assert ("httponly" in cookie, "samesite=lax" in cookie) == (True, True)
+    assert web.link.partition("=")[2] not in (home / ".longrein/web.keys").read_text()
+
+    with web.client() as client:
+        assert client.get("/", headers={"host": "evil.example"}).status_code == 421
+        for origin in ("https://evil.example", "http://127.0.0.1:1", "null", ""):
+            assert client.post(f"{task}/undo", data=form, headers={"origin": origin}).status_code == 403
+        assert "Take this task" in client.post(f"{task}/undo").text
+        for path in ("/", task, f"{task}/undo"):
+            answer = client.get(path)
+            assert ("Private [redacted]" in answer.text, SECRET in answer.text) == (True, False)
+            assert answer.headers["content-security-policy"].startswith("default-src 'none'")
+        assert (
+            client.get("/tasks/nothing").status_code == client.get("/static/..%2fapp.py").status_code == 404
+        )
+    assert (repo / "a.py").exists()
+
+
+def test_a_task_gets_the_configured_access_in_a_known_project_once_and_outlives_the_request(
+    web, repo, home, model
+):
+    model.script({"write": "made.md", "text": "Made\n"})
+    form = {"key": "a", "project": str(repo), "text": "Make <it>", "access": "full"}
+    with web.client() as client:
+        for wrong, words in (
+            ({"project": str(home)}, "not known"),
+            ({"agent": "nobody"}, "No agent is called"),
+        ):
+            refused = client.post("/tasks", data=form | wrong)
+            assert (refused.status_code, words in refused.text, "Make &lt;it&gt;" in refused.text) == (
+                400,
+                True,
+                True,
+            )
+        assert "over 1 MB" in client.post("/tasks", data=form | {"text": "x" * 1_100_000}).text
+        assert client.post("/tasks", data=form).url == client.post("/tasks", data=form).url
+    wait_until(lambda: cli("tasks", "show", "--json", cwd=repo).json["status"] not in ("queued", "running"))
+    assert [task["access"] for task in cli("tasks", "list", "--json").json] == ["readonly"]
+    assert not (repo / "made.md").exists()
+
+
+def test_inside_the_daemon_it_has_its_projects_and_the_command_prints_a_link(
+    daemon, repo, install_agent, home
+):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    more = f'[web]\nport = {port}\nhosts = ["box.example"]'
+    daemon.configure(repo, agent=install_agent("codex"), access="read-write", more=more).start()
+    wait_until(lambda: "The page is at" in daemon.log)
+    link = cli("web", "--no-open").stdout.strip()
+    with httpx.Client(follow_redirects=True) as client:
+        assert "Queued tasks run on: this machine" in client.get(link).text
+        tunnel = {"host": "box.example", "cookie": f"longrein={link.partition('=')[2]}"}
+        assert "app (read-write)" in client.get(f"http://127.0.0.1:{port}/new", headers=tunnel).text
+    assert "?key=" not in daemon.log
