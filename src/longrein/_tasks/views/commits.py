@@ -20,7 +20,7 @@ _ABOUT_THE_WORK = r"(?i)^(?:here|let me|I|all (?:\d+ |the )?tests|(?:the )?tests
 
 
 def subject_of(report: Report, otherwise: str = "") -> str:
-    """Of a masked report. The first attempt's answer is about the task, and the later ones about its fixes."""
+    """Of a masked report. The first attempt's answer is about the task, and later ones about fixes."""
     answer = report.attempts[0].text[:4000] if report.attempts else ""
     files = report.changed_files
     by_files = (
