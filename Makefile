@@ -38,6 +38,7 @@ bench: $(VENV)/installed-dev programs
 	$(BIN)/python benchmarks/efficacy.py
 	$(BIN)/python benchmarks/serve.py
 	$(BIN)/python benchmarks/github.py
+	$(BIN)/python benchmarks/web.py
 	$(BIN)/python benchmarks/memory.py $(ARGS)
 	$(BIN)/python benchmarks/parallel.py
 

@@ -11,6 +11,7 @@ from rig.faces import cli, wait_until
 from rig.github.server import TOKENS
 from rig.github.site import BOT, FORK, HOME, OWNER, STRANGER
 from rig.repos import RIGHT, WRONG
+from rig.web import WebPage
 
 NOTED = f"# Adds.\n{RIGHT}"
 
@@ -265,9 +266,13 @@ def test_a_worker_does_the_work_and_a_follow_up(start, hub, site, model, home, t
     with cluster.postgres() as url, cluster.Workers(tmp_path) as workers:
         monkeypatch.setenv("LONGREIN_DATABASE_URL", f"{url}/postgres")
         daemon = start()
-        workers.start(state, "--agent", "codex")
         model.script(write("calc.py", WRONG))
         site.label(issue := site.open("Tidy add"))
+        with WebPage() as web, web.client() as client:
+            wait_until(lambda: "No worker has codex for the 1 queued task" in client.get("/").text)
+            workers.start(state, "--agent", "codex")
+            wait_until(lambda: "(codex)." in client.get("/").text)
+            assert "No worker has" not in client.get("/").text
         hear(daemon, issue, "❌ Opened the draft")
         (pull,) = site.pulls
         model.script(write("calc.py", NOTED))

@@ -15,7 +15,7 @@ from longrein._tasks.overview.phases import phase_after, spent_in
 from longrein._tasks.store.log import read_log
 from longrein._tasks.store.queue import TaskQueue, as_the_queue_has_it
 from longrein._tasks.store.records import TaskStore
-from longrein._tasks.views.phrases import describe_span, outcome_in_full, outcome_of
+from longrein._tasks.views.phrases import describe_span, in_cents, outcome_in_full, outcome_of
 from longrein._tasks.worktrees.checkouts import Worktrees
 
 Need = Literal["answer", "plan", "review"]
@@ -173,11 +173,7 @@ async def _row(store: TaskStore, queue: TaskQueue | None, report: Report, *, is_
         outcome=outcome_of(report) if state not in ("undone", "planned") else state,
         state=state,
         age=describe_span(_age(report)),
-        cost="unknown"
-        if usage.cost_usd is None
-        else f"${usage.cost_usd:,.2f}"
-        if usage.cost_usd >= 0.005 or not usage.cost_usd
-        else "<$0.01",
+        cost=in_cents(usage.cost_usd),
         started_at=report.started_at,
         need="answer" if is_asking else None,
         quiet=quiet,

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from longrein._core.text import counted
 from longrein._tasks.store.queue import TaskQueue
 from longrein._tasks.store.records import TaskStore
+from longrein._tasks.views.phrases import in_cents
 
 _OF_THE_QUEUE = 10_000
 _STARTED_AT = "json_extract(record, '$.report.started_at')"
@@ -48,7 +49,7 @@ class Totals:
     def cost(self) -> str:
         if self.cost_usd is None:
             return "unknown"
-        return f"${self.cost_usd:,.2f}" + f" + {counted(self.unknown_cost, 'task')} unknown" * bool(
+        return in_cents(self.cost_usd) + f" + {counted(self.unknown_cost, 'task')} unknown" * bool(
             self.unknown_cost
         )
 

@@ -55,6 +55,12 @@ def describe_cost(usage: Usage) -> str:
     return "unknown" if usage.cost_usd is None else f"${usage.cost_usd:.4f}"
 
 
+def in_cents(dollars: float | None) -> str:
+    if dollars is None:
+        return "unknown"
+    return "<$0.01" if 0 < dollars < 0.005 else f"${dollars:,.2f}"
+
+
 def describe_usage(usage: Usage, billing: str | None = None) -> str:
     """Empty if the agent told nothing."""
     if usage.input_tokens is None or usage.output_tokens is None:

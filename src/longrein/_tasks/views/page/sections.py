@@ -159,7 +159,8 @@ def facts(*rows: tuple[str, Content]) -> Html:
 def badge(word: str, headline: str = "") -> Html:
     if word not in _SYMBOLS:
         return tag("span.badge", word)
-    return tag(f"span.badge.{word}", f"{_SYMBOLS[word]} {headline or word}")
+    is_partly = word == "passed" and headline not in ("", "passed", "passed, checked")
+    return tag(f"span.badge.{word}{'.partly' * is_partly}", f"{_SYMBOLS[word]} {headline or word}")
 
 
 def alert(kind: str, message: str) -> Html:
