@@ -1,12 +1,15 @@
 """Who gets an answer, and what the page's tasks may do."""
 
+import contextlib
 import socket
+import sqlite3
 
 import httpx
 import pytest
 
 import longrein
 from longrein.testing import FakeAgent
+from rig import repos
 from rig.faces import cli, wait_until
 from rig.web import WebPage
 
@@ -97,3 +100,49 @@ def test_inside_the_daemon_it_has_its_projects_and_the_command_prints_a_link(
         tunnel = {"host": "box.example", "cookie": f"longrein={link.partition('=')[2]}"}
         assert "app (read-write)" in client.get(f"http://127.0.0.1:{port}/new", headers=tunnel).text
     assert "?key=" not in daemon.log
+
+
+def last_task():
+    wait_until(lambda: cli("tasks", "list", "--json").json[0]["status"] not in ("queued", "running"))
+    return cli("tasks", "list", "--json").json[0]
+
+
+def test_a_follow_up_keeps_its_folders_access_and_its_worktree_however_late(repo, home, install_agent, model):
+    repos.commit(repo, {"a/a.md": "A", "b/b.md": "B"})
+    tables = "".join(
+        f'[projects.{name}]\npath = "{repo / name}"\naccess = "{access}"\n'
+        for name, access in (("a", "full"), ("b", "read-write"))
+    )
+    repos.write(home, {".longrein/config.toml": tables})
+    install_agent("codex")
+    with WebPage() as web, web.client() as client:
+        model.script({"write": "unseen.md", "text": "First\n"})
+        client.post("/tasks", data={"project": str(repo / "b"), "text": "One", "worktree": "on"})
+        first = last_task()
+        with contextlib.closing(sqlite3.connect(home / ".longrein/queue.db")) as queue, queue:
+            assert queue.execute("UPDATE longrein_sessions SET used_at = used_at - 2 * 86400").rowcount == 1
+        model.script({"write": "second.md", "text": "Second\n"})
+        client.post(f"/tasks/{first['id']}/follow-up", data={"text": "Two"})
+        wait_until(lambda: model.requests)
+        second = last_task()
+        assert [second[name] for name in ("access", "branch", "session_id")] == [
+            "read-write",
+            first["branch"],
+            first["session_id"],
+        ]
+        assert "b/unseen.md" in client.get(f"/tasks/{second['id']}").text.partition('id="earlier"')[2]
+
+
+def test_a_message_to_a_queued_plan_amends_it_and_the_configs_secrets_are_masked(daemon, repo, install_agent):
+    daemon.configure(repo, agent=install_agent("codex"), access="read-write")
+    token = daemon.telegram.token
+    report = longrein.run(f"Use {token}", project=repo, agent=FakeAgent(replies=[f"I used {token} once."]))
+    with WebPage("--config", daemon.config) as web, web.client() as client:
+        shown = [client.get(path).text for path in ("/", f"/tasks/{report.id}", f"/tasks/{report.id}/undo")]
+        assert [token.partition(":")[2] in text for text in shown] == [False] * 3
+        plan = client.post("/tasks", data={"project": str(repo), "text": "One", "plan": "on"}).url.path
+        client.post(f"{plan}/follow-up", data={"text": "Two"})
+        assert "Nothing runs the 2 queued tasks" in client.get("/").text
+    assert [
+        task["is_plan"] for task in cli("tasks", "list", "--json").json if task["status"] == "queued"
+    ] == [True, True]

@@ -118,11 +118,11 @@ class Tasks:
         with self._store() as store:
             return await newest_of_both(store, self.queue, project, limit)
 
-    async def listed(self, sieve: "Sieve", limit: int) -> list["TaskRow"]:
+    async def listed(self, sieve: "Sieve", limit: int, secrets: Sequence[str] = ()) -> list["TaskRow"]:
         from longrein._tasks.overview.rows import listed
 
         with self._store() as store:
-            return await listed(store, self.queue, sieve, limit)
+            return await listed(store, self.queue, sieve, limit, secrets)
 
     async def rows(self, reports: Sequence["Report"]) -> list["TaskRow"]:
         from longrein._tasks.overview.rows import rows_of

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
@@ -48,7 +48,7 @@ async def follow_up(office: Office, request: Request, form: Form) -> Response:
 
 
 async def answer(office: Office, request: Request, form: Form) -> Response:
-    text = form.get("choice") or form.get("text", "").strip() or None
+    text = "\n".join(filter(None, (form.get("choice"), form.get("text", "").strip()))) or None
     answers = {"allow": Answer("allowed"), "deny": Answer("refused", text)}
     if not await office.tasks.answer(
         form.get("ask", ""), answers.get(form.get("verdict", ""), Answer("answered", text))
@@ -66,7 +66,7 @@ async def decide_on_plan(office: Office, request: Request, form: Form) -> Respon
     if form.get("verdict") != "approve":
         office.tasks.drop_plan(report.id)
         return _to(office, report.id, "The plan is dropped.")
-    if office.project_of(report).access == "readonly":
+    if (await office.project_of(report)).access == "readonly":
         raise UsageError(
             "From this page, that project is readonly.", "Set its access in the config, or web.access."
         )
@@ -80,7 +80,7 @@ async def confirm(office: Office, request: Request) -> Response:
         deed=_deed(request),
         name=request.path_params["deed"],
         report=report,
-        title=title_of(report),
+        title=title_of(replace(report, prompt=office.settings.without_secrets(report.prompt))),
     )
 
 

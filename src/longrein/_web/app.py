@@ -5,6 +5,7 @@ from functools import cache
 from importlib import resources
 from urllib.parse import parse_qsl
 
+from starlette.datastructures import URL
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route, Router, request_response
@@ -28,7 +29,13 @@ def application(office: Office) -> Router:
                 if request.method != "POST":
                     return await handler(office, request)
                 form = await _form_of(request)
-                return await handler(office, request, form)
+                response = await handler(office, request, form)
+                if "location" in response.headers and (key := form.get("key") or form.get("ask")):
+                    # Only now may the browser forget its draft.
+                    response.headers["location"] = str(
+                        URL(response.headers["location"]).include_query_params(sent=key)
+                    )
+                return response
             except LongreinError as error:
                 said = Mask(secrets=office.settings.secrets).over((error.cause, error.remedy))
                 status = (

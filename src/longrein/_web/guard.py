@@ -1,5 +1,7 @@
 """Who gets an answer. The page can start agents, and any site in the same browser can send it requests."""
 
+import asyncio
+import contextlib
 from collections.abc import Collection
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -36,7 +38,10 @@ def guarded(app: ASGIApp, state: Path, hosts: Collection[str]) -> ASGIApp:
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
-        await (_at_the_door(Request(scope), state, known) or app)(scope, receive, with_headers)
+        with contextlib.suppress(
+            asyncio.CancelledError
+        ):  # At a shutdown, or uvicorn would log it as a fault.
+            await (_at_the_door(Request(scope), state, known) or app)(scope, receive, with_headers)
 
     return respond
 

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import get_args
 
 from longrein._channels.keys import job_id
 from longrein._config import ProjectSettings, Settings, Web
@@ -13,6 +14,7 @@ from longrein._tasks.model.report import Report
 from longrein._tasks.model.request import TaskRequest
 from longrein._tasks.model.spec import TaskSpec
 from longrein._tasks.tasks import OPEN, Tasks
+from longrein.agents import Access
 
 CHANNEL = "web"
 
@@ -36,17 +38,24 @@ class Office:
         )
         return [self._project_at(folder) for folder in dict.fromkeys(folders) if folder.is_dir()]
 
-    def project_of(self, report: Report) -> ProjectSettings:
-        return self._project_at(Path(report.project))
+    async def project_of(self, report: Report) -> ProjectSettings:
+        """For a follow-up: the config's grant for its folder, within the limits that the task had."""
+        spec = await self.tasks.spec(report.id)
+        project = self._project_at(spec.project if spec else Path(report.project))
+        if report.access == "readonly" and not report.is_plan and project.access != "readonly":
+            project = replace(project, name="", access="readonly", allow_commands=(), sandbox=False)
+        if spec and spec.allowed_tools is not None and spec.allowed_tools != project.allowed_tools:
+            tools = [tool for tool in spec.allowed_tools if tool in (project.allowed_tools or (tool,))]
+            project = replace(project, name="", allowed_tools=tuple(tools), agent=report.agent, model=None)
+        return project
 
     def _project_at(self, folder: Path) -> ProjectSettings:
-        """One that the config does not name has no name."""
-        named = [each for each in self.settings.projects.values() if each.path.is_relative_to(folder)]
-        exact = next((each for each in named if each.path == folder), None)
-        inside = next(
-            (each for each in named if (folder / ".git").exists() and not (each.path / ".git").exists()), None
-        )
-        return exact or inside or ProjectSettings(name="", path=folder, access=self._web.access)
+        """By the nearest table, and of several the strictest. Only a table's own path has its name."""
+        around = [each for each in self.settings.projects.values() if folder.is_relative_to(each.path)]
+        if not around:
+            return ProjectSettings(name="", path=folder, access=self._web.access)
+        nearest = min(around, key=lambda each: (-len(each.path.parts), get_args(Access).index(each.access)))
+        return nearest if nearest.path == folder else replace(nearest, name="", path=folder)
 
     async def start(
         self, key: str, folder: str, agent: str, prompt: str, *, worktree: bool, plan: bool
@@ -62,14 +71,19 @@ class Office:
         return await self._submit(key, project, spec, name, name)
 
     async def follow_up(self, key: str, last: Report, prompt: str, *, plan: bool = False) -> str:
-        project, job = self.project_of(last), await self.tasks.standing(last.id)
+        project, job = await self.project_of(last), await self.tasks.standing(last.id)
         if not job and (last.status in OPEN or not last.session_id):
             raise UsageError(
                 "That task cannot take a message from here now.", "Wait for its end, or start a new one."
             )
         agent = last.agent if last.agent and self.settings.may_choose(project, last.agent) else ""
         spec = replace(self._spec(project, agent, prompt), plan=plan, worktree=bool(last.branch))
-        if not self.desk.shared_url:  # A session stays on its machine.
+        if (before := await self.tasks.spec(last.id)) and agent:
+            limits = {name: getattr(before, name) for name in ("max_cost", "max_tokens")}
+            spec = replace(
+                spec, model=spec.model or before.model if before.agents == (agent,) else spec.model, **limits
+            )
+        if last.status not in OPEN and not self.desk.shared_url:  # A session stays on its machine.
             spec = replace(spec, session_id=last.session_id)
         name = f"{CHANNEL}:{last.session_id}"
         return await self._submit(

@@ -32,7 +32,10 @@ async def _glance(office: Office, request: Request) -> _Glance:
     )
     limit = min(number_in(asked.get("rows")) or _ROWS, _MOST_ROWS)
     return _Glance(
-        sieve, limit, await office.tasks.listed(sieve, limit), await crew_at(office.desk, office.state)
+        sieve,
+        limit,
+        await office.tasks.listed(sieve, limit, office.settings.secrets),
+        await crew_at(office.desk, office.state),
     )
 
 

@@ -1,22 +1,29 @@
 """A task's log, an entry for each event."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
+from longrein._core.secrets.mask import Mask
 from longrein._core.text import one_line
 from longrein._tasks.store.log import LoggedEvent
 from longrein._tasks.views.digest import step_of
 from longrein._tasks.views.page.markup import Html, tag
 
 
-def steps_of(events: Sequence[LoggedEvent], after: int) -> Html:
-    """The log has masked them."""
+def steps_of(events: Sequence[LoggedEvent], after: int, mask: Mask) -> Html:
+    """The log has masked all but the secrets that only our config knows."""
     is_cut = events and events[0].number > max(after, 0) + 1
     return Html(
         "".join(
             [tag("p.step.note", "Earlier steps are no longer in the log.")] * bool(is_cut)
-            + [*map(_step, events)]
+            + [_step(replace(each, data=_over(each.data, mask))) for each in events]
         )
     )
+
+
+def _over(data: Mapping[str, Any], mask: Mask) -> Mapping[str, Any]:
+    return {name: mask.over(value) if isinstance(value, str) else value for name, value in data.items()}
 
 
 def _step(event: LoggedEvent) -> str:

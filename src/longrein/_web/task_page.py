@@ -50,9 +50,9 @@ async def task_page(office: Office, request: Request) -> Response:
         deeds=DEEDS,
         joined=job.joined if job else None,
         stamp=stamp_of(now),
-        steps=steps_of(events, -1),
+        steps=steps_of(events, -1, mask),
         cursor=events[-1].number if events else 0,
-        project=office.project_of(report),
+        project=await office.project_of(report),
         can_follow_up=bool(job or (report.session_id and not is_open)),
         said=office.said.pop(request.query_params.get("said", ""), ""),
     )
@@ -81,7 +81,9 @@ async def task_stream(office: Office, request: Request) -> Response:
         nonlocal cursor
         stamp = stamp_of(await _situation(office, task))  # First, so that no end overtakes its last steps.
         if events := await office.tasks.events(task, cursor):
-            yield message("steps", steps_of(events, cursor), events[-1].number)
+            yield message(
+                "steps", steps_of(events, cursor, Mask(secrets=office.settings.secrets)), events[-1].number
+            )
             cursor = events[-1].number
         yield message("stamp", stamp)
 

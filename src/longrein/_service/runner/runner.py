@@ -148,8 +148,11 @@ class Runner:
 
     async def _session_to_resume(self, job: Job, standing: Standing, notices: list[Reason]) -> str | None:
         sessions = self.desk.sessions
-        if (record := await sessions.get(job.session_key)) is None:
-            return None if job.remote else job.spec.session_id
+        record, named = await sessions.get(job.session_key), None if job.remote else job.spec.session_id
+        if record is None or (named and (named != record.session_id or sessions.has_expired(record))):
+            if record:
+                await self.pool.drop(job.session_key)
+            return named
         if sessions.has_expired(record) and standing.starts == 1:
             message = "The last session had expired, so this is a new one."
             notices.append(Reason(code="session-expired", message=message))

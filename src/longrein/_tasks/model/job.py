@@ -52,5 +52,6 @@ class Job:
             prompt=self.spec.prompt,
             project=str(self.spec.project),
             access=self.spec.level,
+            is_plan=self.spec.plan,
             started_at=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(since)),
         )

@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
-from longrein._core.secrets.mask import masked
+from longrein._core.secrets.mask import Mask
 from longrein._core.text import one_line
 from longrein._tasks.model.report import Report
 from longrein._tasks.overview.phases import phase_after, spent_in
@@ -85,12 +85,16 @@ def prospects_of(store: TaskStore, report: Report) -> Prospects:
     )
 
 
-async def rows_of(store: TaskStore, queue: TaskQueue | None, reports: Sequence[Report]) -> list[TaskRow]:
+async def rows_of(
+    store: TaskStore, queue: TaskQueue | None, reports: Sequence[Report], secrets: Sequence[str] = ()
+) -> list[TaskRow]:
     asking = {asked.job for asked in await queue.asks.all() if asked.answer is None} if queue else set()
-    return [await _row(store, queue, report, is_asking=report.id in asking) for report in reports]
+    return [await _row(store, queue, report, secrets, is_asking=report.id in asking) for report in reports]
 
 
-async def listed(store: TaskStore, queue: TaskQueue | None, sieve: Sieve, limit: int) -> list[TaskRow]:
+async def listed(
+    store: TaskStore, queue: TaskQueue | None, sieve: Sieve, limit: int, secrets: Sequence[str]
+) -> list[TaskRow]:
     """What needs the user, then what is open, and then the newest `limit` of the rest."""
     needs = needs_of(store)
     here = [
@@ -110,7 +114,7 @@ async def listed(store: TaskStore, queue: TaskQueue | None, sieve: Sieve, limit:
     newest = sorted(filter(sieve.passes, found.values()), key=lambda report: report.started_at, reverse=True)
     urgent = [report for report in newest if report.id in needs or report.status in ("queued", "running")]
     rest = [report for report in newest if not (report.id in needs or report.status in ("queued", "running"))]
-    rows = await rows_of(store, queue, [*urgent, *rest[:limit]])
+    rows = await rows_of(store, queue, [*urgent, *rest[:limit]], secrets)
     rows = [
         replace(row, need=needs[row.id][1]) if row.id in needs and not row.is_open else row for row in rows
     ]
@@ -152,7 +156,9 @@ def needs_of(store: TaskStore) -> dict[str, tuple[Report, Need]]:
     return {name: need for name, need in needs.items() if name not in losers}
 
 
-async def _row(store: TaskStore, queue: TaskQueue | None, report: Report, *, is_asking: bool) -> TaskRow:
+async def _row(
+    store: TaskStore, queue: TaskQueue | None, report: Report, secrets: Sequence[str], *, is_asking: bool
+) -> TaskRow:
     state, usage, quiet = outcome_in_full(report), report.usage, ""
     if report.status == "running":
         events = (await queue.jobs.events(report.id, -1) if queue else []) or read_log(
@@ -167,7 +173,13 @@ async def _row(store: TaskStore, queue: TaskQueue | None, report: Report, *, is_
         state = "planned"
     return TaskRow(
         id=report.id,
-        title=one_line(masked(report.prompt[:2000]).strip().partition("\n")[0], 160),
+        title=one_line(
+            Mask(about=(start := report.prompt[:2000]), secrets=secrets)
+            .over(start)
+            .strip()
+            .partition("\n")[0],
+            160,
+        ),
         project=Path(report.project).name,
         agent=report.agent or "",
         outcome=outcome_of(report) if state not in ("undone", "planned") else state,

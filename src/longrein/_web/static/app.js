@@ -1,6 +1,9 @@
 // The page works without this. It adds live updates, drafts that outlast a reload, and comments on lines.
 const main = document.querySelector("main");
 const say = (text) => (document.querySelector("#connection").textContent = text);
+const DRAFTS = "textarea[id], [data-draft]";
+const draftOf = (field) => `${location.pathname}#${field.id}`;
+const keep = (field) => sessionStorage.setItem(draftOf(field), field.value);
 
 // The markup of each part as the server last sent it. The live one changes as it is used.
 const sent = new Map([...document.querySelectorAll("[data-part]")].map((part) => [part.id, part.outerHTML]));
@@ -22,6 +25,7 @@ async function catchUp(stamp) {
 
 function takeParts(page) {
   const focused = document.activeElement.id;
+  const answers = [...document.querySelectorAll("#asks textarea")].filter((field) => field.value);
   for (const part of page.querySelectorAll("[data-part]")) {
     if (sent.get(part.id) === part.outerHTML) continue;
     sent.set(part.id, part.outerHTML);
@@ -29,6 +33,13 @@ function takeParts(page) {
     restoreDrafts(part);
   }
   if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
+  // An answer that was being typed outlasts its question.
+  for (const { value } of answers.filter((field) => !document.getElementById(field.id))) {
+    const message = document.querySelector("#message");
+    message.value = `${message.value}\n${value}`.trim();
+    keep(message);
+  }
+  if (document.title !== page.title) document.querySelector("#news")?.replaceChildren(page.title);
   document.title = page.title;
   main.dataset.stamp = page.querySelector("main").dataset.stamp;
 }
@@ -68,18 +79,19 @@ if (address) {
   document.querySelector("#steps")?.scrollTo(0, 1e9);
 }
 
-const draftOf = (field) => `${location.pathname}#${field.id}`;
-
 function restoreDrafts(within) {
-  for (const field of within.querySelectorAll("textarea[id]")) field.value ||= sessionStorage.getItem(draftOf(field)) ?? "";
+  for (const field of within.querySelectorAll(DRAFTS)) field.value ||= sessionStorage.getItem(draftOf(field)) ?? "";
 }
 
+// A draft goes only once the server has said that it took the form.
+const taken = `sent ${new URLSearchParams(location.search).get("sent")}`;
+for (const name of JSON.parse(sessionStorage.getItem(taken) ?? "[]")) sessionStorage.removeItem(name);
+sessionStorage.removeItem(taken);
 restoreDrafts(document);
-document.addEventListener("input", ({ target }) => {
-  if (target.matches("textarea[id]")) sessionStorage.setItem(draftOf(target), target.value);
-});
+document.addEventListener("input", ({ target }) => target.matches(DRAFTS) && keep(target));
 document.addEventListener("submit", ({ target, submitter }) => {
-  for (const field of target.querySelectorAll("textarea[id]")) sessionStorage.removeItem(draftOf(field));
+  const key = target.elements.key ?? target.elements.ask;
+  sessionStorage.setItem(`sent ${key?.value}`, JSON.stringify([...target.querySelectorAll(DRAFTS)].map(draftOf)));
   submitter?.setAttribute("aria-busy", "true");
 });
 addEventListener("pageshow", () => document.querySelector("[aria-busy]")?.removeAttribute("aria-busy"));
@@ -89,7 +101,10 @@ document.addEventListener("keydown", ({ key, ctrlKey, metaKey, target }) => {
 document.addEventListener("click", ({ target }) => {
   if (!target.matches("#diff .line:not(.removed) > .number")) return;
   const { path, line, text } = document.querySelector("#follow-up form").elements;
-  path.value = target.closest(".file").querySelector(".name code").textContent;
+  const name = target.closest(".file").querySelector(".name code").textContent;
+  if (![...path.options].some((option) => option.value === name)) path.add(new Option(name));
+  path.value = name;
   line.value = target.textContent;
+  [path, line].forEach(keep);
   text.focus();
 });

@@ -3,9 +3,10 @@
 import asyncio
 import base64
 import hashlib
-from collections.abc import Awaitable, Iterable
+from collections.abc import Awaitable, Iterable, Sequence
 from dataclasses import dataclass
 from importlib import resources
+from itertools import dropwhile
 
 from longrein._core.errors import LongreinError
 from longrein._core.secrets.mask import Mask
@@ -28,6 +29,8 @@ class Views:
     timeline: Html
     change: Html
     is_a_race: bool
+    earlier: Sequence[tuple[Report, Html]]
+    """The tasks before it whose change its branch holds too, each with its diff."""
 
 
 async def views_of(store: TaskStore, record: Record, *, secrets: Iterable[str], is_whole: bool) -> Views:
@@ -40,7 +43,11 @@ async def views_of(store: TaskStore, record: Record, *, secrets: Iterable[str], 
         change = sections.race(list(zip(report.candidates, shown, strict=True)))
     else:
         change = tag("section#diff", tag("h2", "Diff"), await _diff_of(store, record, mask, size))
+    on_it = store.on_branch(record.report.branch) if is_whole and record.report.branch else []
+    before = [*dropwhile(lambda each: each.report.id != record.report.id, on_it)][1:]
+    standing = [r for r in before if r.report.changed_files and not (r.report.undone or r.report.applied)]
     return Views(
+        earlier=[(mask.over(each.report), await _diff_of(store, each, mask, size)) for each in standing],
         title=f"{outcome_in_full(report)}: {one_line(report.prompt, 80)}",
         summary=sections.summary(report),
         timeline=sections.timeline(report),

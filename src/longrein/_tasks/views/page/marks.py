@@ -57,4 +57,4 @@ def legend(words: set[str]) -> Html | None:
 
 @functools.cache
 def mark(word: str) -> Html:
-    return tag(f"b.mark.{word}", _MARKS[word][0], role="img", title=word)
+    return tag(f"b.mark.{word}", _MARKS[word][0], role="img", title=word, **{"aria-label": _MARKS[word][1]})
