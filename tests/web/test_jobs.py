@@ -35,7 +35,8 @@ async def run(prompt, repo, *edits, **options):
 
 
 async def press(page, label):
-    await page.get_by_role("button", name=label, exact=True).click()
+    async with page.expect_navigation():
+        await page.get_by_role("button", name=label, exact=True).click()
 
 
 async def start(page, web, prompt, *, plan=False):
@@ -48,6 +49,7 @@ async def start(page, web, prompt, *, plan=False):
 
 async def is_sound(page):
     """It fits, all that can be filled in has a name, and nobody's text became markup."""
+    await page.wait_for_load_state()
     assert await page.evaluate("document.documentElement.scrollWidth") == page.viewport_size["width"]
     fields = "[...document.querySelectorAll('input:not([type=hidden]), select, textarea')]"
     assert (
@@ -74,6 +76,7 @@ async def test_start_answer_review_comment_apply_and_undo(page, web, repo, home,
     await expect(page.locator(".ask")).to_contain_text("made")
     await is_sound(page)
     await page.get_by_role("link", name="Tasks", exact=True).click()
+    await expect(page.get_by_role("heading", name="Needs you")).to_be_visible()
     await is_sound(page)
     await page.get_by_role("link", name="Answer").click()
     await page.get_by_label("say why").fill("Stay inside.")
