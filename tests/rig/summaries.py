@@ -9,8 +9,9 @@ from longrein._cli.terminal.console import Console
 from longrein._cli.views.evidence import show_verification
 from longrein._cli.views.summary import show_report
 from longrein._core.secrets.mask import masked
+from longrein._tasks.proposals.description import describe
+from longrein._tasks.proposals.work import Work
 from longrein._tasks.views.page import sections
-from longrein._tasks.worktrees.handoff import _body
 from longrein.verify._internal import as_junit, as_markdown
 
 
@@ -39,6 +40,11 @@ def _page(verification):
     return html.unescape(sections.summary(report) + sections.timeline(report))
 
 
+def _pull_request(verification):
+    report = _task(verification)
+    return describe(Work(commit="a", branch="b", target=None, reports=[report]), report, None).evidence
+
+
 FACES = {
     "terminal": lambda verification: _printed(show_verification, verification),
     "task": lambda verification: _printed(show_report, _task(verification)),
@@ -46,5 +52,5 @@ FACES = {
     "page": _page,
     "markdown": as_markdown,
     "junit": lambda verification: html.unescape(as_junit(verification).decode()),
-    "pull request": lambda verification: _body([_task(verification)], (), edited_since=False),
+    "pull request": _pull_request,
 }
