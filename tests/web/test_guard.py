@@ -3,6 +3,7 @@
 import contextlib
 import socket
 import sqlite3
+import threading
 
 import httpx
 import pytest
@@ -10,6 +11,7 @@ import pytest
 import longrein
 from longrein.testing import FakeAgent
 from rig import repos
+from rig.daemon import USER
 from rig.faces import cli, wait_until
 from rig.web import WebPage
 
@@ -146,3 +148,12 @@ def test_a_message_to_a_queued_plan_amends_it_and_the_configs_secrets_are_masked
     assert [
         task["is_plan"] for task in cli("tasks", "list", "--json").json if task["status"] == "queued"
     ] == [True, True]
+
+
+def test_it_leaves_a_stopped_daemons_tasks_to_that_daemon(bot, model):
+    model.script({"say": "Never.", "until": threading.Event()})
+    bot.telegram.send_text(USER, "Think")
+    wait_until(lambda: model.requests)
+    bot.stop()
+    with WebPage() as web, web.client() as client:
+        assert "Nothing runs the 1 queued task" in client.get("/").text

@@ -13,7 +13,9 @@ from longrein._git.repository import find_repository
 from longrein._service.daemon import run_daemon
 from longrein._service.instance import running_daemon
 from longrein._service.queue.desk import Desk, open_desk
+from longrein._tasks.tasks import Tasks
 from longrein._web.keys import new_key
+from longrein._web.office import CHANNEL
 from longrein._web.server import page_served
 
 
@@ -28,12 +30,15 @@ async def serve_alone(settings: Settings, web: Web, state: Path, *, opens: bool)
             invite(state, address, opens=opens)
             await asyncio.Future()
 
-    if running_daemon(state) is None and not settings.channels:
-        return await run_daemon(settings, state, lambda runner: serve(runner.desk))
     with contextlib.suppress(asyncio.CancelledError):
         async with open_desk(settings, state) as desk:
-            await serve(desk)
-    return None
+            # A daemon with another config may have left tasks, which ours would refuse.
+            origins = {
+                job.origin.channel for job in await Tasks(state, desk).untold() if job.is_open and job.origin
+            }
+            if running_daemon(state) is not None or settings.channels or origins - {CHANNEL}:
+                await serve(desk)
+        await run_daemon(settings, state, lambda runner: serve(runner.desk))
 
 
 def invite(state: Path, address: str, *, opens: bool) -> None:
