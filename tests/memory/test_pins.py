@@ -8,7 +8,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 import longrein
-from longrein.memory import Definition, Evidence, Item, Page
+from longrein.memory import Definition, Evidence, Item, Memory, Page
 from longrein.testing import FakeAgent
 from rig.faces import LONGREIN, cli
 
@@ -108,3 +108,9 @@ def test_nothing_else_passes_for_one(memory, repo, load):
     assert (kinds, "\nThe user pinned" in prompt, "[pinned" in prompt) == (["item"], False, False)
     with pytest.raises(longrein.LongreinError, match="not a pinned note"):
         memory.unpin("board:1")
+
+
+async def test_a_note_can_be_added_inside_a_running_loop_as_in_a_notebook(repo):
+    with Memory.open(repo) as memory:
+        note = memory.add("Round half to even.")
+        assert [hit.id for hit in memory.search("round")] == [note.id]

@@ -14,7 +14,8 @@ _LOCKED = ("SQLITE_BUSY", "SQLITE_LOCKED")
 
 def connect(file: Path, migrations: Sequence[Sequence[str]]) -> sqlite3.Connection:
     """Each migration is a list of statements. A released one is never edited; add another."""
-    database = sqlite3.connect(file, timeout=_BUSY_TIMEOUT, isolation_level=None)
+    # Inside a running loop, `block_on` hands it to another thread, and waits.
+    database = sqlite3.connect(file, timeout=_BUSY_TIMEOUT, isolation_level=None, check_same_thread=False)
     try:
         database.row_factory = sqlite3.Row
         database.execute("PRAGMA synchronous = NORMAL")
