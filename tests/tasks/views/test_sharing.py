@@ -3,6 +3,7 @@
 import base64
 import html
 import json
+import re
 from urllib.parse import quote
 from xml.etree import ElementTree
 
@@ -43,7 +44,7 @@ def leaking(repo, monkeypatch):
 
 
 def pieces_in(text):
-    text = html.unescape(text)
+    text = html.unescape(re.sub("</?span[^>]*>", "", text))  # Colours could split one.
     hidden = (SHAPELESS, SHAPED, TYPED, "Tr0ub4dor")
     return {piece for s in hidden for at in range(len(s) - 7) if (piece := s[at : at + 8]) in text}
 

@@ -1,5 +1,6 @@
 """One diff, undo, verdict, page and cost for all the tasks of a session."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -263,7 +264,7 @@ def test_the_page_has_every_task_and_one_diff_and_no_secret(repo, turn):
     first = turn({"calc.py": WRONG}, verify=True, prompt=f"<b>Use</b> {secret}")
     last = turn({"calc.py": TIDY}, verify=True, prompt="Mend it")
 
-    page = whole(repo, "show", "--html", "-").stdout
+    page = re.sub("</?span[^>]*>", "", whole(repo, "show", "--html", "-").stdout)  # Less its colours.
     assert all(part in page for part in (first.id, last.id, "&lt;b&gt;Use", "Mend it", "return b + a"))
     assert (page.count('class="file"'), secret in page, "<title>passed" in page) == (1, False, True)
 

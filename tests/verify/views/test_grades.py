@@ -10,6 +10,7 @@ from longrein._cli.views.evidence import CheckProgress
 from longrein._core.secrets.mask import Mask
 from longrein._mcp.answers import brief
 from longrein._tasks.views.page import _document, diffs
+from longrein._tasks.views.page.marks import marks_of
 from longrein.verify import (
     CoveredFile,
     Finding,
@@ -115,6 +116,7 @@ def test_a_pipe_is_told_of_the_pass_and_of_no_experiment():
 
 
 async def test_the_diff_marks_each_line_and_has_the_mutant_beside_it(page):
-    await page.set_content(_document("", diffs.render(PATCH, passed(NOT_RUN, NOT_NOTICED), "t1", Mask())))
+    marks = marks_of(passed(NOT_RUN, NOT_NOTICED), None)
+    await page.set_content(_document("", diffs.render(PATCH, marks, "t1", Mask(), diffs.TO_SEND)))
     assert await page.locator(".line .mark").all_inner_texts() == ["✓", "✗", "✗", "!"]
     assert await page.locator(".unnoticed + .remark").inner_text() == f"Gap: {NOT_NOTICED.message}"

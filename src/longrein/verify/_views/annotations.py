@@ -15,7 +15,7 @@ _MOST_OF_A_KIND = 10  # GitHub drops the rest without a word.
 _LONGEST_MESSAGE = 3000
 _IN_A_MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
 _IN_A_PROPERTY = _IN_A_MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})
-# `calc.py:3`, Python's `calc.py", line 3`, TypeScript's `calc.ts(3,` and Maven's `Calc.java:[3,`.
+# How tools spell a place: `FILE:3`, `FILE", line 3`, `FILE(3,` and `FILE:[3,`.
 _PLACE = re.compile(r'(?<![^\s"(\[:])([^\s"(\[:]+)(?::\[?|", line |\((?=\d+,))([1-9]\d{0,8})')
 
 
