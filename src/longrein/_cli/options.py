@@ -29,6 +29,13 @@ allow_test_changes = click.option(
     is_flag=True,
     help="Accept a change that removes or skips tests, or edits how they run.",
 )
+events = click.option("--events", is_flag=True, help="Print every event as a line of JSON.")
+one_agent = click.option(
+    "--agent",
+    metavar="NAME",
+    shell_complete=completion.agent_names,
+    help="Which agent works. Default: the first installed.",
+)
 timeout = click.option(
     "--timeout",
     type=float,
@@ -199,6 +206,13 @@ def at_a_terminal(command: _Command) -> _Command:
     ):
         command = option(command)
     return command
+
+
+def check_one_output(*, as_json: bool, events: bool) -> None:
+    if as_json and events:
+        raise UsageError(
+            "--json and --events both write to stdout.", "Choose one: the last event holds the report."
+        )
 
 
 def for_a_request(given: Mapping[str, Any]) -> dict[str, Any]:

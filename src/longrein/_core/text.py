@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -74,6 +75,11 @@ def listing(items: Sequence[str], limit: int = 5) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def utc_stamp(moment: float | None = None) -> str:
+    """By default, of now."""
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(moment))
 
 
 def from_longrein(text: str) -> str:

@@ -40,8 +40,6 @@ if TYPE_CHECKING:
     from longrein._tasks.whole.account import Whole
     from longrein._tasks.worktrees.handoff import Applied
 
-OPEN = ("queued", "running")
-
 _POLL = 0.2
 _T = TypeVar("_T")
 
@@ -171,6 +169,8 @@ class Tasks:
 
     async def follow(self, task_id: str) -> AsyncIterator["LoggedEvent"]:
         """Its events so far, and then the others as they come."""
+        from longrein._tasks.model.report import OPEN
+
         after, is_open = -1, True
         while is_open:
             is_open = (await self.get(task_id)).status in OPEN
@@ -276,6 +276,7 @@ class Tasks:
             return [str(record.report.branch)]
 
     async def remnants(self, unused_seconds: float) -> list["Remnant"]:
+        from longrein._tasks.model.report import OPEN
         from longrein._tasks.store.cleanup import survey
 
         queued = await self.queue.jobs.reports("", 2**31 - 1) if self.queue else []

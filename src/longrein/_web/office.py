@@ -10,10 +10,10 @@ from longrein._core.errors import UsageError
 from longrein._service.queue.desk import Desk
 from longrein._tasks.model.job import Job
 from longrein._tasks.model.origin import Origin
-from longrein._tasks.model.report import Report
+from longrein._tasks.model.report import OPEN, Report
 from longrein._tasks.model.request import TaskRequest
 from longrein._tasks.model.spec import TaskSpec
-from longrein._tasks.tasks import OPEN, Tasks
+from longrein._tasks.tasks import Tasks
 from longrein.agents import Access
 
 CHANNEL = "web"

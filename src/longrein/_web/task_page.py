@@ -8,9 +8,8 @@ from starlette.responses import Response
 
 from longrein._core.secrets.mask import Mask
 from longrein._tasks.model.asks import Asked
-from longrein._tasks.model.report import Report
+from longrein._tasks.model.report import OPEN, Report
 from longrein._tasks.overview.rows import Prospects
-from longrein._tasks.tasks import OPEN
 from longrein._web.actions import DEEDS
 from longrein._web.office import Office
 from longrein._web.overview import number_in

@@ -2,7 +2,6 @@
 
 import logging
 import re
-import time
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
@@ -12,6 +11,7 @@ from longrein._channels.github import wording
 from longrein._channels.github.ledger import Errand, Ledger, OwnPull
 from longrein._channels.github.steps import each_regardless
 from longrein._config import GitHub
+from longrein._core.text import utc_stamp
 from longrein._github import actions
 from longrein._github.api import Json
 from longrein._github.hosting import Hosting
@@ -61,7 +61,7 @@ class Lookout:
     ) -> None:
         """The address changes only with news, so an idle poll is answered from its ETag."""
         last = self._ledger.cursor(self._hosting.home, name) or began
-        since = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(last - _OVERLAP))
+        since = utc_stamp(last - _OVERLAP)
         path = f"{self._hosting.path}/{name}"
         items = await self._api.every(path, since=since, sort="updated", direction="desc", **query)
         for item in reversed(items):

@@ -15,7 +15,6 @@ from longrein._cli.terminal.asker import TerminalAsker, at_terminal
 from longrein._cli.terminal.console import Console, print_json, shares_a_file
 from longrein._cli.terminal.signals import run_until_interrupted
 from longrein._core.disk.state import state_folder
-from longrein._core.errors import UsageError
 from longrein._core.values import Event
 from longrein._tasks.model.request import TaskRequest
 from longrein._tasks.tasks import Tasks
@@ -49,7 +48,7 @@ _UNREAD = "What was piped in is not read. Add `--attach -` to send it along, or 
 @click.option("--wait-all", is_flag=True, help="In a race, let every agent finish, and compare them.")
 @options.allow_preexisting
 @options.as_json
-@click.option("--events", is_flag=True, help="Print every event as a line of JSON.")
+@options.events
 def run(
     prompt: str | None,
     issue: int | None,
@@ -72,10 +71,7 @@ def run(
       longrein run --issue 12
       longrein run --continue "now cover it with a test"
     """
-    if as_json and events:
-        raise UsageError(
-            "--json and --events both write to stdout.", "Choose one: the last event holds the report."
-        )
+    options.check_one_output(as_json=as_json, events=events)
     asker = TerminalAsker() if at_terminal() else None
     if prompt is None and not (issue or pull):
         raise click.MissingParameter(param_hint="'PROMPT'", param_type="argument")

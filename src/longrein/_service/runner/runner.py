@@ -17,7 +17,7 @@ from longrein._service.queue.desk import Desk
 from longrein._service.runner.follow_ons import Latecomers, going_on_after_the_limit
 from longrein._service.runner.pool import SessionPool
 from longrein._tasks.model.job import Job
-from longrein._tasks.model.report import Report
+from longrein._tasks.model.report import Report, had_a_round_set_aside
 from longrein._tasks.model.request import Durability, OpenSession, TaskRequest
 from longrein._tasks.model.standing import Standing
 from longrein._tasks.store.database import State
@@ -123,7 +123,7 @@ class Runner:
         request = replace(self._request(job, lend, session_id), preamble=preamble, durability=durability)
         report = await self._run_until_stopped(job, request)
         # Whatever a stopped or broken agent started goes with it.
-        if report.status != "completed" or any(notice.code.endswith("-left") for notice in report.notices):
+        if report.status != "completed" or had_a_round_set_aside(report):
             await self.pool.drop(job.session_key)
         if report.attempts:
             await self._save_session(job, report, turns=1)

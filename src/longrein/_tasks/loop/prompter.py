@@ -7,6 +7,7 @@ from longrein._tasks.loop import feedback
 from longrein._tasks.loop.launch import Launch
 from longrein._tasks.loop.recorder import Recorder
 from longrein._tasks.memory.recall import TaskMemory
+from longrein._tasks.model.report import had_a_round_set_aside
 from longrein._tasks.store.records import TaskStore
 from longrein.agents import Image
 
@@ -38,7 +39,7 @@ class Prompter:
         launch, previous = self._launch, self._launch.previous
         # The user saw the last turn's verdict in their own agent, and may speak of it. The agent did not.
         reminder = feedback.left_over(previous.report) if launch.request.guest and previous else ""
-        if previous and any(notice.code.endswith("-left") for notice in previous.report.notices):
+        if previous and had_a_round_set_aside(previous.report):
             reminder += _SET_ASIDE
         self._preamble = self._taken_over() + from_longrein(reminder) + self._preamble
 

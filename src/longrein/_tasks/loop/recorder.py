@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from longrein._core.errors import LongreinError
+from longrein._core.text import utc_stamp
 from longrein._core.values import Event, Reason, Usage, reason_for
 from longrein._tasks.loop.launch import Launch
 from longrein._tasks.model.events import (
@@ -44,7 +45,7 @@ class Recorder:
             branch=launch.worktree.branch if launch.worktree else None,
             access=launch.seat.options.access,
             is_plan=launch.spec.plan,
-            started_at=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
+            started_at=utc_stamp(),
         )
         self.start: Start | None = None
         self.commit: str | None = None

@@ -3,6 +3,7 @@
 import asyncio
 import time
 
+from longrein._core.text import utc_stamp
 from longrein._tasks.loop.launch import Launch
 from longrein._tasks.loop.recorder import Recorder
 from longrein._tasks.model.limits import MOST_WAITS, Deadline, seconds_until_reset
@@ -34,5 +35,5 @@ async def wait_for_limit(
         while (left := end - time.time()) > 0:
             await asyncio.sleep(min(left, _TICK))
         return
-    recorder.update(limit_resets_at=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(resets_at)))
+    recorder.update(limit_resets_at=utc_stamp(resets_at))
     raise AgentError(error.cause, remedy, code=error.code)

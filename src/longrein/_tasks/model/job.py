@@ -1,8 +1,8 @@
 """A job is a task as the queue keeps it. To users, both are tasks."""
 
-import time
 from dataclasses import dataclass
 
+from longrein._core.text import utc_stamp
 from longrein._core.values import Reason
 from longrein._tasks.model.origin import Origin
 from longrein._tasks.model.report import Report, Status
@@ -53,5 +53,5 @@ class Job:
             project=str(self.spec.project),
             access=self.spec.level,
             is_plan=self.spec.plan,
-            started_at=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(since)),
+            started_at=utc_stamp(since),
         )

@@ -49,6 +49,7 @@ class Review:
 
 
 Status = Literal["queued", "running", "completed", "cancelled", "error"]
+OPEN = ("queued", "running")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -118,3 +119,7 @@ class Report:
     def to_dict(self) -> dict[str, Any]:
         """What `longrein run --json` prints."""
         return dict(to_json(self))
+
+
+def had_a_round_set_aside(report: Report) -> bool:
+    return any(notice.code.endswith("-left") for notice in report.notices)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from longrein._tasks.model.origin import Origin
-from longrein._tasks.model.report import Report
+from longrein._tasks.model.report import OPEN, Report
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,7 +26,7 @@ class Standing:
 
     @property
     def is_open(self) -> bool:
-        return self.status in ("queued", "running")
+        return self.status in OPEN
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,7 +10,7 @@ from typing import Literal
 
 from longrein._core.secrets.mask import Mask
 from longrein._core.text import one_line
-from longrein._tasks.model.report import Report
+from longrein._tasks.model.report import OPEN, Report
 from longrein._tasks.overview.phases import phase_after, spent_in
 from longrein._tasks.store.log import read_log
 from longrein._tasks.store.queue import TaskQueue, as_the_queue_has_it
@@ -61,7 +61,7 @@ class TaskRow:
 
     @property
     def is_open(self) -> bool:
-        return self.outcome in ("queued", "running")
+        return self.outcome in OPEN
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,8 +112,8 @@ async def listed(
                 found[report.id] = record.report
             found[report.id] = as_the_queue_has_it(found[report.id], report) if report.id in found else report
     newest = sorted(filter(sieve.passes, found.values()), key=lambda report: report.started_at, reverse=True)
-    urgent = [report for report in newest if report.id in needs or report.status in ("queued", "running")]
-    rest = [report for report in newest if not (report.id in needs or report.status in ("queued", "running"))]
+    urgent = [report for report in newest if report.id in needs or report.status in OPEN]
+    rest = [report for report in newest if not (report.id in needs or report.status in OPEN)]
     rows = await rows_of(store, queue, [*urgent, *rest[:limit]], secrets)
     rows = [
         replace(row, need=needs[row.id][1]) if row.id in needs and not row.is_open else row for row in rows

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from longrein._tasks.model.asks import Answer, Asked
 from longrein._tasks.model.job import Job
-from longrein._tasks.model.report import Report
+from longrein._tasks.model.report import OPEN, Report
 from longrein._tasks.model.spec import TaskSpec
 from longrein._tasks.model.standing import Standing
 from longrein._tasks.store.log import LoggedEvent
@@ -76,6 +76,6 @@ async def _newest_in(queue: TaskQueue, project: Path | None, limit: int) -> list
 
 
 def as_the_queue_has_it(own: Report, queued: Report) -> Report:
-    if queued.status in ("queued", "running"):
+    if queued.status in OPEN:
         return replace(own, status=queued.status, error=None)
     return replace(queued, undone=own.undone, applied=own.applied)

@@ -13,7 +13,7 @@ from longrein._core.values import Reason
 from longrein._git.repository import GitError, Repository, existing_folder, find_repository, open_repository
 from longrein._git.snapshots import Snapshots
 from longrein._git.trees import SUBMODULE, Change, Entry, Trees, is_in_the_way
-from longrein._tasks.model.report import Report
+from longrein._tasks.model.report import OPEN, Report
 from longrein._tasks.store.database import after_a_change
 from longrein._tasks.store.records import Delta, Record, Start, TaskStore
 from longrein._tasks.tree.recovery import passing_trees, recover
@@ -108,7 +108,7 @@ def refuse_if_open(report: Report) -> None:
 
 
 def is_open(report: Report) -> bool:
-    return report.status in ("queued", "running")
+    return report.status in OPEN
 
 
 def so_far(report: Report, delta: Delta | None) -> tuple[Reason, ...]:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import get_args
 
 from longrein._core.errors import LongreinError
 from longrein._core.values import Reason, Usage
@@ -17,8 +18,7 @@ from longrein._tasks.whole.members import Members, members_of
 from longrein._tasks.whole.patchwork import net_changes
 from longrein._tasks.whole.steps import imprint_of, may_have_changed
 from longrein._tasks.whole.verdicts import Contribution, judge
-
-_LEVELS = ("readonly", "read-write", "full")
+from longrein.agents import Access
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,7 +62,7 @@ async def account_of(store: TaskStore, record: Record) -> Whole:
         refused=tuple(dict.fromkeys(each for report in reports for each in report.refused)),
         recalled=tuple(dict.fromkeys(each for report in reports for each in report.recalled)),
         prompt=reports[0].prompt,
-        access=max((report.access for report in reports), key=_LEVELS.index),
+        access=max((report.access for report in reports), key=get_args(Access).index),
         billing=last.billing if len({report.billing for report in reports}) == 1 else None,
         started_at=reports[0].started_at,
         seconds=None if None in seconds else round(sum(filter(None, seconds)), 3),

@@ -3,13 +3,12 @@
 import contextlib
 import os
 import re
-import time
 from collections.abc import Mapping
 from pathlib import Path
 
 from longrein._core.disk.state import prepare
 from longrein._core.errors import LongreinError
-from longrein._core.text import printable
+from longrein._core.text import printable, utc_stamp
 
 _ROTATE_AT = 5 * 1024 * 1024
 _SECRET_NAME = r"KEY|TOKEN|SECRET|PASSWORD"
@@ -34,7 +33,7 @@ class Log:
         return text
 
     def write(self, *texts: str) -> None:
-        stamp = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+        stamp = utc_stamp()
         start = f"{stamp} {self._agent}[{os.getpid()}]"
         lines = "".join(f"{start} {printable(self.masked(text))}\n" for text in texts)
         with contextlib.suppress(OSError, LongreinError):

@@ -6,7 +6,6 @@ from typing import Any
 import click
 
 from longrein._cli import options
-from longrein._cli.commands import completion
 from longrein._cli.terminal.asker import at_terminal
 from longrein._cli.terminal.signals import run_until_interrupted
 from longrein._core.errors import UsageError
@@ -15,12 +14,7 @@ from longrein._core.errors import UsageError
 @click.command(cls=options.SentenceCommand)
 @click.argument("prompt", required=False)
 @options.folder
-@click.option(
-    "--agent",
-    metavar="NAME",
-    shell_complete=completion.agent_names,
-    help="Which agent works. Default: the first installed.",
-)
+@options.one_agent
 @options.at_a_terminal
 def chat(prompt: str | None, folder: str, agent: str | None, **given: Any) -> int:
     """Talk with an agent, and have each turn's change built and tested.

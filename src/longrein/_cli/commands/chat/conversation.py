@@ -22,7 +22,7 @@ from longrein._core.text import from_longrein, listing
 from longrein._git.repository import project_of, repository_at
 from longrein._service.runner.pool import SessionPool
 from longrein._tasks.model.attachments import Attachments
-from longrein._tasks.model.report import Report
+from longrein._tasks.model.report import Report, had_a_round_set_aside
 from longrein._tasks.model.request import TaskRequest
 from longrein._tasks.model.reviews import review_of_the_branch
 from longrein._tasks.model.steering import Steering
@@ -138,7 +138,7 @@ class TerminalChat:
         self._steering = Steering()
         report = await self._tasks.run(replace(self._warm(request), steering=self._steering), self._progress)
         self._reports.append(report)
-        if report.status != "completed" or any(notice.code.endswith("-left") for notice in report.notices):
+        if report.status != "completed" or had_a_round_set_aside(report):
             await self._pool.drop(_KEY)  # Whatever a stopped agent started goes with it.
         if report.session_id and report.attempts:
             before = self._next.spec

@@ -14,7 +14,6 @@ from longrein._cli.commands.tasks.reversal import asking
 from longrein._cli.terminal.asker import TerminalAsker, at_terminal
 from longrein._cli.terminal.console import Console
 from longrein._cli.terminal.signals import run_until_interrupted
-from longrein._core.errors import UsageError
 from longrein._tasks.model.request import TaskOptions, TaskRequest
 from longrein._tasks.tasks import Tasks
 from longrein.agents import Access
@@ -62,7 +61,7 @@ if TYPE_CHECKING:
 @click.option("--timeout", type=float, metavar="S", help="In place of the task's limit.")
 @options.allow_preexisting
 @options.as_json
-@click.option("--events", is_flag=True, help="Print every event as a line of JSON.")
+@options.events
 def retry(
     task_id: str | None,
     folder: str,
@@ -78,10 +77,7 @@ def retry(
     Example:
       longrein tasks retry 3fa9 --agent codex --edits undo
     """
-    if as_json and events:
-        raise UsageError(
-            "--json and --events both write to stdout.", "Choose one: the last event holds the report."
-        )
+    options.check_one_output(as_json=as_json, events=events)
     given = {name: value for name, value in flags.items() if value not in (None, ()) and value is not False}
     if asker := TerminalAsker() if at_terminal() else None:
         given |= {"approve": asker.approve, "answer": asker.answer}

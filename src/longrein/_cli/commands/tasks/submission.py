@@ -10,16 +10,15 @@ from typing import Any
 import click
 
 from longrein._cli import options
-from longrein._cli.commands import completion
 from longrein._cli.commands.tasks.lookup import on_task, on_tasks
 from longrein._cli.terminal.console import Console, print_json
 from longrein._cli.views.summary import outcome
 from longrein._core.errors import LongreinError
 from longrein._service.door import queue_is_shared
 from longrein._tasks.model.job import Job
-from longrein._tasks.model.report import Report
+from longrein._tasks.model.report import OPEN, Report
 from longrein._tasks.model.request import TaskRequest, make_request, new_task_id
-from longrein._tasks.tasks import OPEN, Tasks
+from longrein._tasks.tasks import Tasks
 
 _STOP_PATIENCE = 15
 
@@ -27,12 +26,7 @@ _STOP_PATIENCE = 15
 @click.command(cls=options.SentenceCommand)
 @click.argument("prompt")
 @options.folder
-@click.option(
-    "--agent",
-    metavar="NAME",
-    shell_complete=completion.agent_names,
-    help="Which agent works. Default: the first installed.",
-)
+@options.one_agent
 @options.task
 @click.option(
     "--conversation", metavar="NAME", help="Tasks with one name run in order, and build on each other."
