@@ -1,14 +1,18 @@
 """Task records."""
 
+import asyncio
 import contextlib
 import sqlite3
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 import longrein
+from longrein._tasks.tasks import Tasks
 from longrein.testing import FakeAgent
 from rig.faces import cli
 from rig.repos import WRONG
@@ -24,6 +28,19 @@ def test_list_and_show_give_the_reports_newest_first(repo, make_repo, home):
     assert "test_calc.Add.test_add" in cli("tasks", "show", first.id[:7]).stdout
     assert cli("tasks", "show", "zzz").exit_code == 2
     assert (home / ".longrein").stat().st_mode & 0o777 == 0o700
+
+
+async def test_a_queued_task_that_starts_while_the_list_is_read_is_in_it(repo, home):
+    async def reports(id_start, limit):
+        return [
+            replace(
+                await asyncio.to_thread(longrein.run, "Go", project=repo, agent=FakeAgent()), status="running"
+            )
+        ]
+
+    queue = SimpleNamespace(jobs=SimpleNamespace(reports=reports))
+    listed = await Tasks(home / ".longrein", queue).newest()
+    assert [(report.prompt, report.status) for report in listed] == [("Go", "running")]
 
 
 def test_many_processes_share_a_new_store(repo):
