@@ -1,5 +1,6 @@
 """`longrein init`, at a terminal and from flags."""
 
+import re
 import tomllib
 
 import pytest
@@ -69,6 +70,41 @@ def test_the_wizard(config, telegram, home, install_agent):
     with Terminal("init") as terminal:
         terminal.reply("Replace those, and keep the rest? [y/N]: ", "")
         assert (terminal.finish(), config.read_bytes()) == (1, before)
+
+
+def test_the_project_comes_first_and_then_telegram(config, telegram, repo, home, install_agent, monkeypatch):
+    workflow = "on: pull_request\njobs:\n  test:\n    steps:\n      - run: pytest -q && ruff check .\n"
+    create(repo, {".github/workflows/ci.yml": workflow, "pyproject.toml": "", "sub/a.txt": ""})
+    install_agent("claude")
+    monkeypatch.chdir(repo / "sub")
+    with Terminal("init") as terminal:
+        terminal.reply("to act in this project? [Y/n]: ", "n")
+        terminal.reply("from Telegram too? [y/N]: ", "")
+        terminal.reply("on GitHub? [y/N]: ", "")
+        assert terminal.finish() == 0
+    for words in (f"{repo} (Python)", "pytest -q", "ruff check .", "ci.yml", ".claude/settings.json"):
+        assert words in re.sub(r"\x1b\[\d*m", "", terminal.screen)
+    assert (cli("hook", "status", "--json").json["hooks"][0]["installed"], config.exists()) == (False, False)
+
+    with Terminal("init") as terminal:
+        terminal.reply("to act in this project? [Y/n]: ", "")
+        terminal.reply("from Telegram too? [y/N]: ", "y")
+        terminal.reply("Token (not shown): ", telegram.token)
+        terminal.reply("learn it from a message: ", "7")
+        terminal.reply("Folder with your projects", str(repo))
+        terminal.reply("(Python)? [Y/n]: ", "")
+        terminal.reply("Access to project", "")
+        terminal.reply("on GitHub? [y/N]: ", "")
+        assert terminal.finish() == 0
+    assert cli("hook", "status", "--json").json["projects"] == [str(repo)]
+    assert load_settings(config).projects["project"].path == repo
+
+
+def test_without_a_terminal_no_hook_is_installed(config, telegram, repo, install_agent):
+    install_agent("claude")
+    assert cli("init", cwd=repo).exit_code == 2
+    assert cli("init", "--token", telegram.token, "--user", 7, "--project", ".", cwd=repo).exit_code == 0
+    assert cli("hook", "status", "--json", cwd=repo).json["hooks"][0]["installed"] is False
 
 
 def test_flags_scan_two_levels_and_any_name_stays_text(config, telegram, tmp_path, monkeypatch):

@@ -8,13 +8,12 @@ from longrein._cli import options
 from longrein._cli.terminal.console import Console, Span, print_json
 from longrein._cli.terminal.signals import run_until_interrupted
 from longrein._cli.views.hook_views import show_hooks
+from longrein._cli.views.project import show_project
 from longrein._core.disk.state import state_folder
 from longrein._core.serialization import to_json
-from longrein._core.text import one_line
 from longrein._setup.health import ToolStatus, examine
 from longrein._version import __version__
 from longrein.agents import AgentStatus
-from longrein.verify._internal import Overview
 
 
 @click.command()
@@ -56,7 +55,7 @@ def doctor(folder: str, as_json: bool) -> int:
     for tool in health.tools:
         _show(console, tool, tool.path)
     if health.project:
-        _show_project(console, health.project)
+        show_project(console, health.project)
     console.gap()
     console.line(
         ("Ready.", "green")
@@ -64,19 +63,6 @@ def doctor(folder: str, as_json: bool) -> int:
         else ("Not ready: a task needs git, a state folder and one working agent.", "red")
     )
     return 0 if health.ok else 1
-
-
-def _show_project(console: Console, project: Overview) -> None:
-    for heading, commands in (("Test commands", project.tests), ("Gates", project.gates)):
-        if commands:
-            console.gap()
-            console.line((heading, "bold"))
-        for found in commands:
-            where = f" in {found.folder}" * (found.folder != ".")
-            console.paragraph("  ", one_line(found.command + where), (f"  ({one_line(found.source)})", "dim"))
-    for problem in project.problems:
-        console.gap()
-        console.paragraph(("  ✗ ", "red"), one_line(problem, 500))
 
 
 def _show(console: Console, status: AgentStatus | ToolStatus, detail: str | None) -> None:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import cast, get_args
 
-from longrein._cli.setup.wizard import Given, named_folders
+from longrein._cli.setup.given import Given, named_folders
 from longrein._cli.terminal.dialogue import Dialogue
 from longrein._cli.terminal.signals import run_until_interrupted
 from longrein._config import GitHub, ProjectSettings

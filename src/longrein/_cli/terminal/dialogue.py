@@ -12,10 +12,10 @@ from longrein._cli.terminal.console import Console
 class Dialogue:
     def __init__(self, *, asks: bool) -> None:
         self.asks = asks
-        self._console = Console(sys.stderr if asks else sys.stdout)
+        self.console = Console(sys.stderr if asks else sys.stdout)
 
     def say(self, text: str) -> None:
-        self._console.line(text)
+        self.console.line(text)
 
     def text(self, question: str, default: str = "") -> str:
         return self._read(f"{question} [{default}]: " if default else f"{question}: ") or default
@@ -47,9 +47,9 @@ class Dialogue:
     def _read(self, prompt: str) -> str:
         if not self.asks:
             return ""
-        self._console.write(prompt)
+        self.console.write(prompt)
         if not (line := sys.stdin.buffer.readline()):
-            self._console.end_line()
+            self.console.end_line()
             raise click.Abort
-        self._console.entered()
+        self.console.entered()
         return line.decode(errors="replace").strip()

@@ -1,12 +1,11 @@
-"""The steps of `longrein init`. Each takes what a flag gave, or else asks."""
+"""The steps of `longrein init` for Telegram. Each takes what a flag gave, or else asks."""
 
-import os
 import re
 import time
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import cast, get_args
 
+from longrein._cli.setup.given import Given, folder_named, named_folders
 from longrein._cli.terminal.dialogue import Dialogue
 from longrein._config import ProjectSettings, load_config
 from longrein._core.errors import LongreinError, UsageError
@@ -21,19 +20,7 @@ from longrein.agents._internal import find_agent
 _WAIT_FOR_MESSAGE = 300
 
 
-@dataclass(frozen=True, kw_only=True)
-class Given:
-    token: str = field(repr=False)
-    users: tuple[int, ...]
-    projects: tuple[str, ...]
-    scan: str | None
-    agent: str | None
-    access: Access | None
-    commands: tuple[str, ...]
-    force: bool
-
-
-def run_wizard(given: Given, dialogue: Dialogue, state: Path) -> bool:
+def set_up_telegram(given: Given, dialogue: Dialogue, state: Path) -> bool:
     """False if the user keeps the config that is there."""
     file = ConfigFile(state)
     if not dialogue.asks:
@@ -132,30 +119,15 @@ def _learn_user(dialogue: Dialogue, token: str, bot: str) -> int:
     raise LongreinError("No message of yours came in 5 minutes.", "Try again, or give your id with --user.")
 
 
-def named_folders(given: Given) -> dict[str, Path]:
-    folders: dict[str, Path] = {}
-    for written in given.projects:
-        name, _, path = written.partition("=")
-        if not path or os.path.isdir(_expanded(written)):  # noqa: PTH112 - a folder's name may have a =
-            name, path = "", written
-        if name in folders:
-            raise UsageError(f"Two projects are called {name!r}.", "Give each a name of its own.")
-        folder = _folder(path)
-        folders[name or unused_name(folder, folders)] = folder
-    if given.scan and not (any(scan(_folder(given.scan))) or folders):
-        raise UsageError(f"No project was found in {given.scan}.", "Name one with --project.")
-    return folders
-
-
 def _projects(
     given: Given, dialogue: Dialogue, named: dict[str, Path], agent: str | None
 ) -> list[ProjectSettings]:
     folders = dict(named)
     if given.scan:
-        _pick(dialogue, list(scan(_folder(given.scan))), folders)
+        _pick(dialogue, list(scan(folder_named(given.scan))), folders)
     while not folders:
         try:
-            top = _folder(dialogue.text("Folder with your projects", str(Path.cwd())))
+            top = folder_named(dialogue.text("Folder with your projects", str(Path.cwd())))
         except UsageError as error:
             dialogue.say(str(error))
             continue
@@ -192,13 +164,3 @@ def _alias(written: str) -> tuple[str, str]:
     if not (found := re.fullmatch(r"(?s)([^\s=]+)=(.*\S.*)", written)):
         raise UsageError(f"--command is {written!r}.", "Write it as in --command 'test=npm test'.")
     return found[1], found[2]
-
-
-def _folder(written: str) -> Path:
-    if not os.path.isdir(path := _expanded(written)):  # noqa: PTH112 - pathlib's raises on a long name
-        raise UsageError(f"There is no folder {written!r}.", "Check the path.")
-    return Path(path).resolve()
-
-
-def _expanded(written: str) -> str:
-    return os.path.expanduser(written)  # noqa: PTH111 - pathlib's raises on an unknown user
