@@ -50,7 +50,8 @@ def longrein() -> None:
 
     \b
     Examples:
-      longrein doctor
+      longrein init
+      longrein verify
       longrein run "fix the rounding bug"
       longrein tasks diff
     """

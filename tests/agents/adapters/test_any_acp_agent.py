@@ -33,12 +33,16 @@ def configure(home, text):
 def test_a_configured_agent_runs_and_gets_its_history_replayed(home, repo, encoding):
     configure(home, CONFIG.replace("\n", "\r\n").encode(encoding))
 
-    first = cli("run", "--agent", "mine", "--json", "Remember the walrus", cwd=repo).json
-    second = cli("run", "--continue", "--json", "Who was it?", cwd=repo).json
+    runs = [
+        cli("run", "--agent", "mine", "--json", "Remember the walrus", cwd=repo),
+        cli("run", "--continue", "--json", "Who was it?", cwd=repo),
+    ]
+    first, second = (run.json for run in runs)
 
     assert first["text"].startswith("¡Hola!")
     assert [notice["code"] for notice in first["notices"]] == ["access-gap"]
     assert (second["session_id"], second["notices"]) == (first["session_id"], first["notices"])
+    assert ["only where it asks" in run.stderr for run in runs] == [True, False]
     assert "[User]\nRemember the walrus" in second["text"]
 
 

@@ -12,6 +12,7 @@ from longrein.agents._adapters.claude import records as claude
 from longrein.agents._adapters.claude.meter import ClaudeMeter
 from longrein.agents._adapters.codex import records as codex
 from longrein.agents._adapters.pi import records as pi
+from longrein.agents._model.failures import request_failed
 from longrein.agents._model.options import LaunchOptions
 from longrein.agents._session.host import SessionHost
 from longrein.agents._session.turn import Turn
@@ -129,6 +130,25 @@ DAMAGED = {name: [*map(damaged, samples)] for name, samples in SAMPLES.items()}
 def test_codexs_kinds_of_error_are_told_apart(info, code, says):
     error = codex.failure({"codexErrorInfo": info, "message": "its words"})
     assert (error.code, says in str(error)) == (code, True)
+
+
+@pytest.mark.parametrize(
+    ("status", "detail", "advice"),
+    [
+        (400, "prompt is too long: 213462 tokens > 200000 maximum", "new session"),
+        (None, "Prompt is too long", "new session"),
+        (400, "context_length_exceeded", "new session"),
+        (400, "This model's maximum context length is 8192 tokens.", "new session"),
+        (400, "The input token count (1196265) exceeds the maximum (1048575).", "new session"),
+        (413, "", "new session"),
+        (404, "model: nope", "model's name"),
+        (529, "Overloaded", "Try again later"),
+        (None, "Connection refused", "network"),
+    ],
+)
+def test_the_advice_fits_why_a_request_failed(status, detail, advice):
+    error = request_failed("claude", status=status, detail=detail, login_remedy="")
+    assert (error.code, advice in error.remedy) == ("model", True)
 
 
 def reader(name, host):

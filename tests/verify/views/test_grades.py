@@ -112,7 +112,7 @@ def test_a_pipe_is_told_of_the_pass_and_of_no_experiment():
     progress = CheckProgress(Console(stream := io.StringIO()))
     progress(ProofStarted(tests=TestCounts(passed=716), seconds=30))
     progress(ProofProgressed(label="a mutant"))
-    assert stream.getvalue() == "  ✓ 716 tests passed. The proof follows.\n"
+    assert stream.getvalue() == "  ✓ 716 tests passed. Do they check the change?\n"
 
 
 async def test_the_diff_marks_each_line_and_has_the_mutant_beside_it(page):

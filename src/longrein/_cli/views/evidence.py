@@ -25,7 +25,7 @@ VERDICT_STYLES: dict[str, Style] = {
     "skipped": "dim",
 }
 
-_REPEATS = {"base-test": ", before the change", "retry": ", again"}
+_REPEATS = ("base-test", "retry")
 _ROWS_SHOWN = 20
 _FAILURES_NAMED = 5
 _FAILURES_SHOWN = 10
@@ -61,7 +61,7 @@ class CheckProgress:
         elif isinstance(event, ProofStarted):
             # Not yet the word `passed` alone: under --strict, the proof can still withhold it.
             tests = counted(event.tests.passed, "test") if event.tests else "The checks"
-            console.paragraph(("  ✓ ", "green"), (f"{tests} passed.", "green"), " The proof follows.")
+            console.paragraph(("  ✓ ", "green"), (f"{tests} passed.", "green"), " Do they check the change?")
             console.status("proof")
         elif isinstance(event, ProofProgressed):
             console.status(f"proof: {event.label}")
@@ -73,8 +73,9 @@ class CheckProgress:
 
 def _describe_check(event: CheckStarted | CheckCompleted) -> str:
     places = [place for module in event.modules if (place := module.partition(":")[2]) != "."]
-    where = f" in {listing(places, 3)}" if places and places != [event.label] else ""
-    return one_line(f"{event.label}{where}{_REPEATS.get(event.kind, '')}")
+    name, *about = event.label.partition(", ")
+    where = f" in {listing(places, 3)}" if places and places != [name] else ""
+    return one_line("".join((name, where, *about)))
 
 
 def show_verification(console: Console, verification: Verification) -> None:

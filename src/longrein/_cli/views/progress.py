@@ -14,6 +14,7 @@ from longrein._tasks.model.events import (
     FallbackStarted,
     FixStarted,
     MessageAdded,
+    OldNews,
     ReviewCompleted,
     ReviewStarted,
     TaskCompleted,
@@ -85,6 +86,8 @@ class Progress:
                 console.line(
                     (self._task.agent, "bold"), ("".join(f" · {fact}" for fact in facts if fact), "dim")
                 )
+            case OldNews():
+                pass
             case Notice(message=message):
                 console.paragraph(("! ", "yellow"), message)
             case ToolStarted(name=name, summary=summary):
@@ -102,7 +105,7 @@ class Progress:
             case ApprovalRequested() | QuestionAsked() | TurnCompleted():
                 console.end_line()
             case RetryScheduled(attempt=attempt, message=message):
-                console.paragraph(("! ", "yellow"), f"{message} Retry {attempt}.")
+                console.paragraph(("! ", "yellow"), f"{message} Trying again ({attempt}).")
             case VerificationStarted():
                 console.gap()
                 console.status("finding what to check")
@@ -175,6 +178,8 @@ def _in_brief(event: Event) -> str | None:
             return f"started as task {task_id}"
         case ToolStarted(name=name, summary=summary):
             return one_line(f"{name} {summary}", 70)
+        case OldNews():
+            return None
         case Notice(message=message) | RetryScheduled(message=message):
             return message
         case ApprovalResolved(approved=False, summary=summary):

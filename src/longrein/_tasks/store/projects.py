@@ -30,10 +30,10 @@ class ProjectFacts:
     def revoke(self) -> None:
         self._state.execute("DELETE FROM project_facts WHERE project = ? AND kind != 'told'", self._key)
 
-    def first_telling(self, notice_code: str) -> bool:
-        told = notice_code in self._facts("told")
+    def first_telling(self, news: str) -> bool:
+        told = news in self._facts("told")
         if not told:
-            self._add("told", notice_code)
+            self._add("told", news)
         return not told
 
     def _facts(self, kind: str) -> list[str]:

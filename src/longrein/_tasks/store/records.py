@@ -211,7 +211,7 @@ class TaskStore:
         record = from_json(Record, json.loads(row["record"]))
         if record.report.status != "running":
             return record
-        message = "longrein was killed during this task. Or else it could not record the end, on a full disk."
+        message = "longrein was killed during this task, or a full disk kept it from recording the end."
         error = Reason(code="interrupted", message=message)
         return replace(
             record, report=replace(record.report, status="error", error=error, verdict=None, grade=None)

@@ -7,7 +7,6 @@ from longrein._tasks.store.log import LoggedEvent
 
 _STEPS_SHOWN = 4
 _TEXT_SHOWN = 500
-_REPEATS: dict[object, str] = {"retry": " again", "base-test": " in a copy"}
 
 
 class Digest:
@@ -42,7 +41,7 @@ def step_of(event: LoggedEvent) -> str:
         case "tool.started", {"name": name, "summary": summary}:
             return f"{name} {summary}"
         case "check.started", {"label": label}:
-            return f"Running {label}{_REPEATS.get(event.data.get('kind'), '')}"
+            return f"Running {label}"
         case "failure.seen", {"test": test}:
             return f"Failed: {test}"
         case "proof.started", _:

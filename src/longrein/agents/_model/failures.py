@@ -8,6 +8,11 @@ from longrein._core.errors import UsageError
 from longrein._core.text import one_line, printable
 from longrein.agents._model.contract import AgentError
 
+_OVERFLOW = (
+    r"(?i)context[ _-]?(?:window|length|size|limit)|(?:prompt|input|request) (?:is )?too (?:long|large)"
+    r"|too many tokens|token count.{0,40}exceeds|maximum (?:number of tokens|prompt length)"
+)
+
 
 class ReportedError(AgentError):
     """Keeps what the agent or its provider said apart from our words about it."""
@@ -36,8 +41,18 @@ def request_failed(agent: str, *, status: int | None, detail: str, login_remedy:
         remedy, code = "Try again later, or with another agent.", "rate-limit"
     else:
         cause = f"{agent}'s model request failed{f' (HTTP {status})' if status else ''}{said}"
-        remedy, code = "Check the model's name and the network, then try again.", "model"
+        remedy, code = _remedy_for(status, detail), "model"
     return ReportedError(cause, remedy, code=code, detail=detail, status=status)
+
+
+def _remedy_for(status: int | None, detail: str) -> str:
+    if status == 413 or re.search(_OVERFLOW, detail):
+        return "That is more than the model's context holds. Start a new session, or attach less."
+    if status is None:
+        return "Check the network and the provider's address, then try again."
+    if status >= 500 or status == 408:
+        return "The provider has trouble. Try again later, or with another agent."
+    return "Check the model's name, and that your account may use it."
 
 
 def status_in(message: str) -> int | None:

@@ -221,7 +221,7 @@ class SessionHost:
 
     def _tell_of_bypass(self, command: str) -> None:
         self.notice(
-            "access-gap",
+            "unconfined",
             f"{self.agent} seems to have run `{one_line(command)}` unconfined. From now on it has to ask.",
         )
 

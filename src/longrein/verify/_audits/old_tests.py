@@ -153,7 +153,7 @@ async def _rerun(
         whole = f"the tests of {runs[name].module.name if name in runs else name}"
         own = listing([test.name or whole for test in lost if test.module == name], 10)
         touched = listing(list(dict.fromkeys([*own_settings.get(name, ()), *edited])))
-        message = f"The change edits {touched}, and fails the tests as they were: {own}."
+        message = f"The change edits {touched}. Without that edit, the new code fails {own}."
         doubts.append(weakened(name, message + _why_none_ran(runs.get(name))))
     remarks = [found for found in findings if found.severity != "doubt"]
     return _Comparison(doubts=doubts, remarks=remarks, old_tests=runs), inputs
@@ -183,7 +183,7 @@ def _why_none_ran(run: ModuleRun | None) -> str:
     """Nothing else would show it, and the cause may be a mere package that has gone."""
     said = (failure.message for failure in run.judgement.failures if not failure.test) if run else ()
     errors = (line for text in said for line in re.findall(r"(?m)\b\w+(?:Error|Exception): .*", text))
-    return next((f" They end in {one_line(line, 200).rstrip('.')}." for line in errors), "")
+    return next((f" The error is {one_line(line, 200).rstrip('.')}." for line in errors), "")
 
 
 def _governs(settings_file: str, module: Module) -> bool:

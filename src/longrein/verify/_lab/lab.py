@@ -42,6 +42,12 @@ class Variant:
     is_hurried: bool = False
     """Nothing but the outcome of `only` is of interest."""
 
+    @property
+    def about(self) -> str:
+        if self.is_base:
+            return "new tests on the old code" if self.overlay else "on the old code"
+        return "old tests on the new code" if self.overlay else "in a copy"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Experiment:
@@ -74,6 +80,7 @@ class Lab:
 
     async def run(self, variant: Variant) -> Experiment:
         copy, graph = await self.prepare(variant)
+        copy = replace(copy, about=variant.about)
         run = await run_modules(_chosen(variant, graph), graph, copy, self.options, kind="base-test")
         self.current.commands += run.commands
         return Experiment(graph=graph, modules=run.modules)
@@ -104,6 +111,7 @@ class Lab:
         """In the project's own tree."""
         quiet = replace(
             self.workspace,
+            about="again",
             coverage=False,
             traced=self.workspace.traced if traced else {},
             only=only,

@@ -131,6 +131,8 @@ class Workspace:
     """The user's own tree, with its installed environments. It differs from `root` in a copy."""
     is_base: bool = False
     """It is a copy that holds the code from before the change."""
+    about: str = ""
+    """What sets a run here apart from the one that decides, for the labels of its checks."""
     has_base: bool = False
     """So what a toolchain's habits say to compile will be."""
     files: Sequence[str]

@@ -183,7 +183,8 @@ class _BuildRun:
         ids = tuple(module.id for module in modules)
         folder = check.folder or self._job.root
         is_news = kind == "test" and not workspace.is_copy
-        label = f"{check.label}, likeliest first" if is_news and workspace.is_hurried else check.label
+        about = "likeliest first" if is_news and workspace.is_hurried else workspace.about
+        label = f"{check.label}, {about}" if about else check.label
         watch = FailureWatch(check, modules, self._emit)
         async with workspace.executor.slot(), Background() as background:
             self._emit(CheckStarted(kind=kind, label=label, modules=ids))

@@ -190,7 +190,7 @@ class TerminalChat:
         author = last.agent if last else next(iter(spec.agents), None)
         others = (other for other in config.installed_agents() if other != author)
         if not (reviewer := name or spec.review or next(others, author)):
-            raise UsageError("There is no agent to review.", "Name one: /review AGENT")
+            raise UsageError("No installed agent can review it.", "Name one: /review AGENT")
         folder = Path(last.worktree) if last and last.worktree else spec.project
         asked = "\n\n".join(report.prompt for report in self._reports[-10:] if report.changed_files)
         review = await review_of_the_branch(

@@ -61,9 +61,11 @@ def install(folder: str, agents: tuple[str, ...], everywhere: bool) -> None:
         show_hooks(console, run_until_interrupted(hook_statuses(state, here, names)))
     console.gap()
     if done.consent.project_at(sys.prefix) or done.consent.project_at(__file__):
-        warning = "This longrein is inside such a project, where an agent can edit what the hooks run."
+        warning = (
+            "longrein is installed inside one of these projects, where an agent can edit what the hooks run."
+        )
         console.paragraph(("Warning: ", "yellow"), f"{warning} Install it elsewhere, and run this again.")
-    console.line("An agent that is running now may have to be started again.")
+    console.line("Restart any agent that is running, so that it loads the hooks.")
 
 
 @hook.command()
@@ -86,7 +88,7 @@ def uninstall(folder: str, agents: tuple[str, ...], everywhere: bool) -> None:
     done, console = installer.uninstall(state_folder(), project, agents), Console(sys.stdout)
     show_installation(console, done, ())
     if done.consent.projects and not agents:
-        console.line("So they stay in your agents' settings. --everywhere removes them.")
+        console.line("For those, the hooks stay in your agents' settings. --everywhere removes them.")
 
 
 @hook.command()

@@ -132,7 +132,7 @@ def _filesystem(host: SessionHost, env: Mapping[str, str]) -> dict[str, str]:
     nested = (
         ", and edit .env files and agent settings in subfolders" if options.access == "read-write" else ""
     )
-    host.notice("access-gap", f"Codex's sandbox lets it read files outside the project{nested}.")
+    host.notice("access-gap", f"Codex's own sandbox lets it read files outside the project{nested}.")
     paths = _paths(options)
     if rules := _allow_rules(options, env):
         if options.access == "read-write" and (options.approve or options.allow_commands):
