@@ -12,7 +12,7 @@ TOOLCHAINS = .tools/node/bin/node .tools/gradle/bin/gradle .tools/shells/bin/fis
 # Or several workers would compile the standard library at once. The settings are those of tests/rig/native.py.
 WARM_GO = GOCACHE="$(CURDIR)/.tools/cache/go-build" GOFLAGS=-trimpath go test -run=NONE unicode/utf16 >/dev/null
 
-.PHONY: demo test quick lint bench picture programs
+.PHONY: demo test quick lint bench fuzz reference picture programs
 
 demo: $(VENV)/installed
 	$(BIN)/longrein demo
@@ -42,8 +42,12 @@ bench: $(VENV)/installed-dev programs
 	$(BIN)/python benchmarks/memory.py $(ARGS)
 	$(BIN)/python benchmarks/parallel.py
 
-picture: $(VENV)/installed
-	$(BIN)/python docs/draw_demo.py > docs/demo.svg
+reference: $(VENV)/installed
+	$(BIN)/python docs/tools/write_reference.py
+
+picture: $(VENV)/installed-dev
+	$(BIN)/python docs/tools/draw_demo.py > docs/demo.svg
+	$(BIN)/python docs/tools/draw_page.py
 
 # What cannot be had is passed over, and tried again next time. Its tests skip, and name it.
 programs:

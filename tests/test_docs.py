@@ -1,6 +1,7 @@
 """The manual's examples run, and its links lead somewhere."""
 
 import re
+import runpy
 import shlex
 import subprocess
 import sys
@@ -78,10 +79,23 @@ def test_the_readme_leads_to_every_page():
     assert [name for name in names if f"({name})" not in readme] == []
 
 
+@pytest.mark.quick
+def test_the_lists_of_flags_keys_and_codes_are_those_of_the_code():
+    for page, text in runpy.run_path(ROOT / "docs/tools/write_reference.py")["pages"]().items():
+        assert page.read_text() == text, "Run `make reference`."
+
+
+@pytest.mark.quick
+def test_the_manual_stays_short():
+    words = {page.name: len(page.read_text().split()) for page in PAGES}
+    assert sum(words.values()) <= 26_000
+    assert words["README.md"] + words["tutorial.md"] + words["concepts.md"] <= 15 * 160  # Words a minute.
+
+
 def test_the_readmes_picture_is_what_the_demo_shows_today(need):
     def words(picture):
         return re.sub(r"\([\d.]+ s\)|\b[0-9a-f]{12}\b", "", re.sub("<[^>]*>", "", picture)).split()
 
     need("bwrap")
-    drawn = subprocess.run([sys.executable, ROOT / "docs/draw_demo.py"], capture_output=True, text=True)
+    drawn = subprocess.run([sys.executable, ROOT / "docs/tools/draw_demo.py"], capture_output=True, text=True)
     assert words(drawn.stdout) == words((ROOT / "docs/demo.svg").read_text()), "Run `make picture`."

@@ -269,25 +269,15 @@ def test_every_key_of_the_toml_is_read(tmp_path, home, monkeypatch):
     )
 
 
-def test_the_sample_and_the_manual_have_every_key():
+def test_the_sample_has_every_key_and_each_is_described():
     def general(keys):
         if keys[:2] == ("run", "projects"):
             return f"run.{general(keys[1:])}"
         is_named = keys[0] in ("agents", "projects", "commands", "plugins", "schedules")
         return ".".join((keys[0], "NAME", *keys[2:]) if is_named else keys)
 
-    keys = all_keys()
-    assert set(keys) <= {*map(general, places(OURS))}
-    page = (ROOT / "docs/configuration.md").read_text()
-    tables, variables = page.split("## Environment variables")
-    rows = re.findall(r"(?m)^\| `([a-z][\w.]+)` \| .*? \| (.*) \|$", tables.partition("## The keys")[2])
-    assert [key for key, _ in rows] == list(keys)
-    for key, meaning in rows:
-        assert keys[key]
-        assert re.sub(r"\]\(.*?\)|[\[`]", "", meaning).startswith(keys[key].removesuffix("."))
-    files = (file for file in (ROOT / "src").rglob("*") if file.suffix in (".py", ".js", ".cjs", ".mjs"))
-    source = "".join(file.read_text() for file in files)
-    assert {*re.findall(r"\bLONGREIN_[A-Z_]+", source)} == {*re.findall(r"\bLONGREIN_[A-Z_]+", variables)}
+    assert set(all_keys()) <= {*map(general, places(OURS))}
+    assert all(key.description for key in all_keys().values())
 
 
 def test_a_new_table_is_one_dataclass_and_one_line():
@@ -304,7 +294,7 @@ def test_a_new_table_is_one_dataclass_and_one_line():
     def read(**written):
         return Table(Top).values(ConfigReader(Path("c.toml"), {}), {"schedules": {"lint": written}})
 
-    assert dict(Table(Top).described()) == {
+    assert {name: key.description for name, key in Table(Top).described()} == {
         "schedules.NAME.prompt": "What to do.",
         "schedules.NAME.hours": "How often.",
     }

@@ -13,6 +13,7 @@ import pytest
 from longrein._channels.chat.commands import ACTIONS, COMMANDS
 from longrein._channels.chat.extensions.bundled import git, github
 from longrein._config import all_keys
+from longrein._core.codes import CODES
 from longrein._http.routes import ROUTES
 from longrein.verify._project import project_file
 from rig.faces import commands
@@ -77,16 +78,21 @@ def _described(parameter):
 
 
 def test_config_keys_and_variables(pinned):
-    page = (ROOT / "docs/configuration.md").read_text()  # Another test holds it against the source.
+    page = (ROOT / "docs/configuration.md").read_text()
     of_a_project = [*project_file.KEYS, *(f"checks.{key}" for key in project_file.CHECK_KEYS)]
-    variables = re.findall(r"(?m)^\| `(LONGREIN_\w+)`", page)
+    variables = re.findall(r"(?m)^- `(LONGREIN_\w+)`", page)
+    source = "".join(file.read_text() for file in (ROOT / "src").rglob("*.py"))
+    assert [name for name in variables if f'"{name}"' not in source] == []
     pinned("config", {*all_keys(), *variables, *(f"longrein.toml {key}" for key in of_a_project)})
 
 
 def test_codes_stay_and_are_explained(pinned):
     codes = {code for call in _nodes_below("") for code in _codes_in(call)}
-    manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
-    assert sorted(code for code in codes if f"`{code}`" not in manual) == []
+    listed = {code for group in CODES.values() for names in group for code in names.split()}
+    assert codes <= listed
+    files = (file for file in (ROOT / "src").rglob("*.py") if file.name != "codes.py")
+    source = "".join(file.read_text() for file in files)
+    assert [code for code in listed if f'"{code}"' not in source] == []
     pinned("codes", codes)
 
 

@@ -12,11 +12,13 @@ _Strings = tuple[str, ...]
 @dataclass(frozen=True, kw_only=True)
 class GitHub:
     projects: Annotated[_Strings, "The projects that take tasks from their repository."] = ()
-    token: Annotated[str | None, "What the daemon logs in with."] = field(default=None, repr=False)
+    token: Annotated[str | None, "Default: GH_TOKEN, GITHUB_TOKEN or gh's login."] = field(
+        default=None, repr=False
+    )
     label: Annotated[str, "The label that starts a task."] = "longrein"
     poll_seconds: Annotated[float, "How often GitHub is asked for news."] = 30
     allow_bots: Annotated[_Strings, "Bots that may start and steer tasks."] = ()
-    allow_forks: Annotated[_Strings, "Forks whose pull requests may be worked on."] = ()
+    allow_forks: Annotated[_Strings, "Forks whose pull requests it may work on, as OWNER/NAME."] = ()
 
     def settled(self, reader: ConfigReader) -> Self:
         if not self.projects:

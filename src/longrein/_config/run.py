@@ -15,14 +15,12 @@ class RunDefaults:
     """None is not set."""
 
     name: str = ""
-    agent: Annotated[str | None, "Which agent works."] = None
-    model: Annotated[str | None, "Which model that agent uses."] = None
-    allow_commands: Annotated[
-        tuple[str, ...], "Commands that start with these words run without asking."
-    ] = ()
-    worktree: Annotated[bool | None, "Whether a new session works in a worktree.", kinds.flag] = None
-    strict: Annotated[bool | None, "Whether a pass needs the grade checked.", kinds.flag] = None
-    review: Annotated[str | None, "The agent that reviews a change that passed.", kinds.name_or_off] = None
+    agent: Annotated[str | None, "As --agent."] = None
+    model: Annotated[str | None, "As --model, for that agent."] = None
+    allow_commands: Annotated[tuple[str, ...], "As --allow-command."] = ()
+    worktree: Annotated[bool | None, "As --worktree, for a new session.", kinds.flag] = None
+    strict: Annotated[bool | None, "As --strict.", kinds.flag] = None
+    review: Annotated[str | None, "As --review. false is none.", kinds.name_or_off] = None
 
 
 @dataclass(frozen=True, kw_only=True)

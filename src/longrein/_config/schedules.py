@@ -48,12 +48,14 @@ def _chat(reader: ConfigReader, value: object, key: str) -> int:
 @dataclass(frozen=True, kw_only=True)
 class Schedule:
     name: str
-    cron: Annotated[str, "When it runs, as a line of a crontab.", _cron]
+    cron: Annotated[str, "A crontab's line, or @hourly, @daily, @weekly or @monthly.", _cron]
     time_zone: Annotated[str, "The zone of those times.", _time_zone] = "UTC"
     project: Annotated[str, "The project that it works in."]
     prompt: Annotated[str, "What the agent is to do."]
     pull_request: Annotated[bool, "Whether its change becomes a pull request."] = False
-    chat: Annotated[int | None, "Otherwise, the chat that gets its report.", _chat] = None
+    chat: Annotated[int | None, "Otherwise, the chat for its report. Default: the first user's.", _chat] = (
+        None
+    )
 
     def check(self, reader: ConfigReader, channels: Mapping[str, Any]) -> None:
         key, telegram = f"schedules.{self.name}", channels.get("telegram")

@@ -1,6 +1,7 @@
 """How the keys of config.toml are declared, and the one reader of those declarations.
 
-A table is a dataclass, and each `Annotated` field is a key, with its description and its default:
+A table is a dataclass, and each `Annotated` field is a key, with its description and its default. The
+manual's list is written from these.
 
     warm_sessions: Annotated[int, "Idle agents that are kept running.", whole(least=0)] = 4
 
@@ -62,7 +63,7 @@ class Table:
 
     def __init__(self, shape: Any) -> None:
         self._shape = shape
-        self.keys = {f.name: _Key(f) for f in dataclasses.fields(shape) if get_origin(f.type) is Annotated}
+        self.keys = {f.name: Key(f) for f in dataclasses.fields(shape) if get_origin(f.type) is Annotated}
 
     def __call__(self, reader: ConfigReader, value: object, key: str, **given: object) -> Any:
         reader.check_keys(entry := reader.table(value, key), f"{key}.", tuple(self.keys))
@@ -85,14 +86,14 @@ class Table:
                     reader.fail(f"{prefix}{name} is missing.", f"Set it: {key.description}")
         return {name: value for name, value in found.items() if value is not None}
 
-    def described(self, prefix: str = "") -> Iterator[tuple[str, str]]:
-        """Each key in full, with its description."""
+    def described(self, prefix: str = "") -> Iterator[tuple[str, "Key"]]:
+        """Each key, with its whole name."""
         for name, key in self.keys.items():
             kind, name = (key.kind.each, f"{name}.NAME") if isinstance(key.kind, ByName) else (key.kind, name)
             if isinstance(kind, Table):
                 yield from kind.described(f"{prefix}{name}.")
             else:
-                yield prefix + name, key.description
+                yield prefix + name, key
 
 
 class ByName:
@@ -109,9 +110,10 @@ class ByName:
         return {name: value for name, value in found.items() if value is not None}
 
 
-class _Key:
+class Key:
     def __init__(self, field: dataclasses.Field[Any]) -> None:
         hint, *notes = get_args(field.type)
         self.description: str = notes[0] if isinstance(notes[0], str) else ""
         self.kind: Kind = notes[-1] if callable(notes[-1]) else _PLAIN[hint]
+        self.default = None if field.default is dataclasses.MISSING else field.default
         self.is_required = field.default is field.default_factory is dataclasses.MISSING

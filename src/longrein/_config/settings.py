@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from longrein._config import FIX_ROUNDS, kinds
 from longrein._config.channels import CHANNELS, secrets_of
 from longrein._config.schedules import Schedule
-from longrein._config.schema import ByName, Table, whole
+from longrein._config.schema import ByName, Key, Table, whole
 from longrein._config.user import Config
 from longrein._process import environments
 
@@ -25,27 +25,29 @@ _BRANCHES = ("main", "master", "develop")
 @dataclass(frozen=True, kw_only=True)
 class ProjectSettings:
     name: str
-    path: Annotated[Path, "A folder.", kinds.folder]
+    path: Annotated[Path, "A folder. A relative one starts from the config's.", kinds.folder]
     description: Annotated[str, "A note on the project."] = ""
-    agent: Annotated[str | None, "One of the agents."] = None
-    model: Annotated[str | None, "The model that the agent uses."] = None
+    agent: Annotated[str | None, "Default: the first installed."] = None
+    model: Annotated[str | None, "Default: the agent's own."] = None
     access: Annotated["Access", "What the agent may do.", kinds.access] = "readonly"
-    allowed_tools: Annotated[_Strings | None, "The only tools that the agent may use."] = None
-    allow_commands: Annotated[_Strings, "Commands that start with these words run without asking."] = ()
+    allowed_tools: Annotated[
+        _Strings | None, "The only tools that it may use. It never widens the level."
+    ] = None
+    allow_commands: Annotated[_Strings, "As --allow-command."] = ()
     verify: Annotated[bool, "Whether changes are built and tested."] = True
     fix_rounds: Annotated[int, "How often failures go back to the agent.", whole(least=0)] = FIX_ROUNDS
-    allow_test_changes: Annotated[bool, "Whether weakened tests are accepted."] = False
-    gates: Annotated[bool, "Whether the linters and type checkers of the project's CI run."] = True
-    proof: Annotated[bool, "Whether a pass is followed by the proof that the tests check the change."] = True
-    proof_timeout: Annotated[float | None, "Seconds for the proof."] = None
-    strict: Annotated[bool, "Whether a pass needs the grade checked."] = False
+    allow_test_changes: Annotated[bool, "As --allow-test-changes."] = False
+    gates: Annotated[bool, "Whether CI's linters and type checkers run."] = True
+    proof: Annotated[bool, "Whether the proof follows a pass."] = True
+    proof_timeout: Annotated[float | None, "As --proof-timeout."] = None
+    strict: Annotated[bool, "As --strict."] = False
     close_gaps: Annotated[bool, "Whether gaps go back to the agent, once."] = True
-    memory: Annotated[bool, "Whether tasks recall from the project's memory, and add to it."] = True
-    worktree: Annotated[bool, "Whether each session works in a worktree of its own."] = False
-    sandbox: Annotated[bool, "Whether every command runs unasked, confined and with no network."] = False
-    review: Annotated[str | None, "The agent that reviews a change that passed."] = None
-    wait_for_limit: Annotated[bool, "Whether a task goes on by itself once a usage limit has reset."] = True
-    steer: Annotated[bool, "Whether a message that comes during a turn goes to the agent at once."] = True
+    memory: Annotated[bool, "Whether tasks recall, and are remembered."] = True
+    worktree: Annotated[bool, "Whether each session gets a worktree."] = False
+    sandbox: Annotated[bool, "As --sandbox."] = False
+    review: Annotated[str | None, "As --review."] = None
+    wait_for_limit: Annotated[bool, "As --wait-for-limit."] = True
+    steer: Annotated[bool, "Whether a message sent during a turn goes to the agent at once."] = True
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,8 +56,10 @@ class Webhooks:
     bind: Annotated[str, "The address to listen on."] = "127.0.0.1"
     port: Annotated[int, "The port to listen on.", kinds.port] = 9876
     secret: Annotated[str | None, "What senders prove themselves with."] = field(default=None, repr=False)
-    github_events: Annotated[_Strings, "The events that cause a notification."] = _GITHUB_EVENTS
-    watched_branches: Annotated[_Strings, "Pushes to other branches are left out."] = _BRANCHES
+    github_events: Annotated[_Strings, "What notifies: each an event, or event.action."] = _GITHUB_EVENTS
+    watched_branches: Annotated[
+        _Strings, "Pushes to others are left out. An empty list lets all through."
+    ] = _BRANCHES
     max_per_minute: Annotated[int, "Requests from one address."] = 30
 
 
@@ -71,15 +75,15 @@ class Web:
 
 @dataclass(frozen=True, kw_only=True)
 class Voice:
-    model: Annotated[str, "The Whisper model that transcribes voice notes."] = "base"
-    language: Annotated[str | None, "A code such as en."] = None
+    model: Annotated[str, "A faster-whisper model's name or folder."] = "base"
+    language: Annotated[str | None, "A code such as en. Default: detected."] = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Limits:
     """Times are in seconds, unless the name says otherwise."""
 
-    timeout: Annotated[float, "For a whole task from a chat."] = 3600
+    timeout: Annotated[float, "For a task from a chat, /verify or a plugin's command."] = 3600
     idle_timeout: Annotated[float, "How long an agent may be silent."] = 300
     command_timeout: Annotated[float, "For /run, and for each program that a plugin starts."] = 60
     approval_timeout: Annotated[float, "Until a request or a question that nobody answers is refused."] = 600
@@ -100,12 +104,14 @@ class Settings:
     projects: Annotated[Mapping[str, ProjectSettings], ByName(Table(ProjectSettings))] = field(
         default_factory=dict
     )
-    commands: Annotated[Mapping[str, _Strings], "An alias for /run.", ByName(kinds.command)] = field(
-        default_factory=dict
-    )
-    plugins: Annotated[Mapping[str, Mapping[str, Any]], "A plugin.", ByName(kinds.plugin)] = field(
-        default_factory=dict
-    )
+    commands: Annotated[
+        Mapping[str, _Strings], "An alias for /run: a line, or a list of words.", ByName(kinds.command)
+    ] = field(default_factory=dict)
+    plugins: Annotated[
+        Mapping[str, Mapping[str, Any]],
+        "A plugin: true, false, or a table of its options.",
+        ByName(kinds.plugin),
+    ] = field(default_factory=dict)
     schedules: Annotated[Mapping[str, Schedule], ByName(Table(Schedule))] = field(default_factory=dict)
     webhooks: Annotated[Webhooks | None, Table(Webhooks)] = None
     web: Annotated[Web | None, Table(Web)] = None
@@ -146,7 +152,7 @@ class Settings:
         return secrets
 
 
-def all_keys() -> dict[str, str]:
-    """Every key that config.toml may have, with its description. The user chooses each NAME."""
+def all_keys() -> dict[str, Key]:
+    """Every key that config.toml may have. The user chooses each NAME."""
     of_channels = (key for name, entry in CHANNELS.items() for key in entry.keys.described(f"{name}."))
     return dict((*Table(Config).described(), *of_channels, *Table(Settings).described()))

@@ -11,9 +11,15 @@ from longrein._config.schema import ConfigReader
 @dataclass(frozen=True, kw_only=True)
 class Telegram:
     bot_token: Annotated[str, "From @BotFather.", kinds.bot_token] = field(repr=False)
-    allowed_users: Annotated[tuple[int, ...], "Ids of the users who are admitted.", kinds.chat_ids] = ()
-    allowed_groups: Annotated[tuple[int, ...], "Ids of the groups that are admitted.", kinds.chat_ids] = ()
-    max_message_length: Annotated[int, "Longer answers are split.", kinds.message_length] = 4096
+    allowed_users: Annotated[
+        tuple[int, ...], "Ids of the users admitted. This or the next is required.", kinds.chat_ids
+    ] = ()
+    allowed_groups: Annotated[
+        tuple[int, ...], "Ids of the groups admitted, with every member.", kinds.chat_ids
+    ] = ()
+    max_message_length: Annotated[
+        int, "Longer answers are split. From 100 to 4096.", kinds.message_length
+    ] = 4096
     notified_chats: tuple[int, ...] = ()
     api_url: str = "https://api.telegram.org"
 

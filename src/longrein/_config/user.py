@@ -45,17 +45,19 @@ def _variables(reader: ConfigReader, value: object, key: str) -> dict[str, str]:
 @dataclass(frozen=True, kw_only=True)
 class AgentTable:
     name: str
-    command: Annotated[tuple[str, ...], "The program of another ACP agent.", _program]
+    command: Annotated[tuple[str, ...], "The program of another ACP agent, or a list of words.", _program]
     args: Annotated[tuple[str, ...], "Its arguments."] = ()
     env: Annotated[Mapping[str, str] | None, "A table of variables to set for it.", _variables] = None
-    auth_method: Annotated[str, "The id of its way to log in.", ConfigReader.text] = ""
+    auth_method: Annotated[str, "Its way to log in, if it has several.", ConfigReader.text] = ""
 
 
 @dataclass(frozen=True, kw_only=True)
 class VerifyTable:
-    confine: Annotated[_Confine, "Whether builds and tests are confined.", _confine] = "auto"
-    allow_sockets: Annotated[tuple[str, ...], "Hidden sockets that confined checks may use."] = ()
-    allow_writes: Annotated[tuple[str, ...], "Folders that confined checks may write to."] = ()
+    confine: Annotated[
+        _Confine, "Confine checks: auto, off, or require, which holds for verify too.", _confine
+    ] = "auto"
+    allow_sockets: Annotated[tuple[str, ...], "Sockets for confined checks: docker, ssh-agent or paths."] = ()
+    allow_writes: Annotated[tuple[str, ...], "More folders that confined checks may write to."] = ()
     agent_runs_checks: Annotated[bool, "Whether an agent may run the project's checks unasked."] = True
 
 
@@ -66,19 +68,19 @@ class MemoryTable:
 
 @dataclass(frozen=True, kw_only=True)
 class HooksTable:
-    timeout: Annotated[float, "For each verification at your own agent's stop.", _hook_timeout] = 600
+    timeout: Annotated[float, "For the checks at your own agent's stop. At most 3600.", _hook_timeout] = 600
 
 
 @dataclass(frozen=True, kw_only=True)
 class DelegationTable:
     access: Annotated["Access", "The most that a delegated task may do.", kinds.access] = "readonly"
-    agents: Annotated[tuple[str, ...], "The agents that may be given one."] = ()
+    agents: Annotated[tuple[str, ...], "The agents that may be given one. Default: all."] = ()
     max_running: Annotated[int, "Tasks that one client may have running at once."] = 2
 
 
 @dataclass(frozen=True, kw_only=True)
 class Config:
-    pass_env: Annotated[tuple[str, ...], "Variables that agents get besides a minimal environment."] = ()
+    pass_env: Annotated[tuple[str, ...], "Variables added to a minimal environment. * matches anything."] = ()
     agents: Annotated[tuple["Agent", ...], ByName(Table(AgentTable))] = ()
     run: Annotated[RunTable, Table(RunTable)] = field(default_factory=RunTable)
     verify: Annotated[VerifyTable, Table(VerifyTable)] = field(default_factory=VerifyTable)

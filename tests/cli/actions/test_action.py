@@ -17,7 +17,7 @@ ROOT = Path(__file__).parents[3]
 @pytest.mark.proof
 def test_the_manuals_workflow_fails_on_a_line_that_no_test_runs(job, need):
     need("act", "actionlint")
-    workflow = re.search("(?s)```yaml\n(.*?)```", (ROOT / "docs/github-check.md").read_text())[1]
+    workflow = re.search("(?s)```yaml\n(.*?)```", (ROOT / "docs/ci.md").read_text())[1]
     workflow = workflow.replace("OWNER/longrein@COMMIT", "./action")
     workflow += f"          executable: {LONGREIN}\n"  # Installing it would need the network.
     workflow += f"          working-directory: {job.workspace}\n"  # act's own copy has no .git.

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from longrein._core.errors import UsageError
 
-FORMAT = 1
+FORMAT = 2
 """Raised by a release that stores what earlier ones would misread. They then refuse the whole folder."""
 
 

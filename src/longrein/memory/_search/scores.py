@@ -1,4 +1,4 @@
-"""Scoring the candidates of a search or a recall. docs/memory.md says how the weights were chosen."""
+"""Scoring the candidates of a search or a recall. docs/benchmarks.md says how the weights were chosen."""
 
 import heapq
 import math

@@ -15,10 +15,10 @@ MESSAGE_LIMIT = 4000
 _ANY_ERROR = r"(?i)^.*(?<![\w./-])(?:\w*error|fatal|fail(?:ed|ure)?|not ok|\w*exception)(?![\w./-])"
 
 
-def from_the_cause(text: str) -> str:
-    """What led up to the cause follows it."""
+def from_the_cause(text: str, source: str = "") -> str:
+    """What led up to the cause follows it, unless that is only a place and its line of `source`."""
     at = _start_of_cause(text := text.strip("\n")) or 0
-    if not text[:at].strip():
+    if not (lead := text[:at].strip()) or (source and lead.partition("\n")[2].strip() == source):
         return shorten(text[at:].strip(), MESSAGE_LIMIT, start=0.75)
     cause, before = shorten(text[at:].strip(), MESSAGE_LIMIT * 3 // 4, start=0.75), text[:at].rstrip()
     return f"{cause}\n\nBefore that:\n{shorten(before, MESSAGE_LIMIT // 4)}"
@@ -40,11 +40,11 @@ def shortened(text: str) -> str:
 
 def explained(failure: Failure, workspace: Workspace) -> Failure:
     """With the line of its test that failed, and then the cause."""
-    message = from_the_cause(failure.message)
     if not (place := _place(failure, workspace.files)):
-        return replace(failure, message=message)
+        return replace(failure, message=from_the_cause(failure.message))
     (path, line), file = place, workspace.root / place[0]
     source = "".join(decode(file.read_bytes()).split("\n")[line - 1 : line]) if file.is_file() else ""
+    message = from_the_cause(failure.message, source.strip() if failure.test else "")
     message = f"{path}:{line}: {one_line(source)}\n{message}" if failure.test else message
     return replace(failure, line=line if failure.file else None, message=message)
 

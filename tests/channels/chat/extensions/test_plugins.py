@@ -123,7 +123,7 @@ def test_run_takes_only_aliases_and_leaves_nothing(daemon, repo, telegram, monke
 
 
 def test_plugins_have_their_powers_and_cannot_stop_the_bot(daemon, repo, telegram, tmp_path, monkeypatch):
-    manual = (Path(__file__).parents[4] / "docs/serve-plugins.md").read_text()
+    manual = (Path(__file__).parents[4] / "docs/daemon.md").read_text()
     files = {
         "tools/__init__.py": HEAD + TOOLS,
         "tools/words.py": "GREETING = 'Hello'",
