@@ -42,6 +42,10 @@ bench: $(VENV)/installed-dev programs
 	$(BIN)/python benchmarks/memory.py $(ARGS)
 	$(BIN)/python benchmarks/parallel.py
 
+fuzz: $(VENV)/installed-dev
+	$(BIN)/python -m pip install --quiet atheris==3.0.0
+	for parser in shell reports workflows records; do $(BIN)/python tests/fuzz.py $$parser || exit; done
+
 reference: $(VENV)/installed
 	$(BIN)/python docs/tools/write_reference.py
 

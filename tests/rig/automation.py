@@ -5,6 +5,16 @@ import json
 WORKFLOW = ".github/workflows/ci.yml"
 
 
+class Files:
+    def __init__(self, files):
+        self._files = dict.fromkeys(("a.py", "a.js", "a.go", "a.rs", "A.java"), "") | files
+        self.paths = self._files.keys()
+
+    def text(self, path):
+        found = self._files.get(path, "")
+        return found if isinstance(found, str) else json.dumps(found)
+
+
 def workflow(*steps, on="pull_request", **job):
     """A step may be given by its command alone. JSON is YAML too."""
     whole = [{"run": step} if isinstance(step, str) else step for step in steps]

@@ -49,6 +49,7 @@ def test_an_allowed_prefix_runs_that_command_once_and_nothing_else(tmp_path, res
         ("npm test | sh", False),
         ('npm test "$(rm x)"', False),
         ("npm test\rrm x", False),
+        ("npm test '-\0x'", False),
     ],
 )
 def test_a_prefix_is_whole_words_of_one_command(script, allowed):

@@ -1,6 +1,5 @@
 """What a project's automation comes to. Nothing runs."""
 
-import json
 import shlex
 
 import pytest
@@ -10,19 +9,9 @@ from hypothesis import strategies as st
 from longrein.verify._gates.plans import plans_of
 from longrein.verify._project.project_file import ProjectFile, parse_project_file
 from longrein.verify._routine.reader import habits_for, read_routine
-from rig.automation import WORKFLOW, hooks, workflow
+from rig.automation import WORKFLOW, Files, hooks, workflow
 
 pytestmark = pytest.mark.quick
-
-
-class Files:
-    def __init__(self, files):
-        self._files = dict.fromkeys(("a.py", "a.js", "a.go", "a.rs", "A.java"), "") | files
-        self.paths = self._files.keys()
-
-    def text(self, path):
-        found = self._files.get(path, "")
-        return found if isinstance(found, str) else json.dumps(found)
 
 
 def gates_of(files, settings=None):

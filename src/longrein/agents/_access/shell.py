@@ -42,7 +42,8 @@ def split(script: str) -> list[Link] | None:
             links.append(Link(found[2], []))
         elif found[3]:
             links[-1].quoted.append(found[3])
-    return links if all(link.quoted for link in links) else None
+    # No shell gets a NUL: one program would end the script there, and another drop it.
+    return links if "\0" not in script and all(link.quoted for link in links) else None
 
 
 def unquote(word: str) -> str:
