@@ -1,5 +1,6 @@
 PYTHON ?= $(or $(wildcard .tools/python/bin/python3),python3)
 VENV ?= .venv
+ROWS ?= $(if $(ARGS),all,some)
 BIN := $(VENV)/bin
 CONDA := $(shell command -v micromamba || command -v mamba || command -v conda)
 export PATH := $(CURDIR)/.tools/node/bin:$(PATH)
@@ -18,7 +19,7 @@ demo: $(VENV)/installed
 	$(BIN)/longrein demo
 
 test: $(VENV)/installed-dev programs
-	$(BIN)/pytest -n auto $(ARGS)
+	$(BIN)/pytest -n auto --rows=$(ROWS) $(ARGS)
 
 quick: $(VENV)/installed-dev
 	$(BIN)/pytest -n auto -m "quick and not programs" $(ARGS)

@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, settings
 from longrein.testing import ScriptedModel
 from rig import forking, programs, repos, wiring
 
-pytest_plugins = ["rig.proving", "rig.serving", "rig.github.fixtures"]
+pytest_plugins = ["rig.rows", "rig.proving", "rig.serving", "rig.github.fixtures"]
 pytest.register_assert_rewrite("rig.faces")
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)

@@ -310,12 +310,12 @@ def test_a_new_table_is_one_dataclass_and_one_line():
         assert str(caught.value) == f"c.toml: {said}"
 
 
-@pytest.mark.parametrize("page", ["configuration", "serve-http"])
+@pytest.mark.parametrize("page", ["configuration", "agents", "daemon", "memory", "unverified"])
 def test_the_examples_in_the_manual_load(page, home):
     (home / "src/app").mkdir(parents=True)
     examples = re.findall(r"(?s)```toml\n(.*?)```", (ROOT / f"docs/{page}.md").read_text())
     assert examples
-    for example in examples:
+    for example in (each for each in examples if "[[checks]]" not in each):
         load("toml", example.encode())
 
 

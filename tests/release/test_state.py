@@ -46,6 +46,7 @@ def _without_additions(now, then):
     return now
 
 
+@pytest.mark.every_row
 def test_records_memory_and_sessions_are_whole(released):
     expected, model, _ = released
     for output in expected["outputs"]:
@@ -70,6 +71,7 @@ def test_records_memory_and_sessions_are_whole(released):
     assert "medlar" in model.requests[-1].text
 
 
+@pytest.mark.every_row
 def test_the_daemon_goes_on_where_it_was_killed(released):
     expected, model, daemon = released
     _make_younger(time.time() - expected["at"])
