@@ -108,8 +108,8 @@ async def run_checks(agent, home, checks):
 
 @pytest.mark.timeout(240)
 @pytest.mark.parametrize("name", [*wiring.WIRE, *wiring.MORE])
-async @pytest.mark.every_row
-def test_conformance(name, install_agent, tmp_path):
+@pytest.mark.every_row
+async def test_conformance(name, install_agent, tmp_path):
     """The groups run side by side, so that the wait for a rate limit's retries costs nothing."""
     install_agent(name)
     offered = [check for check in READONLY if check is not NOT_OFFERED.get(name)]

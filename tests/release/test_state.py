@@ -12,7 +12,9 @@ import pytest
 
 import longrein
 from longrein import ai
+from longrein._channels.github.ledger import Ledger
 from longrein._core.disk.state import FORMAT
+from longrein._web.keys import is_a_key
 from rig import repos
 from rig.faces import cli
 from rig.stored import CONVERSATIONS, EXPECTED, PLACE, PROJECT, STATE, empty_place
@@ -85,7 +87,22 @@ def test_the_daemon_goes_on_where_it_was_killed(released):
     assert cli("tasks", "show", "--follow", expected["queued"]).exit_code == 0
     daemon.press(expected["answer"], "Diff")
     daemon.hear("+Sloe.")
+    if "schedules" in daemon.config.read_text():
+        daemon.hear("Scheduled: yearly")
     assert "Traceback" not in daemon.log
+
+
+@pytest.mark.every_row
+@pytest.mark.parametrize("released", range(2, FORMAT + 1), indirect=True)
+def test_hooks_links_triggers_and_pinned_notes_are_whole(released):
+    expected, model, _ = released
+    assert cli("hook", "status", "--json", cwd=PROJECT).json["projects"] == [str(PROJECT)]
+    assert is_a_key(STATE, expected["key"])
+    with contextlib.closing(Ledger(STATE)) as ledger:
+        assert [errand.text for errand in ledger.open_errands("app")] == ["Mend it"]
+        assert [pull.number for pull in ledger.own_pulls("octo/app")] == [2]
+    longrein.run("Hello", project=PROJECT, agent="builtin")
+    assert "Never tax twice." in model.requests[0].text
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,9 @@ from pathlib import Path
 
 import longrein
 from longrein import ai
+from longrein._channels.github.ledger import Errand, Ledger, OwnPull
 from longrein._core.disk.state import FORMAT
+from longrein._web.keys import new_key
 from longrein.testing import FakeAgent
 from rig import repos
 from rig.daemon import USER
@@ -23,7 +25,8 @@ from rig.faces import cli
 from rig.stored import CONVERSATIONS, EXPECTED, PLACE, PROJECT, STATE, empty_place
 
 ARCHIVE = Path(__file__).with_name(f"state-{FORMAT}.tar.xz").absolute()
-LEFT_OUT = {"__pycache__", ".pytest_cache", "hooks", "info", "description", "logs"}
+LEFT_OUT = {"__pycache__", ".pytest_cache", "info", "description", "logs"}
+SCHEDULE = '[schedules.yearly]\ncron = "0 0 2 7 *"\nproject = "app"\nprompt = "Look back"'
 TIDIED = f"# Tidied.\n{repos.RIGHT}"
 
 
@@ -56,6 +59,7 @@ def fill_the_memory():
     (file := PLACE / "home/talk.jsonl").write_text("".join(f"{json.dumps(line)}\n" for line in lines))
     ask("memory", "import", file)
     ask("memory", "forget", "jsonl:gone")
+    ask("memory", "add", "--pin", "Never tax twice.")
     ask("memory", "sync")
 
 
@@ -66,7 +70,7 @@ async def talk_to_a_model():
 
 def chat_until_killed(model, daemon):
     """Leaves a task running, two queued, and an answer unsent."""
-    daemon.configure(PROJECT, agent="builtin", access="read-write").start()
+    daemon.configure(PROJECT, agent="builtin", access="read-write", more=SCHEDULE).start()
     model.script({"write": f"{PROJECT}/NOTES.md", "text": "Sloe.\n"})
     answer = daemon.ask("Note the word sloe", "NOTES.md")
     model.script({"delay": 987})
@@ -84,9 +88,19 @@ def chat_until_killed(model, daemon):
     return {"answer": answer, "queued": queued.stdout.strip()}
 
 
+def use_the_other_faces():
+    assert cli("hook", "install", "--agent", "claude", cwd=PROJECT).exit_code == 0
+    with contextlib.closing(sqlite3.connect(STATE / "schedules.db", isolation_level=None)) as database:
+        database.execute("UPDATE schedules SET last = last - 400 * 86400")  # So one run was missed.
+    with contextlib.closing(Ledger(STATE)) as ledger:
+        ledger.add(Errand(key="label 1", project="app", repository="octo/app", subject="1", text="Mend it"))
+        ledger.keep(OwnPull(repository="octo/app", number=2, subject="1", pushed="0" * 40))
+    return {"key": new_key(STATE)}
+
+
 def read_it_all(tasks):
     """Each command, and what it prints now."""
-    found = (ask("memory", "search", words) for words in ("cents", "rounding", "add", "fixed"))
+    found = (ask("memory", "search", words) for words in ("cents", "rounding", "add", "fixed", "twice"))
     items = sorted({hit["id"] for hits in found for hit in hits})
     commands = [
         ["tasks", "list"],
@@ -105,7 +119,7 @@ def pack():
     machine = re.compile(f".{{0,80}}({'|'.join(re.escape(str(path)) for path in paths)}).{{0,80}}".encode())
 
     def portable(member):
-        if Path(member.name).name in LEFT_OUT:
+        if Path(member.name).name in LEFT_OUT or member.name.endswith(".git/hooks"):
             return None
         if member.isfile():
             found = machine.search((PLACE / member.name).read_bytes())
@@ -123,6 +137,7 @@ def main():
         known = work_at_a_terminal(model)
         asyncio.run(talk_to_a_model())
         known |= chat_until_killed(model, daemon)
+        known |= use_the_other_faces()
         fill_the_memory()
         EXPECTED.write_text(json.dumps({**known, "outputs": read_it_all(known), "at": time.time()}, indent=1))
         pack()

@@ -53,15 +53,16 @@ async def record_of_both(store: TaskStore, queue: TaskQueue | None, id_start: st
 async def newest_of_both(
     store: TaskStore, queue: TaskQueue | None, project: Path | None, limit: int
 ) -> list[Report]:
-    merged = {record.report.id: record.report for record in store.newest(project, limit=limit)}
+    here = {record.report.id: record.report for record in store.newest(project, limit=limit)}
     if not (theirs := await _newest_in(queue, project, limit) if queue else []):
-        return [*merged.values()]
+        return [*here.values()]
+    not_started = []
     for queued in theirs:
         if (record := store.find(queued.id)) is None:  # Asked anew, since it may have started meanwhile.
-            merged[queued.id] = queued
+            not_started.append(queued)
         elif project is None or Path(record.report.project) == project:
-            merged[queued.id] = as_the_queue_has_it(record.report, queued)
-    newest = sorted(merged.values(), key=lambda report: report.started_at, reverse=True)
+            here[queued.id] = as_the_queue_has_it(record.report, queued)
+    newest = sorted([*not_started, *here.values()], key=lambda report: report.started_at, reverse=True)
     return newest[:limit] if limit > 0 else newest
 
 
