@@ -168,8 +168,12 @@ def scale(folder, count):
             )
 
 
+LAYOUT = (
+    "a JSON list of {id, sessions: [{id, date, turns: [{id, speaker, text, photo?}]}], "
+    "questions: [{question, evidence}]}"
+)
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("locomo", nargs="?", type=Path, help="LoCoMo as JSON; docs/benchmarks.md has the layout")
+parser.add_argument("locomo", nargs="?", type=Path, help=LAYOUT)
 parser.add_argument(
     "--history", type=Path, help="a clone of a project with *bugfix* changelog files, such as pytest"
 )

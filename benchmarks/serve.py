@@ -70,12 +70,12 @@ def seconds_to_first_poll(daemon):
     return time.perf_counter() - started
 
 
-def faults():
+def faults(kills=200):
     with serving() as (daemon, folder, _):
         started = time.perf_counter()
-        outcome = fault_run(daemon, folder, seed=1, messages=500, conversations=20, kills=20)
+        outcome = fault_run(daemon, folder, seed=1, messages=500, conversations=20, kills=kills)
         print(
-            f"500 messages, 20 conversations, 20 kills, {outcome.faults} failed calls: "
+            f"500 messages, 20 conversations, {kills} kills, {outcome.faults} failed calls: "
             f"{outcome.interrupted} tasks interrupted, {outcome.stuck_statuses} status messages left, "
             f"{time.perf_counter() - started:.0f} s"
         )

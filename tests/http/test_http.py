@@ -10,8 +10,6 @@ import sqlite3
 from urllib.parse import urlencode
 
 import pytest
-from starlette.responses import JSONResponse
-from starlette.routing import Route
 
 from longrein._config import Webhooks
 from longrein._http import server
@@ -257,12 +255,3 @@ async def test_a_notice_goes_to_each_channel_that_is_not_muted(client):
     async with server.serving(Webhooks(port=client.port), audiences):
         assert await asyncio.to_thread(client.request, "/notify") == (200, "ok")
     assert [audience.heard for audience in audiences] == [[], ["🔔 Backup"], ["🔔 Backup"]]
-
-
-async def test_a_page_takes_one_line_and_leaves_the_webhooks_guarded(client):
-    page = Route(
-        "/tasks/{id}", lambda request: JSONResponse({"status": request.path_params["id"]}), methods=["POST"]
-    )
-    async with server.serving(Webhooks(port=client.port), [], [page]):
-        for path, answer in (("/tasks/12", (200, "12")), ("/notify", (403, "A web page may not post here."))):
-            assert await asyncio.to_thread(client.request, path, Origin="http://localhost") == answer

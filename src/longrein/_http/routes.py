@@ -1,12 +1,11 @@
 """Every route that the server has."""
 
 import time
-from collections.abc import Sequence
 from functools import partial
 
 from starlette.requests import Request
 from starlette.responses import JSONResponse
-from starlette.routing import BaseRoute, Match, Route, Router, request_response
+from starlette.routing import Match, Route, Router, request_response
 from starlette.types import Scope
 
 from longrein._http.webhooks.receiver import HOOKS, Receiver
@@ -15,8 +14,7 @@ ROUTES = (("GET", "/health"), *(("POST", path) for path in HOOKS))
 """The method and the path of each that programs rely on."""
 
 
-def router(receiver: Receiver, pages: Sequence[BaseRoute]) -> Router:
-    """Pages guard themselves: the webhooks' checks refuse every browser."""
+def router(receiver: Receiver) -> Router:
     started = time.monotonic()
 
     async def health(request: Request) -> JSONResponse:
@@ -24,7 +22,7 @@ def router(receiver: Receiver, pages: Sequence[BaseRoute]) -> Router:
 
     hooks = (_OneMethod(path, partial(receiver.respond, h), methods=["POST"]) for path, h in HOOKS.items())
     return Router(
-        [_OneMethod("/health", health, methods=["GET"]), *hooks, *pages],
+        [_OneMethod("/health", health, methods=["GET"]), *hooks],
         default=request_response(partial(receiver.respond, None)),
         redirect_slashes=False,
     )

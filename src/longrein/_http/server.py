@@ -9,7 +9,6 @@ import socket
 from collections.abc import AsyncIterator, Iterator, Sequence
 
 import uvicorn
-from starlette.routing import BaseRoute
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
@@ -27,12 +26,10 @@ _log = logging.getLogger("longrein")
 
 
 @contextlib.asynccontextmanager
-async def serving(
-    settings: Webhooks, audiences: Sequence[Audience], pages: Sequence[BaseRoute] = ()
-) -> AsyncIterator[None]:
+async def serving(settings: Webhooks, audiences: Sequence[Audience]) -> AsyncIterator[None]:
     with _listen(settings) as listener:
         receiver = Receiver(settings, audiences, is_exposed=_is_exposed(listener.getsockname()[0]))
-        async with running(_lingering(router(receiver, pages)), listener, _HttpConnection):
+        async with running(_lingering(router(receiver)), listener, _HttpConnection):
             _log.info("Listening for webhooks on %s, port %s.", settings.bind, settings.port)
             yield
 

@@ -91,6 +91,16 @@ def test_in_a_sandbox_every_other_command_runs_without_a_network(any_agent, mode
     assert (report.refused, report.error) == ((), None)
 
 
+def test_a_worktrees_sandbox_cannot_write_the_users_checkout(install_agent, need, model, repo):
+    """It lies in a temporary folder here, and those can be written."""
+    need("bwrap")
+    model.script({"shell": f"bash -c 'echo x > inside.md; echo x > {repo}/outside.md'"})
+
+    report = longrein.run("Go", project=repo, agent=install_agent("claude"), sandbox=True, worktree=True)
+
+    assert (report.changed_files, (repo / "outside.md").exists()) == (("inside.md",), False)
+
+
 def test_a_link_that_a_check_makes_leads_no_edit_out(install_agent, need, model, repo, home):
     """Pi has all the calls of a step approved, and then runs them at once."""
     need("bwrap")

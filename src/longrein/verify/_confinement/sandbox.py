@@ -12,6 +12,7 @@ from longrein import _process
 from longrein._core.concurrency import together
 from longrein._core.protected import protected_in
 from longrein._core.text import one_line
+from longrein._git.repository import Repository
 from longrein.verify._confinement import bubblewrap
 from longrein.verify._confinement.caches import (
     Cache,
@@ -78,7 +79,7 @@ class Sandbox:
 
 
 async def make_sandbox(
-    tree: Path, files: Sequence[str], scratch: Path, options: Options, env: Mapping[str, str]
+    repository: Repository, files: Sequence[str], scratch: Path, options: Options, env: Mapping[str, str]
 ) -> Sandbox | None:
     """None if checks may run unconfined, and will. `scratch` is still empty."""
     if options.confine == "off":
@@ -86,7 +87,7 @@ async def make_sandbox(
     error = None
     if start := bubblewrap.command(env):
         start += ["--unshare-net"] * options.offline
-        layout = _Layout(real(tree), scratch, options, {**env, "HOME": env.get("HOME") or str(Path.home())})
+        layout = _Layout(repository, scratch, options, {**env, "HOME": env.get("HOME") or str(Path.home())})
         sandbox = await layout.sandbox(start, files)
         if (error := await bubblewrap.probe([*start, *sandbox.mounts.arguments()], env)) is None:
             return sandbox
@@ -104,8 +105,11 @@ async def make_sandbox(
 class _Layout:
     """Nothing that an agent or its tests can write has a say in it."""
 
-    def __init__(self, tree: Path, scratch: Path, options: Options, env: Mapping[str, str]) -> None:
-        self._tree = tree
+    def __init__(
+        self, repository: Repository, scratch: Path, options: Options, env: Mapping[str, str]
+    ) -> None:
+        self._tree = real(repository.root)
+        self._origin = [repository.origin] if repository.origin else []
         self._scratch = scratch
         self._state = options.state
         self._allowances = options.allowances
@@ -158,7 +162,7 @@ class _Layout:
             return (
                 Mounts()
                 .having("write", _TEMPORARY)
-                .having("read", [home])
+                .having("read", [home, *self._origin])  # Either may lie in a temporary folder.
                 .having("write", folders)
                 .having("hidden", [*secrets, *self._runtime])
                 .having("write", [self._tree, self._scratch, self._state / "environments"])

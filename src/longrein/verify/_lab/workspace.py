@@ -68,7 +68,7 @@ async def _opened(
     env = {**given, "CI": "true"}  # Keeps runners out of their watch modes.
     with tempfile.TemporaryDirectory(prefix="longrein-verify-", ignore_cleanup_errors=True) as folder:
         scratch = Path(folder).resolve()
-        sandbox = await make_sandbox(repository.root, files, scratch, options, env)
+        sandbox = await make_sandbox(repository, files, scratch, options, env)
         if sandbox:
             sandbox = replace(sandbox, links=links)
         accepted = options.allow_test_changes

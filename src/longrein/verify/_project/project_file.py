@@ -81,7 +81,7 @@ def _check(reader: SettingsReader, entry: dict[str, Any], number: int) -> Custom
         name: _inside(reader, entry[name], f"{key}.{name}") for name in ("junit", "lcov") if name in entry
     }
     return CustomCheck(
-        name=reader.text(entry.get("name", " ".join(argv)), f"{key}.name"),
+        name=reader.text(entry.get("name", ""), f"{key}.name") or " ".join(argv),
         argv=argv,
         kind=kind,
         path=_inside(reader, entry.get("path", "."), f"{key}.path"),

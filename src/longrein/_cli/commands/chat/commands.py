@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from longrein._cli.terminal.asker import TerminalAsker
-from longrein._cli.terminal.console import Console, Style
+from longrein._cli.terminal.console import Console
+from longrein._cli.views.patch import show_patch
 from longrein._git.trees import Change
 from longrein._tasks.tasks import Tasks
 
@@ -21,7 +22,6 @@ _KEYS = (
     "Alt-Enter, Ctrl-J or a closing \\ begins a new line. Ctrl-C stops a turn. "
     "Up and Ctrl-R search what you sent."
 )
-_DIFF_STYLES: dict[str, Style] = {"+": "green", "-": "red", "@": "cyan", " ": "plain"}
 
 
 def show_help(console: Console) -> None:
@@ -31,9 +31,7 @@ def show_help(console: Console) -> None:
 
 
 async def show_diff(console: Console, tasks: Tasks, task: str, *, whole: bool) -> None:
-    lines = (await tasks.diff(task, whole=whole)).decode(errors="replace").splitlines()
-    for line in lines or ["Nothing has changed."]:
-        console.line((line, _DIFF_STYLES.get(line[:1], "bold")))
+    show_patch(console, await tasks.diff(task, whole=whole) or b"Nothing has changed.\n")
 
 
 async def undo(

@@ -10,8 +10,9 @@ import click
 from longrein._cli import options
 from longrein._cli.commands import completion
 from longrein._cli.commands.tasks.lookup import on_task, on_tasks, whole_session
-from longrein._cli.terminal.console import Console, Style, print_json
+from longrein._cli.terminal.console import Console, print_json
 from longrein._cli.views.evidence import name_failures, name_gaps
+from longrein._cli.views.patch import show_patch
 from longrein._cli.views.summary import exit_code, show_report, verdict_of
 from longrein._core.errors import UsageError
 from longrein._core.serialization import to_json
@@ -19,8 +20,6 @@ from longrein._core.text import shorten
 from longrein._tasks.model.report import Report
 from longrein._tasks.tasks import Tasks
 from longrein._tasks.views.digest import Digest
-
-_DIFF_STYLES: dict[str, Style] = {"+": "green", "-": "red", "@": "cyan", "d": "bold"}
 
 
 @click.command()
@@ -127,9 +126,7 @@ def diff(task_id: str | None, folder: str, whole: bool, attempt: int | None, as_
         text, notices = patch.data.decode(errors="replace"), [*map(to_json, patch.notices)]
         return print_json({"id": report.id, "diff": text, "notices": notices})
     if sys.stdout.isatty():
-        console = Console(sys.stdout)
-        for line in patch.data.decode(errors="replace").split("\n")[:-1]:
-            console.line((line, _DIFF_STYLES.get(line[:1], "plain")))
+        show_patch(Console(sys.stdout), patch.data)
     else:
         sys.stdout.buffer.write(patch.data)  # Byte for byte, so that `git apply` takes it.
     for notice in patch.notices:
