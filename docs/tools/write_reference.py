@@ -47,7 +47,7 @@ def _leaves(context: click.Context) -> Iterator[click.Context]:
 
 def _with_default(text: str) -> str:
     text, _, aside = text.partition("  [")
-    default = re.match(r"default: (\w+)", aside)
+    default = re.match(r"default: ([\w-]+)", aside)
     return text + (f" Default: {default[1]}." if default else " Required." * aside.startswith("required"))
 
 

@@ -16,9 +16,7 @@ def test_the_list_shows_phase_age_and_cost_live(repo, install_agent, model):
         screen.wait_for("No tasks yet")
         with background("run", "-C", repo, "--agent", install_agent("claude"), "Think\nabout it"):
             screen.wait_for("thinking")
-            assert re.search(
-                r" \d+ s  thinking +unknown  claude  project: Think\n", cli("tasks", "list").stdout
-            )
+            assert re.search(r" \d+ s  thinking +\$\?  claude  project: Think\n", cli("tasks", "list").stdout)
             seen.set()
             screen.wait_until(lambda: re.search(r"skipped +<\$0.01", screen.text))
         cli("tasks", "submit", "Later", cwd=repo)

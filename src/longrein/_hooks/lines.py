@@ -7,7 +7,7 @@ from longrein.verify._internal import summarize
 
 _SIGNS = {"passed": "✓", "failed": "✗", "unverified": "?", "skipped": "-"}
 _ALWAYS_TOLD = ("unconfined", "set-aside", "gaps-left", "still-failing", "branch-moved")
-_REMEDY = "commit it, or start a new session"
+_REMEDY = "commit it"
 
 
 def about(report: Report) -> list[str]:

@@ -296,7 +296,7 @@ class Tasks:
         if task is not None:
             return await self.get(task)
         if not (newest := await self.newest(project := await project_of(folder), limit=1)):
-            remedy = "Name one from `longrein tasks list`."
+            remedy = "Start one with `longrein run`, or name one from `longrein tasks list`."
             raise UsageError(f"No task has run in {project}.", remedy, code="unknown-task")
         return await self.get(newest[0].id)
 

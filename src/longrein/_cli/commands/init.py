@@ -55,7 +55,7 @@ def init(
 ) -> int:
     """Set up this project: see what will run, and add the hooks. Then Telegram and GitHub, if you like.
 
-    With any flag but --github, or with no terminal, it sets up only Telegram, and installs no hook.
+    With no terminal, or with a flag for Telegram, it sets up only the bot, and installs no hook.
     --user, --project and --command can be repeated.
 
     \b
@@ -85,17 +85,17 @@ def init(
     dialogue, state = Dialogue(asks=at_terminal() and not yes), prepare(state_folder())
     if github:
         return _github(given, dialogue, state)
-    if dialogue.asks and not any((token, users, projects, scan, agent, access, commands, force)):
+    if dialogue.asks and not any((token, users, projects, scan, commands, force)):
         if repository := run_until_interrupted(find_repository(Path.cwd())):
             return _everything(repository.root, given, dialogue, state)
-        dialogue.say("This folder is in no git repository, so only the Telegram bot is set up here.")
+        dialogue.say("To set up a project, run this in its git repository. Here it sets up the Telegram bot.")
     return _telegram(given, dialogue, state)
 
 
 def _everything(root: Path, given: "Given", dialogue: "Dialogue", state: Path) -> int:
     from longrein._cli.setup.project import set_up_project
 
-    set_up_project(root, dialogue, state)
+    set_up_project(root, given.agent, dialogue, state)
     try:
         require_serve_extra()
     except UsageError as error:

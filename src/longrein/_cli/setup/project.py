@@ -19,14 +19,14 @@ from longrein._setup.projects import languages, propose_commands
 from longrein.verify._internal import bubblewrap, overview_of
 
 
-def set_up_project(root: Path, dialogue: Dialogue, state: Path) -> None:
+def set_up_project(root: Path, agent: str | None, dialogue: Dialogue, state: Path) -> None:
     console, found = dialogue.console, ", ".join(languages(root))
     console.line((spelled_out(str(root)), "bold"), f" ({found})" * bool(found))
     _show_checks(root, dialogue)
     console.gap()
-    console.paragraph(_about_confinement(state), " `longrein verify` runs them now.")
+    console.paragraph(_about_confinement(state), " `longrein verify` runs them now, as you would.")
     console.gap()
-    _offer_hooks(root, dialogue, state)
+    _offer_hooks(root, agent, dialogue, state)
     console.gap()
 
 
@@ -48,11 +48,12 @@ def _about_confinement(state: Path) -> str:
     return "After an agent's change, the checks run confined to this project."
 
 
-def _offer_hooks(root: Path, dialogue: Dialogue, state: Path) -> None:
-    if not (targets := [target for target in TARGETS if shutil.which(target.name)]):
+def _offer_hooks(root: Path, agent: str | None, dialogue: Dialogue, state: Path) -> None:
+    if not (targets := [each for each in TARGETS if agent in (None, each.name) and shutil.which(each.name)]):
         dialogue.say("No agent with hooks is installed. `longrein doctor` says how to install one.")
         return
-    statuses = run_until_interrupted(hook_statuses(state, root))
+    names = [target.name for target in targets]
+    statuses = run_until_interrupted(hook_statuses(state, root, names))
     if all(status.fires for status in statuses):
         show_hooks(dialogue.console, statuses)
         return
@@ -60,6 +61,6 @@ def _offer_hooks(root: Path, dialogue: Dialogue, state: Path) -> None:
     for target in targets:
         dialogue.say(spelled_out(f"  {target.file}"))
     if dialogue.confirm("Install them, to act in this project?", default=True):
-        click.get_current_context().invoke(install, folder=str(root))
+        click.get_current_context().invoke(install, folder=str(root), agents=names)
     else:
         dialogue.say('`longrein hook install` does that later. `longrein run "…"` needs no hook.')

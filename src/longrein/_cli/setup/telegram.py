@@ -59,7 +59,8 @@ def _require_flags(given: Given) -> None:
     }
     if missing := [flag for flag, value in needed.items() if not value]:
         raise UsageError(
-            f"Without questions, init needs {', '.join(missing)}.", "See `longrein init --help`."
+            f"Without questions, init sets up the Telegram bot, and needs {', '.join(missing)}.",
+            "For the hooks, run `longrein hook install`.",
         )
 
 

@@ -105,13 +105,14 @@ def show_evidence(console: Console, summary: Summary) -> None:
     if summary.flaky:
         row(console, "Flaky", listing([one_line(failure.name) for failure in summary.flaky]))
     if summary.edited_tests:
-        row(console, "Edited", f"existing tests: {file_names(summary.edited_tests)}")
+        row(console, "Edited", f"test files: {file_names(summary.edited_tests)}")
     rows(console, "Coverage", summary.coverage)
     if summary.confinement:
         row(console, "Checks", summary.confinement)
     for number, reason in enumerate(reason for reason in summary.reasons if reason.code != "no-change"):
         code = "" if summary.verdict == "skipped" else f" [{reason.code}]"
-        row(console, "" if number else "Why", reason.message, (code, "dim"))
+        said, *to_paste = reason.message.partition("\n")
+        row(console, "" if number else "Why", said, (code, "dim"), "".join(to_paste))
     rows(console, "Notes", summary.notes)
 
 

@@ -13,6 +13,10 @@ def show_project(console: Console, project: Overview) -> None:
         for found in commands:
             where = f" in {found.folder}" * (found.folder != ".")
             console.paragraph("  ", one_line(found.command + where), (f"  ({one_line(found.source)})", "dim"))
+        if commands and commands is project.tests:
+            console.paragraph(
+                "  ", ("longrein starts the runner itself, with the options that choose tests.", "dim")
+            )
     for problem in project.problems:
         console.gap()
         console.paragraph(("  ✗ ", "red"), one_line(problem, 500))

@@ -152,8 +152,9 @@ async def _rerun(
     for name in dict.fromkeys(test.module for test in lost):
         whole = f"the tests of {runs[name].module.name if name in runs else name}"
         own = listing([test.name or whole for test in lost if test.module == name], 10)
-        touched = listing(list(dict.fromkeys([*own_settings.get(name, ()), *edited])))
-        message = f"The change edits {touched}. Without that edit, the new code fails {own}."
+        touched = list(dict.fromkeys([*own_settings.get(name, ()), *edited]))
+        verb = "deletes" if {change.path for change in changes if not change.new} >= {*touched} else "edits"
+        message = f"The change {verb} {listing(touched)}. Without that, {own} would fail on the new code."
         doubts.append(weakened(name, message + _why_none_ran(runs.get(name))))
     remarks = [found for found in findings if found.severity != "doubt"]
     return _Comparison(doubts=doubts, remarks=remarks, old_tests=runs), inputs

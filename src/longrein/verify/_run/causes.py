@@ -21,7 +21,7 @@ def from_the_cause(text: str, source: str = "") -> str:
     if not (lead := text[:at].strip()) or (source and lead.partition("\n")[2].strip() == source):
         return shorten(text[at:].strip(), MESSAGE_LIMIT, start=0.75)
     cause, before = shorten(text[at:].strip(), MESSAGE_LIMIT * 3 // 4, start=0.75), text[:at].rstrip()
-    return f"{cause}\n\nBefore that:\n{shorten(before, MESSAGE_LIMIT // 4)}"
+    return f"{cause}\n\nEarlier output:\n{shorten(before, MESSAGE_LIMIT // 4)}"
 
 
 def cause_of(output: str) -> str:

@@ -127,7 +127,7 @@ def name_of(failure: Failure) -> str:
         )
     if toolchain == "custom":
         return failure.test or place
-    return failure.test or f"the {toolchain} checks{f' of {place}' * (place != '.')}"
+    return failure.test or f"the {toolchain} build or test command{f' of {place}' * (place != '.')}"
 
 
 def _row(failure: Failure) -> FailureRow:

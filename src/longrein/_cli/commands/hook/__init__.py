@@ -75,7 +75,7 @@ def install(folder: str, agents: tuple[str, ...], everywhere: bool) -> None:
 def uninstall(folder: str, agents: tuple[str, ...], everywhere: bool) -> None:
     """Stop acting in this project, and remove the hooks once no project is left.
 
-    With --agent, that agent's hooks are removed, and the projects stay.
+    It also ends an `install --everywhere`. With --agent, that agent's hooks are removed, and the rest stays.
 
     \b
     Example:
@@ -85,8 +85,11 @@ def uninstall(folder: str, agents: tuple[str, ...], everywhere: bool) -> None:
     from longrein._setup.hooks import installer
 
     project = None if everywhere else run_until_interrupted(project_of(folder))
+    acted_everywhere = not everywhere and installer.read_consent(state_folder()).everywhere
     done, console = installer.uninstall(state_folder(), project, agents), Console(sys.stdout)
     show_installation(console, done, ())
+    if acted_everywhere and not agents:
+        console.line("This also turned --everywhere off, which would have kept them acting here.")
     if done.consent.projects and not agents:
         console.line("For those, the hooks stay in your agents' settings. --everywhere removes them.")
 

@@ -123,7 +123,7 @@ def _lines(rows: Sequence["TaskRow"], columns: int) -> list[list[Span]]:
                 if row.need or row.is_open
                 else VERDICT_STYLES.get(row.outcome, "red" if row.outcome == "error" else "yellow"),
             ),
-            (f"{'' if row.outcome == 'queued' else row.cost:>7}  ", "dim"),
+            (f"{'' if row.outcome == 'queued' else row.cost.replace('unknown', '$?'):>7}  ", "dim"),
             f"{row.agent:<{agents}}  {one_line(f'{row.project}: {row.title}', room)}",
         ]
         for row, state in zip(rows, states, strict=True)
