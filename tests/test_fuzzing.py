@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rig.fuzz_seeds import ODD
-from rig.fuzzing import TARGETS
+from rig.fuzzing import TARGETS, reports
 
 pytestmark = pytest.mark.quick
 
@@ -24,3 +24,8 @@ def test_a_damaged_seed_breaks_no_parser(name, tmp_path, data, splices):
         at = int(share * len(text))
         text = text[:at] + put + text[at + cut :]
     read(kind, text, tmp_path)
+
+
+@pytest.mark.parametrize("path", ["", "\\u0000"])
+def test_a_report_may_name_what_is_no_path(path, tmp_path):
+    assert reports("node", f'{{"exited": "{path}", "by": "", "loading": false}}', tmp_path).cases == ()

@@ -1,5 +1,6 @@
 """Help, completion, and lines that fit the terminal."""
 
+import io
 import re
 import shlex
 import subprocess
@@ -8,6 +9,8 @@ import click
 import pytest
 
 import longrein
+from longrein._cli.terminal.console import Console
+from longrein._cli.views.markdown import MarkdownStream
 from longrein.testing import FakeAgent
 from rig.faces import LONGREIN, Terminal, check_flags, cli, commands
 from rig.repos import CALCULATOR, RIGHT, WRONG
@@ -112,6 +115,27 @@ def test_a_report_is_wrapped_between_words_at_a_terminal_and_not_in_a_pipe(repo,
     assert [row for row in rows if len(row) > 80 and not row.startswith("Continue")] == []
     assert f"Files     {files}" in "\n".join(rows).replace(f"\n{' ' * 10}", " ")
     assert f"Files     {files}\n" in cli("tasks", "show", report.id).stdout
+
+
+@pytest.mark.quick
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("See src/__init__.py", "src/__init__.py"),
+        ("[1]: https://example.com/notes", "example.com/notes"),
+        ("![shot](out/shot.png)", "out/shot.png"),
+        ("| a | b |\n|-|-|\n| `int | None` | last |", "last"),
+        (f"| a | b |\n|-|-|\n| {'long/' * 40}end.py | {'wide' * 40} |", "end.py"),
+        ("It **adds**:\n```python\nx = 1\n```", "It adds:"),
+    ],
+    ids=len,
+)
+def test_drawing_the_agents_markdown_loses_no_word(text, shown):
+    console = Console(stream := io.StringIO())
+    console.is_plain = False
+    (words := MarkdownStream(console)).add(text)
+    words.end()
+    assert shown in re.sub(r"\x1b\[[\d;]*m", "", stream.getvalue())
 
 
 def test_a_running_check_is_a_line_that_its_result_replaces_but_stays_in_a_log(make_repo):

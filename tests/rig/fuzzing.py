@@ -67,7 +67,7 @@ def reports(kind, text, folder):
         "go": lambda: go.read_results(report, [package], space),
         "cargo": lambda: cargo.read_results(report, {"calc": crate, "calc-0a": crate}, ".", space),
     }
-    readers[kind]()
+    return readers[kind]()
 
 
 def workflows(kind, text, folder):

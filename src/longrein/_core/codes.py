@@ -46,7 +46,7 @@ NOTICES = {
     "gaps-left review-left": "That round did not end in a pass, so its edits are in a patch",
     "review": "The reviewer was not asked, failed or answered in free text",
     "unseen": "No snapshot holds some files that the agent wrote",
-    "unconfined": "Checks ran with your permissions",
+    "unconfined": "Checks, or a command of the agent's, ran with your permissions",
     "access-gap": "This agent does not hold all of the level",
     "ended-by-refusal": "The agent stopped at a refusal",
     "callback-failed": "Your approve or answer raised, which is a refusal",

@@ -22,9 +22,10 @@ _HEADERS = {"accept": "application/vnd.github+json", "x-github-api-version": "20
 _TIMEOUT = 30.0
 _PAUSES = (0.2, 1.0)
 _ANSWERS_KEPT = 2000
-_MOST_PAGES = 100
+_PAGE, _MOST_PAGES = 100, 100
 _LOG_KEPT = 16 * 1024 * 1024
 _LEAST_BACK_OFF = 60.0
+_STATUS_OF = {"NOT_FOUND": 404, "FORBIDDEN": 403, "INTERNAL": 500, "SERVICE_UNAVAILABLE": 503}
 
 
 class GitHubApi:
@@ -57,14 +58,18 @@ class GitHubApi:
         found: dict[object, Json] = {}
         while True:
             known, pages = len(found), 0
-            address: str | None = self._address(path, {"per_page": 100, **query})
+            address: str | None = self._address(path, {"per_page": _PAGE, **query})
             while address:
                 if (pages := pages + 1) > _MOST_PAGES:
-                    raise GitHubError(f"GitHub lists over {_MOST_PAGES * 100:,} items at {path}.")
+                    raise GitHubError(f"GitHub lists over {_MOST_PAGES * _PAGE:,} items at {path}.")
                 answer = await self._get(address)
                 items = _json_of(answer)[inside] if inside else _json_of(answer)
                 found |= {item["id"]: item for item in items}
-                address = answer.links.get("next", {}).get("url")
+                # The ETag leaves the links out, so a full page that we have kept may have gained a next one.
+                after = httpx.URL(address).copy_merge_params({"page": pages + 1})
+                address = answer.links.get("next", {}).get("url") or (
+                    str(after) if len(items) == _PAGE else None
+                )
             if pages == 1 or len(found) == known:
                 return [*found.values()]
 
@@ -82,7 +87,8 @@ class GitHubApi:
         for error in tables(answer.get("errors")):
             if error.get("type") == "RATE_LIMITED":
                 raise self._limited(_LEAST_BACK_OFF)
-            status = {"NOT_FOUND": 404, "FORBIDDEN": 403}.get(str(error.get("type")), 422)
+            has_broken = "Something went wrong" in str(error.get("message"))
+            status = _STATUS_OF.get(str(error.get("type")), 502 if has_broken else 422)
             about = " ".join(str(value) for value in variables.values() if value)
             raise error_for(status, one_line(str(error.get("message"))).rstrip("."), about, "")
         return answer["data"]

@@ -43,22 +43,27 @@ def pushable_head(pull: Json) -> tuple[str, str]:
 
 async def base_for(hosting: Hosting, wanted: str | None) -> str:
     """The default branch, unless GitHub has that one."""
-    is_there = wanted and await hosting.api.find(f"{hosting.path}/branches/{quote(wanted)}")
-    return wanted if wanted and is_there else await hosting.default_branch()
+    branch = wanted and await hosting.api.find(f"{hosting.path}/branches/{quote(wanted)}")
+    return str(branch["name"]) if branch else await hosting.default_branch()  # It may have been renamed.
 
 
 async def open_pull(hosting: Hosting, branch: str, base: str, text: PullText) -> Json:
     api, path = hosting.api, hosting.path
     body = _with(sections.unmarked(text.description), text, "draft" if text.is_draft else "ready")
     given = {"head": f"{hosting.own.partition('/')[0]}:{branch}", "base": base, "body": body}
+    if hosting.own != hosting.home:  # The owner alone does not name a fork within one organisation.
+        given["head_repo"] = hosting.own
     try:
         return await api.write("POST", f"{path}/pulls", title=text.title, draft=text.is_draft, **given)
     except GitHubError as error:
-        if not (error.status == 422 and text.is_draft and "draft" in error.cause.lower()):
+        if not (text.is_draft and _lacks_drafts(error)):
             raise
-    return await api.write(
-        "POST", f"{path}/pulls", title=f"Draft: {text.title}", **given
-    )  # Its plan has none.
+    return await api.write("POST", f"{path}/pulls", title=f"Draft: {text.title}", **given)
+
+
+def _lacks_drafts(error: GitHubError) -> bool:
+    """Some of GitHub's plans have none."""
+    return error.status == 422 and "draft" in error.cause.lower()
 
 
 async def update_pull(hosting: Hosting, number: int, text: PullText) -> Json:
@@ -77,7 +82,7 @@ async def update_pull(hosting: Hosting, number: int, text: PullText) -> Json:
             await hosting.api.graphql(_MUTATION.format("convertPullRequestToDraft"), id=pull["node_id"])
             pull["draft"] = True
         except GitHubError as error:
-            if error.status != 422:  # Its plan has no drafts. The text says what is wrong.
+            if not _lacks_drafts(error):  # Then only the text says what is wrong.
                 raise
     return pull
 

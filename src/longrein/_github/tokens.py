@@ -11,6 +11,7 @@ from longrein._process import environments
 
 _OF_GITHUB = ("GH_TOKEN", "GITHUB_TOKEN")
 _OF_A_SERVER = ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
+VARIABLES = (*_OF_GITHUB, *_OF_A_SERVER)
 
 
 def api_url(host: str) -> str:
@@ -40,11 +41,9 @@ def checked(token: str, source: str) -> str:
 
 def withhold_tokens(pass_env: Iterable[str]) -> None:
     """Under whatever name they were exported, unless the user passes that on."""
-    tokens = {
-        token for name in (*_OF_GITHUB, *_OF_A_SERVER) if len(token := os.environ.get(name, "").strip()) > 7
-    }
+    tokens = {token for name in VARIABLES if len(token := os.environ.get(name, "").strip()) > 7}
     copies = (name for name, value in os.environ.items() if any(token in value for token in tokens))
-    environments.withhold((*_OF_GITHUB, *_OF_A_SERVER, *copies), but=tuple(pass_env))
+    environments.withhold((*VARIABLES, *copies), but=tuple(pass_env))
 
 
 def _is_githubs(host: str) -> bool:

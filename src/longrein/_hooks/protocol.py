@@ -5,7 +5,7 @@ KINDS = {
     "SessionStart": START,
     **dict.fromkeys(("UserPromptSubmit", "BeforeAgent"), PROMPT),
     **dict.fromkeys(("PreToolUse", "BeforeTool"), CALL),
-    **dict.fromkeys(("PostToolUse", "AfterTool"), RESULT),
+    **dict.fromkeys(("PostToolUse", "PostToolUseFailure", "AfterTool"), RESULT),
     **dict.fromkeys(("Stop", "AfterAgent"), STOP),
     **dict.fromkeys(("Interrupt", "StopFailure"), INTERRUPT),
 }

@@ -140,6 +140,12 @@ class Tasks:
         with self._store() as store:
             return await spending_in(store, self.queue, days)
 
+    def first_telling(self, folder: Path, news: str) -> bool:
+        from longrein._tasks.store.projects import ProjectFacts
+
+        with self._store() as store:
+            return ProjectFacts(store.state, folder).first_telling(news)
+
     def projects(self) -> list[Path]:
         with self._store() as store:
             return store.projects()

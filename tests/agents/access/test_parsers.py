@@ -69,6 +69,8 @@ def test_a_prefix_is_whole_words_of_one_command(script, allowed):
         "ls; rm x",
         "'git log'",
         "./ls",
+        "ls .**x",
+        pytest.param(f"ls {'a/' * 2000}*", id="a deep path"),
     ],
 )
 def test_a_command_that_might_do_more_than_read_is_not_a_read(script, tmp_path):

@@ -134,9 +134,9 @@ class Answers:
         }
 
     @route("POST", "/pulls")
-    def add_pull(self, title, head, base, body, draft=False):
+    def add_pull(self, title, head, base, body, draft=False, head_repo=None):
         owner, _, branch = head.rpartition(":")
-        name = f"{owner}/app" if owner else HOME
+        name = head_repo or (f"{owner}/app" if owner else HOME)
         for is_wrong, message in (
             (not (self.site.bare(name).exists() and self.site.tip(branch, name)), "head is invalid"),
             (not self.site.tip(base), "base is invalid"),

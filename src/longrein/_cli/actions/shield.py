@@ -8,8 +8,9 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from longrein._git.repository import GitError, Repository
+from longrein._github import tokens
 
-_TOKENS = ("GITHUB_TOKEN", "GH_TOKEN", "GITHUB_ENTERPRISE_TOKEN", "GH_ENTERPRISE_TOKEN", "ACTIONS_*TOKEN*")
+_TOKENS = (*tokens.VARIABLES, "ACTIONS_*TOKEN*")
 _RUNNER_FILES = ("GITHUB_STEP_SUMMARY", "GITHUB_OUTPUT", "GITHUB_ENV", "GITHUB_PATH", "GITHUB_STATE")
 _HEADERS = r"^http\..*extraheader$"
 

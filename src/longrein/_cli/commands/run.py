@@ -100,7 +100,7 @@ async def follow(
     def progress() -> Callable[[Event], None]:
         from longrein._cli.views.progress import Progress  # With the first event, when the agent is starting.
 
-        return Progress(console, asker)
+        return Progress(console, asker, request.spec.project)
 
     async def run_one(request: TaskRequest) -> "Report":
         return await Tasks(state_folder()).run(

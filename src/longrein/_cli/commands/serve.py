@@ -20,7 +20,7 @@ config_option = click.option(
 
 
 def require_serve_extra() -> None:
-    require_extra("serve", "cronsim", "dbos", "jinja2", "markdown_it", "starlette", "uvicorn")
+    require_extra("serve", "cronsim", "dbos", "jinja2", "starlette", "uvicorn")
 
 
 @click.command()

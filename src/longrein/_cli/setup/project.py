@@ -11,6 +11,7 @@ from longrein._cli.terminal.signals import run_until_interrupted
 from longrein._cli.views.hook_views import show_hooks
 from longrein._cli.views.project import show_project
 from longrein._config import load_config
+from longrein._core.errors import UsageError
 from longrein._core.text import spelled_out
 from longrein._process import environments
 from longrein._setup.hooks.status import hook_statuses
@@ -61,6 +62,9 @@ def _offer_hooks(root: Path, agent: str | None, dialogue: Dialogue, state: Path)
     for target in targets:
         dialogue.say(spelled_out(f"  {target.file}"))
     if dialogue.confirm("Install them, to act in this project?", default=True):
-        click.get_current_context().invoke(install, folder=str(root), agents=names)
+        try:
+            click.get_current_context().invoke(install, folder=str(root), agents=names)
+        except UsageError as error:
+            dialogue.say(f"No hook was installed. {error}")
     else:
         dialogue.say('`longrein hook install` does that later. `longrein run "…"` needs no hook.')

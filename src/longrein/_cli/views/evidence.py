@@ -73,9 +73,8 @@ class CheckProgress:
 
 def _describe_check(event: CheckStarted | CheckCompleted) -> str:
     places = [place for module in event.modules if (place := module.partition(":")[2]) != "."]
-    name, *about = event.label.partition(", ")
-    where = f" in {listing(places, 3)}" if places and places != [name] else ""
-    return one_line("".join((name, where, *about)))
+    is_named = len(places) == 1 and f"{event.label},".startswith(f"{places[0]},")
+    return one_line(event.label + (f" in {listing(places, 3)}" if places and not is_named else ""))
 
 
 def show_verification(console: Console, verification: Verification) -> None:

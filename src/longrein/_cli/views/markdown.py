@@ -42,10 +42,17 @@ class MarkdownStream:
 
     def _draw(self) -> None:
         block, self._block = printable(self._block).strip("\n"), ""
-        if _HAS_MARKUP.search(block) and len(block) <= _LONGEST_BLOCK:
-            self._console.drawn(_rendered(block, self._console.width))
-        elif block.strip():  # Most are, and the library takes a moment to load.
+        is_marked = _HAS_MARKUP.search(block) and len(block) <= _LONGEST_BLOCK  # The library is slow to load.
+        if is_marked and _keeps_every_word(block, drawn := _rendered(block, self._console.width)):
+            self._console.drawn(drawn)
+        elif block.strip():
             self._console.paragraph("", block)
+
+
+def _keeps_every_word(block: str, drawn: str) -> bool:
+    """Rendering cuts wide tables short, drops a link's definition, and makes `init` of `__init__`."""
+    shown = re.sub(r"\x1b\[[\d;]*m|\s", "", drawn)
+    return all(word in shown for word in re.findall(r"\w+", re.sub(r"(?:```|~~~).*", "", block)))
 
 
 def _rendered(block: str, width: int) -> str:

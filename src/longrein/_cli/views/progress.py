@@ -2,11 +2,13 @@
 
 import time
 from dataclasses import replace
+from pathlib import Path
 
 from longrein._cli.terminal.asker import TerminalAsker
 from longrein._cli.terminal.console import Console
 from longrein._cli.views.evidence import CheckProgress, name_failures, name_gaps
 from longrein._cli.views.markdown import MarkdownStream
+from longrein._core.disk.state import state_folder
 from longrein._core.text import counted, one_line
 from longrein._core.values import Event
 from longrein._tasks.model.events import (
@@ -14,7 +16,6 @@ from longrein._tasks.model.events import (
     FallbackStarted,
     FixStarted,
     MessageAdded,
-    OldNews,
     ReviewCompleted,
     ReviewStarted,
     TaskCompleted,
@@ -22,6 +23,7 @@ from longrein._tasks.model.events import (
     VerificationCompleted,
     VerificationStarted,
 )
+from longrein._tasks.tasks import Tasks
 from longrein.agents import (
     ApprovalRequested,
     ApprovalResolved,
@@ -41,7 +43,10 @@ _REFUSED_BECAUSE = {"level": "beyond the access level", "nobody": "nobody to ask
 
 
 class Progress:
-    def __init__(self, console: Console, asker: TerminalAsker | None = None) -> None:
+    def __init__(
+        self, console: Console, asker: TerminalAsker | None = None, folder: Path | None = None
+    ) -> None:
+        self._folder = folder
         self._console = console
         self._interactive = asker is not None
         self._words = MarkdownStream(console)
@@ -67,6 +72,12 @@ class Progress:
         if self._doing:
             self._console.status(self._doing, self._since)
 
+    def _is_old_news(self, event: Event) -> bool:
+        """An agent's gaps are the same at each run, so they are shown once for a folder. Each report has them."""
+        if not (self._folder and isinstance(event, Notice) and event.code == "access-gap"):
+            return False
+        return not Tasks(state_folder()).first_telling(self._folder, event.message)
+
     def _hold(self, is_asking: bool) -> None:
         held, self._held = self._held or [], [] if is_asking else None
         self._words.end()
@@ -86,7 +97,7 @@ class Progress:
                 console.line(
                     (self._task.agent, "bold"), ("".join(f" · {fact}" for fact in facts if fact), "dim")
                 )
-            case OldNews():
+            case Notice() if self._is_old_news(event):
                 pass
             case Notice(message=message):
                 console.paragraph(("! ", "yellow"), message)
@@ -132,7 +143,7 @@ class Progress:
                 console.line((f"{self._task.agent} {because}, so {agent} takes over", "bold"))
                 self._task = replace(self._task, agent=agent)
             case CandidateEvent(agent=agent, event=inner):
-                if brief := _in_brief(inner):
+                if (brief := _in_brief(inner)) and not self._is_old_news(inner):
                     console.paragraph((f"{agent:<9}", "cyan"), one_line(brief, 600))
             case TaskCompleted(report=report):
                 if report.candidates and report.text:  # Its words were left out while the others spoke too.
@@ -178,8 +189,6 @@ def _in_brief(event: Event) -> str | None:
             return f"started as task {task_id}"
         case ToolStarted(name=name, summary=summary):
             return one_line(f"{name} {summary}", 70)
-        case OldNews():
-            return None
         case Notice(message=message) | RetryScheduled(message=message):
             return message
         case ApprovalResolved(approved=False, summary=summary):

@@ -89,7 +89,7 @@ TARGETS = (
         variable="CLAUDE_CONFIG_DIR",
         default="~/.claude",
         path="settings.json",
-        events=(*_EVENTS, "StopFailure"),
+        events=(*_EVENTS, "PostToolUseFailure", "StopFailure"),
     ),
     HookTarget(
         name="codex",
@@ -117,7 +117,7 @@ TARGETS = (
         variable="QWEN_HOME",
         default="~/.qwen",
         path="settings.json",
-        events=_EVENTS,
+        events=(*_EVENTS, "PostToolUseFailure"),
         is_gemini_like=True,
     ),
 )

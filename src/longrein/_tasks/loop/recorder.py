@@ -12,7 +12,6 @@ from longrein._tasks.model.events import (
     Emit,
     FallbackStarted,
     MemoryRecalled,
-    OldNews,
     ReviewCompleted,
     TaskCompleted,
     VerificationCompleted,
@@ -91,8 +90,6 @@ class Recorder:
                 if (notice := Reason(code=code, message=message)) in report.notices:
                     return
                 self.update(notices=(*report.notices, notice))
-                if code == "access-gap" and not self._launch.project.first_telling(message):
-                    event = OldNews(code=code, message=message)
             case ApprovalResolved(remember=str(rule)):
                 self._launch.project.remember(rule)
             case MemoryRecalled(items=items):

@@ -6,7 +6,7 @@ from typing import Any
 
 from longrein._core.values import Event
 from longrein._tasks.model.report import Recalled, Report, Review
-from longrein.agents import Access, Notice
+from longrein.agents import Access
 from longrein.verify import Verification
 
 Emit = Callable[[Event], None]
@@ -20,10 +20,6 @@ class TaskStarted(Event):
     id: str
     agent: str
     access: Access
-
-
-class OldNews(Notice):
-    """A notice that still holds, and that an earlier task of the project had. A terminal leaves it out."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -45,7 +45,10 @@ def paths_read(command: Placed, project: Path) -> list[Path] | None:
     # Below the top, git could take a folder that the agent wrote for a repository, config and all.
     if (operands := operands_of(link, git=cwd == project)) is None:
         return None
-    names = [*islice((name for word in operands for name in _expanded(word, cwd)), _MOST_MATCHES)]
+    try:
+        names = [*islice((name for word in operands for name in _expanded(word, cwd)), _MOST_MATCHES)]
+    except RecursionError:  # A very long path, or `.**`, which climbs for ever.
+        return None
     patterns = {shell.unquote(word) for word in operands}
     if len(names) == _MOST_MATCHES or any(name.startswith("-") and name not in patterns for name in names):
         return None

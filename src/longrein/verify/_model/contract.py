@@ -191,13 +191,13 @@ class Workspace:
 
     def file_has(self, path: str, pattern: bytes) -> bool:
         """Whether the file exists, and matches the regular expression."""
-        with contextlib.suppress(OSError):
+        with contextlib.suppress(OSError, ValueError):
             return re.search(pattern, (self.root / path).read_bytes()) is not None
         return False
 
     def from_top(self, path: str | Path) -> str:
         """An absolute path as one from `root`. It starts with `..` if it lies outside."""
-        return os.path.relpath(path, self.root)
+        return os.path.relpath(self.root / path, self.root)
 
     async def ask(
         self,

@@ -48,7 +48,7 @@ class TerminalChat:
         self._first = request_for("…", folder, flags, source.asker)
         self._next = self._first
         """The next task, but for its prompt."""
-        self._progress = Progress(self._console, source.asker)
+        self._progress = Progress(self._console, source.asker, self._first.spec.project)
         self._reports: list[Report] = []
         self._queued: deque[str] = deque()
         self._steering = Steering()
@@ -197,7 +197,7 @@ class TerminalChat:
             await repository_at(folder), reviewer, f"It was asked for so:\n{asked}" * bool(asked)
         )
         report = await self._tasks.run(
-            TaskRequest(spec=review, config=config, inherit_env=True), Progress(self._console)
+            TaskRequest(spec=review, config=config, inherit_env=True), Progress(self._console, None, folder)
         )
         show_turn(self._console, report)
         if report.status == "completed" and report.text:

@@ -21,6 +21,10 @@ def pre_push(context: click.Context, flags: tuple[str, ...]) -> int:
 
     pushed = os.environ.get("PRE_COMMIT_TO_REF") or os.environ.get("PRE_COMMIT_LOCAL_BRANCH") or "HEAD"
     run_until_interrupted(_check_push(pushed))
+    if branch := os.environ.get("PRE_COMMIT_LOCAL_BRANCH"):
+        Console(sys.stdout).line(
+            f"Verifying {branch}. If the push has other branches, they are not verified."
+        )
     base = ["--base", start] if (start := os.environ.get("PRE_COMMIT_FROM_REF")) else []
     with verify.make_context("verify", [*base, *flags], parent=context) as verifying:
         return int(verify.invoke(verifying))
