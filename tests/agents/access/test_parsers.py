@@ -69,7 +69,7 @@ def test_a_prefix_is_whole_words_of_one_command(script, allowed):
         "ls; rm x",
         "'git log'",
         "./ls",
-        "ls .**x",
+        "ls .[a]**",
         pytest.param(f"ls {'a/' * 2000}*", id="a deep path"),
     ],
 )

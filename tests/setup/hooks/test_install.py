@@ -35,7 +35,7 @@ def test_it_can_be_repeated_and_taken_back_to_the_byte(saved, repo, home):
 
     assert str(file) in cli("hook", "install", "--agent=qwen", cwd=repo).stdout
     installed = file.read_bytes()
-    assert installed.count(b"hook event qwen") == 5
+    assert installed.count(b"hook event qwen") == 6
     assert "has the hooks already" in cli("hook", "install", "--agent=qwen", cwd=repo).stdout
     assert file.read_bytes() == installed
 

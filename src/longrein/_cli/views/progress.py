@@ -73,7 +73,7 @@ class Progress:
             self._console.status(self._doing, self._since)
 
     def _is_old_news(self, event: Event) -> bool:
-        """An agent's gaps are the same at each run, so they are shown once for a folder. Each report has them."""
+        """An agent's gaps are the same at each run, so each is shown once. Every report has them."""
         if not (self._folder and isinstance(event, Notice) and event.code == "access-gap"):
             return False
         return not Tasks(state_folder()).first_telling(self._folder, event.message)
