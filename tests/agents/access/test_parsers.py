@@ -70,6 +70,7 @@ def test_a_prefix_is_whole_words_of_one_command(script, allowed):
         "'git log'",
         "./ls",
         "ls .[a]**",
+        "ls /*/*/*/*/*/*/*/*/nothing*",
         pytest.param(f"ls {'a/' * 2000}*", id="a deep path"),
     ],
 )

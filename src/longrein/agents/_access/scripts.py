@@ -86,12 +86,12 @@ def _matches(start: str, parts: Sequence[str], cwd: Path) -> Iterator[str]:
         entries = os.listdir(cwd / start)  # noqa: PTH208
     except (OSError, ValueError):
         return
+    yield start  # It is read too. And so the limit ends a long search that finds nothing.
     pattern = "*" if "[" in part else part.casefold()  # Shells differ in their classes and in case.
     for name in [*entries, *[".."] * part.startswith(".")]:
         if fnmatch.fnmatchcase(name.casefold(), pattern):
             yield from _matches(f"{start}{name}/", parts[1:], cwd)
             if "**" in part:  # In zsh, and in bash with an option.
-                yield f"{start}{name}"  # So that the limit ends a long search.
                 yield from _matches(f"{start}{name}/", parts, cwd)
     if "**" in part:
         yield from _matches(start, rest, cwd)
