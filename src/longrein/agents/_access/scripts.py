@@ -82,11 +82,11 @@ def _matches(start: str, parts: Sequence[str], cwd: Path) -> Iterator[str]:
     if not {*part} & {*"*?["}:
         yield from _matches(f"{start}{part}/", rest, cwd)
         return
+    yield start  # It is read too. And so the limit ends a long search that finds nothing.
     try:
         entries = os.listdir(cwd / start)  # noqa: PTH208
     except (OSError, ValueError):
         return
-    yield start  # It is read too. And so the limit ends a long search that finds nothing.
     pattern = "*" if "[" in part else part.casefold()  # Shells differ in their classes and in case.
     for name in [*entries, *[".."] * part.startswith(".")]:
         if fnmatch.fnmatchcase(name.casefold(), pattern):
