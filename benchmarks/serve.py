@@ -80,6 +80,7 @@ def faults(kills=200):
             f"{time.perf_counter() - started:.0f} s"
         )
         show("Lost", len(outcome.lost), 0, "", " ".join(outcome.lost))
+        show("Given up after 12 kills, and told", len(outcome.given_up), 0, "", " ".join(outcome.given_up))
         show("Conversations out of order", len(outcome.out_of_order), 0, "", "")
         show("Orphaned processes", len(outcome.orphans), 0, "", "")
         unavoidable = outcome.duplicates - outcome.unexplained_duplicates

@@ -26,6 +26,8 @@ _RATE = 0.03  # Of each.
 class Outcome:
     lost: list
     """Messages with no answer that is theirs."""
+    given_up: list
+    """Those whose task was killed so often that the bot stopped trying, and said so."""
     out_of_order: list
     """Chats."""
     orphans: list
@@ -116,6 +118,7 @@ def _lives(process):
 def _judge(telegram, sent, deaths, orphans):
     answers = _answers(telegram)
     right = {to for to, call in answers if call["params"]["text"].startswith(f"Done with {sent[to][1]}.")}
+    given_up = {to for to, call in answers if "It was cut off 12 times" in call["params"]["text"]} - right
     in_chats = {chat: [to for to, _ in answers if sent[to][0] == chat] for chat, _ in sent.values()}
     last_of = dict(answers)
     repeated = [call for to, call in answers if call is not last_of[to]]
@@ -129,7 +132,8 @@ def _judge(telegram, sent, deaths, orphans):
     ]
     statuses = Counter(call.get("status") for call in telegram.calls)
     return Outcome(
-        lost=[word for to, (_, word) in sent.items() if to not in right],
+        lost=[word for to, (_, word) in sent.items() if to not in right | given_up],
+        given_up=[sent[to][1] for to in sorted(given_up)],
         out_of_order=[chat for chat, order in in_chats.items() if order != sorted(order)],
         orphans=orphans,
         duplicates=len(repeated),
