@@ -18,7 +18,8 @@ WARM_GO = GOCACHE="$(CURDIR)/.tools/cache/go-build" GOFLAGS=-trimpath go test -r
 demo: $(VENV)/installed
 	$(BIN)/longrein demo
 
-test: $(VENV)/installed-dev programs
+test:
+	@$(MAKE) --no-print-directory programs & $(MAKE) --silent $(VENV)/installed-dev; status=$$?; wait; exit $$status
 	$(BIN)/pytest -n auto --rows=$(ROWS) $(ARGS)
 
 quick: $(VENV)/installed-dev

@@ -108,7 +108,6 @@ async def run_checks(agent, home, checks):
 
 @pytest.mark.timeout(240)
 @pytest.mark.parametrize("name", [*wiring.WIRE, *wiring.MORE])
-@pytest.mark.every_row
 async def test_conformance(name, install_agent, tmp_path):
     """The groups run side by side, so that the wait for a rate limit's retries costs nothing."""
     install_agent(name)

@@ -54,7 +54,7 @@ def test_a_commit_does_not_hide_weakened_tests(session):
     assert "weakens the project's tests" in session.stop()["reason"]
     said = line(session.stop())  # It has been told, and may have its reasons.
     assert said.startswith("longrein: ? unverified")
-    assert "If that is intended, commit it," in said
+    assert "If that is intended, commit it." in said
 
 
 def test_gaps_go_back_once(session):

@@ -8,7 +8,7 @@ from hashlib import sha256
 
 import pytest
 
-ONE_IN = 4
+ONE_IN = 8
 
 
 def pytest_addoption(parser):

@@ -136,4 +136,4 @@ def test_a_running_task_and_a_killed_one_get_a_page(install_agent, model, repo):
         wait_until(lambda: model.requests)
         assert "is still running." in page_text("-C", repo)
         process.kill()
-    assert "longrein was killed during this task." in page_text("-C", repo)
+    assert "longrein was killed during this task, or" in page_text("-C", repo)

@@ -196,6 +196,16 @@ class Workflows:
             relay.work.cancel()
 
 
+def _suit_an_older_sqlite(file: Path) -> None:
+    """Under another Python, DBOS may have given columns a default that this one's SQLite takes for NULL."""
+    if sqlite3.sqlite_version_info >= (3, 42) or not file.exists():
+        return
+    with contextlib.suppress(sqlite3.Error), contextlib.closing(sqlite3.connect(file)) as database, database:
+        database.execute("PRAGMA writable_schema = ON")  # SQLite's own way to change a default.
+        change = "UPDATE sqlite_master SET sql = replace(sql, :new, :old) WHERE instr(sql, :new)"
+        database.execute(change, {"new": "unixepoch('subsec')", "old": "strftime('%s','now')"})
+
+
 @contextlib.asynccontextmanager
 async def open_workflows(
     state: Path,
@@ -206,6 +216,8 @@ async def open_workflows(
 ) -> AsyncIterator[Workflows]:
     """Those that were cut off start again. The caller must be the only one with this state, or executor."""
     file = state / "workflows.db"
+    if not shared:
+        _suit_an_older_sqlite(file)
     DBOS(
         config={
             "name": _APPLICATION,
