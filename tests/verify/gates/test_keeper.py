@@ -189,8 +189,8 @@ def test_doctor_shows_what_was_found_and_where(make_repo):
     said = " ".join(cli("doctor", cwd=repo).stdout.split())
     assert (
         f"Test commands pytest --doctest-modules ({WORKFLOW} > tox.ini) "
-        f"longrein starts the runner itself, with the options that choose tests. Gates mypy src ({WORKFLOW} > tox.ini)"
-        in said
+        f"longrein starts the runner itself, with the options that choose tests. "
+        f"Gates mypy src ({WORKFLOW} > tox.ini)" in said
     )
     assert ".gitlab-ci.yml cannot be read" in said
 
