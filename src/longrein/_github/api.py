@@ -65,11 +65,11 @@ class GitHubApi:
                 answer = await self._get(address)
                 items = _json_of(answer)[inside] if inside else _json_of(answer)
                 found |= {item["id"]: item for item in items}
+                following = answer.links.get("next", {}).get("url")
                 # The ETag leaves the links out, so a full page that we have kept may have gained a next one.
-                after = httpx.URL(address).copy_merge_params({"page": pages + 1})
-                address = answer.links.get("next", {}).get("url") or (
-                    str(after) if len(items) == _PAGE else None
-                )
+                if not following and len(items) == _PAGE:
+                    following = str(httpx.URL(address).copy_merge_params({"page": pages + 1}))
+                address = following
             if pages == 1 or len(found) == known:
                 return [*found.values()]
 

@@ -1,6 +1,5 @@
 """The first steps of `longrein init`: what will run in this project, and the hooks."""
 
-import shutil
 from pathlib import Path
 
 import click
@@ -14,8 +13,8 @@ from longrein._config import load_config
 from longrein._core.errors import UsageError
 from longrein._core.text import spelled_out
 from longrein._process import environments
+from longrein._setup.hooks.installer import on_this_machine
 from longrein._setup.hooks.status import hook_statuses
-from longrein._setup.hooks.targets import TARGETS
 from longrein._setup.projects import languages, propose_commands
 from longrein.verify._internal import bubblewrap, overview_of
 
@@ -42,7 +41,7 @@ def _show_checks(root: Path, dialogue: Dialogue) -> None:
 
 
 def _about_confinement(state: Path) -> str:
-    if load_config(state).verify.confine == "off":
+    if load_config(state).confine == "off":
         return "After an agent's change, the checks run with your permissions."
     if problem := run_until_interrupted(bubblewrap.problem(environments.for_checks())):
         return f"After an agent's change, the checks cannot be confined. {problem}"
@@ -50,7 +49,7 @@ def _about_confinement(state: Path) -> str:
 
 
 def _offer_hooks(root: Path, agent: str | None, dialogue: Dialogue, state: Path) -> None:
-    if not (targets := [each for each in TARGETS if agent in (None, each.name) and shutil.which(each.name)]):
+    if not (targets := [each for each in on_this_machine() if agent in (None, each.name)]):
         dialogue.say("No agent with hooks is installed. `longrein doctor` says how to install one.")
         return
     names = [target.name for target in targets]

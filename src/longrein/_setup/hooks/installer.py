@@ -23,7 +23,7 @@ class HooksChanged:
 def install(state: Path, project: Path | None, names: Sequence[str]) -> HooksChanged:
     """With no project, the hooks act everywhere."""
     load_config(state)  # Wrong, it would cost every turn its verdict.
-    if not (targets := named(names) or [target for target in TARGETS if shutil.which(target.name)]):
+    if not (targets := named(names) or on_this_machine()):
         remedy = "Run `longrein doctor` for the commands that install one, or name one with --agent."
         raise UsageError("No agent that has hooks is installed.", remedy, code="missing-tool")
     consent = read_consent(state)
@@ -52,6 +52,10 @@ def uninstall(state: Path, project: Path | None, names: Sequence[str]) -> HooksC
     for file in files:
         file.take_out()
     return _save(state, files, consent)
+
+
+def on_this_machine() -> list[HookTarget]:
+    return [target for target in TARGETS if shutil.which(target.name)]
 
 
 def named(names: Sequence[str]) -> list[HookTarget]:
